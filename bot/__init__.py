@@ -1,0 +1,1 @@
+"""Usher's machinery. The features built on it are in the handlers package."""

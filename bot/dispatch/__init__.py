@@ -1,0 +1,1 @@
+"""From a stored delivery to the writes that it leads to."""

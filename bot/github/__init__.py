@@ -1,0 +1,1 @@
+"""Talking to GitHub, and a GitHub that works offline."""

@@ -1,0 +1,1 @@
+"""The record of a merged change, and the importers that produce it."""

@@ -1,0 +1,1 @@
+"""Files in which a project says who looks after what."""

@@ -1,0 +1,1 @@
+"""All SQL: tables, migrations and the two runners."""

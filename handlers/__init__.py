@@ -1,0 +1,3 @@
+"""Every feature, in the order in which they run."""
+
+FEATURES = []
