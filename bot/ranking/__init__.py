@@ -1,1 +1,1 @@
-"""Who should review a change. Nothing here reads a clock or the network."""
+"""Who should review a change, learned from history. No clock, and no I/O but the packaged weights."""

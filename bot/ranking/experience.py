@@ -1,0 +1,185 @@
+"""What one repository's history taught: who took part in each change, and an index to find changes by."""
+
+from array import array
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import islice
+
+import numpy as np
+
+from bot.history.change import Change, looks_like_bot
+from bot.ranking import keys
+from bot.ranking.index import Array, Column, Index, spans
+
+DAY = 86400.0
+REVIEWED, AUTHORED, INVOLVED = range(3)  # the involved commented or were cc'd
+REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = range(6)  # columns of `careers`
+_MOST_RENAMES = 5000
+_BYTES_PER_NAME = 170
+
+is_bot = lru_cache(maxsize=4096)(looks_like_bot)
+
+
+def reviewers_of(change: Change) -> list[str]:
+    """Merging someone else's change counts as reviewing it. The author and bots never count."""
+    return _others([*change.reviewers, change.merged_by], change.author)
+
+
+def merge_order(change: Change) -> tuple[datetime, int]:
+    return change.merged_at, change.number
+
+
+class Experience:
+    """Changes are rows, in the order learned. Reading never alters it."""
+
+    def __init__(self, changes: Iterable[Change] = ()) -> None:
+        self.newest: datetime | None = None
+        self.has_reviews = False
+        self.names: list[str] = []
+        self.index = Index()
+        self.careers = Column(np.uint32, 6)  # a row for each person
+        self.merged = Column(np.uint32)  # seconds since 1970
+        self.opened = Column(np.uint32)
+        self.numbers = Column(np.int64)
+        self.breadths = Column(np.uint16)  # how many files
+        self.key_counts = Column(np.uint8, len(keys.CHANNELS))
+        self._parts = Column(np.uint32)  # person * 4 + role, change after change
+        self._part_starts = Column(np.int32)
+        self._part_starts.extend([0])
+        self._places: dict[str, int] = {}
+        self._former_paths: dict[str, str] = {}
+        ordered = sorted(changes, key=merge_order)
+        for start in range(0, len(ordered), 8192):
+            self._learn(ordered[start : start + 8192])
+
+    def add(self, change: Change) -> None:
+        """Learn one more merge. Hearing of a recent one again changes nothing."""
+        same_number = self.numbers.values[-1000:] == change.number
+        if _seconds(change.merged_at) not in self.merged.values[-1000:][same_number].tolist():
+            self._learn([change])
+
+    def __len__(self) -> int:
+        return len(self.merged.values)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = sum(part.nbytes for part in vars(self).values() if isinstance(part, Column | Index))
+        return 3000 + arrays + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
+
+    def place(self, person: str | None) -> int | None:
+        """Where a person stands in `names` and `careers`."""
+        return self._places.get(person.lower()) if person else None
+
+    def last_active(self, person: str) -> datetime | None:
+        latest = self._latest(person)
+        return datetime.fromtimestamp(latest, UTC) if latest else None
+
+    def review_count(self, person: str) -> int:
+        return self._career(person)[REVIEWS]
+
+    def is_active(self, person: str, days: float = 120) -> bool:
+        """Whether they reviewed, merged or wrote a change in the days before the newest one."""
+        latest = self._latest(person)
+        return bool(latest and self.newest and _seconds(self.newest) - latest <= days * DAY)
+
+    def standing_key(self, author: str) -> int:
+        """Newcomers, occasional authors, regulars and maintainers tend to be reviewed by different people."""
+        career = self._career(author)
+        return keys.key(keys.STANDING, "maintainer" if career[REVIEWS] >= 10 else "new" if career[CHANGES] < 3 else "")
+
+    def former_paths(self, files: Iterable[str]) -> list[str]:
+        former = [self._former_paths[path] for path in files if path in self._former_paths]
+        return former + [self._former_paths[path] for path in former if path in self._former_paths]
+
+    def parts(self, rows: Array) -> tuple[Array, Array, Array]:
+        """Everyone in these changes: the position in `rows`, the person and the role."""
+        starts = self._part_starts.values[rows]
+        which, offsets = spans(self._part_starts.values[rows + 1] - starts)
+        parts = self._parts.values[starts[which] + offsets].astype(np.intp)
+        return which, parts >> 2, parts & 3
+
+    def _career(self, person: str) -> list[int]:
+        place = self.place(person)
+        return [0] * 6 if place is None else list(self.careers.values[place].tolist())
+
+    def _latest(self, person: str) -> int:
+        career = self._career(person)
+        return max(career[LAST_REVIEW], career[LAST_CHANGE])
+
+    def _learn(self, changes: list[Change]) -> None:
+        filed, sizes, parts, ends = array("Q"), [], [], []
+        known_parts = len(self._parts.values)
+        for change in changes:
+            reviewers = reviewers_of(change)
+            found = self._keys(change, reviewers)
+            filed.extend(found)
+            sizes.append(len(found))
+            parts += self._credit(change, reviewers)
+            ends.append(known_parts + len(parts))
+            self.has_reviews |= bool(reviewers)
+            self.newest = max(self.newest or change.merged_at, change.merged_at)
+            if change.renames:
+                self._follow(change.renames)
+        all_keys, rows = np.frombuffer(filed, np.uint64), np.arange(len(changes)).repeat(sizes)
+        width = len(keys.CHANNELS)
+        cells = rows * width + (all_keys >> keys.CHANNEL_SHIFT).astype(np.intp)
+        self.index.extend(all_keys, rows + len(self))
+        self.key_counts.extend(np.bincount(cells, minlength=len(changes) * width).clip(1, 255).reshape(-1, width))
+        self._parts.extend(parts)
+        self._part_starts.extend(ends)
+        self.breadths.extend([min(len(change.files), 65535) for change in changes])
+        self.numbers.extend([change.number % 2**63 for change in changes])
+        self.opened.extend([_seconds(change.created_at) for change in changes])
+        self.merged.extend([_seconds(change.merged_at) for change in changes])
+
+    def _keys(self, change: Change, reviewers: list[str]) -> set[int]:
+        sample = keys.telling(change.files)
+        found = keys.path_keys(sample) | keys.topic_keys(change.title, change.labels, change.refers_to)
+        if len(sample) < len(change.files):
+            found |= keys.place_keys(change.files)
+        found.add(keys.number_key(change.number))
+        found.update(keys.person_key(keys.REVIEWER, person) for person in reviewers)
+        if change.author:
+            found.update((keys.person_key(keys.AUTHOR, change.author), self.standing_key(change.author)))
+        return found
+
+    def _credit(self, change: Change, reviewers: list[str]) -> list[int]:
+        at = _seconds(change.merged_at)
+        parts = []
+        for role, people in ((REVIEWED, reviewers), (AUTHORED, _others([change.author]))):
+            for person in people:
+                place = self._enrol(person)
+                career = self.careers.values[place]
+                career[REVIEWS + role] += 1
+                career[LAST_REVIEW + role] = max(career[LAST_REVIEW + role], at)
+                career[FIRST_REVIEW + role] = career[FIRST_REVIEW + role] or at
+                parts.append(place * 4 + role)
+        if change.commenters or change.cced:
+            involved = _others([*change.commenters, *change.cced], change.author, *reviewers)
+            parts += [self._enrol(person) * 4 + INVOLVED for person in involved]
+        return parts
+
+    def _enrol(self, person: str) -> int:
+        place = self._places.setdefault(person.lower(), len(self.names))
+        if place == len(self.names):
+            self.names.append(person)
+            self.careers.extend([0])
+        return place
+
+    def _follow(self, renames: dict[str, str]) -> None:
+        self._former_paths.update((new, old) for old, new in renames.items())
+        for oldest in list(islice(self._former_paths, max(0, len(self._former_paths) - _MOST_RENAMES))):
+            del self._former_paths[oldest]
+
+
+def _others(people: Iterable[str | None], *excluded: str | None) -> list[str]:
+    humans = {person.lower(): person for person in people if person and not is_bot(person)}
+    for person in excluded:
+        humans.pop((person or "").lower(), None)
+    return list(humans.values())
+
+
+def _seconds(moment: datetime) -> int:
+    # Git lets a commit carry any date at all.
+    return min(max(int(moment.timestamp()), 1), 2**32 - 1)

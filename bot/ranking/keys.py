@@ -1,0 +1,93 @@
+"""The keys under which a change is filed and looked up: its paths, words, references and people.
+
+A key is a 40-bit number (channel, length and checksum of the text), so that an index holds no strings.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from zlib import crc32
+
+from bot.history.change import references
+
+FILE, FOLDER, TREE, NAME_WORD, TITLE_WORD, PREFIX, REFERENCE, AUTHOR, REVIEWER, STANDING = CHANNELS = range(10)
+CHANNEL_SHIFT = 36
+SWEEPING = 30  # files; a wider change is described by an even sample of this many
+_MOST_WORDS = 24
+_DEEPEST = 12
+
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[^\W\d_a-zA-Z]{2,}")
+_TICKET = re.compile(r"\b[A-Z]{2,12}-\d{1,9}\b")
+_PREFIX = re.compile(r"\W*([^:\]]{1,40})[:\]]|\W*(\w+)")
+_FILLER = frozenset(["the", "to", "in", "for", "of", "and", "on", "with", "from", "when", "is", "an", "be", "as", "by"])
+_GENERATED = re.compile(
+    r"(?:^|/)(?:vendor|third[-_]?party|node_modules)/|(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.js|\.pb\.go)$"
+)
+
+
+def key(channel: int, text: str) -> int:
+    return channel << CHANNEL_SHIFT | (len(text) & 15) << 32 | crc32(text.encode(errors="replace"))
+
+
+@lru_cache(maxsize=4096)
+def trees(folder: str) -> tuple[str, ...]:
+    """`a/b` lies in `a/` and in `a/b/`."""
+    parts = folder.split("/")[:_DEEPEST] if folder else []
+    return tuple("/".join(parts[: depth + 1]) + "/" for depth in range(len(parts)))
+
+
+def telling(files: Sequence[str]) -> list[str]:
+    """The files that say what a change is about: not lock files or vendored code, unless there are no others."""
+    written = sorted({path for path in files if not _GENERATED.search(path)} or set(files))
+    return written[:: len(written) // (SWEEPING + 1) + 1]
+
+
+def path_keys(files: Iterable[str]) -> set[int]:
+    return set().union(*map(_keys_of_path, files))
+
+
+def place_keys(files: Sequence[str]) -> set[int]:
+    """Only the keys that reasons count by, which is why even a sweeping change is filed under all of them."""
+    folders = {path.rpartition("/")[0] for path in files}
+    return {key(FILE, path) for path in files}.union(*map(_keys_of_trees, folders))
+
+
+def topic_keys(title: str, labels: Iterable[str], refers_to: Iterable[int]) -> set[int]:
+    title = title[:300]
+    prose = _TICKET.sub("", title)
+    keys = {_word_key(TITLE_WORD, word) for word in words(prose)}
+    keys.update(key(TITLE_WORD, f"label {label.lower()}") for label in labels)
+    keys.update(key(REFERENCE, name) for name in _TICKET.findall(title))
+    keys.update(number_key(number) for number in (*refers_to, *(references(title) if "#" in title else ())))
+    if prefix := _PREFIX.match(prose):
+        keys.add(key(PREFIX, (prefix[1] or prefix[2]).lower()))
+    return keys
+
+
+def number_key(number: int) -> int:
+    return key(REFERENCE, f"#{number}")
+
+
+def person_key(channel: int, person: str) -> int:
+    return key(channel, person.lower())
+
+
+def words(text: str) -> list[str]:
+    return [word for found in _WORD.findall(text)[:_MOST_WORDS] if (word := found.lower()) not in _FILLER]
+
+
+@lru_cache(maxsize=8192)
+def _word_key(channel: int, word: str) -> int:
+    return key(channel, word.removesuffix("s")[:7])
+
+
+@lru_cache(maxsize=4096)
+def _keys_of_trees(folder: str) -> tuple[int, ...]:
+    return tuple(key(TREE, tree) for tree in trees(folder))
+
+
+@lru_cache(maxsize=8192)
+def _keys_of_path(path: str) -> tuple[int, ...]:
+    folder, _, name = path.rpartition("/")
+    named = (_word_key(NAME_WORD, word) for word in words(name))
+    return key(FILE, path), key(FOLDER, folder), *_keys_of_trees(folder), *named

@@ -1,0 +1,28 @@
+"""What is known about a change at the moment that it is proposed."""
+
+from datetime import datetime
+
+import msgspec
+
+from bot.history.change import Change
+
+
+class Proposal(msgspec.Struct, kw_only=True):
+    at: datetime
+    files: list[str]
+    title: str = ""
+    author: str | None = None
+    labels: list[str] = []
+    refers_to: list[int] = []
+    cced: list[str] = []
+    owners: dict[str, float] = {}  # person to the share of the files that an owner file gives them
+
+    def owned_by(self, person: str) -> float:
+        return max((share for owner, share in self.owners.items() if owner.lower() == person.lower()), default=0.0)
+
+
+def as_opened(change: Change) -> Proposal:
+    """Labels and cc lines are left out, because a history does not say whether they came during the review."""
+    return Proposal(
+        at=change.created_at, files=change.files, title=change.title, author=change.author, refers_to=change.refers_to
+    )
