@@ -1,15 +1,57 @@
 """The database, as commands that run to completion use it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 
+from sqlalchemy import Connection
+
+from bot.environment import read_environment
+from bot.errors import BadInput
+from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
+from bot.store import changes as stored_changes
+from bot.store import repositories
+from bot.store.database import Database, open_database
+
+
+@contextmanager
+def migrated_database(*, create: bool = True) -> Iterator[Database]:
+    database = open_database(read_environment().database_url)
+    url = database.engine.url
+    if not create and url.drivername == "sqlite" and not Path(f"{url.database}").exists():
+        raise BadInput(f"{url.database}: there is no such database. Set DATABASE_URL, or import a history first")
+    try:
+        database.migrate()
+        yield database
+    finally:
+        database.engine.dispose()
+
+
+def checked_name(repo: str) -> str:
+    if not re.fullmatch(r"[\w-]+/[\w.-]+", repo, re.ASCII):
+        raise BadInput(f"{repo}: expected a repository as OWNER/NAME")
+    return repo
 
 
 def load_history(repo: str) -> list[Change]:
     """The stored history of OWNER/NAME, oldest merge first."""
-    raise NotImplementedError
+    with migrated_database(create=False) as database, database.engine.connect() as connection:
+        repository = repositories.by_name(connection, checked_name(repo))
+        if not repository:
+            raise BadInput(f"{repo}: not in the database. `usher import` adds it")
+        return under_latest_logins(stored_changes.load(connection, repository.id))
 
 
-def save_history(repo: str, changes: Iterable[Change]) -> int:
+def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = False) -> int:
     """Add changes in one transaction. Returns how many were new or different."""
-    raise NotImplementedError
+    name, read = checked_name(repo), list(changes)  # read first: a running server waits for the transaction
+
+    def save(connection: Connection) -> int:
+        repository = repositories.named_for_import(connection, name, datetime.now(UTC))
+        return stored_changes.save(connection, repository.id, read, from_github=from_github)
+
+    with migrated_database() as database:
+        return database.transact(save)

@@ -1,0 +1,18 @@
+"""usher forget"""
+
+from typing import Annotated
+
+import typer
+
+from bot.cli.database import migrated_database
+from bot.errors import BadInput
+from bot.store import changes
+
+
+def run(login: Annotated[str, typer.Argument(help="A GitHub login, or a name from git or mail.")]) -> None:
+    """Later imports leave them out too, in every repository of this database. Their opt-out is kept."""
+    login = login.strip().removeprefix("@")
+    if not login:
+        raise BadInput("LOGIN: it is empty")
+    with migrated_database(create=False) as database:
+        print(f"Erased {login} from {database.transact(changes.forget, login)} changes.")

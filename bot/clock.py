@@ -1,0 +1,23 @@
+"""Time, which replay and the tests move by hand."""
+
+import asyncio
+from datetime import UTC, datetime
+
+
+class Clock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    async def sleep_until(self, moment: datetime) -> None:
+        await asyncio.sleep((moment - self.now()).total_seconds())
+
+
+class ManualClock(Clock):
+    def __init__(self, moment: datetime) -> None:
+        self.moment = moment
+
+    def now(self) -> datetime:
+        return self.moment
+
+    async def sleep_until(self, moment: datetime) -> None:
+        self.moment = max(self.moment, moment)

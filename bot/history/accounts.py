@@ -1,0 +1,44 @@
+"""GitHub accounts over time: a login can change, and someone else can take the old one."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from bot.history.change import Change
+
+
+def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Change:
+    """A person renamed to None is taken out."""
+    if not names:
+        return change
+
+    def one(person: str | None) -> str | None:
+        return person and names.get(person, person)
+
+    def each(people: list[str]) -> list[str]:
+        return [name for name in map(one, people) if name]
+
+    return replace(
+        change,
+        author=one(change.author),
+        merged_by=one(change.merged_by),
+        reviewers=each(change.reviewers),
+        commenters=each(change.commenters),
+        cced=each(change.cced),
+        ids={name: value for person, value in change.ids.items() if (name := one(person))},
+        addresses={name: value for person, value in change.addresses.items() if (name := one(person))},
+    )
+
+
+def under_latest_logins(changes: list[Change]) -> list[Change]:
+    """Give each account one name throughout. Takes the oldest merge first."""
+    latest = {account: login for change in changes for login, account in change.ids.items()}
+    holder = {login.lower(): account for change in changes for login, account in change.ids.items()}
+    names = {
+        account: login if holder[login.lower()] == account else f"{login}#{account}"
+        for account, login in latest.items()
+    }
+    return [
+        with_people_renamed(change, {login: names[i] for login, i in change.ids.items() if names[i] != login})
+        for change in changes
+    ]

@@ -1,0 +1,180 @@
+"""Connections and transactions. Every query elsewhere is a plain function whose first argument is a connection."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+
+from bot.errors import BadInput
+from bot.logs import without_credentials
+from bot.store.sql import take_turn
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Query = Callable[Concatenate[Connection, P], T]
+
+DatabaseDown = (OperationalError, InterfaceError)
+# With the job queue's two, a process holds five connections: four processes fit in a small plan's twenty.
+POSTGRES_CONNECTIONS = 3
+_MIGRATING = -1
+
+
+class Database:
+    """PostgreSQL: each query takes a pooled connection in a thread."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._threads = ThreadPoolExecutor(POSTGRES_CONNECTIONS, "database")
+
+    def transact(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """One transaction, blocking."""
+        with self.engine.begin() as connection:
+            self._begin(connection)
+            return query(connection, *args, **kwargs)
+
+    async def write(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Returns once the transaction is on disk."""
+        return await self._in_thread(partial(self.transact, query, *args, **kwargs))
+
+    async def read(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.read_much(query, *args, **kwargs)
+
+    async def read_much(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """For a read that may take long enough to hold up the server."""
+
+        def read() -> T:
+            with self.engine.connect() as connection:
+                return query(connection.execution_options(isolation_level="AUTOCOMMIT"), *args, **kwargs)
+
+        return await self._in_thread(read)
+
+    def migrate(self) -> None:
+        try:
+            self.transact(_upgrade)
+        except DatabaseError as error:
+            raise BadInput(f"DATABASE_URL: {without_credentials(str(error.orig).splitlines()[0])}") from None
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._threads.shutdown)
+        self.engine.dispose()
+
+    def _begin(self, connection: Connection) -> None:
+        """PostgreSQL's driver begins by itself."""
+
+    def _in_thread(self, work: Callable[[], T]) -> "asyncio.Future[T]":
+        return asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+
+_Write = tuple[Callable[[Connection], Any], "asyncio.Future[Any]"]
+
+
+class SQLiteDatabase(Database):
+    """Statements take microseconds, so they run on the event loop. Only waiting for the lock and the disk is handed
+    to a thread, and the writes that arrive meanwhile share the next commit."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self.after_commit: list[Callable[[], None]] = []
+        self._waiting: list[_Write] = []
+        self._committing: asyncio.Task[None] | None = None
+        self._reader: Connection | None = None
+
+    async def read(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        self._reader = self._reader or self.engine.connect()
+        return query(self._reader, *args, **kwargs)
+
+    async def write(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.append((lambda connection: query(connection, *args, **kwargs), done))
+        if not self._committing or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_waiting())
+        return await done
+
+    async def close(self) -> None:
+        if self._committing:
+            await self._committing
+        if self._reader:
+            self._reader.close()
+        await super().close()
+
+    def _begin(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    async def _commit_waiting(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            await self._commit(group)
+
+    async def _commit(self, group: list[_Write]) -> None:
+        self.after_commit.clear()
+        try:
+            with self.engine.connect() as connection:
+                await self._in_thread(partial(self._begin, connection))
+                results = [query(connection) for query, _ in group]
+                await self._in_thread(connection.commit)
+        except Exception as error:
+            for write in group:
+                if len(group) > 1 and not isinstance(error, DatabaseDown):
+                    await self._commit([write])  # one bad write must not fail its neighbours
+                elif not write[1].done():
+                    write[1].set_exception(error)
+            return
+        for callback in self.after_commit:
+            callback()
+        for (_, done), result in zip(group, results, strict=True):
+            if not done.done():
+                done.set_result(result)
+
+
+def open_database(address: str) -> Database:
+    """Connects on first use."""
+    url = _parse(address)
+    if url.drivername == "sqlite":
+        engine = create_engine(url, connect_args={"isolation_level": None, "timeout": 8}, hide_parameters=True)
+        event.listen(engine, "connect", _make_durable)
+        return SQLiteDatabase(engine)
+    return Database(
+        create_engine(
+            url,
+            pool_size=POSTGRES_CONNECTIONS,
+            max_overflow=0,
+            pool_pre_ping=True,
+            pool_recycle=300,
+            hide_parameters=True,
+            connect_args={"connect_timeout": 5, "prepare_threshold": None},  # PgBouncer loses prepared statements
+        )
+    )
+
+
+def _parse(address: str) -> URL:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise BadInput("DATABASE_URL: expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
+
+
+def _make_durable(connection: Any, _record: object) -> None:
+    # secure_delete: what is erased must not linger in free pages.
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST")
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util
+
+    take_turn(connection, _MIGRATING)
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError:
+        raise BadInput("DATABASE_URL: a newer Usher has migrated this database. Upgrade this one") from None

@@ -1,0 +1,113 @@
+"""The repositories that Usher is installed on, and those whose history was imported ahead of that."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from sqlalchemy import Connection
+
+from bot.store.sql import fetch, run, take_turn
+
+_OWN_TABLES = ("changes", "threads", "asks")
+_JSON_COLUMNS = ("progress", "good_config", "notices")
+_ADDING = -2
+
+
+class Progress(msgspec.Struct, kw_only=True):
+    """How far reading the merged pull requests has come. A pass goes from the newest back to the last pass."""
+
+    caught_up_to: datetime | None = None
+    started_at: datetime | None = None  # of the pass that is under way
+    cursor: str | None = None
+    read: int = 0
+    page_size: int = 50
+
+
+class Repository(msgspec.Struct, kw_only=True):
+    id: int  # negative until GitHub has shown us the repository
+    installation_id: int
+    account_id: int
+    full_name: str
+    private: bool
+    since: datetime
+    suspended: bool = False
+    revision: int = 0  # rises with every write to the history
+    epoch: int = 0  # differs after any write that did more than add
+    progress: Progress = msgspec.field(default_factory=Progress)
+    good_config: dict[str, str] = {}
+    notices: dict[str, str] = {}  # what a maintainer should put right, by subject
+
+
+def _select(connection: Connection, where: str, **values: object) -> list[Repository]:
+    rows = fetch(connection, dict, f"SELECT * FROM repositories WHERE {where} ORDER BY full_name, since", **values)
+    decoded = (row | {name: msgspec.json.decode(row[name]) for name in _JSON_COLUMNS} for row in rows)
+    return [msgspec.convert(row, Repository, strict=False) for row in decoded]
+
+
+def every(connection: Connection) -> list[Repository]:
+    return _select(connection, "TRUE")
+
+
+def by_id(connection: Connection, repository_id: int) -> Repository | None:
+    return next(iter(_select(connection, "id = :id", id=repository_id)), None)
+
+
+def by_name(connection: Connection, full_name: str) -> Repository | None:
+    return next(reversed(_select(connection, "lower(full_name) = :name", name=full_name.lower())), None)
+
+
+def of_installation(connection: Connection, installation_id: int) -> list[Repository]:
+    return _select(connection, "installation_id = :id", id=installation_id)
+
+
+def add(connection: Connection, repository: Repository) -> Repository:
+    """Start afresh unless this installation has it already. History imported under its name becomes its own."""
+    take_turn(connection, _ADDING)
+    known = by_id(connection, repository.id)
+    if known and known.installation_id == repository.installation_id:
+        return known
+    erase(connection, repository.id)
+    # The epoch starts where no earlier life of this repository, still in some process's cache, can have been.
+    repository = msgspec.structs.replace(repository, epoch=int(repository.since.timestamp() * 1e6))
+    for seed in _select(connection, "id < 0 AND lower(full_name) = :name", name=repository.full_name.lower()):
+        sql = "UPDATE changes SET repository_id = :new, revision = 0 WHERE repository_id = :old"
+        run(connection, sql, new=repository.id, old=seed.id)
+        erase(connection, seed.id)
+    row = msgspec.structs.asdict(repository)
+    row |= {name: msgspec.json.encode(row[name]) for name in _JSON_COLUMNS}
+    run(connection, f"INSERT INTO repositories ({', '.join(row)}) VALUES (:{', :'.join(row)})", **row)
+    return repository
+
+
+def named_for_import(connection: Connection, full_name: str, now: datetime) -> Repository:
+    take_turn(connection, _ADDING)
+    lowest = run(connection, "SELECT min(id) FROM repositories").scalar() or 0
+    return by_name(connection, full_name) or add(
+        connection,
+        Repository(
+            id=min(lowest, 0) - 1, installation_id=0, account_id=0, full_name=full_name, private=True, since=now
+        ),
+    )
+
+
+def update(
+    connection: Connection,
+    repository_id: int,
+    column: Literal["full_name", "private", "suspended", "progress", "good_config", "notices"],
+    value: object,
+) -> None:
+    value = msgspec.json.encode(value) if column in _JSON_COLUMNS else value
+    run(connection, f"UPDATE repositories SET {column} = :value WHERE id = :id", value=value, id=repository_id)
+
+
+def set_notice(connection: Connection, repository_id: int, subject: str, text: str | None) -> None:
+    if repository := by_id(connection, repository_id):
+        notices = {key: value for key, value in (repository.notices | {subject: text}).items() if value}
+        update(connection, repository_id, "notices", notices)
+
+
+def erase(connection: Connection, repository_id: int) -> None:
+    """People's preferences belong to the account, and stay."""
+    run(connection, "DELETE FROM repositories WHERE id = :id", id=repository_id)
+    for table in _OWN_TABLES:
+        run(connection, f"DELETE FROM {table} WHERE repository_id = :id", id=repository_id)

@@ -1,0 +1,41 @@
+"""Running SQL that reads the same on SQLite and PostgreSQL. Times are stored as seconds since 1970."""
+
+import re
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import Connection, CursorResult, TextClause, bindparam, text
+
+Record = TypeVar("Record")
+
+
+@cache
+def _statement(sql: str) -> TextClause:
+    return text(sql).bindparams(*(bindparam(name, expanding=True) for name in set(re.findall(r"IN :(\w+)", sql))))
+
+
+def _stored(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value.timestamp() if isinstance(value, datetime) else value for name, value in values.items()}
+
+
+def run(connection: Connection, sql: str, /, **values: Any) -> CursorResult[Any]:
+    return connection.execute(_statement(sql), _stored(values))
+
+
+def run_many(connection: Connection, sql: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(_statement(sql), [_stored(row) for row in rows])
+
+
+def fetch(connection: Connection, kind: type[Record], sql: str, /, **values: Any) -> list[Record]:
+    result = run(connection, sql, **values)
+    names = list(result.keys())
+    return [msgspec.convert(dict(zip(names, row, strict=True)), kind, strict=False) for row in result.all()]
+
+
+def take_turn(connection: Connection, subject: int) -> None:
+    """Wait for other transactions that took a turn on this subject. SQLite has one writer anyway."""
+    if connection.dialect.name == "postgresql":
+        run(connection, "SELECT pg_advisory_xact_lock(CAST(:subject AS BIGINT))", subject=subject)
