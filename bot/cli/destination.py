@@ -1,0 +1,47 @@
+"""Where the importers put what they read: the database or a history file."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.progress import note
+from bot.errors import BadInput
+from bot.history.change import Change
+from bot.history.jsonl import write_history
+
+RepoOption = Annotated[
+    str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Store the history in the database, under this name.")
+]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a history file; gzipped if it ends in .gz.")
+]
+
+
+def check_destination(repo: str | None, output: Path | None) -> None:
+    """Call this before a long import, so that a slip is caught at once."""
+    if repo is None and output is None:
+        raise BadInput("say where the history goes: --repo OWNER/NAME (the database) or --output FILE")
+    if repo is not None and not re.fullmatch(r"[\w.-]+/[\w.-]+", repo):
+        raise BadInput(f"--repo {repo!r}: expected OWNER/NAME")
+    if output is not None and (output.is_dir() or not output.parent.is_dir()):
+        raise BadInput(f"{output}: --output needs a file in a folder that exists")
+
+
+def save(changes: Iterable[Change], repo: str | None, output: Path | None) -> None:
+    """All or nothing. The database gains the changes; a file is replaced by them. Of two with one number, the later stays."""
+    check_destination(repo, output)
+    distinct = list({change.number: change for change in changes}.values())
+    reviewed = sum(bool(change.reviewers) for change in distinct)
+    summary = f"{len(distinct):,} change{'s' * (len(distinct) != 1)}, {reviewed:,} with reviewers"
+    if repo is not None:
+        from bot.cli.database import save_history
+
+        note(f"{repo}: {summary}; {save_history(repo, distinct):,} new or different")
+    if output is not None:
+        write_history(output, distinct)
+        note(f"{output}: {summary}")
+    if distinct and not reviewed:
+        note("This history records no reviewers, so suggestions will go by authorship.")
