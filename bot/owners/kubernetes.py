@@ -1,0 +1,138 @@
+"""Kubernetes' OWNERS files, which a folder inherits from its parents, and the OWNERS_ALIASES that they share."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from bot.errors import BadInput
+from bot.owners.patterns import MAX_PATTERN_LENGTH, Regex
+from bot.owners.rules import Budget, Chain, Rule, parsed_once
+from bot.yamlfile import KeyPath, YamlFile
+
+OWNERS = "OWNERS"
+ALIASES = "OWNERS_ALIASES"
+
+_EVERYTHING = ".*"
+
+
+class OwnersFile:
+    """Either kind of file. Keys that Usher has no use for, such as `labels`, are passed over."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.problems: list[str] = []
+        self.filters: list[tuple[str, Rule]] = []
+        self.aliases: dict[str, tuple[str, ...]] = {}
+        self.inherits = True
+        try:
+            self._read(YamlFile(text, name))
+        except BadInput as error:
+            self.problems.append(str(error))
+
+    def _read(self, file: YamlFile) -> None:
+        def mapping(value: Any, *path: str) -> dict[str, Any]:
+            if value is not None and not isinstance(value, dict):
+                self._report(file, path, "expected keys with values, as in Kubernetes' owner files")
+            return value if isinstance(value, dict) else {}
+
+        top = mapping(file.content)
+        self.inherits = str(mapping(top.get("options"), "options").get("no_parent_owners")).lower() not in (
+            "true",
+            "yes",
+            "on",
+        )
+        aliases = mapping(top.get("aliases"), "aliases")
+        self.aliases = {
+            alias.lower().removeprefix("@"): self._names(file, aliases, ("aliases",), alias) for alias in aliases
+        }
+        self._add(file, top, (), _EVERYTHING)
+        for expression, section in mapping(top.get("filters"), "filters").items():
+            self._add(file, mapping(section, "filters", expression), ("filters", expression), expression)
+
+    def _add(self, file: YamlFile, section: dict[str, Any], path: KeyPath, expression: str) -> None:
+        owners = self._names(file, section, path, "reviewers", "approvers")
+        emeritus = self._names(file, section, path, "emeritus_approvers", "emeritus_reviewers")
+        required = self._names(file, section, path, "required_reviewers")
+        if owners or emeritus or required:
+            line = file.line(path or list(section)[:1])
+            self.filters.append((expression, Rule(self.name, line, owners + required, emeritus, required)))
+
+    def _names(self, file: YamlFile, section: dict[str, Any], path: KeyPath, *keys: str) -> tuple[str, ...]:
+        names = []
+        for key in keys:
+            entries = section.get(key)
+            for index, entry in enumerate(entries if isinstance(entries, list) else [entries]):
+                if isinstance(entry, str):
+                    names += [name.removeprefix("@") for name in entry.lower().replace(",", " ").split()]
+                elif entry is not None:
+                    self._report(file, (*path, key, index), "expected a name or a list of names")
+        return tuple(filter(None, names))
+
+    def _report(self, file: YamlFile, path: KeyPath, cause: str) -> None:
+        self.problems.append(f"{self.name}, line {file.line(path)}: {cause}")
+
+
+_read = parsed_once(OwnersFile)
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Nearest first, each with its closing slash, down to "" for the root."""
+    end = len(path)
+    while end >= 0:
+        end = path.rfind("/", 0, end)
+        yield path[: end + 1]
+
+
+def chains(
+    paths: Iterable[str], files: Mapping[str, str], budget: Budget, problems: list[str]
+) -> Iterator[tuple[str, Chain]]:
+    @cache
+    def read(name: str) -> OwnersFile:
+        budget.spend(len(files.get(name, "")) / 2)
+        file = _read(name, files.get(name, ""))
+        problems.extend(file.problems)
+        return file
+
+    def expand(names: tuple[str, ...]) -> tuple[str, ...]:
+        members = [read(ALIASES).aliases.get(name, (name,)) for name in dict.fromkeys(names)]
+        budget.spend(sum(map(len, members)) / 10)
+        return tuple(member for group in members for member in group)
+
+    @cache
+    def filters_in(name: str) -> list[tuple[Regex | None, Rule]]:
+        filters = []
+        for expression, rule in read(name).filters:
+            try:
+                regex = None if expression == _EVERYTHING else _compile(expression, budget)
+                filters.append(
+                    (regex, Rule(name, rule.line, *map(expand, (rule.owners, rule.emeritus, rule.required))))
+                )
+            except ValueError as error:
+                problems.append(f"{name}, line {rule.line}: skipped; {error}")
+        return filters
+
+    for path in paths if any(name.endswith(OWNERS) for name in files) else ():
+        chain = []
+        for folder in folders_above(path):
+            budget.spend(1)
+            if (name := folder + OWNERS) in files:
+                below = path[len(folder) :]
+                rules = [rule for regex, rule in filters_in(name) if regex is None or budget.search(regex, below)]
+                chain.append(tuple(rules))
+                if not read(name).inherits:
+                    break
+        if any(chain):
+            yield path, tuple(filter(None, chain))
+
+
+def _compile(expression: str, budget: Budget) -> Regex:
+    if len(expression) > MAX_PATTERN_LENGTH:
+        raise ValueError(f"a filter cannot be longer than {MAX_PATTERN_LENGTH} characters")
+    try:
+        regex = Regex(expression)
+    except ValueError:
+        budget.spend(20_000)  # finding that an expression is too large takes as long as compiling the largest
+        raise
+    # Each Unicode class, such as \pL, is built from a table, even if nothing of it remains in the program.
+    budget.spend(40 + len(expression) + regex.size + 500 * expression.lower().count("\\p"))
+    return regex

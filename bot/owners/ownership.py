@@ -1,0 +1,113 @@
+"""Who owns some paths, according to a repository's owner files. Pure: the caller fetches the files."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+
+import msgspec
+
+from bot.owners import kubernetes
+from bot.owners.codeowners import PLACES, read_codeowners
+from bot.owners.rules import Budget, Chain, TooMuchWork
+
+MAX_OWNERS_FILES = 60
+_STEPS = 400_000
+_MOST_PROBLEMS = 20
+_DEEPEST_FOLDER = 30
+# A folder's own people know it better than those whom it inherits.
+_INHERITED_WEIGHT = 0.5
+_LOGIN = re.compile(r"[\w-]{1,39}(?:\[bot\])?", re.ASCII)
+_TEAM = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
+
+
+class Ownership(msgspec.Struct, kw_only=True):
+    """Names are in lower case, without @. A share is the part of the paths that is theirs, above 0 and up to 1."""
+
+    shares: dict[str, float] = {}
+    teams: dict[str, float] = {}
+    emails: dict[str, float] = {}
+    emeritus: set[str] = set()  # never to be pinged
+    required: set[str] = set()
+    problems: list[str] = []  # each names a file, a line and a cause, and quotes nothing
+
+
+def owner_files(paths: Iterable[str], codeowners: str | None = None, limit: int | None = MAX_OWNERS_FILES) -> list[str]:
+    """The files worth reading. Past `limit` OWNERS files, those that govern the most paths are kept."""
+    folders: Counter[str] = Counter()
+    for folder, count in Counter("/".join(path.split("/")[:-1][:_DEEPEST_FOLDER]) for path in paths).items():
+        folders.update(dict.fromkeys(kubernetes.folders_above(f"{folder}/" if folder else ""), count))
+    busiest = sorted(folders, key=lambda folder: (-folders[folder], folder.count("/"), folder))[:limit]
+    wanted = [*_places(codeowners), kubernetes.ALIASES, *(folder + kubernetes.OWNERS for folder in busiest)]
+    return list(dict.fromkeys(wanted))
+
+
+def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str | None = None) -> Ownership:
+    """`files` holds the text of those `owner_files` that exist. `codeowners` is another path for that file."""
+    paths = list(dict.fromkeys(paths))
+    found = Ownership()
+    shares: dict[str, float] = {}
+    for name, chains in governing_rules(paths, files, codeowners, found.problems, _STEPS):
+        owned: dict[str, float] = {}
+        retired: set[str] = set()
+        counts: Counter[Chain] = Counter()
+        try:
+            counts.update(chain for _, chain in chains)
+        except TooMuchWork:
+            found.problems.insert(0, f"{name}: too costly to match against these paths, so some have no owners")
+        try:
+            _tally(counts, owned, retired, found.required, Budget(_STEPS / 2))
+        except TooMuchWork:
+            found.problems.insert(0, f"{name}: too many owners for these paths, so some are left out")
+        found.emeritus |= retired - owned.keys()
+        shares |= {owner: max(count / len(paths), shares.get(owner, 0)) for owner, count in owned.items()}
+    for owner, share in shares.items():
+        if "@" in owner:
+            found.emails[owner] = share
+        elif _TEAM.fullmatch(owner):
+            found.teams[owner] = share
+        elif is_login(owner) and owner not in found.emeritus:
+            found.shares[owner] = share
+    found.required &= found.shares.keys()
+    found.problems = list(islice(dict.fromkeys(found.problems), _MOST_PROBLEMS))
+    return found
+
+
+def is_login(owner: str) -> bool:
+    return bool(_LOGIN.fullmatch(owner))
+
+
+def governing_rules(
+    paths: list[str], files: Mapping[str, str], codeowners: str | None, problems: list[str], steps: float
+) -> Iterator[tuple[str, Iterator[tuple[str, Chain]]]]:
+    """For each kind of owner file, its name and each path's rules. Reading those may raise TooMuchWork."""
+    place = next((place for place in _places(codeowners) if place in files), None)
+    if place:
+        file = read_codeowners(place, files[place])
+        problems += file.problems
+        yield place, file.chains(paths, Budget(steps))
+    others = {name: text for name, text in files.items() if name != place and not name.endswith("CODEOWNERS")}
+    yield kubernetes.OWNERS, kubernetes.chains(paths, others, Budget(steps), problems)
+
+
+def _places(codeowners: str | None) -> tuple[str, ...]:
+    return (codeowners.removeprefix("./").lstrip("/"),) if codeowners else PLACES
+
+
+def _tally(
+    counts: Counter[Chain], owned: dict[str, float], retired: set[str], required: set[str], budget: Budget
+) -> None:
+    for chain, count in counts.items():
+        budget.spend(sum(1 + len(rule.owners) + len(rule.emeritus) for rules in chain for rule in rules) / 3)
+        # The nearest file that names someone decides whether they own the path or have retired from it.
+        weights: dict[str, float] = {}
+        weight = 1.0
+        for rules in chain:
+            for rule in rules:
+                retired.update(rule.emeritus)
+                required.update(rule.required)
+                weights.update({person: 0 for person in rule.emeritus if person not in weights})
+            weights.update({owner: weight for rule in rules for owner in rule.owners if owner not in weights})
+            if any(rule.owners for rule in rules):
+                weight *= _INHERITED_WEIGHT
+        owned.update({owner: owned.get(owner, 0) + share * count for owner, share in weights.items() if share})

@@ -1,0 +1,62 @@
+"""Path patterns by the rules of GitHub's CODEOWNERS, and regular expressions. RE2 matches both, without backtracking."""
+
+import re
+from functools import cached_property
+
+import re2
+
+MAX_PATTERN_LENGTH = 1000
+
+_TOKEN = re.compile(r"\\.|\*+|.", re.DOTALL)
+
+
+class Regex:
+    """Raises ValueError for an expression that RE2 does not know, or that is too large."""
+
+    def __init__(self, expression: str) -> None:
+        options = re2.Options()
+        options.log_errors, options.never_capture, options.dot_nl, options.max_mem = False, True, True, 1 << 19
+        try:
+            self._compiled = re2.compile(_utf8(expression), options)
+        except re2.error:
+            raise ValueError("not a regular expression that RE2 accepts, or too large a one") from None
+        self.size: int = self._compiled.programsize
+
+    def occurs_in(self, text: str) -> bool:
+        return self._compiled.search(_utf8(text)) is not None
+
+
+class PathPattern:
+    """As in .gitignore, but `docs/*` covers one level only, and `!` and `[ ]` are ordinary characters.
+
+    A pattern that is empty, or longer than MAX_PATTERN_LENGTH, matches nothing.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def matches(self, path: str) -> bool:
+        return 0 < len(self.text) <= MAX_PATTERN_LENGTH and self.regex.occurs_in(path)
+
+    @cached_property
+    def regex(self) -> Regex:
+        *folders, last = segments(self.text)
+        start = "".join("(?:[^/]+/)*" if folder == "**" else f"{_translate(folder)}/" for folder in folders)
+        if self.text.endswith("/"):
+            return Regex(f"^{start}{_translate(last)}/")
+        return Regex(f"^{start}{_translate(last)}" + ("$" if last == "*" else "(?:/|$)"))
+
+
+def segments(pattern: str) -> list[str]:
+    """The pattern's parts, from the root. Unless a slash comes before its end, it can start anywhere."""
+    pattern = pattern.removesuffix("/")
+    return pattern.removeprefix("/").split("/") if "/" in pattern else ["**", pattern]
+
+
+def _translate(segment: str) -> str:
+    wildcards = {"*": "[^/]*", "?": "[^/]"}
+    return "".join(wildcards.get(token[0]) or re2.escape(token[-1]) for token in _TOKEN.findall(segment))
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="replace")
