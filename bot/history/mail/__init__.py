@@ -1,0 +1,1 @@
+"""Review history from mailing lists: Apache GitBox notifications and mailed patches."""

@@ -1,0 +1,61 @@
+"""public-inbox's git repositories. Version 2 has one mail in each commit, so the whole log is walked."""
+
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from bot.errors import BadInput
+from bot.history.mail.mbox import MAX_MESSAGE_BYTES
+
+_MAIL_PATH = re.compile(r"m|[0-9a-f]{2}/[0-9a-f]{38}")
+
+
+def inbox_repositories(folder: Path) -> list[Path]:
+    """The git directories of a folder that is one repository, or a whole inbox with its epochs."""
+    epochs = sorted(folder.glob("git/*.git"), key=lambda epoch: (len(epoch.name), epoch.name))
+    return epochs or [place for place in (folder, folder / ".git") if (place / "objects/info").is_dir()][:1]
+
+
+def read_inbox(repositories: list[Path]) -> Iterator[bytes]:
+    kept: dict[str, Path] = {}
+    for repository in repositories:
+        if (repository / "shallow").exists():
+            raise BadInput(f"{repository}: a shallow clone lacks most of the mail; run git fetch --unshallow")
+        for before, after, status, path in _file_changes(repository):
+            if status == "D":
+                if "/" in path:  # version 1 removes the file
+                    kept.pop(before, None)
+            elif path == "d":  # version 2 commits the removed mail again, under this name
+                kept.pop(after, None)
+            elif _MAIL_PATH.fullmatch(path):
+                kept[after] = repository
+    if not kept:
+        raise BadInput(f"{repositories[0]}: a git repository, but not a public-inbox archive; try usher import git")
+    for repository in repositories:
+        yield from _blobs(repository, [blob for blob, home in kept.items() if home == repository])
+
+
+def _file_changes(repository: Path) -> Iterator[list[str]]:
+    log = ["log", "--all", "--reverse", "--root", "--raw", "--no-abbrev", "--no-renames", "--format="]
+    with subprocess.Popen(["git", f"--git-dir={repository}", *log], stdout=subprocess.PIPE) as git:
+        assert git.stdout
+        for line in git.stdout:
+            if line.startswith(b":"):
+                yield line.decode(errors="replace").rstrip().split(maxsplit=5)[2:]
+    if git.returncode:
+        raise BadInput(f"{repository}: git cannot read this repository")
+
+
+def _blobs(repository: Path, names: list[str]) -> Iterator[bytes]:
+    with TemporaryFile() as wanted:
+        wanted.writelines(f"{name}\n".encode() for name in names)
+        wanted.seek(0)
+        command = ["git", f"--git-dir={repository}", "cat-file", "--batch", "--buffer"]
+        with subprocess.Popen(command, stdin=wanted, stdout=subprocess.PIPE) as git:
+            assert git.stdout
+            while header := git.stdout.readline():
+                size = header.split()[-1]
+                content = git.stdout.read(int(size) + 1)[:-1] if size.isdigit() else b""
+                yield content if len(content) <= MAX_MESSAGE_BYTES else b""

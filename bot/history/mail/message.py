@@ -1,0 +1,127 @@
+"""One mail, decoded: the few headers that matter, its text and its attached patches."""
+
+import bz2
+import email
+import re
+import zlib
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.errors import MessageError
+from email.header import decode_header
+from email.message import Message
+from email.utils import parsedate_to_datetime
+from hashlib import sha256
+
+import msgspec
+
+from bot.history.mail.mbox import MAX_MESSAGE_BYTES
+
+# Reading only these, and leaving the email package's parser to multipart mail, is most of an import's speed.
+_WANTED_HEADER = re.compile(
+    r"\n(from|to|cc|subject|date|received|message-id|in-reply-to|references|reply-to|x-original-from|x-original-sender"
+    r"|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*)",
+    re.IGNORECASE,
+)
+_MESSAGE_ID = re.compile(r"<([^<>]+)>")
+_ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?: ?=\?[^?\s]+\?[bq]\?[^?]*\?=)*", re.IGNORECASE)
+_LONGEST_HEADER = 10_000
+
+
+class Mail(msgspec.Struct, kw_only=True):
+    id: str
+    at: datetime | None
+    headers: dict[str, str]  # lower-case names, unfolded values
+    ancestors: list[str] = []  # message ids, nearest first
+    text: str | None = ""  # None where an archive's page lists a mail without showing it
+    attachments: list[str] = []
+
+    def header(self, name: str) -> str:
+        return _ENCODED_WORDS.sub(_decode_words, self.headers.get(name, ""))
+
+
+def parse_mail(raw: bytes) -> Mail | None:
+    """None for what cannot be read as mail."""
+    raw = raw.replace(b"\r\n", b"\n") if b"\r" in raw else raw
+    head, _, body = raw.partition(b"\n\n")
+    headers: dict[str, str] = {}
+    for name, value in _WANTED_HEADER.findall("\n" + head.decode(errors="replace")):
+        # The last Received line is the first hop, which every copy of an archive shares.
+        if (name := name.lower()) not in headers or name == "received":
+            headers[name] = " ".join(value[:_LONGEST_HEADER].split())
+    if "from" not in headers and "subject" not in headers:
+        return None
+    try:
+        text, attachments = _content(headers, raw, body)
+    except (MessageError, ValueError, RecursionError):
+        return None
+    own_id = headers.get("message-id", "")
+    own_ids = _MESSAGE_ID.findall(own_id) or own_id.split()
+    parents = _MESSAGE_ID.findall(headers.get("in-reply-to", ""))[:1]
+    return Mail(
+        id=own_ids[0]
+        if own_ids
+        else made_up_id(*(headers.get(n, "") for n in ("from", "date", "subject")), text.strip()),
+        at=_date(headers.get("date", "")) or _date(headers.get("received", "").rpartition(";")[2]),
+        headers=headers,
+        ancestors=list(dict.fromkeys(parents + _MESSAGE_ID.findall(headers.get("references", ""))[::-1])),
+        text=text,
+        attachments=attachments,
+    )
+
+
+def made_up_id(*content: str) -> str:
+    """For mail without a Message-ID: the same for every copy of it."""
+    return sha256("\n".join(content).encode()).hexdigest()[:32]
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        at = parsedate_to_datetime(text) if text[:4].strip("0123456789") else datetime.fromisoformat(text)
+        return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _content(headers: dict[str, str], raw: bytes, body: bytes) -> tuple[str, list[str]]:
+    if headers.get("content-type", "").lower().startswith(("multipart", "message")):
+        message = email.message_from_bytes(raw)
+    else:
+        message = Message()
+        for name in ("content-type", "content-transfer-encoding"):
+            message[name] = headers.get(name, "")
+        message.set_payload(body.decode("ascii", "surrogateescape"))
+    texts: list[str] = []
+    attachments: list[str] = []
+    for part in message.walk():
+        kind = part.get_content_type()
+        if kind != "text/html" and kind.startswith(("text/", "application/")) and not part.is_multipart():
+            is_attached = part is not message and (kind != "text/plain" or part.get_filename())
+            (attachments if is_attached else texts).append(_text_of(part))
+    return "\n".join(texts), attachments
+
+
+def _text_of(part: Message) -> str:
+    content = part.get_payload(decode=True)
+    assert isinstance(content, bytes)
+    with suppress(OSError, zlib.error):  # GCC takes large patches compressed; a damaged one only loses its paths
+        if content.startswith(b"\x1f\x8b"):
+            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, MAX_MESSAGE_BYTES)
+        elif content.startswith(b"BZh"):
+            content = bz2.BZ2Decompressor().decompress(content, MAX_MESSAGE_BYTES)
+    text = _decode(content, part.get_content_charset())
+    return text.replace("\r\n", "\n") if "\r" in text else text
+
+
+def _decode_words(words: re.Match[str]) -> str:
+    try:
+        parts = decode_header(words[0])
+    except (MessageError, ValueError):
+        return words[0]
+    return " ".join("".join(p if isinstance(p, str) else _decode(p, charset) for p, charset in parts).split())
+
+
+def _decode(content: bytes, charset: str | None) -> str:
+    try:
+        return content.decode(charset or "utf-8", "replace")
+    except (LookupError, ValueError):  # such as "unknown-8bit", which mail servers write
+        return content.decode(errors="replace")

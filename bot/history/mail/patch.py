@@ -1,0 +1,104 @@
+"""A patch in a mail, and a patch file as `git format-patch` writes it."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from bot.errors import BadInput
+from bot.history.identity import Contact
+from bot.history.mail.archives import NotMail, read_file
+from bot.history.mail.diff import parse_diff
+from bot.history.mail.mbox import MAX_MESSAGE_BYTES
+from bot.history.mail.message import Mail, parse_mail
+from bot.history.mail.senders import parse_sender, sender_of
+from bot.history.mail.subject import parse_subject
+
+_AUTHOR_LINE = re.compile(r"\s{0,9}From: (.+@.+)")
+_ENCLOSED_MAIL = re.compile(r"^>?From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001\n", re.MULTILINE)
+_SERIES_FILE = re.compile(r"(.*?)(\d{4})-")
+
+
+class Patch(msgspec.Struct, kw_only=True):
+    title: str = ""
+    author: Contact = Contact("")  # empty for a bare diff
+    files: list[str] = []
+    renames: dict[str, str] = {}
+    message: str = ""  # what stands before the diff
+    diff: str = ""
+
+
+def patch_in(mail: Mail) -> Patch:
+    """Has no files where the mail holds no unquoted diff."""
+    text = mail.text or ""
+    patch = Patch(title=parse_subject(mail.header("subject")).title)
+    author_line = _AUTHOR_LINE.match(text)
+    patch.author = parse_sender(author_line[1]) if author_line else sender_of(mail)
+    for place, part in enumerate([text, *mail.attachments]):
+        diff = parse_diff(part)
+        if place and not diff.files:
+            continue
+        if diff.files and not patch.files and (enclosed := _enclosed_mail(diff.message)):
+            patch.author = sender_of(enclosed)
+        patch.message += diff.message + "\n"
+        patch.diff += part[len(diff.message) :]
+        patch.files += diff.files
+        patch.renames |= diff.renames
+    patch.files = list(dict.fromkeys(patch.files))
+    return patch
+
+
+def read_patch(path: Path) -> Patch:
+    """A patch file, a bare diff or an mbox of patches. A cover letter takes the files of the patches beside it."""
+    patches = _patches_in_file(path)
+    name = _SERIES_FILE.match(path.name)
+    if name and int(name[2]) == 0 and not any(patch.files for patch in patches):
+        patches += _rest_of_series(path, name[1])
+    return msgspec.structs.replace(
+        patches[0],
+        files=list(dict.fromkeys(file for patch in patches for file in patch.files)),
+        diff="".join(patch.diff for patch in patches),
+    )
+
+
+def _enclosed_mail(message: str) -> Mail | None:
+    start = _ENCLOSED_MAIL.search(message)
+    return parse_mail(message[start.end() :].encode()) if start else None
+
+
+def _patches_in_file(path: Path) -> list[Patch]:
+    try:
+        mails = [mail for mail in read_file(path) if mail]
+    except NotMail:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            bare = patch_in(Mail(id="", at=None, headers={}, text=file.read(MAX_MESSAGE_BYTES)))
+        if not bare.files:
+            raise BadInput(f"{path}: not a patch (it has neither mail headers nor a diff)") from None
+        return [bare]
+    if not mails:
+        raise BadInput(f"{path}: unreadable as mail, or larger than {MAX_MESSAGE_BYTES >> 20} MiB")
+    # A cover letter's interdiff is not what the series changes.
+    return [patch_in(_without_text(mail) if _part(mail)[0] == 0 else mail) for mail in mails]
+
+
+def _rest_of_series(cover: Path, prefix: str) -> list[Patch]:
+    """Files of older series linger in the same folder: they have another prefix, or count to another total."""
+    total = _part(next(filter(None, read_file(cover))))[1]
+    patches = []
+    for path in sorted(cover.parent.iterdir()):
+        name = _SERIES_FILE.match(path.name)
+        if name and name[1] == prefix and path.suffix == cover.suffix and int(name[2]) and path.is_file():
+            try:
+                patches += [patch_in(mail) for mail in read_file(path) if mail and _part(mail)[1] == total]
+            except NotMail:
+                continue
+    return patches
+
+
+def _part(mail: Mail) -> tuple[int | None, int | None]:
+    subject = parse_subject(mail.header("subject"))
+    return subject.part, subject.total
+
+
+def _without_text(mail: Mail) -> Mail:
+    return msgspec.structs.replace(mail, text="", attachments=[])

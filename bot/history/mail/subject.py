@@ -1,0 +1,54 @@
+"""What a subject's leading tags say: reply or not, which revision, which part of a series."""
+
+import re
+
+import msgspec
+
+_PREFIX = re.compile(
+    r"\s*(?:\[(?P<tags>[^][]*)\]:?|(?P<reply>re|aw|sv|回复|答复) ?[:：]|fwd?:|(?P<ping>ping\b[\^*x #\d]{0,6}(?::|(?=\[))))",
+    re.IGNORECASE,
+)
+_PART = re.compile(r"(?<![\d.])(\d{1,4}) ?(?:/|of) ?(\d{1,4})\b")
+_REVISION = re.compile(r"(?:\b|(?<=patch)|(?<=rfc))v(\d{1,3})(?![\d.])")
+_PATCH = re.compile(r"\b(?:patch|rfc|rfa|wwwdocs)")
+# Backports repeat a reviewed patch, and the others ask for no review.
+_SETTLED = re.compile(
+    r"\b(?:autosel|stable|backport|committed|pushed|applied|pull)\b|\bv?\d\.\d+\.[xy]\b|patch \d\.\d+\b"
+)
+
+
+class Subject(msgspec.Struct, frozen=True, gc=False):
+    title: str
+    is_reply: bool
+    is_ping: bool
+    says_patch: bool
+    needs_no_review: bool
+    revision: int | None
+    part: int | None
+    total: int | None
+
+    @property
+    def key(self) -> str:
+        """The same for a patch, its revisions and their replies."""
+        return "".join(filter(str.isalnum, self.title.casefold()))
+
+
+def parse_subject(text: str) -> Subject:
+    prefixes = []
+    place = 0
+    while prefix := _PREFIX.match(text, place):
+        prefixes.append(prefix)
+        place = prefix.end()
+    title = text[place:].strip()
+    tags = " ".join(prefix["tags"] or "" for prefix in prefixes).lower().replace("_", " ")
+    part, revision = _PART.search(tags), _REVISION.search(tags)
+    return Subject(
+        title=title,
+        is_reply=any(prefix["reply"] for prefix in prefixes),
+        is_ping=any(prefix["ping"] for prefix in prefixes) or bool(re.search(r"\bping", tags)),
+        says_patch=bool(part or revision or _PATCH.search(tags) or title.startswith("wwwdocs:")),
+        needs_no_review=bool(_SETTLED.search(tags)),
+        revision=int(revision[1]) if revision else None,
+        part=int(part[1]) if part else None,
+        total=int(part[2]) if part else None,
+    )

@@ -1,0 +1,146 @@
+"""Threads saved as plain text from two archives' web pages: Apache's, and public-inbox's."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+
+from bot.history.mail.message import Mail, made_up_id, parse_mail
+from bot.history.mail.senders import addresses_in
+
+_POSTED_FIRST = re.compile(r"Posted to \S+ by (.+) on (\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) UTC")
+_POSTED_LATER = re.compile(r"Posted by (.*<[^<>]+>)\.")
+_SUBJECT_START = re.compile(r"\[|Re:", re.IGNORECASE)
+_LONGEST_SUBJECT = 4  # in lines
+
+_PAGE_HEADER = re.compile(r"(?:From|To|Cc|Subject|Date|Message-ID|In-Reply-To|References):", re.IGNORECASE)
+_PAGE_FOOTER = re.compile(r"\s*(?:next\s+)?(?:prev\s+)?(?:parent\s+)?reply\s+other threads:|Thread overview:")
+_OVERVIEW_ROW = re.compile(r"\s*(\d{4}-\d\d-\d\d) +(\d\d?:\d\d)[ `]+(\S.*)")
+_SHOWN = "[this message]"
+
+
+def view_reader(start: bytes) -> Callable[[list[str]], Iterator[Mail | None]] | None:
+    """The reader for a file that begins like this, if it is such a page."""
+    if start.startswith(b"From "):
+        return None
+    top = start[:8000].decode(errors="replace").splitlines()
+    if any(_POSTED_FIRST.match(line) for line in top[:5]):
+        return _apache_thread
+    if any(line.startswith("Date:") and line.rstrip().endswith("[thread overview]") for line in top):
+        return _public_inbox_page
+    return None
+
+
+def _apache_thread(lines: list[str]) -> Iterator[Mail | None]:
+    place, posted = next((place, found) for place, line in enumerate(lines) if (found := _POSTED_FIRST.match(line)))
+    # Only the first mail has a date, so it is the last time known for all of them.
+    at = _utc(posted[2], "%Y/%m/%d %H:%M:%S")
+    lines = "\n".join(lines[place + 1 :]).lstrip().split("\n")
+    length = _first_subject_length(lines)
+    sender, subject, body = posted[1], lines[:length], list[str]()
+    root: list[str] = []
+    for line in [*lines[length:], None]:
+        later = _POSTED_LATER.fullmatch(line.strip()) if line else None
+        if line is not None and not later:
+            body.append(line)
+            continue
+        next_subject = _take_last_subject(body) if later else []
+        headers = {"from": sender, "subject": " ".join(" ".join(subject).split())}
+        text = "\n".join(body).strip()
+        mail = Mail(id=made_up_id(posted[2], sender, *text.split()), at=at, headers=headers, ancestors=root, text=text)
+        yield mail
+        root = root or [mail.id]
+        sender, subject, body = later[1] if later else "", next_subject, []
+
+
+def _first_subject_length(lines: list[str]) -> int:
+    """A subject wraps, and the blank line after it may be gone. GitBox's body has the URL on its second line."""
+    for place, line in enumerate(lines[1 : _LONGEST_SUBJECT + 2], 1):
+        if not line.strip() or line.lower().startswith("github user "):
+            return place
+        if line.startswith("URL: "):
+            return max(1, place - 1)
+    return 1
+
+
+def _take_last_subject(body: list[str]) -> list[str]:
+    """Removes the next mail's subject from the end of this one's lines."""
+    while body and not body[-1].strip():
+        body.pop()
+    length = 1
+    for back, line in enumerate(body[: -_LONGEST_SUBJECT - 1 : -1], 1):
+        if not line.strip():
+            break
+        if _SUBJECT_START.match(line):
+            length = back
+    subject = body[-length:]
+    del body[-length:]
+    return subject
+
+
+def _public_inbox_page(lines: list[str]) -> Iterator[Mail | None]:
+    start = next((place for place, line in enumerate(lines) if line.startswith("From:")), 0)
+    end = next((place for place, line in enumerate(lines) if _PAGE_FOOTER.match(line)), len(lines))
+    head: list[str] = []
+    past_date = False
+    for line in lines[start:end]:
+        is_header = _PAGE_HEADER.match(line)
+        if past_date and not is_header:  # folded lines lose their indentation, but come only before the date
+            break
+        past_date = past_date or line.startswith("Date:")
+        head.append(line.replace("[thread overview]", "") if is_header else f" {line}")
+    shown = parse_mail("\n".join([*head, "", *lines[start + len(head) : end]]).encode())
+    if shown:
+        yield from _listed_mail(shown, lines[end:])
+    yield shown
+
+
+def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
+    """The overview gives only the time and sender of the thread's other mail. Joins `shown` to their root."""
+    known = {
+        name: f'"{name}" <{address}>'
+        for header in ("cc", "to", "from")
+        for name, address in addresses_in(shown.header(header))
+        if name
+    }
+    rows: list[tuple[datetime | None, str | None]] = []  # the sender is None for the mail that is shown
+    for row in filter(None, map(_OVERVIEW_ROW.match, footer)):
+        text = row[3].replace(_SHOWN, "").strip()
+        name = _sender_in_row(text, list(known))
+        if name != text:  # a subject of its own starts another patch's part of the thread
+            if any(sender is None for _, sender in rows):
+                break
+            rows.clear()
+        rows.append(
+            (
+                _utc(f"{row[1]} {row[2]}", "%Y-%m-%d %H:%M"),
+                None if _SHOWN in row[3] else known.get(name, f'"{name}" <>'),
+            )
+        )
+    if all(sender for _, sender in rows):
+        return
+    subject = re.sub(r"(?i)^(?:re: *)+", "", shown.header("subject"))
+    root: list[str] = []
+    for at, sender in rows:
+        if sender is None:
+            shown.ancestors += root
+            root = root or [shown.id]
+            continue
+        headers = {"from": sender, "subject": f"Re: {subject}" if root else subject}
+        mail = Mail(id=made_up_id(str(at), subject, sender), at=at, headers=headers, ancestors=root, text=None)
+        root = root or [mail.id]
+        yield mail
+
+
+def _sender_in_row(text: str, known: list[str]) -> str:
+    """Nothing separates a row's subject, where it has one, from the name after it."""
+    if names := [name for name in known if f" {text}".endswith(f" {name}")]:
+        return max(names, key=len)
+    words = text.partition(" via ")[0].split()
+    return " ".join(words[-2:]) if len(words) > 4 or re.search(r'[]:"]', text) else text
+
+
+def _utc(text: str, form: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, form).replace(tzinfo=UTC)
+    except ValueError:
+        return None
