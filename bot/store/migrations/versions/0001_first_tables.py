@@ -13,7 +13,7 @@ Time = sa.Double
 Json = sa.LargeBinary
 
 
-def table(name: str, key: str, optional: str = "", **columns: Any) -> None:
+def table(name: str, key: str, /, optional: str = "", **columns: Any) -> None:
     parts = [sa.Column(column, kind, nullable=column in optional.split()) for column, kind in columns.items()]
     op.create_table(name, *parts, sa.PrimaryKeyConstraint(*key.split()))
 
