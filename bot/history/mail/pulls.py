@@ -1,0 +1,83 @@
+"""From GitBox's notices to changes. One list carries many repositories, whose numbers must stay apart."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from bot.history.change import Change, looks_like_bot
+from bot.history.mail.gitbox import Notice
+
+_MIRROR_ROBOT = "asfgit"  # closes a pull request when a commit that names it lands
+
+
+def repository_key(repository: str) -> str:
+    """The same with or without the owner, and before and after leaving Apache's incubator."""
+    return repository.lower().rpartition("/")[2].removeprefix("incubator-")
+
+
+def merged_pulls(notices: Iterable[Notice], landed: Mapping[int, Change], skipped: Counter[str]) -> list[Change]:
+    """For the notices of one repository. `landed` is what a clone knows, by number."""
+    by_number: dict[int, list[Notice]] = defaultdict(list)
+    for notice in sorted(notices, key=lambda notice: notice.at):
+        by_number[notice.number].append(notice)
+    changes = []
+    for number, events in by_number.items():
+        if change := _change(events, landed.get(number)):
+            changes.append(change)
+        elif any(event.action == "closed" for event in events):
+            skipped["pull requests closed with no sign of a merge (--git CLONE finds those pushed by hand)"] += 1
+        else:
+            skipped["pull requests with no end in the archive"] += 1
+    return changes
+
+
+def _change(events: list[Notice], commit: Change | None) -> Change | None:
+    opening = next((event for event in events if event.action == "opened"), None)
+    author = opening.user if opening else None
+    reviewers = _people((event.user for event in events if event.action == "reviewed"), author)
+    ending, merger = _ending(events, bool(reviewers))
+    if commit:
+        merged_at = commit.merged_at
+    elif ending:
+        merged_at = ending.at
+    else:
+        return None
+    reviewers = _people([merger, *reviewers], author)
+    commented = (event.user for event in events if event.action in ("commented", "closed"))
+    asked = (person for event in events if not looks_like_bot(event.user) for person in event.asked)
+    titles = [event.title for event in events if event.title]
+    whole_titles = [title for title in titles if not title.endswith("...")]
+    number = events[0].number
+    return Change(
+        number=number,
+        title=(whole_titles or titles or [commit.title if commit else ""])[-1],
+        author=author,
+        created_at=min(events[0].at, merged_at),
+        merged_at=merged_at,
+        files=commit.files if commit and commit.files else sorted({file for event in events for file in event.files}),
+        reviewers=reviewers,
+        merged_by=merger,
+        commenters=_people(commented, author, *reviewers),
+        cced=_people(asked, author),
+        refers_to=[other for other in opening.refers_to if other != number] if opening else [],
+        renames=commit.renames if commit else {},
+    )
+
+
+def _ending(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None, str | None]:
+    """The notice that shows a merge, and who merged, where that is known."""
+    if merges := [event for event in events if event.action == "merged"]:
+        return merges[-1], None if looks_like_bot(merges[-1].user) else merges[-1].user
+    closes = [event for event in events if event.action == "closed"]
+    if not closes or any(event.action == "opened" and event.at > closes[-1].at for event in events):
+        return None, None
+    close = closes[-1]
+    if claims := [event.user for event in events if event.says_merged and close.user in (event.user, _MIRROR_ROBOT)]:
+        return close, None if looks_like_bot(claims[-1]) else claims[-1]
+    # The oldest mailers cannot tell a merge from a refusal, but a review is worth learning either way.
+    return close if close.user == _MIRROR_ROBOT or (close.hides_merges and is_reviewed) else None, None
+
+
+def _people(logins: Iterable[str | None], *besides: str | None) -> list[str]:
+    humans = {login.lower(): login for login in logins if login and not looks_like_bot(login)}
+    left_out = {login.lower() for login in besides if login}
+    return [login for key, login in humans.items() if key not in left_out]

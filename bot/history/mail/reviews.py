@@ -1,0 +1,91 @@
+"""From a patch list's posts to changes: who reviewed each patch, and when that was known."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from hashlib import sha256
+
+from bot.history.change import Change
+from bot.history.identity import Contact, People
+from bot.history.mail.posts import Post, Verdict
+from bot.history.mail.revisions import Lineage, Lineages
+from bot.history.mail.series import Threads
+
+# Above pull request numbers and the numbers made up for commits; with 52 bits added, still exact in a JSON double.
+FIRST_PATCH_NUMBER = 2**52
+
+
+def reviewed_patches(posts: list[Post], mailmap: str, skipped: Counter[str]) -> list[Change]:
+    """Counts in `skipped` whatever teaches nothing."""
+    people = People(_sightings(posts), mailmap)
+    threads = Threads(posts)
+    lineages = Lineages(threads, people)
+    replies: dict[Lineage, list[Post]] = defaultdict(list)
+    for reply in threads.replies:
+        addressed = lineages.addressed_by(reply)
+        for lineage in addressed:
+            replies[lineage].append(reply)
+        if not addressed:
+            is_orphan = reply.subject.says_patch and not reply.subject.needs_no_review
+            skipped["replies to patches that are not in the archive" if is_orphan else "mails about other things"] += 1
+    settled = (series for series in threads.series if series.first.subject.needs_no_review)
+    skipped["backports, pull requests and patches already committed"] += sum(len(each.patches) for each in settled)
+    changes = [change for each in lineages.all if (change := _change(each, replies[each], people))]
+    skipped["patches that nobody reviewed"] += len(lineages.all) - len(changes)
+    return changes
+
+
+def _change(lineage: Lineage, replies: list[Post], people: People) -> Change | None:
+    own = set(people.names(who for post in lineage.revisions for who in (post.author, post.sender)))
+    reviewed: dict[str, datetime] = {}
+    commenters: list[Contact] = []
+    merged_by = None
+    files = lineage.files
+    renames = dict(rename for post in lineage.revisions for rename in post.renames)
+    for reply in replies:
+        sender = people.name(reply.sender)
+        if sender is None:
+            continue
+        credited = list(reply.signers)
+        if sender in own:
+            if reply.has_diff and reply.subject.part != 0:  # a new revision, sent as a reply
+                files += reply.files
+                renames.update(reply.renames)
+        elif reply.verdict is not Verdict.COMMENT:
+            credited.append(reply.sender)
+        elif not credited:
+            commenters.append(reply.sender)
+        if reply.verdict is Verdict.APPLIED:
+            merged_by = sender
+        reviewed.update((name, reply.at) for name in people.names(credited) if name not in own)
+    # A trailer that a later revision carries is the same review again, unless the review itself was not seen.
+    for post in lineage.revisions:
+        for name in people.names(post.signers, besides=lineage.author):
+            reviewed.setdefault(name, post.at)
+    if not reviewed:
+        return None
+    first = lineage.revisions[0]
+    digest = sha256(f"{first.id} {first.subject.key}".encode()).hexdigest()
+    change = Change(
+        number=FIRST_PATCH_NUMBER + int(digest[:13], 16),
+        title=lineage.revisions[-1].subject.title,
+        author=lineage.author,
+        created_at=lineage.opened,
+        merged_at=max(first.at, lineage.opened, *reviewed.values()),
+        files=list(dict.fromkeys(files)),
+        reviewers=list(reviewed),
+        merged_by=merged_by if merged_by in reviewed or merged_by == lineage.author else None,
+        commenters=[name for name in people.names(commenters) if name not in reviewed],
+        renames=renames,
+    )
+    people.annotate(change)
+    change.ids = {}  # anyone can write a GitHub noreply address in a mail
+    return change
+
+
+def _sightings(posts: list[Post]) -> Iterator[Contact]:
+    """Senders come last, so that a person's address is the one that they last wrote from, and not someone's typo."""
+    in_order = sorted(posts, key=lambda post: (post.at, post.id))
+    for post in in_order:
+        yield from (*post.signers, post.author)
+    yield from (post.sender for post in in_order)
