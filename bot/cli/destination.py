@@ -1,6 +1,5 @@
 """Where the importers put what they read: the database or a history file."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -24,14 +23,16 @@ def check_destination(repo: str | None, output: Path | None) -> None:
     """Call this before a long import, so that a slip is caught at once."""
     if repo is None and output is None:
         raise BadInput("say where the history goes: --repo OWNER/NAME (the database) or --output FILE")
-    if repo is not None and not re.fullmatch(r"[\w.-]+/[\w.-]+", repo):
-        raise BadInput(f"--repo {repo!r}: expected OWNER/NAME")
+    if repo is not None:
+        from bot.cli.database import checked_name
+
+        checked_name(repo)
     if output is not None and (output.is_dir() or not output.parent.is_dir()):
         raise BadInput(f"{output}: --output needs a file in a folder that exists")
 
 
 def save(changes: Iterable[Change], repo: str | None, output: Path | None) -> None:
-    """All or nothing. The database gains the changes; a file is replaced by them. Of two with one number, the later stays."""
+    """All or nothing: the database gains the changes, a file is replaced. Of two with one number, the last stays."""
     check_destination(repo, output)
     distinct = list({change.number: change for change in changes}.values())
     reviewed = sum(bool(change.reviewers) for change in distinct)

@@ -10,13 +10,12 @@ import typer
 
 from bot.cli.cache import recall, remember
 from bot.cli.git_source import USUAL_LIMIT, read_clone, read_clone_cached
-from bot.cli.progress import progress
 from bot.errors import BadInput
 from bot.history.change import Change
 from bot.history.git_clone import Clone
 from bot.history.identity import Contact, People
 from bot.history.jsonl import read_history
-from bot.ranking.experience import Experience
+from bot.ranking.experience import Experience, merge_order
 
 HistoryOption = Annotated[Path | None, typer.Option("--history", metavar="FILE", help="Learn from a history file.")]
 GitOption = Annotated[
@@ -49,7 +48,7 @@ class Learned:
 
 def read_changes(history: Path | None, git: Path | None, repo: str | None) -> list[Change]:
     """With no source named, the history is that of the clone here."""
-    if clone := _clone(history, git, repo):
+    if clone := source_clone(history, git, repo):
         return read_clone(clone, clone.default_branch(), USUAL_LIMIT)
     if history is not None:
         return read_history(history)
@@ -61,7 +60,7 @@ def read_changes(history: Path | None, git: Path | None, repo: str | None) -> li
 def load_experience(history: Path | None, git: Path | None, repo: str | None, *, for_branch: bool = False) -> Learned:
     """A clone teaches its default branch; with `for_branch`, less any commits made on it here and not yet pushed."""
     stamp: object = None
-    if clone := _clone(history, git, repo):
+    if clone := source_clone(history, git, repo):
         tip = clone.default_branch(besides_current=for_branch)
         key, stamp = f"git {clone.git_dir}", (tip, clone.shallow_boundary, clone.mailmap, clone.host_account)
     elif history is not None and history.is_file():
@@ -72,13 +71,14 @@ def load_experience(history: Path | None, git: Path | None, repo: str | None, *,
     learned: Learned = recall(key) or Learned()
     if stamp is None or stamp != learned.source_stamp:
         changes, people = read_clone_cached(clone, tip) if clone else (read_changes(history, git, repo), None)
-        learned = _catch_up(learned, sorted(changes, key=lambda change: change.merged_at))
+        learned = _catch_up(learned, sorted(changes, key=merge_order))
         learned.people, learned.source_stamp = people, stamp
         remember(key, learned)
     return learned
 
 
-def _clone(history: Path | None, git: Path | None, repo: str | None) -> Clone | None:
+def source_clone(history: Path | None, git: Path | None, repo: str | None) -> Clone | None:
+    """None where the history comes from a file or the database."""
     named = [source for source in (history, git, repo) if source is not None]
     if len(named) > 1:
         raise BadInput("give only one source of history: a history file, --git or --repo")
@@ -93,8 +93,8 @@ def _clone(history: Path | None, git: Path | None, repo: str | None) -> Clone | 
 def _catch_up(learned: Learned, changes: list[Change]) -> Learned:
     """Go on from where the cache stopped, provided that everything it learned is still so."""
     if _digest(changes[: learned.count]) != learned.digest:
-        learned = Learned()
-    for change in progress(changes[learned.count :], "Changes learned", len(changes) - learned.count):
+        learned = Learned(Experience(changes), count=len(changes))
+    for change in changes[learned.count :]:
         learned.experience.add(change)
     learned.addresses = {person.lower(): mailbox for each in changes for person, mailbox in each.addresses.items()}
     learned.count, learned.digest = len(changes), _digest(changes)

@@ -128,7 +128,7 @@ class Clone:
         return sorted(set((changed + new).split("\0")) - {""}), subjects.strip().rpartition("\n")[2]
 
     def tracked_paths(self) -> list[str]:
-        return self.run("ls-files", "--full-name", "-z", ":/").split("\0")[:-1]
+        return self.run("ls-files", "-z").split("\0")[:-1]
 
 
 def _text_if_present(path: Path) -> str:

@@ -41,6 +41,7 @@ class People:
         self._parents: dict[str, str] = {}
         self._account_ids: dict[str, str] = {}
         self._labels: dict[str, str] = {}
+        self._likely: dict[str, str] = {}
         self._names: dict[Contact, str | None] = {}
         seen = list(sightings)
         counts = Counter(seen)
@@ -53,7 +54,11 @@ class People:
         """The person's login, or else their name. None for a bot."""
         if contact not in self._names:
             known = self._canonical(contact)
-            label = self._labels.get(self._root(self._key(known))) or known.name or known.address
+            account = _NOREPLY.fullmatch(known.address)
+            key = account[2] if account else self._key(known)
+            if _is_handle(known) and key not in self._parents:
+                key = self._likely.get(key, key)
+            label = self._labels.get(self._root(key)) or (key if account else known.name or known.address)
             self._names[contact] = None if not label or is_machine(contact) or looks_like_bot(label) else label
         return self._names[contact]
 
@@ -141,9 +146,10 @@ class People:
             elif contact.address:
                 for guess in (_fold(contact.name).replace(" ", ""), contact.address.partition("@")[0]):
                     owners[guess].add(self._root(self._key(contact)))
+        self._likely = {guess: roots.pop() for guess, roots in owners.items() if len(roots) == 1}
         for handle in handles:
-            if handle not in self._parents and len(owners[handle]) == 1:
-                self._join(*owners[handle], handle)
+            if handle not in self._parents and handle in self._likely:
+                self._join(self._likely[handle], handle)
 
     def _root(self, key: str) -> str:
         while (parent := self._parents.get(key, key)) != key:

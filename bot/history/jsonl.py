@@ -1,28 +1,43 @@
 """The history file: JSON Lines, gzipped or not, one merged change a line."""
 
 import gzip
-from collections.abc import Iterable
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from bot.atomic import write_atomically
 from bot.errors import BadInput
 from bot.history.change import Change
+from bot.history.dates import parse_time
+
+MAX_LINE_BYTES = 32 * 1024 * 1024
 
 _ALWAYS_WRITTEN = ("number", "title", "author", "created_at", "merged_at", "files", "reviewers", "merged_by", "labels")
+_LISTS_OF_PEOPLE = ("reviewers", "commenters", "cced")
+_FIELDS = {name.replace("_", ""): name for name in Change.__struct_fields__}
+_GZIP_START = b"\x1f\x8b"
+_DECODER = msgspec.json.Decoder(Change)
 
 
 def read_history(path: Path) -> list[Change]:
-    decoder = msgspec.json.Decoder(Change)
-    changes = []
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
-        for place, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    changes.append(decoder.decode(line))
-            except msgspec.DecodeError as error:
-                raise BadInput(f"{path}, line {place}: {error}") from None
-    return changes
+    """In the file's order. A change that appears twice is kept once, as its later line has it."""
+    changes: dict[tuple[int, datetime], Change] = {}
+    spellings = _Spellings()
+    decode = None
+    for place, line in _lines(path):
+        try:
+            decode = decode or (_decode if _has_usual_keys(line) else _decode_leniently)
+            change = _tidy(decode(line), spellings)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise BadInput(f"{path}, line {place}: {_cause(error, line)}") from None
+        changes[change.number, change.merged_at] = change
+    return list(changes.values())
 
 
 def encode_line(change: Change) -> bytes:
@@ -32,4 +47,93 @@ def encode_line(change: Change) -> bytes:
 
 def write_history(path: Path, changes: Iterable[Change]) -> None:
     content = b"".join(map(encode_line, changes))
-    path.write_bytes(gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+    write_atomically(path, gzip.compress(content, 6, mtime=0) if path.suffix.lower() == ".gz" else content)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    place = 0
+    with path.open("rb") as file:
+        source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_START) else file
+        try:
+            for place, line in enumerate(iter(partial(source.readline, MAX_LINE_BYTES), b""), 1):
+                if len(line) == MAX_LINE_BYTES:
+                    raise BadInput(f"{path}, line {place}: longer than {MAX_LINE_BYTES >> 20} MB")
+                if line := line.removeprefix(BOM_UTF8).strip():
+                    yield place, line
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise BadInput(f"{path}, line {place + 1}: the gzip data is cut short or damaged") from None
+
+
+def _has_usual_keys(line: bytes) -> bool:
+    return all(_field(key) == key for key in msgspec.json.decode(line, type=dict))
+
+
+def _field(key: str) -> str:
+    """`mergedAt` and `Merged At` are `merged_at`."""
+    return _FIELDS.get(key.lower().replace("_", "").replace(" ", "").replace("-", ""), key)
+
+
+def _decode(line: bytes) -> Change:
+    try:
+        change = _DECODER.decode(line)
+    except msgspec.ValidationError:
+        return _decode_leniently(line)
+    return change if change.created_at.tzinfo and change.merged_at.tzinfo else _decode_leniently(line)
+
+
+def _decode_leniently(line: bytes) -> Change:
+    written = msgspec.json.decode(line, type=dict[str, Any])
+    fields = {_field(key): value for key, value in written.items() if value is not None}
+    for key in fields.keys() & ("created_at", "merged_at"):
+        try:
+            fields[key] = parse_time(str(fields[key]))
+        except ValueError as error:
+            raise ValueError(f"{key} {error}") from None
+    if isinstance(fields.get("number"), str):
+        fields["number"] = fields["number"].strip().removeprefix("#")
+    for key in fields.keys() & ("title", "author", "merged_by"):
+        fields[key] = _as_text(fields[key])
+    for key in fields.keys() & _LISTS_OF_PEOPLE:
+        if isinstance(fields[key], list):
+            fields[key] = [_as_text(person) for person in fields[key] if person is not None]
+    return msgspec.convert(fields, Change, strict=False)
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+class _Spellings(dict[str, str]):
+    """Each way that a person is written, to the way that they were first written."""
+
+    def __missing__(self, written: str) -> str:
+        name = written.strip().removeprefix("@")
+        self[written] = self.setdefault(name.lower(), name)
+        return self[written]
+
+
+def _tidy(change: Change, spellings: _Spellings) -> Change:
+    if not 0 <= change.number < 2**63:
+        raise ValueError("number is out of range")
+    if not (1970 <= change.created_at.year < 3000 and 1970 <= change.merged_at.year < 3000):
+        raise ValueError("created_at or merged_at is out of range")
+    change.author = author = spellings[change.author or ""] or None
+    change.merged_by = spellings[change.merged_by or ""] or None
+    reviewers = dict.fromkeys(map(spellings.__getitem__, change.reviewers))
+    change.reviewers = [person for person in reviewers if person and person != author]
+    if change.commenters or change.cced or change.ids or change.addresses:
+        change.commenters = [spellings[person] for person in change.commenters]
+        change.cced = [spellings[person] for person in change.cced]
+        change.ids = {spellings[person]: account for person, account in change.ids.items()}
+        change.addresses = {spellings[person]: mailbox for person, mailbox in change.addresses.items()}
+    return change
+
+
+def _cause(error: Exception, line: bytes) -> str:
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, UnicodeError) or b"\0" in line:
+        return "not UTF-8 text; save the file as UTF-8"
+    if line == b"{" or not line.startswith(b"{"):
+        return "expected one whole JSON object a line (`jq -c '.[]'` makes that of an array)"
+    return str(error)

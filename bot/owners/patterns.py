@@ -1,4 +1,4 @@
-"""Path patterns by the rules of GitHub's CODEOWNERS, and regular expressions. RE2 matches both, without backtracking."""
+"""Path patterns by GitHub's CODEOWNERS rules, and regular expressions. RE2 matches both without backtracking."""
 
 import re
 from functools import cached_property

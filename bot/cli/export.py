@@ -1,0 +1,22 @@
+"""`usher export`: a stored history, as a history file."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bot.cli.database import load_history
+from bot.cli.destination import OutputOption, save
+from bot.history.jsonl import encode_line
+
+
+def run(
+    repo: Annotated[str, typer.Option(metavar="OWNER/NAME", help="The repository whose history is wanted.")],
+    output: OutputOption = None,
+) -> None:
+    """Without --output it goes to standard output."""
+    changes = load_history(repo)
+    if output:
+        save(changes, None, output)
+    else:
+        sys.stdout.buffer.writelines(map(encode_line, changes))

@@ -1,0 +1,55 @@
+"""The step that `suggest` and `cc` share: from a proposed change to the people to ask, with reasons."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bot.cli.checkout import read_files
+from bot.cli.progress import note
+from bot.cli.sources import Learned
+from bot.history.identity import Contact
+from bot.owners.ownership import Ownership, find_owners, owner_files
+from bot.ranking.choice import choose, eligible
+from bot.ranking.experience import Experience
+from bot.ranking.model import Candidate, rank
+from bot.ranking.proposal import Proposal
+from bot.ranking.reasons import explain
+
+_STILL_CURRENT = timedelta(days=7)
+
+
+class Recommendation(NamedTuple):
+    candidate: Candidate
+    reason: str
+
+
+def recommend(learned: Learned, proposal: Proposal, checkout: Path | None, limit: int = 3) -> list[Recommendation]:
+    """The checkout's owner files add to any owners that the proposal already has."""
+    experience = learned.experience
+    ownership = find_owners(proposal.files, read_files(checkout, owner_files(proposal.files)) if checkout else {})
+    for problem in ownership.problems:
+        note(problem)
+    proposal = replace(proposal, owners=proposal.owners | _owners_in_history(learned, ownership))
+    retired = {(learned.person(Contact(login)) or login).lower() for login in ownership.emeritus}
+    candidates = [each for each in rank(experience, proposal) if each.person.lower() not in retired]
+    chosen = choose(eligible(experience, proposal, candidates), limit=limit)
+    return [Recommendation(each, explain(experience, proposal, each.person).render()) for each in chosen]
+
+
+def ranking_time(experience: Experience) -> datetime:
+    """Now; or for an old history its end, since by now everyone in it would have faded alike."""
+    now, end = datetime.now(UTC), experience.newest
+    return end if end and not timedelta() <= now - end <= _STILL_CURRENT else now
+
+
+def _owners_in_history(learned: Learned, ownership: Ownership) -> dict[str, float]:
+    owners = {learned.person(Contact(login)): share for login, share in ownership.shares.items()}
+    for address, share in ownership.emails.items():
+        person = learned.person(Contact("", address))
+        if person and learned.experience.last_active(person):
+            owners[person] = max(share, owners.get(person, 0))
+        else:
+            note(f"The owner {address} is nobody in this history, and is left out.")
+    return {person: share for person, share in owners.items() if person}

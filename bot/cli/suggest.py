@@ -1,0 +1,120 @@
+"""`usher suggest`: who should review some paths, a patch or the current branch."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import typer
+
+from bot.cli.checkout import repository_paths
+from bot.cli.progress import note, printable
+from bot.cli.recommend import Recommendation, ranking_time, recommend
+from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
+from bot.errors import BadInput
+from bot.history.change import references
+from bot.history.git_clone import Clone
+from bot.history.identity import Contact
+from bot.history.trailers import parse_contacts
+from bot.ranking.choice import is_weak
+from bot.ranking.experience import Experience
+from bot.ranking.proposal import Proposal
+
+
+class Work(NamedTuple):
+    files: list[str]
+    title: str = ""
+    author: Contact = Contact("")
+
+
+def run(
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH]...", help="Files or folders that change.")
+    ] = None,
+    history: HistoryOption = None,
+    git: GitOption = None,
+    repo: RepoOption = None,
+    author: Annotated[str, typer.Option(help="The change's author: a login, a name or an address.")] = "",
+    title: Annotated[str, typer.Option(help="The change's title.")] = "",
+    patch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take paths, title and author from a patch.")
+    ] = None,
+    checkout: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Read owner files here, not in the clone.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """With no paths and no patch, the change is the current branch with its uncommitted work."""
+    clone = source_clone(history, git, repo)
+    for_branch = not paths and not patch
+    if for_branch:
+        clone = clone or _clone_here()
+        work = _branch(clone)
+    else:
+        work = _patch(patch) if patch else Work([])
+    work_tree = clone.work_tree if clone else None
+    files = work.files + repository_paths(paths or [], work_tree or checkout or _root_holding(paths))
+    learned = load_experience(history, git, repo, for_branch=for_branch)
+    title = title or work.title
+    proposal = Proposal(
+        at=ranking_time(learned.experience),
+        files=files,
+        title=title,
+        author=learned.person(next(iter(parse_contacts(author)), Contact(author)) if author else work.author),
+        refers_to=references(title),
+    )
+    chosen = recommend(learned, proposal, checkout or work_tree)
+    _print(chosen, as_json)
+    _print_caveats(chosen, learned.experience, proposal)
+
+
+def _clone_here() -> Clone:
+    try:
+        return Clone(Path())
+    except BadInput:
+        raise BadInput("name the paths that change, or run this in a clone to answer for its current branch") from None
+
+
+def _root_holding(paths: list[str] | None) -> Path | None:
+    """With a history from elsewhere, the clone here may be another project's. It counts only if it has the paths."""
+    with suppress(BadInput, OSError):
+        if paths and any(Path(path).exists() for path in paths):
+            return Clone(Path()).work_tree
+    return None
+
+
+def _branch(clone: Clone) -> Work:
+    files, title = clone.branch_work(clone.default_branch(besides_current=True))
+    if not files:
+        note("Nothing here differs from the default branch, so this answer is for the repository as a whole.")
+    return Work(files, title, clone.user)
+
+
+def _patch(path: Path) -> Work:
+    from bot.history.mail.patch import read_patch
+
+    patch = read_patch(path)
+    return Work(patch.files, patch.title, patch.author)
+
+
+def _print(chosen: list[Recommendation], as_json: bool) -> None:
+    if as_json:
+        rows = [{"login": name, "probability": round(chance, 4), "reason": reason} for (name, chance), reason in chosen]
+        print(json.dumps({"reviewers": rows}))
+        return
+    width = max((len(each.candidate.person) for each in chosen), default=0)
+    for (name, chance), reason in chosen:
+        print(printable(f"{name:<{width}}  {chance:4.0%}  {reason}"))
+
+
+def _print_caveats(chosen: list[Recommendation], experience: Experience, proposal: Proposal) -> None:
+    if not chosen:
+        cause = "nobody but the author has been active lately" if len(experience) else "the history is empty"
+        note(f"Nobody to suggest: {cause}, and no owner file offers anyone.")
+        return
+    if len(experience) and not experience.has_reviews:
+        note("This history records no reviewers, so the suggestions go by authorship.")
+    if is_weak([each.candidate for each in chosen]):
+        note("The evidence is weak, so take these as guesses.")
+    if proposal.at == experience.newest:
+        note(f"As of {proposal.at:%Y-%m-%d}, when this history ends.")

@@ -1,0 +1,44 @@
+"""Times as people and their tools spell them. One with no zone is in UTC."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+_EPOCH = re.compile(r"(\d{9,10}(?:\.\d+)?)|(\d{12,13})")
+_YEAR_FIRST = re.compile(r"\d{4}")
+_ADVICE = "write it as 2020-03-09T17:28:25Z"
+
+
+def parse_time(text: str) -> datetime:
+    """Raises ValueError, with the cause, for a text that is no date or could be two."""
+    text = text.strip()[:100]
+    if epoch := _EPOCH.fullmatch(text):
+        return datetime.fromtimestamp(float(epoch[1]) if epoch[1] else int(epoch[2]) / 1000, UTC)
+    with suppress(ValueError):
+        return _with_zone(datetime.fromisoformat(text))
+    from dateutil import parser
+
+    try:
+        # Read twice with opposite guesses: if the two agree, nothing was guessed.
+        one, other = (
+            _with_zone(parser.parse(text, default=default, dayfirst=dayfirst, tzinfos=_known_zone)).astimezone(UTC)
+            for default, dayfirst in (
+                (datetime(2000, 1, 1, tzinfo=UTC), False),
+                (datetime(2004, 3, 3, tzinfo=UTC), not _YEAR_FIRST.match(text)),
+            )
+        )
+    except (ValueError, ArithmeticError):
+        raise ValueError(f"{text!r} cannot be read as a time; {_ADVICE}") from None
+    if one != other:
+        raise ValueError(f"{text!r} could be more than one date; {_ADVICE}")
+    return one
+
+
+def _with_zone(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _known_zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:
+        raise ValueError("abbreviations such as CST stand for several zones")
+    return offset or 0
