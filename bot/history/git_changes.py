@@ -78,6 +78,8 @@ def _change(landing: Landing, number: int, merged: int, people: People) -> Chang
 
 
 def _author(landing: Landing) -> Contact:
+    if len(landing.work) > 2:
+        return Counter(commit.author for commit in landing.work).most_common(1)[0][0]
     return landing.work[0].author if landing.work else Contact(landing.message.fork or "")
 
 

@@ -56,6 +56,9 @@ def read_message(text: str) -> Message:
     message = _read_subject(subject, body)
     if "r=" in subject:
         message.reviewers = parse_contacts(",".join(_R_EQUALS.findall(subject)))
+        message.title = _R_EQUALS.sub("", message.title)  # or a backtest would see the answer
+    if subject.startswith("Rollup merge"):
+        message.merger = Contact("bors")  # whoever gathers a rollup has not looked at what is in it
     if ":" in body:
         _read_trailers(body, message)
     if message.number is None and "loses" in body and (closes := _CLOSES.findall(body)):
@@ -64,6 +67,7 @@ def read_message(text: str) -> Message:
         message.reviewers += tuple(map(Contact, _BITCOIN_ACK.findall(body.rpartition("\nACKs for ")[2])))
     if "eviewed by " in text and (credit := _APACHE_CREDIT.search(text)):
         message.reviewers += parse_contacts(credit[1])
+        message.title = message.title.replace(credit[0], "")
     if "#" in text or "/pull/" in text:
         message.refers_to = tuple(
             number for number in references(f"{message.title}\n{body}") if number != message.number
