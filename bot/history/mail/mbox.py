@@ -33,7 +33,8 @@ def split_messages(start: bytes, rest: Iterable[bytes]) -> Iterator[bytes]:
     def message(end: int) -> bytes:
         if too_long or end > MAX_MESSAGE_BYTES:
             return b""
-        return _QUOTED_FROM.sub(rb"\n\1", bytes(held[:end])) if is_mbox else bytes(held[:end])
+        raw = bytes(held[:end])
+        return _QUOTED_FROM.sub(rb"\n\1", raw) if is_mbox and b">From " in raw else raw
 
     while True:
         if is_mbox and (separator := _SEPARATOR.search(held, searched)):

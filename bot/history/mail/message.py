@@ -2,6 +2,7 @@
 
 import bz2
 import email
+import quopri
 import re
 import zlib
 from contextlib import suppress
@@ -10,13 +11,15 @@ from email.errors import MessageError
 from email.header import decode_header
 from email.message import Message
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from hashlib import sha256
+from typing import cast
 
 import msgspec
 
 from bot.history.mail.mbox import MAX_MESSAGE_BYTES
 
-# Reading only these, and leaving the email package's parser to multipart mail, is most of an import's speed.
+# Reading only these, and leaving the email package's parser to mail that is not plain text, is most of an import's speed.
 _WANTED_HEADER = re.compile(
     r"\n(from|to|cc|subject|date|received|message-id|in-reply-to|references|reply-to|x-original-from|x-original-sender"
     r"|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*)",
@@ -83,32 +86,36 @@ def _date(text: str) -> datetime | None:
 
 
 def _content(headers: dict[str, str], raw: bytes, body: bytes) -> tuple[str, list[str]]:
-    if headers.get("content-type", "").lower().startswith(("multipart", "message")):
-        message = email.message_from_bytes(raw)
-    else:
-        message = Message()
-        for name in ("content-type", "content-transfer-encoding"):
-            message[name] = headers.get(name, "")
-        message.set_payload(body.decode("ascii", "surrogateescape"))
+    kind, charset = _content_type(headers.get("content-type", ""))
+    encoding = headers.get("content-transfer-encoding", "").lower()
+    if kind == "text/plain" and encoding != "base64":
+        return _text(quopri.decodestring(body) if encoding == "quoted-printable" else body, charset), []
+    message = email.message_from_bytes(raw)
     texts: list[str] = []
     attachments: list[str] = []
     for part in message.walk():
         kind = part.get_content_type()
         if kind != "text/html" and kind.startswith(("text/", "application/")) and not part.is_multipart():
             is_attached = part is not message and (kind != "text/plain" or part.get_filename())
-            (attachments if is_attached else texts).append(_text_of(part))
+            content = cast(bytes, part.get_payload(decode=True))
+            (attachments if is_attached else texts).append(_text(content, part.get_content_charset()))
     return "\n".join(texts), attachments
 
 
-def _text_of(part: Message) -> str:
-    content = part.get_payload(decode=True)
-    assert isinstance(content, bytes)
+@lru_cache(maxsize=256)
+def _content_type(header: str) -> tuple[str, str | None]:
+    message = Message()
+    message["content-type"] = header
+    return message.get_content_type(), message.get_content_charset()
+
+
+def _text(content: bytes, charset: str | None) -> str:
     with suppress(OSError, zlib.error):  # GCC takes large patches compressed; a damaged one only loses its paths
         if content.startswith(b"\x1f\x8b"):
             content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, MAX_MESSAGE_BYTES)
         elif content.startswith(b"BZh"):
             content = bz2.BZ2Decompressor().decompress(content, MAX_MESSAGE_BYTES)
-    text = _decode(content, part.get_content_charset())
+    text = _decode(content, charset)
     return text.replace("\r\n", "\n") if "\r" in text else text
 
 

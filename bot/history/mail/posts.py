@@ -1,5 +1,6 @@
 """The little that is kept of each mail on a patch list. No text is, so memory does not grow with the size of mail."""
 
+from collections.abc import Collection
 from datetime import datetime
 from enum import Enum, auto
 from sys import intern
@@ -21,6 +22,7 @@ _MOST_ANCESTORS = 12
 class Verdict(Enum):
     COMMENT = auto()
     REVIEW = auto()
+    APPROVAL = auto()
     APPLIED = auto()
 
 
@@ -37,7 +39,7 @@ class Post(msgspec.Struct, kw_only=True, gc=False):
     is_whole_patch: bool = False  # signed off or attached, unlike a hunk that illustrates a point
     signers: tuple[Contact, ...] = ()  # named in unquoted Reviewed-by and Acked-by lines
     verdict: Verdict = Verdict.COMMENT
-    parts: range | None = None  # of the series, where an approval names them
+    parts: Collection[int] = ()  # of the series, where an approval names them
 
 
 def post_of(mail: Mail, at: datetime) -> Post:
@@ -63,15 +65,18 @@ def post_of(mail: Mail, at: datetime) -> Post:
     if not (patch.files or subject.is_reply):
         post.files = tuple(paths_without_diff(subject.title, words))
     if is_answer:
-        _judge(post, words, is_shown=mail.text is not None)
+        post.verdict = _verdict(words, mail.text, post.has_diff)
+        if post.signers or post.verdict in (Verdict.APPROVAL, Verdict.APPLIED):
+            post.parts = parts_meant(words)
     return post
 
 
-def _judge(post: Post, words: str, is_shown: bool) -> None:
-    is_approval = approves(words)
-    if is_approval or post.signers:
-        post.parts = parts_meant(words)
+def _verdict(words: str, whole_text: str | None, suggests_diff: bool) -> Verdict:
     if says_applied(words):
-        post.verdict = Verdict.APPLIED
-    elif is_approval or post.has_diff or not is_shown or is_substantive(words):
-        post.verdict = Verdict.REVIEW
+        return Verdict.APPLIED
+    if approves(words):
+        return Verdict.APPROVAL
+    # A reply that a page lists without showing it gets the benefit of the doubt.
+    if suggests_diff or whole_text is None or is_substantive(words, whole_text):
+        return Verdict.REVIEW
+    return Verdict.COMMENT

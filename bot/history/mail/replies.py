@@ -1,76 +1,92 @@
 """Reading a reply: which words are the sender's own, and whether they approve, apply or review the patch."""
 
 import re
+from collections.abc import Collection
 
 _END_OF_OWN_WORDS = re.compile(
     r"\n(?:-- ?\n|_{20,}\n|-{3,} ?Original Message ?-{3,}|To unsubscribe\b|From: .*\nSent: )"
 )
-_QUOTE = re.compile(r"\n[ \t]*(?:[>|]|[A-Za-z]{1,10}> ).*")
+_QUOTE = re.compile(r"\n(?:[ \t]*[>|].*(?:\n>.*)*|[A-Za-z]{1,10}> .*)")
 _HTML_LEFTOVER = re.compile(r"<mailto:[^<>\s]*>")
-_ATTRIBUTION = re.compile(
-    r"^(?:On .{0,200}\n)?.{0,300}(?:wrote|writes|said|schrieb.{0,80}|écrit|写道|寫道) ?[:：] *$", re.M
-)
-_COURTESY = re.compile(
-    r"^\W{0,4}(?:(?:hi|hello|hey|dear|(?:many )?thanks?|cheers|(?:best|kind)? ?regards|sent from)\b[^.,!?\n]{0,40}[.,!]?"
-    r"|(?:\w+ )?ping\b.*|any (?:updates?|news|progress|comments)\b.*|(?:\+|adding |cc\b).{0,80}$|[\w-]+-by:.*)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_CORRECTION = re.compile(r"^\s{0,9}(?:s/.+/|\^\^|nit\b|typo\b|ditto\b|same here\b|nac?k\b|why\b)", re.I | re.M)
-_WORD = re.compile(r"\w{2,}")
-_FEWEST_WORDS = 5
+_LONGEST_REPLY = 20_000  # of the sender's own characters; more changes no verdict
 
+# The patterns from here on are for text in lower case.
+_ATTRIBUTION = re.compile(r"^on .*\d:\d\d|(?:wrote|writes|said|schrieb.{0,80}|écrit|写道|寫道) ?[:：]$")
+_COURTESY = re.compile(
+    r"^\W{0,4}(?:(?:hi|hello|hey|dear|(?:many )?thanks?|cheers|(?:best|kind)? ?regards|sent from)\b[^.,!?]{0,40}"
+    r"|(?:\w+ )?ping\b.*|any (?:updates?|news|progress|comments)\b.*|(?:\+|adding |cc\b).{0,80}$|[\w-]+-by:.*)"
+)
+_CORRECTION = re.compile(r"s/.+/|\^[~^]|(?:nit|typo|ditto|same here|nac?k|why)\b")
+_WORD = re.compile(r"\w{2,}")
+_QUOTED_CODE = re.compile(r"\n> ?\+")
+_FEWEST_WORDS, _FEWEST_WORDS_ON_CODE = 5, 3
+
+_WRAP = re.compile(r"\n(?<=[\w,]\n)(?=[a-z])")
 _SENTENCE = re.compile(r"[^.!?\n]+[.!?]?")
 _APPROVAL = re.compile(
-    r"^(?:(?:otherwise|yes|thanks|then|so|still|also|this|that|it|these|the|both|all|patch(?:es)?|series|rest|is|are|'s)"
+    r"(?:(?:otherwise|yes|thanks|then|so|still|also|this|that|it|these|the|both|all|patch(?:es)?|series|rest|is|are|'s)"
     r"\b[, ]*){0,6}(?:ok(?:ay)?|fine|approved|ack(?:ed)?)"
-    r"(?: *[.!]?$|,? (?:for|with|once|if|after|to (?:commit|push|apply|install)|thanks|by me)\b)"
-    r"|\blgtm\b|\blooks (?:good|fine|ok)\b|\bgood to go\b|^\+1\b",
-    re.IGNORECASE,
+    r"(?: *[.!]?$|,? (?:for|with|once|if|after|to (?:commit|push|apply|install)|thanks|by me)\b)|\+1\b"
 )
+_PRAISE = re.compile(r"lgtm\b|(?:looks?|sounds) (?:good|fine|ok|reasonable)\b|good to go\b")
 _APPLIED = re.compile(
-    r"^(?:(?:thanks|thank you|ok|now|i|have|'ve|this|patch(?:es)?|series|all|both|is|has|been|and)\b[, ]*){0,6}"
-    r"(?:(?:applied|pushed|committed|merged|queued|installed)\b(?: (?:this|it|these|the (?:patch|series)))?"
-    r"(?: *[.!,]| *$| (?:to|for|in|into|as|with|via|up|now|thanks)\b)|added to \S*(?:next|tree|queue))",
-    re.IGNORECASE,
+    r"(?:.{1,60}? and )??"
+    r"(?:(?:thanks|thank you|ok|now|i|have|'ve|this|patch(?:es)?|series|all|both|is|has|been)\b[, ]*){0,5}"
+    r"(?:(?:applied|pushed|committed|merged|queued|installed)(?: (?:this|it|these|the patch|the series))?"
+    r"(?: *[.!,]| *$| (?:to|for|in|into|as|with|via|up|now|thanks)\b)"
+    r"|added (?:this |it |the series )?to \S*(?:next|devel|tree|queue|branch))"
 )
-_NEGATION = re.compile(r"\b(?:not|never|no longer|cannot)\b|n't\b|\?$", re.IGNORECASE)
+_APPLYING_WORD = re.compile(r"applied|pushed|committed|merged|queued|installed|added")
+_DOUBT = re.compile(r"\b(?:not|never|no longer|cannot)\b|n['’]t\b|\?$")
+_CONDITION = re.compile(r"\b(?:if|when|once|until|will|would|should|could|can|be|get)\b")
 
 _WHOLE_SERIES = re.compile(
-    r"\b(?:for|to) (?:the |this )?(?:whole |entire |full )?(?:series|patch ?set)\b|\bfor all (?:the )?patches", re.I
+    r"\b(?:for|to) (?:the |this )?(?:whole |entire |full )?(?:series|patch ?set)\b|\bfor all (?:the )?patches"
+    r"|\b(?:whole|entire|the) series (?:is|looks)\b"
 )
-_RANGE = re.compile(r"\b(?:patches|applies to) #?(\d{1,3}) ?(?:-|to|through|\.\.) ?#?(\d{1,3})\b", re.IGNORECASE)
-_LONGEST_REPLY = 20_000  # of the sender's own characters; more changes no verdict
+_LISTED_PART = re.compile(r"^\[(\d{1,4})/\d{1,4}\] ", re.MULTILINE)  # as b4 lists what it applied
+_RANGE = re.compile(r"\b(?:patches|applies to) #?(\d{1,3}) ?(?:-|to|through|\.\.) ?#?(\d{1,3})\b")
 
 
 def own_words(text: str) -> str:
-    """Without quotations, their attribution, the signature and the list's footer."""
+    """Without quotations, the signature and the list's footer."""
     unquoted = _HTML_LEFTOVER.sub("", _QUOTE.sub("\n", "\n" + text))
     return _END_OF_OWN_WORDS.split(unquoted, maxsplit=1)[0][:_LONGEST_REPLY]
 
 
 def approves(words: str) -> bool:
-    return _says(_APPROVAL, words)
+    return any(
+        (_APPROVAL.match(each) or _PRAISE.search(each)) and not _DOUBT.search(each) for each in _sentences(words)
+    )
 
 
 def says_applied(words: str) -> bool:
-    return _says(_APPLIED, words)
+    if not _APPLYING_WORD.search(words.lower()):
+        return False
+    claims = filter(None, map(_APPLIED.match, _sentences(words)))
+    return any(not (_DOUBT.search(claim.string) or _CONDITION.search(claim[0])) for claim in claims)
 
 
-def is_substantive(words: str) -> bool:
+def is_substantive(words: str, whole_text: str) -> bool:
     """More than a greeting, thanks, a ping or a trailer."""
-    rest = _COURTESY.sub("", _ATTRIBUTION.sub("", words[:2000]))
-    # A line of a word or two is most often the sender's name.
-    counts = (len(_WORD.findall(line)) for line in rest.split("\n"))
-    return sum(count for count in counts if count > 2) >= _FEWEST_WORDS or bool(_CORRECTION.search(rest))
+    needed = _FEWEST_WORDS_ON_CODE if _QUOTED_CODE.search(whole_text) else _FEWEST_WORDS
+    for line in map(str.strip, words.lower().split("\n")):
+        if line and not _ATTRIBUTION.search(line):
+            count = len(_WORD.findall(_COURTESY.sub("", line)))
+            needed -= count if count > 2 else 0  # a line of a word or two is most often the sender's name
+            if needed <= 0 or _CORRECTION.match(line):
+                return True
+    return False
 
 
-def parts_meant(words: str) -> range | None:
-    """The parts of a series that an approval says it covers."""
-    if span := _RANGE.search(words):
+def parts_meant(words: str) -> Collection[int]:
+    """The parts of a series that an approval says it covers, if it says."""
+    if listed := _LISTED_PART.findall(words):
+        return frozenset(map(int, listed))
+    if span := _RANGE.search(words.lower()):
         return range(int(span[1]), int(span[2]) + 1)
-    return range(10_000) if _WHOLE_SERIES.search(words) else None
+    return range(10_000) if _WHOLE_SERIES.search(words.lower()) else ()
 
 
-def _says(claim: re.Pattern[str], words: str) -> bool:
-    sentences = map(str.strip, _SENTENCE.findall(words))
-    return any(claim.search(sentence) and not _NEGATION.search(sentence) for sentence in sentences)
+def _sentences(words: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE.findall(_WRAP.sub(" ", words).lower())]

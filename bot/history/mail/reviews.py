@@ -13,6 +13,7 @@ from bot.history.mail.series import Threads
 
 # Above pull request numbers and the numbers made up for commits; with 52 bits added, still exact in a JSON double.
 FIRST_PATCH_NUMBER = 2**52
+_SHORT_SERIES = 5
 
 
 def reviewed_patches(posts: list[Post], mailmap: str, skipped: Counter[str]) -> list[Change]:
@@ -23,6 +24,8 @@ def reviewed_patches(posts: list[Post], mailmap: str, skipped: Counter[str]) -> 
     replies: dict[Lineage, list[Post]] = defaultdict(list)
     for reply in threads.replies:
         addressed = lineages.addressed_by(reply)
+        if reply.verdict is Verdict.REVIEW and len(addressed) > _SHORT_SERIES:
+            reply.verdict = Verdict.COMMENT  # one remark on a long series is no review of each patch
         for lineage in addressed:
             replies[lineage].append(reply)
         if not addressed:

@@ -9,7 +9,7 @@ from bot.history.identity import People
 from bot.history.mail.posts import Post
 from bot.history.mail.series import Series, Threads
 
-_LONGEST_PAUSE = timedelta(days=365)
+_USUAL_PAUSE, _LONGEST_PAUSE = timedelta(days=60), timedelta(days=365)  # between revisions
 _PATCHES_REMEMBERED = 300  # for each author, when looking for one that has changed its title
 _LIKENESS_IN_SAME_SERIES, _LIKENESS_ELSEWHERE = 0.15, 0.4
 
@@ -37,6 +37,7 @@ class Lineages:
         self._by_title: dict[str, list[Lineage]] = defaultdict(list)
         self._by_author: dict[str | None, deque[Lineage]] = defaultdict(lambda: deque(maxlen=_PATCHES_REMEMBERED))
         self._covers: dict[str, list[Series]] = defaultdict(list)
+        self._opened: dict[Series, datetime] = {}
         for series in threads.series:
             if not series.first.subject.needs_no_review:
                 self._follow(series)
@@ -48,7 +49,7 @@ class Lineages:
             return []
         patches = self._threads.series_of[parent.id].patches
         is_cover = id(parent) not in self._of_patch
-        named = [patch for patch in patches if (patch.subject.part or 1) in reply.parts] if reply.parts else []
+        named = [patch for patch in patches if (patch.subject.part or 1) in reply.parts]
         meant = (named or patches) if is_cover else [parent, *named]
         return list(dict.fromkeys(self._of_patch[id(patch)] for patch in meant if id(patch) in self._of_patch))
 
@@ -77,14 +78,25 @@ class Lineages:
             self._extend(self._most_alike(patch, series, earlier) or self._begin(patch, series), patch, series)
         if not series.first.has_diff or series.first.subject.part == 0:
             self._covers[series.first.subject.key].append(series)
-        # A patch that joins a series late may have been split from one whose reviewers are already known.
+        self._date(series, earlier)
+
+    def _date(self, series: Series, earlier: set[Series]) -> None:
+        """A patch that joins a series late may be a rewrite of one whose reviewers are known, so it is as old."""
         lineages = [self._of_patch[id(patch)] for patch in series.patches]
-        dates = [lineage.opened for lineage in lineages]
-        dates += [each.first.at for each in earlier if each.revision < series.revision]
-        opened = min(series.first.at, *dates) if dates else series.first.at
+        if series.revision > 1 and not earlier and lineages:
+            earlier = {
+                other.series
+                for other in self._by_author[lineages[0].author]
+                if other.series.revision == series.revision - 1
+                and series.first.at - other.series.first.at < _USUAL_PAUSE
+                and _could_continue(other, series.patches[0], series, False)
+            }
+        revised = [self._opened[each] for each in earlier if each in self._opened and each.revision < series.revision]
+        dates = [lineage.opened for lineage in lineages] + sorted(revised)[-1:]
+        self._opened[series] = min([series.first.at, *dates])
         for lineage in lineages:
             if len(lineage.revisions) == 1:
-                lineage.opened = opened
+                lineage.opened = self._opened[series]
 
     def _with_same_title(self, patch: Post, series: Series) -> Lineage | None:
         for lineage in reversed(self._by_title.get(patch.subject.key, [])[-_PATCHES_REMEMBERED:]):

@@ -1,6 +1,7 @@
 """What a subject's leading tags say: reply or not, which revision, which part of a series."""
 
 import re
+from functools import lru_cache
 
 import msgspec
 
@@ -10,10 +11,10 @@ _PREFIX = re.compile(
 )
 _PART = re.compile(r"(?<![\d.])(\d{1,4}) ?(?:/|of) ?(\d{1,4})\b")
 _REVISION = re.compile(r"(?:\b|(?<=patch)|(?<=rfc))v(\d{1,3})(?![\d.])")
-_PATCH = re.compile(r"\b(?:patch|rfc|rfa|wwwdocs)")
+_PATCH = re.compile(r"\b(?:patch|rfa|wwwdocs)")
 # Backports repeat a reviewed patch, and the others ask for no review.
 _SETTLED = re.compile(
-    r"\b(?:autosel|stable|backport|committed|pushed|applied|pull)\b|\bv?\d\.\d+\.[xy]\b|patch \d\.\d+\b"
+    r"\b(?:autosel|stable|backport|committed|pushed|applied|pull)\b|\bv?\d\.\d+\.[xy]\b|patch (?:\d|v[4-9])\.\d+\b"
 )
 
 
@@ -33,6 +34,7 @@ class Subject(msgspec.Struct, frozen=True, gc=False):
         return "".join(filter(str.isalnum, self.title.casefold()))
 
 
+@lru_cache(maxsize=1024)
 def parse_subject(text: str) -> Subject:
     prefixes = []
     place = 0

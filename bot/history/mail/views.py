@@ -15,6 +15,7 @@ _LONGEST_SUBJECT = 4  # in lines
 _PAGE_HEADER = re.compile(r"(?:From|To|Cc|Subject|Date|Message-ID|In-Reply-To|References):", re.IGNORECASE)
 _PAGE_FOOTER = re.compile(r"\s*(?:next\s+)?(?:prev\s+)?(?:parent\s+)?reply\s+other threads:|Thread overview:")
 _OVERVIEW_ROW = re.compile(r"\s*(\d{4}-\d\d-\d\d) +(\d\d?:\d\d)[ `]+(\S.*)")
+_QUOTED_LINE = re.compile(r"^(?:> ?)+(.*)", re.MULTILINE)
 _SHOWN = "[this message]"
 
 
@@ -127,6 +128,8 @@ def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
             continue
         headers = {"from": sender, "subject": f"Re: {subject}" if root else subject}
         mail = Mail(id=made_up_id(str(at), subject, sender), at=at, headers=headers, ancestors=root, text=None)
+        if not root:  # all that the page has of the patch is what the shown mail quotes
+            mail.attachments = ["\n".join(_QUOTED_LINE.findall(shown.text or ""))]
         root = root or [mail.id]
         yield mail
 
