@@ -14,14 +14,14 @@ def parse_time(text: str) -> datetime:
     text = text.strip()[:100]
     if epoch := _EPOCH.fullmatch(text):
         return datetime.fromtimestamp(float(epoch[1]) if epoch[1] else int(epoch[2]) / 1000, UTC)
-    with suppress(ValueError):
-        return _with_zone(datetime.fromisoformat(text))
+    with suppress(ValueError, OverflowError):
+        return _in_utc(datetime.fromisoformat(text))
     from dateutil import parser
 
     try:
         # Read twice with opposite guesses: if the two agree, nothing was guessed.
         one, other = (
-            _with_zone(parser.parse(text, default=default, dayfirst=dayfirst, tzinfos=_known_zone)).astimezone(UTC)
+            _in_utc(parser.parse(text, default=default, dayfirst=dayfirst, tzinfos=_known_zone))
             for default, dayfirst in (
                 (datetime(2000, 1, 1, tzinfo=UTC), False),
                 (datetime(2004, 3, 3, tzinfo=UTC), not _YEAR_FIRST.match(text)),
@@ -34,8 +34,8 @@ def parse_time(text: str) -> datetime:
     return one
 
 
-def _with_zone(moment: datetime) -> datetime:
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _known_zone(name: str | None, offset: int | None) -> int:

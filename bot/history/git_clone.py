@@ -104,7 +104,7 @@ class Clone:
         rows = (line.split(" ") for line in self.run("for-each-ref", f"--format={fields}", *places).split("\n")[:-1])
         refs = {name: details for name, *details in rows}
         declared = [refs[f"{remote}HEAD"][0].removeprefix(remote) for remote in _REMOTES if f"{remote}HEAD" in refs]
-        for name in (*declared, *_USUAL_DEFAULTS):
+        for name in (*declared, *_USUAL_DEFAULTS, self.config.get("init.defaultbranch", "")):
             if copies := [refs[place + name] for place in places if place + name in refs]:
                 tips = [(int(at), tip) for _, at, tip, current in copies if not (current and besides_current)]
                 return max(tips, key=lambda tip: tip[0])[1] if tips else self.commit()

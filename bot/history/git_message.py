@@ -9,6 +9,7 @@ from bot.history.identity import Contact
 from bot.history.trailers import REVIEW_TRAILERS, parse_contacts, trailers
 
 _LONGEST_TITLE = 500
+_MOST_TRAILERS = 1000
 _N = r"(?P<number>[0-9]{1,9})\b"
 # Where a pattern has no title, the body's first line is the title.
 _MERGE_SUBJECTS = [
@@ -68,10 +69,10 @@ def read_message(text: str) -> Message:
     if "eviewed by " in text and (credit := _APACHE_CREDIT.search(text)):
         message.reviewers += parse_contacts(credit[1])
         message.title = message.title.replace(credit[0], "")
-    if "#" in text or "/pull/" in text:
-        message.refers_to = tuple(
-            number for number in references(f"{message.title}\n{body}") if number != message.number
-        )
+    described = f"{message.title}\n{body}"
+    if "#" in described or "/pull/" in described:
+        pointing = "\n".join(line for line in described.split("\n") if "#" in line or "/pull/" in line)
+        message.refers_to = tuple(number for number in references(pointing) if number != message.number)
     if message.lands_pull and " a=" in body:
         message.batch = tuple(
             Message(title, int(number), True, author, parse_contacts(reviewers))
@@ -96,7 +97,7 @@ def _read_trailers(body: str, message: Message) -> None:
     listed: tuple[Contact, ...] = ()
     phabricator = False
     numbered_by_subject = message.lands_pull
-    for key, value in trailers(body):
+    for key, value in trailers(body)[-_MOST_TRAILERS:]:
         if key == "approved-by":
             message.reviewers += parse_contacts(_FREEBSD_TEAM.sub(_team_member, value))
         elif key in REVIEW_TRAILERS:

@@ -76,7 +76,7 @@ class People:
         address = contact.address.lower()
         mapped = self._mailmap.get((contact.name.lower(), address)) or self._mailmap.get(("", address), contact)
         address = (mapped.address or address).lower()
-        usable = _MAILBOX.fullmatch(address) and not _PLACEHOLDER.search(address)
+        usable = _MAILBOX.fullmatch(address) and address.isprintable() and not _PLACEHOLDER.search(address)
         return Contact(tidy_name(mapped.name or contact.name), address if usable else "")
 
     def _key(self, contact: Contact) -> str:

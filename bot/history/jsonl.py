@@ -4,8 +4,8 @@ import gzip
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from functools import partial
+from datetime import UTC, datetime
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,7 @@ def _has_usual_keys(line: bytes) -> bool:
     return all(_field(key) == key for key in msgspec.json.decode(line, type=dict))
 
 
+@lru_cache
 def _field(key: str) -> str:
     """`mergedAt` and `Merged At` are `merged_at`."""
     return _FIELDS.get(key.lower().replace("_", "").replace(" ", "").replace("-", ""), key)
@@ -78,7 +79,9 @@ def _decode(line: bytes) -> Change:
         change = _DECODER.decode(line)
     except msgspec.ValidationError:
         return _decode_leniently(line)
-    return change if change.created_at.tzinfo and change.merged_at.tzinfo else _decode_leniently(line)
+    complete = (change.files or b'"files"' in line) and (change.reviewers or b'"reviewers"' in line)
+    in_utc = change.created_at.tzinfo is change.merged_at.tzinfo is UTC
+    return change if complete and in_utc else _decode_leniently(line)
 
 
 def _decode_leniently(line: bytes) -> Change:
@@ -96,7 +99,11 @@ def _decode_leniently(line: bytes) -> Change:
     for key in fields.keys() & _LISTS_OF_PEOPLE:
         if isinstance(fields[key], list):
             fields[key] = [_as_text(person) for person in fields[key] if person is not None]
-    return msgspec.convert(fields, Change, strict=False)
+    change = msgspec.convert(fields, Change, strict=False)
+    # Were these optional, a misspelt key would quietly teach nothing.
+    if missing := {"files", "reviewers"}.difference(map(_field, written)):
+        raise ValueError(f"Object missing required field `{min(missing)}`")
+    return change
 
 
 def _as_text(value: object) -> object:

@@ -8,17 +8,18 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate
 
-from bot.owners.patterns import MAX_PATTERN_LENGTH, PathPattern, segments
+from bot.owners.patterns import MAX_PATTERN_LENGTH, PathPattern, from_root
 from bot.owners.rules import Budget, Chain, Rule, parsed_once
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 MAX_BYTES = 3 * 1024 * 1024
-MAX_WILDCARD_RULES = 100_000
+MAX_LINES = 300_000
 
 _LINE = re.compile(r"^[ \t]*+((?:[^\s\\#]++|\\.?)(?:[^\s\\]++|\\.?)*+)?+([^#\n]*+).*", re.MULTILINE)
 _OWNERS = re.compile(r"(?:\s++(?:@[\w-]++(?:/[\w.-]++|\[bot\])?|[\w.%+'-]++@[\w-]++(?:\.[\w-]++)++))*+\s*", re.ASCII)
-_SPECIAL = re.compile(r"[*?]|\\.?")
-_CLUE_LENGTH = 16
+_SPECIAL = re.compile(r"[*?\\]")
+# How one part of a path must start (`/test_`, from `test_*`) or end (`.js`, from `*.js`).
+_CLUE = re.compile(r"/[^/*?\\]++|(?<=[*?\\])[^/*?\\]++(?=/)")
 
 
 class CodeOwners:
@@ -31,15 +32,24 @@ class CodeOwners:
         if len(text.encode(errors="replace")) > MAX_BYTES:
             self.problems.append(f"{name}: larger than 3 MB, so GitHub ignores it too")
             return
-        self._lines = _LINE.findall(text.removeprefix("\ufeff"))
-        wildcards = self._sort_lines()
-        if len(wildcards) > MAX_WILDCARD_RULES:
-            self.problems.append(f"{name}: more than {MAX_WILDCARD_RULES:,} patterns with wildcards, so it is not used")
-            self._literals = wildcards = {}
-        for pattern, line in wildcards.items():
-            folder, clue = _literal_parts(pattern)
-            self._wildcards.setdefault(folder, {}).setdefault(clue, []).append(line)
+        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        if text.count("\n") > MAX_LINES:
+            self.problems.append(f"{name}: more than {MAX_LINES:,} lines, so it is not used")
+            return
+        self._lines = _LINE.findall(text)
+        for pattern, line in self._sort_lines().items():
+            self._index(pattern, line)
         self._clues = {clue for clues in self._wildcards.values() for clue in clues}
+        self._clue_lengths = {len(clue) for clue in self._clues}
+
+    def _index(self, pattern: str, line: int) -> None:
+        """Under the folder that any match is in, and the least used of the clues that any match has."""
+        whole = from_root(pattern)
+        folder = whole[: _SPECIAL.split(whole, 1)[0].rfind("/") + 1]
+        table = self._wildcards.setdefault(folder, {})
+        clues = _CLUE.findall(f"/{whole[len(folder) :]}/")[-4:] or [""]
+        clue = clues[0] if len(clues) == 1 else min(clues, key=lambda clue: len(table.get(clue, ())))
+        table.setdefault(clue, []).append(line)
 
     def _sort_lines(self) -> dict[str, int]:
         wildcards = {}
@@ -71,16 +81,14 @@ class CodeOwners:
 
         @cache
         def clues_in(segment: str) -> set[str]:
-            budget.spend(8)
-            lengths = range(1, min(len(segment), _CLUE_LENGTH) + 1)
-            return self._clues.intersection(
-                [f"*{segment[-n:]}" for n in lengths] + [f"{segment[:n]}*" for n in lengths]
-            )
+            budget.spend(2 + len(self._clue_lengths) / 2)
+            starts = [f"/{segment}"[:length] for length in self._clue_lengths]
+            return self._clues.intersection(starts + [segment[-length:] for length in self._clue_lengths])
 
         @cache
         def rule_on(line: int) -> Rule:
             owners = self._lines[line - 1][1]
-            budget.spend(len(owners) / 20)
+            budget.spend(len(owners) / 4)
             return Rule(self.name, line, tuple(owner.removeprefix("@") for owner in owners.lower().split()))
 
         for path in paths if self._literals or self._wildcards else ():
@@ -108,19 +116,3 @@ def _literal_patterns(path: str, parts: list[str], folders: list[str]) -> Iterat
     yield from (path, f"/{path}", parts[-1])
     for part, folder in zip(parts, folders[1:], strict=False):
         yield from (part, f"{part}/", folder, folder[:-1], f"/{folder}", f"/{folder[:-1]}")
-
-
-def _literal_parts(pattern: str) -> tuple[str, str]:
-    """The folder that any match is in, and a clue: how one part of any match ends (`*.js`) or starts (`test_*`)."""
-    folder = clue = ""
-    still_literal = True
-    for segment in segments(pattern):
-        pieces = _SPECIAL.split(segment)
-        still_literal = still_literal and len(pieces) == 1
-        if still_literal:
-            folder += f"{segment}/"
-        elif segment != "**":
-            ending, start = pieces[-1][-_CLUE_LENGTH:], pieces[0][:_CLUE_LENGTH]
-            if max(len(ending), len(start)) >= max(len(clue) - 1, 1):
-                clue = f"*{ending}" if len(ending) >= len(start) else f"{start}*"
-    return folder, clue

@@ -88,8 +88,9 @@ def chains(
 ) -> Iterator[tuple[str, Chain]]:
     @cache
     def read(name: str) -> OwnersFile:
-        budget.spend(len(files.get(name, "")) / 2)
-        file = _read(name, files.get(name, ""))
+        text = files.get(name, "")
+        budget.spend(len(text) / 10 + 5 * sum(map(text.count, "\n\r,:[{")))
+        file = _read(name, text)
         problems.extend(file.problems)
         return file
 

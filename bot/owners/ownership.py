@@ -14,7 +14,7 @@ from bot.owners.rules import Budget, Chain, TooMuchWork
 MAX_OWNERS_FILES = 60
 _STEPS = 400_000
 _MOST_PROBLEMS = 20
-_DEEPEST_FOLDER = 30
+_DEEPEST_FOLDER = 20
 # A folder's own people know it better than those whom it inherits.
 _INHERITED_WEIGHT = 0.5
 _LOGIN = re.compile(r"[\w-]{1,39}(?:\[bot\])?", re.ASCII)
@@ -35,7 +35,7 @@ class Ownership(msgspec.Struct, kw_only=True):
 def owner_files(paths: Iterable[str], codeowners: str | None = None, limit: int | None = MAX_OWNERS_FILES) -> list[str]:
     """The files worth reading. Past `limit` OWNERS files, those that govern the most paths are kept."""
     folders: Counter[str] = Counter()
-    for folder, count in Counter("/".join(path.split("/")[:-1][:_DEEPEST_FOLDER]) for path in paths).items():
+    for folder, count in Counter("/".join(path.split("/", _DEEPEST_FOLDER)[:-1]) for path in paths).items():
         folders.update(dict.fromkeys(kubernetes.folders_above(f"{folder}/" if folder else ""), count))
     busiest = sorted(folders, key=lambda folder: (-folders[folder], folder.count("/"), folder))[:limit]
     wanted = [*_places(codeowners), kubernetes.ALIASES, *(folder + kubernetes.OWNERS for folder in busiest)]

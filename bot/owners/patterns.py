@@ -40,22 +40,24 @@ class PathPattern:
 
     @cached_property
     def regex(self) -> Regex:
-        *folders, last = segments(self.text)
+        *folders, last = from_root(self.text).split("/")
         start = "".join("(?:[^/]+/)*" if folder == "**" else f"{_translate(folder)}/" for folder in folders)
         if self.text.endswith("/"):
             return Regex(f"^{start}{_translate(last)}/")
         return Regex(f"^{start}{_translate(last)}" + ("$" if last == "*" else "(?:/|$)"))
 
 
-def segments(pattern: str) -> list[str]:
-    """The pattern's parts, from the root. Unless a slash comes before its end, it can start anywhere."""
+def from_root(pattern: str) -> str:
+    """Unless a slash comes before its end, a pattern can start in any folder."""
     pattern = pattern.removesuffix("/")
-    return pattern.removeprefix("/").split("/") if "/" in pattern else ["**", pattern]
+    return pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
 
 
 def _translate(segment: str) -> str:
     wildcards = {"*": "[^/]*", "?": "[^/]"}
-    return "".join(wildcards.get(token[0]) or re2.escape(token[-1]) for token in _TOKEN.findall(segment))
+    return "".join(
+        wildcards.get(token[0]) or re2.escape(_utf8(token[-1])).decode() for token in _TOKEN.findall(segment)
+    )
 
 
 def _utf8(text: str) -> bytes:

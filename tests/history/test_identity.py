@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bot.history.identity import Contact, People
@@ -78,6 +78,7 @@ parts = ["Ann Lee", "Lee, Ann", "ann", "", "\x1b", "a@x.example", "ann@y.example
 
 
 @given(st.lists(st.builds(Contact, *[st.sampled_from(parts) | st.text(max_size=5)] * 2)), st.text())
+@example([Contact("", "a@\x1b")], "")
 def test_any_sightings_give_printable_names_and_real_addresses(seen, mailmap):
     people = People(seen, mailmap)
     assert all(name.isprintable() for name in people.names(seen))

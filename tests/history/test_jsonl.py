@@ -46,8 +46,17 @@ SAME = {
     "further keys": line(additions=3),
 } | {
     str(time): line(created_at=time)
-    for time in ("2020-03-19 17:28", "2020-03-19T18:28+01:00", "19/03/2020 17:28", "3/19/2020 5:28 PM", 1584638880)
-    + ("Thu, 19 Mar 2020 17:28:00 GMT", "2020/03/19 17:28:00 UTC", "2020-03-19T17:28:00", 1584638880000)
+    for time in (
+        "2020-03-19 17:28",
+        "2020-03-19T18:28+01:00",
+        "19/03/2020 17:28",
+        "3/19/2020 5:28 PM",
+        1584638880,
+        "Thu, 19 Mar 2020 17:28:00 GMT",
+        "2020/03/19 17:28:00 UTC",
+        "2020-03-19T17:28:00",
+        1584638880000,
+    )
 }
 
 
@@ -68,6 +77,7 @@ BAD = {
     "more than one date": line(merged_at="03/04/2020"),
     "cannot be read as a time": line(merged_at="2020-03-19 17:28 CST"),
     "missing required field `merged_at`": line(merged_at=None),
+    "missing required field `reviewers`": line().replace(b"reviewers", b"reviewer"),
     "Expected `array`": line(files="a.c"),
     "out of range": line(number=10**30),
     "truncated": line()[:40],

@@ -52,7 +52,7 @@ def test_codeowners_over_three_megabytes_is_ignored():
     assert found.shares == {} and "3 MB" in found.problems[0]
 
 
-@pytest.mark.parametrize("pattern", ["/pkg/m{}/", "/pkg/m{}/**/*.py", "**/m{}/", "*_v{}.py"])
+@pytest.mark.parametrize("pattern", ["/pkg/m{}/", "/pkg/m{}/**/*.py", "**/pkg/m{}/src/", "*_v{}.py"])
 def test_thousands_of_rules_and_paths_are_all_matched(pattern):
     text = "".join(f"{pattern.format(n)} @u{n}\n" for n in range(5000))
     found = by_codeowners(text, *(f"pkg/m{n}/src/a_v{n}.py" for n in range(3000)))

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bot.owners.patterns import PathPattern
@@ -35,5 +35,6 @@ def test_a_pattern_made_to_backtrack_gets_its_answer():
 
 
 @given(st.text(st.characters(exclude_characters="*?\\/"), min_size=1))
+@example("\ud800")
 def test_a_plain_name_matches_itself_at_any_depth(name):
     assert PathPattern(name).matches(f"x/{name}")
