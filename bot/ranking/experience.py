@@ -49,6 +49,9 @@ class Experience:
         self._part_starts.extend([0])
         self._places: dict[str, int] = {}
         self._former_paths: dict[str, str] = {}
+        self.extend(changes)
+
+    def extend(self, changes: Iterable[Change]) -> None:
         ordered = sorted(changes, key=merge_order)
         for start in range(0, len(ordered), 8192):
             self._learn(ordered[start : start + 8192])
@@ -70,6 +73,10 @@ class Experience:
     def place(self, person: str | None) -> int | None:
         """Where a person stands in `names` and `careers`."""
         return self._places.get(person.lower()) if person else None
+
+    def spelling(self, person: str) -> str:
+        place = self.place(person)
+        return person if place is None else self.names[place]
 
     def last_active(self, person: str) -> datetime | None:
         latest = self._latest(person)

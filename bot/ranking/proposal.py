@@ -21,8 +21,13 @@ class Proposal(msgspec.Struct, kw_only=True):
         return max((share for owner, share in self.owners.items() if owner.lower() == person.lower()), default=0.0)
 
 
+def opened_at(change: Change) -> datetime:
+    """Never after its merge, whatever a wrong clock recorded, or a replay would learn the answer first."""
+    return min(change.created_at, change.merged_at)
+
+
 def as_opened(change: Change) -> Proposal:
     """Labels and cc lines are left out, because a history does not say whether they came during the review."""
     return Proposal(
-        at=change.created_at, files=change.files, title=change.title, author=change.author, refers_to=change.refers_to
+        at=opened_at(change), files=change.files, title=change.title, author=change.author, refers_to=change.refers_to
     )

@@ -1,0 +1,102 @@
+"""`usher backtest`: how well Usher would have done on a project's own history."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from bot.atomic import write_atomically
+from bot.cli.progress import note, printable, progress
+from bot.cli.sources import GitOption, HistoryOption, RepoOption, read_changes
+from bot.errors import BadInput
+from bot.ranking.backtest import Backtest, backtest
+from bot.ranking.scores import Pings
+
+LAST_OF_A_CLONE = 4000
+_FEW_SCORED = 100
+
+
+def run(
+    file: Annotated[Path | None, typer.Argument(metavar="[HISTORY]", help="A history file.")] = None,
+    history: HistoryOption = None,
+    git: GitOption = None,
+    repo: RepoOption = None,
+    last: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help=f"Rank only the latest N changes; 0 is all. The default is {LAST_OF_A_CLONE} for a clone "
+            "without --predictions, and otherwise all.",
+        ),
+    ] = None,
+    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each change's ranking.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report with charts.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Each change is ranked knowing only what was merged before it was opened."""
+    if file and history:
+        raise BadInput("give only one history file")
+    history = file or history
+    for output in filter(None, (predictions, html)):
+        _check_output(output, history)
+    changes = read_changes(history, git, repo)
+    if last is None and not (history or repo or predictions):
+        last = LAST_OF_A_CLONE
+    result = backtest(changes, last=last, watch=lambda steps, total: progress(steps, "Changes ranked", total))
+    if predictions:
+        lines = ({"number": number, "ranking": ranking} for number, ranking in result.predictions)
+        write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
+    if html:
+        from bot.web.report import render_report
+
+        name = repo or (history.name.partition(".")[0] if history else (git or Path()).resolve().name)
+        write_atomically(html, render_report(result, name).encode(errors="replace"))
+        note(f"Wrote {html}")
+    if as_json:
+        figures = msgspec.structs.asdict(result)
+        del figures["predictions"]
+        print(msgspec.json.encode(figures).decode())
+    else:
+        print(*map(printable, _summary(result)), sep="\n")
+
+
+def _check_output(output: Path, history: Path | None) -> None:
+    """Before the work, not after it."""
+    if output.is_dir():
+        raise BadInput(f"{output}: is a folder; give a file name")
+    if not output.parent.is_dir():
+        raise BadInput(f"{output}: the folder {output.parent} does not exist")
+    if history and output.resolve() == history.resolve():
+        raise BadInput(f"{output}: is the history itself; give another name")
+
+
+def _summary(result: Backtest) -> Iterator[str]:
+    if not (result.posted and result.unspread):
+        yield f"Nothing to score: {result.why_unscored}"
+        for sample in result.samples[:3]:
+            for name in sample.suggested[:1]:
+                yield f"  {sample.title[:50]}: {name.person} {name.reason}"
+        return
+    yield f"Scored {result.scored:,} reviewed changes of {result.changes:,}, each knowing only earlier merges."
+    if len(result.predictions) < result.changes:
+        yield f"Only the latest {len(result.predictions):,} were ranked; --last 0 ranks them all."
+    if result.scored < _FEW_SCORED:
+        yield "With so few, the figures are rough."
+    yield ""
+    yield f"{'':18}{'Top-1':>7}{'Top-3':>7}{'Top-5':>7}{'MRR':>7}"
+    for method, score in result.scores.items():
+        yield f"{method:18}{score.top1:7.1%}{score.top3:7.1%}{score.top5:7.1%}{score.mrr:7.3f}"
+    yield ""
+    yield f"{'Names posted':18}{'Hit':>7}{'Pings':>7}{'People':>8}  Most pinged"
+    yield _pings("Load spread", result.posted)
+    yield _pings("Not spread", result.unspread)
+    yield ""
+    yield "Top-k: a real reviewer was among the first k names. Hit: among those posted. Pings: names for each change."
+
+
+def _pings(label: str, pings: Pings) -> str:
+    shares = f"{pings.most_pinged}: {pings.ping_share:.0%} of pings, {pings.review_share:.0%} of reviews"
+    return f"{label:18}{pings.hit_rate:7.1%}{pings.names:7.2f}{pings.people:8}  {shares if pings.people else 'nobody'}"
