@@ -42,7 +42,7 @@ def run(
     for path in archives:
         path.stat()  # a mistyped name should not wait for the archives before it
     clone = Clone(git) if git else None
-    digest = Digest(read_roster(clone and clone.work_tree).current)
+    digest = Digest(read_roster(clone.work_tree if clone else None).current)
     mails = (mail for path in archives for mail in read_archive(path, lambda file: note(f"{file}: not mail; left out")))
     for mail in progress(mails, "Mails read"):
         digest.add(mail)

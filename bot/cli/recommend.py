@@ -1,5 +1,6 @@
 """The step that `suggest` and `cc` share: from a proposed change to the people to ask, with reasons."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,13 @@ class Recommendation(NamedTuple):
     reason: str
 
 
-def recommend(learned: Learned, proposal: Proposal, checkout: Path | None, limit: int = 3) -> list[Recommendation]:
+def recommend(
+    learned: Learned,
+    proposal: Proposal,
+    checkout: Path | None,
+    limit: int = 3,
+    may_ask: Callable[[str], bool] = lambda person: True,
+) -> list[Recommendation]:
     """The checkout's owner files add to any owners that the proposal already has."""
     experience = learned.experience
     ownership = find_owners(proposal.files, read_files(checkout, owner_files(proposal.files)) if checkout else {})
@@ -34,7 +41,8 @@ def recommend(learned: Learned, proposal: Proposal, checkout: Path | None, limit
     proposal = replace(proposal, owners=proposal.owners | _owners_in_history(learned, ownership))
     retired = {(learned.person(Contact(login)) or login).lower() for login in ownership.emeritus}
     candidates = [each for each in rank(experience, proposal) if each.person.lower() not in retired]
-    chosen = choose(eligible(experience, proposal, candidates), limit=limit)
+    available = [each for each in eligible(experience, proposal, candidates) if may_ask(each.person)]
+    chosen = choose(available, limit=limit)
     return [Recommendation(each, explain(experience, proposal, each.person).render()) for each in chosen]
 
 

@@ -25,6 +25,7 @@ class Work(NamedTuple):
     files: list[str]
     title: str = ""
     author: Contact = Contact("")
+    text: str = ""  # of a patch
 
 
 def run(
@@ -56,14 +57,23 @@ def run(
     files = work.files + repository_paths(paths or [], work_tree or checkout or _root_holding(paths))
     learned = load_experience(history, git, repo, for_branch=for_branch)
     title = title or work.title
+    who = next(iter(parse_contacts(author)), Contact(author)) if author else work.author
     proposal = Proposal(
         at=ranking_time(learned.experience),
         files=files,
         title=title,
-        author=learned.person(next(iter(parse_contacts(author)), Contact(author)) if author else work.author),
+        author=learned.person(who),
         refers_to=references(title),
     )
-    chosen = recommend(learned, proposal, checkout or work_tree)
+    if patch:
+        from bot.cli.recipients import Recipients
+
+        # A history of logins gives `cc` nobody to write to, but its answer is still worth showing here.
+        chosen = Recipients(learned, clone, checkout).choose(
+            proposal, who, work.text, needs_address=bool(learned.addresses)
+        )
+    else:
+        chosen = recommend(learned, proposal, checkout or work_tree)
     _print(chosen, as_json)
     _print_caveats(chosen, learned.experience, proposal)
 
@@ -94,7 +104,7 @@ def _patch(path: Path) -> Work:
     from bot.history.mail.patch import read_patch
 
     patch = read_patch(path)
-    return Work(patch.files, patch.title, patch.author)
+    return Work(patch.files, patch.title, patch.author, patch.text)
 
 
 def _print(chosen: list[Recommendation], as_json: bool) -> None:

@@ -63,9 +63,9 @@ def _covered(glob: str, files: list[str]) -> Iterator[str]:
     """`dir/` is recursive, and anything else is a prefix at its own depth, or a folder that lacks its slash."""
     literal = _WILDCARD.split(glob, maxsplit=1)[0]
     for file in files:
-        if file.startswith(literal) and (literal == glob or fnmatchcase(file, f"{glob}*")):
-            if glob.endswith("/") or glob.count("/") == file.count("/") or file.startswith(f"{glob}/"):
-                yield file
+        is_prefix = file.startswith(literal) and (literal == glob or fnmatchcase(file, f"{glob}*"))
+        if is_prefix and (glob.endswith("/") or glob.count("/") == file.count("/") or file.startswith(f"{glob}/")):
+            yield file
 
 
 def _finds(perl_regex: str, text: str) -> bool:

@@ -1,5 +1,3 @@
-import os
-
 from bot.history.jsonl import read_history
 from tests.history.mail.letters import at, commit, mbox, notice, patch, reply
 
@@ -51,10 +49,10 @@ def test_the_result_seeds_a_github_repositorys_history(usher, tmp_path):
     assert pull_number == 3 < patch_number
 
 
-def test_a_clone_gives_files_exact_times_and_merges_that_were_mailed_as_closes(usher, tmp_path):
-    dated = os.environ | {"GIT_COMMITTER_DATE": at(30).isoformat()}
-    commit(tmp_path / "clone", "Seal (#7)", {"src/a.c": "a"}, dated)
-    commit(tmp_path / "clone", "Prime\n\nCloses #8", {"src/b.c": "b"}, dated)
+def test_a_clone_gives_files_exact_times_and_merges_that_were_mailed_as_closes(usher, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", at(30).isoformat())
+    commit(tmp_path / "clone", "Seal (#7)", {"src/a.c": "a"})
+    commit(tmp_path / "clone", "Prime\n\nCloses #8", {"src/b.c": "b"})
     closed = "bob closed pull request {}: x"
     (tmp_path / "m").write_text(mbox(*pull(7), *pull(8, end=closed), *pull(9, end=closed)))
     usher("import", "mail", "m", "--git", "clone", "--output", "h.jsonl")

@@ -19,10 +19,10 @@ import msgspec
 
 from bot.history.mail.mbox import MAX_MESSAGE_BYTES
 
-# Reading only these, and leaving the email package's parser to mail that is not plain text, is most of an import's speed.
+# An import owes most of its speed to reading only these, and to sparing plain text the email package's parser.
 _WANTED_HEADER = re.compile(
-    r"\n(from|to|cc|subject|date|received|message-id|in-reply-to|references|reply-to|x-original-from|x-original-sender"
-    r"|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*)",
+    r"\n(from|to|cc|subject|date|received|message-id|in-reply-to|references|reply-to|x-original-from"
+    r"|x-original-sender|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*)",
     re.IGNORECASE,
 )
 _MESSAGE_ID = re.compile(r"<([^<>]+)>")
@@ -39,7 +39,7 @@ class Mail(msgspec.Struct, kw_only=True):
     attachments: list[str] = []
 
     def header(self, name: str) -> str:
-        return _ENCODED_WORDS.sub(_decode_words, self.headers.get(name, ""))
+        return _ENCODED_WORDS.sub(_decode_words, self.headers.get(name, "")[:_LONGEST_HEADER])
 
 
 def parse_mail(raw: bytes) -> Mail | None:
@@ -50,7 +50,7 @@ def parse_mail(raw: bytes) -> Mail | None:
     for name, value in _WANTED_HEADER.findall("\n" + head.decode(errors="replace")):
         # The last Received line is the first hop, which every copy of an archive shares.
         if (name := name.lower()) not in headers or name == "received":
-            headers[name] = " ".join(value[:_LONGEST_HEADER].split())
+            headers[name] = " ".join(value.split())
     if "from" not in headers and "subject" not in headers:
         return None
     try:
@@ -129,6 +129,7 @@ def _decode_words(words: re.Match[str]) -> str:
 
 def _decode(content: bytes, charset: str | None) -> str:
     try:
-        return content.decode(charset or "utf-8", "replace")
+        # UTF-7 can yield half of a surrogate pair, which no history file could hold.
+        return content.decode(charset or "utf-8", "replace").encode(errors="replace").decode()
     except (LookupError, ValueError):  # such as "unknown-8bit", which mail servers write
         return content.decode(errors="replace")

@@ -27,6 +27,10 @@ class Patch(msgspec.Struct, kw_only=True):
     message: str = ""  # what stands before the diff
     diff: str = ""
 
+    @property
+    def text(self) -> str:
+        return self.message + self.diff
+
 
 def patch_in(mail: Mail) -> Patch:
     """Has no files where the mail holds no unquoted diff."""

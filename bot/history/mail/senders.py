@@ -1,7 +1,6 @@
 """Who sent a mail, even where the list has put its own address in the From line."""
 
 import re
-from email.utils import getaddresses
 from functools import lru_cache
 
 from bot.history.identity import Contact
@@ -17,17 +16,19 @@ _LONGEST_SENDER = 400
 
 @lru_cache(maxsize=4096)
 def parse_sender(text: str) -> Contact:
-    """The one person in a From line. An address that an archive has masked, such as gi...@apache.org, is dropped."""
+    """The one person in a From line."""
     text = _PIPERMAIL.sub(r"\1@\2", text[:_LONGEST_SENDER])
     if old_style := _NAME_AS_COMMENT.fullmatch(text):
         text = f"{old_style[2]} <{old_style[1]}>"
-    name, address = (parse_contacts(text.replace("\\", "")) or [Contact(text)])[-1]
-    is_real = _ADDRESS.fullmatch(address) and "...@" not in address
-    return Contact(name.strip('" '), address if is_real else "")
+    return (addresses_in(text) or [Contact(text)])[-1]
 
 
 def addresses_in(header: str) -> list[Contact]:
-    return [parse_sender(f'"{name}" <{address}>') for name, address in getaddresses([header]) if address]
+    """An address that an archive has masked, such as gi...@apache.org, comes empty."""
+    return [
+        Contact(name.strip('" '), address if _ADDRESS.fullmatch(address) and "...@" not in address else "")
+        for name, address in parse_contacts(header.replace("\\", ""))
+    ]
 
 
 def sender_of(mail: Mail) -> Contact:

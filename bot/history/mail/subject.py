@@ -6,7 +6,8 @@ from functools import lru_cache
 import msgspec
 
 _PREFIX = re.compile(
-    r"\s*(?:\[(?P<tags>[^][]*)\]:?|(?P<reply>re|aw|sv|回复|答复) ?[:：]|fwd?:|(?P<ping>ping\b[\^*x #\d]{0,6}(?::|(?=\[))))",
+    r"\s*(?:\[(?P<tags>[^][]*)\]:?|(?P<reply>re|aw|sv|回复|答复) ?[:：]|fwd?:"
+    r"|(?P<ping>ping\b[\^*x #\d]{0,6}(?::|(?=\[))))",
     re.IGNORECASE,
 )
 _PART = re.compile(r"(?<![\d.])(\d{1,4}) ?(?:/|of) ?(\d{1,4})\b")

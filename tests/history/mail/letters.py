@@ -1,6 +1,5 @@
 """Builders of made-up mail."""
 
-import subprocess
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -9,6 +8,7 @@ from bot.history.mail.digest import Digest
 from bot.history.mail.message import parse_mail
 from bot.history.mail.pulls import merged_pulls
 from bot.history.mail.reviews import reviewed_patches
+from tests.history.clones import git
 
 ANN, BOB, CYD = "Ann Lee <ann@a.example>", "Bob Ray <bob@b.example>", "Cyd Oak <cyd@c.example>"
 START = datetime(2024, 3, 1, tzinfo=UTC)
@@ -67,12 +67,7 @@ def learned(*letters, mailmap=""):
     return pulls + reviewed_patches(digest.posts, mailmap, Counter())
 
 
-def git(folder, *words, env=None, check=True):
-    command = ["git", "-c", "user.name=Ann Lee", "-c", "user.email=ann@a.example", "-c", "commit.gpgsign=false"]
-    return subprocess.run([*command, *words], cwd=folder, env=env, check=check, capture_output=True, text=True)
-
-
-def commit(folder, message, files, env=None):
+def commit(folder, message, files):
     """A file whose text is None is removed."""
     if not (folder / ".git").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -81,4 +76,4 @@ def commit(folder, message, files, env=None):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).unlink() if text is None else (folder / name).write_text(text)
     git(folder, "add", "-A")
-    git(folder, "commit", "-m", message, env=env)
+    git(folder, "-c", "user.name=Ann Lee", "-c", "user.email=ann@a.example", "commit", "--no-gpg-sign", "-m", message)

@@ -6,7 +6,8 @@ import pytest
 from bot.errors import BadInput
 from bot.history.mail import mbox as mbox_module
 from bot.history.mail.archives import read_archive
-from tests.history.mail.letters import FOOTER, commit, git, learned, letter, mbox
+from tests.history.clones import git
+from tests.history.mail.letters import FOOTER, commit, learned, letter, mbox
 
 ONE, TWO, THREE = (letter(id, id, ">From afar") for id in ("one", "two", "three"))
 

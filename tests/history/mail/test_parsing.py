@@ -42,6 +42,7 @@ def test_subject_tags_come_in_any_order(text, expected):
         ({"sender": LIST, "Reply_To": "dev@l.example", "Cc": f"z@z.example, {ANN}"}, ("Ann Lee", "ann@a.example")),
         ({"sender": "'Ann Lee' via dev <dev@l.example>", "Reply_To": "ann@a.example"}, ("Ann Lee", "ann@a.example")),
         ({"sender": "Ann Lee via <dev@l.example>", "body": f"Signed-off-by: {ANN}"}, ("Ann Lee", "ann@a.example")),
+        ({"sender": LIST, "Cc": "(" * 5000}, ("Ann Lee", "")),
         ({"sender": LIST, "Reply_To": "Dev <dev@l.example>"}, ("Ann Lee", "")),
     ],
 )
@@ -86,6 +87,10 @@ def test_an_attachment_is_judged_by_its_content(pack):
     message.set_content("See the attachment.")
     message.add_attachment(pack(diff("a.c").encode()), "application", "octet-stream")
     assert patch_in(mail(message.as_string())).files == ["a.c"]
+
+
+def test_half_a_surrogate_pair_is_replaced():
+    assert mail(letter("a", "=?utf-7?q?+2AA-?=")).header("subject") == "?"
 
 
 @pytest.mark.parametrize(("encoding", "body"), [("base64", "Y2Fm6Q=="), ("Quoted-Printable", "ca=\nf=E9")])

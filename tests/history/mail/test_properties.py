@@ -1,7 +1,5 @@
 """Whatever a list carries, reading it ends without an exception, and well-formed parts come back whole."""
 
-from collections import Counter
-
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,11 +7,9 @@ from bot.history.jsonl import encode_line
 from bot.history.mail.diff import parse_diff
 from bot.history.mail.mbox import split_messages
 from bot.history.mail.message import parse_mail
-from bot.history.mail.pulls import merged_pulls
-from bot.history.mail.reviews import reviewed_patches
 from bot.history.mail.subject import parse_subject
 from bot.history.mail.views import view_reader
-from tests.history.mail.letters import ANN, BOB, diff, digest_of, learned, letter, mbox, notice, patch, reply
+from tests.history.mail.letters import ANN, BOB, diff, learned, letter, mbox, notice, patch, reply
 
 PIECES = [
     *("\n", "\n\n", " ", "<", ">", '"', "(", ",", "\\", "\0", "é", "[", "Re: ", "[PATCH v2 0/2]", "[1/2] ", " via "),
@@ -28,9 +24,7 @@ SAMPLES = [patch("p"), reply("p"), notice("ann opened a new pull request, {}:"),
 
 
 def learn_from(mails):
-    digest = digest_of(*mails)
-    pulls = [change for notices in digest.notices.values() for change in merged_pulls(notices, {}, Counter())]
-    for change in pulls + reviewed_patches(digest.posts, "", Counter()):
+    for change in learned(*mails):
         assert encode_line(change)
         assert change.created_at <= change.merged_at
         assert change.author not in change.reviewers

@@ -1,0 +1,39 @@
+"""`usher cc`: addresses for `git send-email --cc-cmd` and `--to-cmd`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.recipients import Recipients
+from bot.cli.recommend import ranking_time
+from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
+from bot.history.change import references
+from bot.history.mail.patch import read_patch
+from bot.ranking.proposal import Proposal
+
+
+def run(
+    path: Annotated[Path, typer.Argument(metavar="PATCH", help="A patch or a cover letter from git format-patch.")],
+    history: HistoryOption = None,
+    git: GitOption = None,
+    repo: RepoOption = None,
+    checkout: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Read MAINTAINERS and .mailmap here, not in the clone.")
+    ] = None,
+) -> None:
+    """One address a line, and no output if there is nobody. `usher suggest --patch` gives the reasons."""
+    patch = read_patch(path)
+    learned = load_experience(history, git, repo)
+    proposal = Proposal(
+        at=ranking_time(learned.experience),
+        files=patch.files,
+        title=patch.title,
+        author=learned.person(patch.author),
+        refers_to=references(patch.title),
+    )
+    recipients = Recipients(learned, source_clone(history, git, repo), checkout)
+    for each in recipients.choose(proposal, patch.author, patch.text, needs_address=True):
+        # Git reads UTF-8 whatever the locale, and takes any other word here for a recipient.
+        sys.stdout.buffer.write(f"{recipients.mailbox(each.candidate.person)}\n".encode())
