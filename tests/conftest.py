@@ -1,9 +1,13 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 from hypothesis import settings
+
+from bot.store.database import open_database
+from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.register_profile("fuzz", deadline=None, database=None, max_examples=5000)
@@ -25,3 +29,30 @@ def usher(tmp_path):
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=60)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    """Copying it is quicker than migrating for each test."""
+    path = tmp_path_factory.mktemp("database") / "empty.db"
+    database = open_database(f"sqlite:///{path}")
+    database.migrate()
+    database.engine.dispose()
+    return path
+
+
+@pytest.fixture
+async def bare_world(tmp_path, migrated_file):
+    """A running server, and a made-up project of which it has not heard yet."""
+    world = World(f"sqlite:///{shutil.copy(migrated_file, tmp_path / 'usher.db')}")
+    await world.start()
+    yield world
+    await world.stop()
+
+
+@pytest.fixture
+async def world(bare_world):
+    """The same, installed. A test that expects a job to be left failing takes `bare_world` instead."""
+    await bare_world.install()
+    yield bare_world
+    assert await bare_world.troubles() == []

@@ -1,6 +1,7 @@
 """Each repository's history of merged changes."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import islice
 
 import msgspec
@@ -13,10 +14,17 @@ from bot.store.sql import run, run_many
 _decode = msgspec.json.Decoder(Change).decode
 
 
-def load(connection: Connection, repository_id: int, after_revision: int = -1) -> list[Change]:
+def load(connection: Connection, repository_id: int) -> list[Change]:
     """Oldest merge first."""
-    sql = "SELECT record FROM changes WHERE repository_id = :id AND revision > :after ORDER BY merged_at, number"
-    return [_decode(record) for record in run(connection, sql, id=repository_id, after=after_revision).scalars().all()]
+    return [change for change, _ in revised(connection, repository_id, -1, 2**62)]
+
+
+def revised(connection: Connection, repository_id: int, after: int, up_to: int) -> list[tuple[Change, bool]]:
+    """The changes written between two revisions, oldest merge first, and whether each came from GitHub."""
+    sql = """SELECT record, from_github FROM changes
+             WHERE repository_id = :id AND revision > :after AND revision <= :up_to ORDER BY merged_at, number"""
+    rows = run(connection, sql, id=repository_id, after=after, up_to=up_to).all()
+    return [(_decode(record), bool(from_github)) for record, from_github in rows]
 
 
 def save(connection: Connection, repository_id: int, changes: Iterable[Change], *, from_github: bool) -> int:
@@ -45,6 +53,12 @@ def save(connection: Connection, repository_id: int, changes: Iterable[Change], 
         sql = "UPDATE repositories SET revision = :revision, epoch = epoch + :replaced WHERE id = :id"
         run(connection, sql, id=repository_id, revision=revision, replaced=replaced)
     return saved
+
+
+def drop_after(connection: Connection, repository_id: int, moment: datetime) -> None:
+    sql = "DELETE FROM changes WHERE repository_id = :id AND merged_at >= :moment"
+    if run(connection, sql, id=repository_id, moment=moment).rowcount:
+        run(connection, "UPDATE repositories SET epoch = epoch + 1 WHERE id = :id", id=repository_id)
 
 
 def forget(connection: Connection, login: str) -> int:

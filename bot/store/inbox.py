@@ -55,6 +55,11 @@ def parked(connection: Connection) -> list[Job]:
     return fetch(connection, Job, f"SELECT {_JOB} FROM inbox WHERE state = 'parked' ORDER BY run_at DESC")
 
 
+def failing(connection: Connection) -> list[Job]:
+    """Those that have failed and will be tried again."""
+    return fetch(connection, Job, f"SELECT {_JOB} FROM inbox WHERE state = 'waiting' AND attempts > 0 ORDER BY id")
+
+
 def schedule(connection: Connection) -> list[tuple[str, int, float]]:
     """The key, installation and time of everything that waits."""
     sql = "SELECT key, installation_id, run_at FROM inbox WHERE state = 'waiting' ORDER BY id"
@@ -69,6 +74,17 @@ def backlog(connection: Connection, installation_id: int, now: datetime, most: i
 
 def known(connection: Connection, guids: list[str]) -> set[str]:
     return set(run(connection, "SELECT guid FROM inbox WHERE guid IN :guids", guids=guids).scalars())
+
+
+def mark(connection: Connection, guid: str, now: datetime) -> None:
+    """Remember a GUID that stands for no work."""
+    add(connection, Job(guid=guid, key="", installation_id=0, event="", payload=b"", received_at=now, run_at=now))
+    finish(connection, guid)
+
+
+def keys_waiting(connection: Connection, prefix: str) -> set[str]:
+    sql = "SELECT key FROM inbox WHERE state = 'waiting' AND key LIKE :start"
+    return set(run(connection, sql, start=f"{prefix}%").scalars())
 
 
 def prune(connection: Connection, now: datetime) -> None:

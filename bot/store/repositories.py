@@ -1,7 +1,6 @@
 """The repositories that Usher is installed on, and those whose history was imported ahead of that."""
 
 from datetime import datetime
-from typing import Literal
 
 import msgspec
 from sqlalchemy import Connection
@@ -44,6 +43,10 @@ def _select(connection: Connection, where: str, **values: object) -> list[Reposi
     return [msgspec.convert(row, Repository, strict=False) for row in decoded]
 
 
+def _encoded(values: dict[str, object]) -> dict[str, object]:
+    return {name: msgspec.json.encode(value) if name in _JSON_COLUMNS else value for name, value in values.items()}
+
+
 def every(connection: Connection) -> list[Repository]:
     return _select(connection, "TRUE")
 
@@ -73,8 +76,7 @@ def add(connection: Connection, repository: Repository) -> Repository:
         sql = "UPDATE changes SET repository_id = :new, revision = 0 WHERE repository_id = :old"
         run(connection, sql, new=repository.id, old=seed.id)
         erase(connection, seed.id)
-    row = msgspec.structs.asdict(repository)
-    row |= {name: msgspec.json.encode(row[name]) for name in _JSON_COLUMNS}
+    row = _encoded(msgspec.structs.asdict(repository))
     run(connection, f"INSERT INTO repositories ({', '.join(row)}) VALUES (:{', :'.join(row)})", **row)
     return repository
 
@@ -90,20 +92,15 @@ def named_for_import(connection: Connection, full_name: str, now: datetime) -> R
     )
 
 
-def update(
-    connection: Connection,
-    repository_id: int,
-    column: Literal["full_name", "private", "suspended", "progress", "good_config", "notices"],
-    value: object,
-) -> None:
-    value = msgspec.json.encode(value) if column in _JSON_COLUMNS else value
-    run(connection, f"UPDATE repositories SET {column} = :value WHERE id = :id", value=value, id=repository_id)
+def update(connection: Connection, repository_id: int, /, **values: object) -> None:
+    assignments = ", ".join(f"{column} = :{column}" for column in values)
+    run(connection, f"UPDATE repositories SET {assignments} WHERE id = :id", id=repository_id, **_encoded(values))
 
 
 def set_notice(connection: Connection, repository_id: int, subject: str, text: str | None) -> None:
     if repository := by_id(connection, repository_id):
         notices = {key: value for key, value in (repository.notices | {subject: text}).items() if value}
-        update(connection, repository_id, "notices", notices)
+        update(connection, repository_id, notices=notices)
 
 
 def erase(connection: Connection, repository_id: int) -> None:

@@ -20,7 +20,7 @@ def _stored(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value.timestamp() if isinstance(value, datetime) else value for name, value in values.items()}
 
 
-def run(connection: Connection, sql: str, /, **values: Any) -> CursorResult[Any]:
+def run(connection: Connection, sql: str, /, **values: Any) -> "CursorResult[*tuple[Any, ...]]":
     return connection.execute(_statement(sql), _stored(values))
 
 

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+SHARED ?= ../shared
+BIN := .venv/bin
+BENCHES ?= server soak commands ranking git_import suggest mail
+
+.PHONY: demo test lint conformance faults bench accuracy fuzz reference pin
+
+demo: .venv/installed
+	@$(BIN)/usher demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+conformance: .venv/installed-dev
+	SHARED=$(abspath $(SHARED)) $(BIN)/pytest -q tests/conformance
+
+faults: .venv/installed-dev
+	$(BIN)/pytest -q -s tests/faults
+
+bench: .venv/installed-dev
+	set -e; for name in $(BENCHES); do $(BIN)/python -m tests.bench.$$name $(SHARED); done
+
+accuracy: .venv/installed-dev
+	$(BIN)/python -m tests.bench.accuracy $(SHARED)
+
+fuzz: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m hypothesis --hypothesis-profile=fuzz
+
+reference: .venv/installed
+	$(BIN)/usher check-config --reference > docs/reference.md
+	$(BIN)/usher check-config --schema > docs/usher.schema.json
+
+pin: .venv/installed-dev
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Usher needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements.txt -e .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install -q -r requirements.txt -e '.[dev]'
+	@touch $@

@@ -1,0 +1,50 @@
+"""What `serve` and `worker` share: a process that works until it is told to stop."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.dispatch.feature import Feature
+from bot.dispatch.services import Services, open_services
+from bot.dispatch.upkeep import start_upkeep
+from bot.dispatch.worker import start_working
+from bot.environment import Environment
+from bot.github.app import jwt_signer
+from bot.github.transport import over_http
+
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Log what would be written to GitHub; write nothing.")]
+RecordOption = Annotated[
+    Path | None, typer.Option("--record", metavar="DIR", help="Save deliveries here, with the facts to replay them.")
+]
+
+
+@asynccontextmanager
+async def working(
+    environment: Environment, features: Iterable[Feature], dry_run: bool = False, record_to: Path | None = None
+) -> AsyncIterator[Services]:
+    sign_jwt = jwt_signer(environment)
+    environment.require_lasting_database()
+    if record_to:
+        record_to.mkdir(mode=0o700, parents=True, exist_ok=True)
+    async with (
+        over_http() as transport,
+        open_services(environment, features, transport, sign_jwt, dry_run=dry_run, record_to=record_to) as services,
+    ):
+        await start_working(services)
+        await start_upkeep(services)
+        gc.freeze()  # the collector need not walk the libraries again and again
+        yield services
+
+
+def stop_signal() -> asyncio.Event:
+    """Set by SIGTERM or SIGINT, however often they come."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop

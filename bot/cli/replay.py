@@ -1,0 +1,99 @@
+"""usher replay"""
+
+import asyncio
+import json
+import logging
+import uuid
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from bot.cli.checkout import read_files
+from bot.cli.local_config import files_that_matter
+from bot.cli.progress import note, printable
+from bot.cli.sources import HistoryOption
+from bot.cli.writes import describe
+from bot.environment import read_environment
+from bot.errors import BadInput
+from bot.github.offline.webhooks import Delivery
+from bot.github.transport import Unavailable, over_http
+from bot.history.jsonl import read_history
+from bot.logs import start_logging
+from bot.replay.player import Given, Played, Player
+from bot.replay.recordings import Recorded, read_recordings
+
+
+def run(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="A .json or .jsonl file, or a folder of them.")
+    ],
+    history: HistoryOption = None,
+    checkout: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The default branch's files: config and owner files.")
+    ] = None,
+    files: Annotated[str | None, typer.Option(metavar="A,B", help="The paths that each pull request changes.")] = None,
+    event: Annotated[str | None, typer.Option(metavar="NAME", help="The event of bare payloads.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each write.")] = False,
+    to: Annotated[str | None, typer.Option(metavar="URL", help="Sign with GH_SECRET and send to a server.")] = None,
+) -> None:
+    """Nothing reaches GitHub. With --to, the server that receives them does whatever it is set up to do."""
+    recordings = read_recordings(paths, event)
+    if to:
+        if history or checkout or files or as_json:
+            raise BadInput("--to sends only the payloads, so it goes without --history, --checkout, --files and --json")
+        return asyncio.run(_send(recordings, to))
+    start_logging(logging.ERROR)
+    given = Given(history=read_history(history) if history else None)
+    if files is not None:
+        given.files = [path.strip().removeprefix("./") for path in files.split(",") if path.strip()]
+    if checkout:
+        read_files(checkout, [])  # a wrong folder is refused before anything is played
+        given.checkout = lambda changed: files_that_matter(checkout, changed, context.obj())
+    return asyncio.run(_play(Player(context.obj(), given), recordings, as_json))
+
+
+async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> None:
+    failed = False
+    async for played in player.play(recordings):
+        if as_json:
+            for write in played.writes:
+                print(json.dumps(write._asdict()))
+        else:
+            print(_heading(played), *map(describe, played.writes) if played.writes else ["Writes nothing."], sep="\n")
+        for failure in played.failures:
+            failed = True
+            note(f"{played.recorded.place}: {failure}")
+    for fact in player.lacked:
+        note(f"The recording lacked {fact}.")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _heading(played: Played) -> str:
+    entry, pull = played.recorded.entry, played.pull
+    what = ".".join(filter(None, [entry.event, entry.payload.get("action")]))
+    return printable(f"── {what}" + (f" {pull.repository.full_name}#{pull.number}: {pull.title}" if pull else ""))
+
+
+async def _send(recordings: list[Recorded], address: str) -> None:
+    environment = read_environment()
+    environment.require("GH_SECRET")
+    if not address.startswith(("http://", "https://")):
+        raise BadInput(f"--to {address}: expected an address such as http://127.0.0.1:8080/webhook")
+    if not urlsplit(address).path.strip("/"):
+        address = f"{address.rstrip('/')}/webhook"
+    async with over_http() as request:
+        for recorded in recordings:
+            entry = recorded.entry
+            delivery = Delivery(entry.event, entry.payload, entry.guid or str(uuid.uuid4()))
+            try:
+                status, _, answer = await request("POST", address, *delivery.signed(environment.gh_secret))
+            except Unavailable:
+                raise BadInput(f"--to {address}: no answer. Is `usher serve` running there?") from None
+            outcome = printable(f"{recorded.place}: {status} {answer[:200].decode(errors='replace')}")
+            if status >= 300:
+                raise BadInput(outcome)
+            print(outcome)

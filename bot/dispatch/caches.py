@@ -1,0 +1,33 @@
+"""Answers from GitHub that stay good for a while. Whoever asks during a fetch shares it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache, TTLCache
+
+from bot.clock import Clock
+from bot.github.nodes import Profile
+
+T = TypeVar("T")
+
+FRESH_FOR = 300  # seconds; the longest that a new Busy status, collaborator or team issue entry goes unseen
+_TEXT_BYTES = 24_000_000
+
+
+class Caches:
+    """Every key starts with an installation's or a repository's id, so nothing crosses between installations."""
+
+    def __init__(self, clock: Clock) -> None:
+        def seconds() -> float:
+            return clock.now().timestamp()
+
+        self.profiles: TTLCache[tuple[int, int], Profile | None] = TTLCache(20_000, FRESH_FOR, seconds)
+        self.texts: LRUCache[tuple[int, str, str], str | None] = LRUCache(_TEXT_BYTES, lambda t: len(t or "") + 400)
+        self._answers: TTLCache[Hashable, asyncio.Future[Any]] = TTLCache(1000, FRESH_FOR, seconds)
+
+    async def recent(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        answer: asyncio.Future[T] | None = self._answers.get(key)
+        if answer is None or (answer.done() and (answer.cancelled() or answer.exception())):
+            answer = self._answers[key] = asyncio.ensure_future(fetch())
+        return answer.result() if answer.done() else await asyncio.shield(answer)

@@ -1,0 +1,175 @@
+"""What a handler can know about a pull request or issue. All but the first snapshot is loaded on demand."""
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from functools import wraps
+from typing import Any, TypeVar
+
+from bot.dispatch.config import CONFIG_PATHS, S, Source, load_config
+from bot.dispatch.feature import Need
+from bot.dispatch.histories import History
+from bot.dispatch.policy import Ignore, Reviewers
+from bot.dispatch.services import Services
+from bot.github.merged import is_machine
+from bot.github.nodes import Account, Check, Commit, Link, MergeState, RepositoryNode, ThreadNode
+from bot.github.remote import FileChange, Gone, PastPull, Remote, WorkflowRun
+from bot.owners.ownership import Ownership, find_owners, owner_files
+from bot.store.repositories import Repository
+
+T = TypeVar("T")
+
+# A pull request has dragged in another branch when this many of its commits are by this many other people.
+FOREIGN_COMMITS, FOREIGN_AUTHORS = 20, 3
+
+
+def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaitable[T]]:
+    @wraps(load)
+    async def remembered(facts: "Facts") -> T:
+        if load not in facts.loaded:
+            facts.loaded[load] = await load(facts)
+        value: T = facts.loaded[load]
+        return value
+
+    return remembered
+
+
+class Facts:
+    def __init__(
+        self,
+        services: Services,
+        repository: Repository,
+        remote: Remote,
+        now: datetime,
+        snapshot: tuple[RepositoryNode, ThreadNode, RepositoryNode | None],
+    ) -> None:
+        self.services = services
+        self.repository = repository
+        self.remote = remote
+        self.installation = services.github.installation(repository.installation_id)
+        self.project, self.node, organisation = snapshot
+        self.now = now  # from just before the snapshot was asked for
+        self.number = self.node.number
+        self.author = self.node.author or Account()
+        self.is_pull = self.node.type == "PullRequest"
+        self.default_branch = self.project.default_branch_ref
+        self.guide = (self.project.contributing_guidelines or Link()).url or ""
+        self.own_config = _config_file(self.project, "")
+        self.organisation_config = _config_file(organisation, "the organisation's ")
+        sources = [source for source in (self.organisation_config, self.own_config) if source]
+        self.config = load_config(sources, repository.good_config, services.features)
+        self.loaded: dict[object, Any] = {}
+
+    def settings(self, kind: type[S]) -> S:
+        return self.config.settings(kind)
+
+    @property
+    def is_ignored(self) -> bool:
+        """A bot's, a deleted account's, or one that the config rules out."""
+        node = self.node
+        return (
+            not self.author.is_person
+            or is_machine(self.author)
+            or self.settings(Ignore).covers(self.author.login, node.title, node.label_names, node.base_ref_name)
+        )
+
+    async def lacks(self, need: Need) -> str:
+        """A sentence that names the missing permissions, or nothing."""
+        missing = " and ".join(f"`{permission}`" for permission in await self.installation.lacks(need.permissions))
+        return missing and f"The App lacks the permission {missing}, which an owner can grant in its settings."
+
+    async def history(self) -> History:
+        return await self.services.histories.of(self.repository)
+
+    @_once
+    async def changed_files(self) -> list[FileChange]:
+        listed = list(self.node.files or ())
+        # GraphQL gave the first hundred, and does not say what a file was called before.
+        if self.node.changed_files > len(listed) or any(file.change_type == "RENAMED" for file in listed):
+            return await self.remote.files(self.number)
+        return [FileChange(file.path) for file in listed]
+
+    @_once
+    async def paths(self) -> list[str]:
+        """Those that count: old names too, ignored paths not."""
+        names = (name for file in await self.changed_files() for name in (file.filename, file.previous_filename))
+        paths, ignore = list(dict.fromkeys(filter(None, names))), self.settings(Ignore)
+        return await self.services.histories.think(lambda: ignore.counted(paths)) if ignore.paths else paths
+
+    @_once
+    async def owner_texts(self) -> dict[str, str]:
+        wanted = owner_files(await self.paths(), self.settings(Reviewers).codeowners)
+        head = self.default_branch and self.default_branch.target
+        return await self.texts(head.oid, wanted) if head else {}
+
+    @_once
+    async def ownership(self) -> Ownership:
+        paths, texts, place = await self.paths(), await self.owner_texts(), self.settings(Reviewers).codeowners
+        if not texts:
+            return Ownership()
+        return await self.services.histories.think(lambda: find_owners(paths, texts, place))
+
+    async def texts(self, commit: str, paths: list[str]) -> dict[str, str]:
+        """Those of these files that exist at this commit."""
+        cache = self.services.caches.texts
+        found = {path: cache[key] for path in paths if (key := (self.repository.id, commit, path)) in cache}
+        if missing := [path for path in paths if path not in found]:
+            for path, text in (await self.remote.texts(commit, missing)).items():
+                found[path] = cache[self.repository.id, commit, path] = text
+        return {path: text for path, text in found.items() if text is not None}
+
+    @_once
+    async def commits(self) -> list[Commit]:
+        """The last hundred."""
+        return await self.remote.commits(self.number)
+
+    @_once
+    async def has_foreign_commits(self) -> bool:
+        if self.node.commits.total_count < FOREIGN_COMMITS:
+            return False
+        authors = [commit.author for commit in await self.commits()]
+        foreign = [
+            (author.user or author.email) if author else place
+            for place, author in enumerate(authors)
+            if not (author and author.user and author.user.id == self.author.id)
+        ]
+        return len(foreign) >= FOREIGN_COMMITS and len(set(foreign)) >= FOREIGN_AUTHORS
+
+    @_once
+    async def authors_other_pulls(self) -> list[PastPull] | None:
+        """None if that is unknown."""
+        pulls = await self.remote.pulls_by(self.author.login)
+        return None if pulls is None else [pull for pull in pulls if pull.number != self.number]
+
+    async def checks(self) -> list[Check]:
+        return await self.remote.checks(self.node.head_ref_oid)
+
+    async def workflow_runs(self) -> list[WorkflowRun]:
+        return await self.remote.workflow_runs(self.node.head_ref_oid)
+
+    @_once
+    async def merge_state(self) -> MergeState:
+        return await self.remote.merge_state(self.number)
+
+    async def is_stacked(self) -> bool:
+        """In one of GitHub's stacks, or based on another open pull request's branch."""
+        base = (await self.merge_state()).base_ref
+        on_default = self.default_branch and self.default_branch.name == self.node.base_ref_name
+        on_another = bool(base and base.associated_pull_requests.total_count and not on_default)
+        return on_another or await self.remote.is_in_a_stack(self.number)
+
+    async def other_thread(self, number: int) -> ThreadNode | None:
+        async def fetch() -> ThreadNode | None:
+            try:
+                return (await self.remote.snapshot(number))[1]
+            except Gone:
+                return None
+
+        return await self.services.caches.recent((self.repository.id, "thread", number), fetch)
+
+
+def _config_file(repository: RepositoryNode | None, whose: str) -> Source | None:
+    for path, blob in zip(CONFIG_PATHS, (repository.yml, repository.yaml) if repository else (), strict=False):
+        if blob:
+            # GitHub gives no text for a binary file, such as one saved as UTF-16. It must not pass for an empty one.
+            return Source(whose + path, "\0" if blob.text is None else blob.text)
+    return None

@@ -1,0 +1,47 @@
+"""Reading `2w`, `10 days` and `until DATE` in a command."""
+
+import re
+from datetime import UTC, datetime, time, timedelta
+
+from bot.dispatch.feature import Refusal
+
+LONGEST = timedelta(days=731)
+
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
+_LENGTH = re.compile(r"(?:for )?(\d{1,4}|an?) ?(h|hours?|d|days?|w|wks?|weeks?|mo?|months?|y|years?)")
+_USAGE = "Give a length, as in `2w` or `10d`, or a date, as in `until 2030-08-21`."
+
+
+def end_of(words: str, now: datetime) -> datetime:
+    """A date is taken to its end, in UTC."""
+    words = " ".join(words.lower().split())[:60]
+    if length := _LENGTH.fullmatch(words):
+        end = now + min(timedelta(days=_DAYS[length[2][0]]) * int(length[1].strip("an") or 1), 2 * LONGEST)
+    else:
+        end = _day(re.sub(r"^(until|till?|through|to) ", "", words), now) + timedelta(days=1)
+    if not now < end <= now + LONGEST:
+        raise Refusal("That must end in the future, and within two years.")
+    return end
+
+
+def _day(text: str, now: datetime) -> datetime:
+    from dateutil import parser
+
+    today = datetime.combine(now.date(), time())
+    year_first = bool(re.match(r"\d{4}", text))
+    try:
+        if text.isdecimal() and len(text) != 8:  # "3" could be a length or a day of the month
+            raise ValueError
+        readings = {
+            parser.parse(text, default=today, dayfirst=day_first and not year_first, ignoretz=True).date()
+            for day_first in (False, True)
+        }
+        days = {
+            day.replace(year=day.year + 1) if day < now.date() and not re.search(r"\d{4}", text) else day
+            for day in readings
+        }
+    except (ValueError, OverflowError, ArithmeticError):
+        raise Refusal(_USAGE) from None
+    if len(days) > 1:
+        raise Refusal("That date can be read in two ways. Write it as year-month-day.")
+    return datetime.combine(min(days.pop(), (now + 2 * LONGEST).date()), time(), UTC)

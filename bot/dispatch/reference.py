@@ -1,0 +1,116 @@
+"""Help, the config's JSON Schema and the reference page, all derived from what the features declare."""
+
+import inspect
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import msgspec
+
+from bot.dispatch.config import sections_of
+from bot.dispatch.feature import Feature, needs_of
+from bot.dispatch.settings import Login, Settings, fields_of
+
+_WHO = {"anyone": "", "author": "author, or write access"}
+
+
+def command_table(features: Iterable[Feature]) -> str:
+    rows = [
+        (f"`/usher {command.usage}`", command.summary, _WHO[command.who])
+        for feature in features
+        for command in feature.commands
+    ]
+    return _table(("Command", "What it does", "Limited to"), rows)
+
+
+def json_schema(features: tuple[Feature, ...]) -> dict[str, Any]:
+    switch = {"enum": [True, False, "on", "off", None]}
+    sections = {
+        key: {"description": _summary(kind), "anyOf": [_schema(kind), switch]}
+        for key, kind in sections_of(features).items()
+    }
+    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": ".github/usher.yml"} | _object(sections)
+
+
+def reference_page(features: tuple[Feature, ...]) -> str:
+    off = {feature.name for feature in features if feature.off_by_default}
+    parts = [
+        "# Reference",
+        "<!-- `make reference` writes this page from the features' declarations. -->",
+        "## Commands",
+        command_table(features),
+        "## Settings",
+        "These go in `.github/usher.yml`. [Configuring a repository](config.md) has examples and the rules.",
+    ]
+    for key, kind in sections_of(features).items():
+        parts += [f"### `{key}`", _summary(kind) + (" Off unless present." if key in off else "")]
+        if rows := list(_setting_rows(kind, "")):
+            parts.append(_table(("Key", "Takes", "Default", "Meaning"), rows))
+    needs = [
+        (need.name, need.purpose, _codes(f"{k}: {v}" for k, v in need.permissions.items()), _codes(need.events))
+        for need in needs_of(features)
+    ]
+    parts += ["## Permissions and events", _table(("Choice", "For", "Permissions", "Events"), needs)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _summary(kind: type[Settings]) -> str:
+    return " ".join((inspect.getdoc(kind) or "").split())
+
+
+def _unwrapped(kind: Any) -> tuple[Any, msgspec.Meta]:
+    """The plain type, and its last note, which is the one from `about`."""
+    return (get_args(kind)[0], get_args(kind)[-1]) if get_origin(kind) is Annotated else (kind, msgspec.Meta())
+
+
+def _is_section(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Settings)
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
+
+
+def _schema(kind: Any) -> dict[str, Any]:
+    base, note = _unwrapped(kind)
+    described = {"description": note.description} if note.description else {}
+    if kind is Login:
+        return {"type": ["string", "number", "boolean"]}  # as an editor's YAML reads the logins 007 and no
+    if _is_section(base):
+        return _object({key: _schema(field) for key, field in fields_of(base).items()})
+    if get_origin(base) is list:
+        item = _schema(get_args(base)[0])
+        return described | {"anyOf": [{"type": ["array", "null"], "items": item}, item]}
+    if get_origin(base) is dict:
+        return described | {"type": ["object", "null"], "additionalProperties": _schema(get_args(base)[1])}
+    return msgspec.json.schema(kind)
+
+
+def _setting_rows(kind: type[Settings], prefix: str) -> Iterator[tuple[str, ...]]:
+    for key, field in fields_of(kind).items():
+        base, note = _unwrapped(field)
+        default = getattr(kind(), key)
+        shown = f"`{str(default).lower()}`" if default or default is False else ""
+        yield f"`{prefix}{key}`", _takes(field), shown, note.description or ""
+        if get_origin(base) is dict and _is_section(inner := get_args(base)[1]):
+            yield from _setting_rows(inner, f"{prefix}{key}.NAME.")
+
+
+def _takes(kind: Any) -> str:
+    base, note = _unwrapped(kind)
+    if get_origin(base) is Literal:
+        return _codes(get_args(base))
+    if get_origin(base) is list:
+        return f"list of {_unwrapped(get_args(base)[0])[1].title or 'text'}s"
+    if get_origin(base) is dict:
+        key, value = get_args(base)
+        return f"{_unwrapped(key)[1].title or 'name'} → {'settings' if _is_section(value) else _takes(value)}"
+    return {str: "text", bool: "`true`, `false`"}.get(base) or f"{note.ge:,} to {note.le:,}"
+
+
+def _codes(words: Iterable[str]) -> str:
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [header, ("---",) * len(header), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)

@@ -1,0 +1,134 @@
+"""Declaring settings, and checking what people wrote against the declaration."""
+
+import re
+from difflib import get_close_matches
+from functools import cache
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+import msgspec
+from msgspec import Meta
+
+from bot.yamlfile import KeyPath
+
+LONGEST_LIST = 1000
+LONGEST_TEXT = 4000
+
+Login = Annotated[str, Meta(title="login")]
+Pattern = Annotated[str, Meta(title="path pattern")]
+ADDS_UP = Meta(extra={"adds_up": True})  # a repository's list extends the organisation's instead of replacing it
+
+_LOGIN = re.compile(r"[\w-]{1,39}(\[bot\])?", re.ASCII)
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Settings(msgspec.Struct, forbid_unknown_fields=True):
+    """A section of the config. Describe each field with `Annotated[TYPE, about("...")]`."""
+
+
+class Mistake(Exception):
+    """`cause` holds none of the file's own words, so it is safe to show anywhere."""
+
+    def __init__(self, path: KeyPath, cause: str) -> None:
+        self.path = path
+        self.cause = cause
+
+
+class _AddsUp(list[Any]):
+    pass
+
+
+def about(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
+
+
+@cache
+def fields_of(kind: type[Settings]) -> dict[str, Any]:
+    return get_type_hints(kind, include_extras=True)
+
+
+def clean_sections(written: Any, sections: dict[str, type[Settings]]) -> dict[str, Any]:
+    """A section can also be just switched on (to its defaults) or off (False)."""
+    cleaned = {}
+    for key, (path, value) in _known_keys(written, list(sections), ()).items():
+        switch = _SWITCHES.get(value.lower()) if isinstance(value, str) else None
+        cleaned[key] = switch is not False and _clean(None if switch else value, sections[key], path)
+    return cleaned
+
+
+def layered(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: layered(under.get(key), value) for key, value in over.items()}
+    if isinstance(over, _AddsUp):
+        return [*(under or ()), *over]
+    return over
+
+
+def _known_keys(written: Any, known: list[str], path: KeyPath) -> dict[str, tuple[KeyPath, Any]]:
+    found = {}
+    for key, value in _mapping(written, path).items():
+        tidy = key.strip().lower().replace("-", "_")
+        if tidy in found:
+            raise Mistake((*path, key), f"`{tidy}` is set twice")
+        if tidy not in known:
+            nearest = get_close_matches(tidy[:60], known, 1, 0.5)
+            advice = f"did you mean `{nearest[0]}`?" if nearest else f"the keys here are `{'`, `'.join(known)}`"
+            raise Mistake((*path, key), f"unknown key; {advice}" if known else "unknown key; this section has none")
+        found[tidy] = ((*path, key), value)
+    return found
+
+
+def _mapping(written: Any, path: KeyPath) -> dict[str, Any]:
+    if not isinstance(written, dict | None):
+        raise Mistake(path, "expected lines of `key: value`")
+    return written or {}
+
+
+def _clean(written: Any, kind: Any, path: KeyPath) -> Any:
+    base, *notes = get_args(kind) if get_origin(kind) is Annotated else (kind,)
+    if get_origin(base) is list:
+        [item] = get_args(base)
+        items = written if isinstance(written, list) else [written]
+        if item is Login:  # "ada, lin" and "@ada @lin" are lists too
+            items = [
+                word for each in items for word in (re.split(r"[,\s]+", each) if isinstance(each, str) else [each])
+            ]
+        if len(items) > LONGEST_LIST:
+            raise Mistake(path, f"more than {LONGEST_LIST} entries")
+        cleaned = [_clean(each, item, (*path, index)) for index, each in enumerate(items) if each]
+        return _AddsUp(cleaned) if ADDS_UP in notes else cleaned
+    if get_origin(base) is dict:
+        if len(entries := _mapping(written, path)) > LONGEST_LIST:
+            raise Mistake(path, f"more than {LONGEST_LIST} entries")
+        return {key: _clean(value, get_args(base)[1], (*path, key)) for key, value in entries.items()}
+    if isinstance(base, type) and issubclass(base, Settings):
+        fields = fields_of(base)
+        found = _known_keys(written, list(fields), path)
+        return {key: _clean(value, fields[key], place) for key, (place, value) in found.items()}
+    if isinstance(written, list | dict):
+        raise Mistake(path, "expected a single value; put quotes around text that starts with { or [")
+    return _scalar((written or "").strip(), kind, base, path)
+
+
+def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
+    if kind is Login:
+        if not _LOGIN.fullmatch(login := text.removeprefix("@")):
+            raise Mistake(path, "expected a person's GitHub login")
+        return login.lower()
+    if get_origin(base) is Literal:
+        if (choice := text.lower().replace("_", "-").replace(" ", "-")) not in get_args(base):
+            raise Mistake(path, f"expected one of `{'`, `'.join(get_args(base))}`")
+        return choice
+    if base is bool:
+        if text.lower() not in _SWITCHES:
+            raise Mistake(path, "expected `true` or `false`")
+        return _SWITCHES[text.lower()]
+    if base is str:
+        if len(text) > LONGEST_TEXT:
+            raise Mistake(path, f"longer than {LONGEST_TEXT} characters")
+        return text
+    try:
+        return msgspec.convert(text.removeprefix("#"), kind, strict=False)
+    except msgspec.ValidationError:
+        limits: Any = msgspec.inspect.type_info(kind).type  # type: ignore[attr-defined]
+        number = "a whole number" if base is int else "a number"
+        raise Mistake(path, f"expected {number} from {limits.ge} to {limits.le}") from None

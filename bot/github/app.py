@@ -1,0 +1,106 @@
+"""The App's identity: its JWT, and a client with a cached token for each installation."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+from cachetools import LRUCache
+from gidgethub import BadRequest
+from gidgethub.apps import get_jwt
+
+from bot.clock import Clock
+from bot.environment import Environment
+from bot.github.client import Client
+from bot.github.transport import Transport
+
+_RENEWED_BEFORE = timedelta(minutes=5)
+_LEVELS = ("", "read", "write", "admin")
+
+
+class Uninstalled(Exception):
+    """GitHub knows no such installation."""
+
+
+class _Token(msgspec.Struct):
+    token: str
+    expires_at: datetime
+    permissions: dict[str, str] = {}
+
+
+def lacking(needed: dict[str, str], granted: dict[str, str]) -> list[str]:
+    return [
+        f"{name}: {level}"
+        for name, level in needed.items()
+        if _LEVELS.index(granted.get(name, "")) < _LEVELS.index(level)
+    ]
+
+
+def jwt_signer(environment: Environment) -> Callable[[], str]:
+    key: Any = environment.private_key()  # a loaded key signs a hundred times faster than PEM text
+    return lambda: get_jwt(app_id=environment.gh_app_id, private_key=key)
+
+
+class Installation(Client):
+    def __init__(self, app: "GitHubApp", installation_id: int) -> None:
+        super().__init__(app.transport, app.base_url, app.clock, self._authorization)
+        self.id = installation_id
+        self.paced_until: datetime | None = None
+        self._app = app
+        self._token: _Token | None = None
+        self._renewing = asyncio.Lock()
+
+    async def lacks(self, needed: dict[str, str]) -> list[str]:
+        return lacking(needed, (await self.token()).permissions)
+
+    def drop_token(self) -> None:
+        """A token keeps the permissions and repositories that it was made with."""
+        self._token = None
+
+    async def token(self) -> _Token:
+        async with self._renewing:
+            if not self._token or self._token.expires_at - self._clock.now() < _RENEWED_BEFORE:
+                try:
+                    reply = await self._app.send("POST", f"/app/installations/{self.id}/access_tokens")
+                except BadRequest as error:
+                    if error.status_code == 404:
+                        raise Uninstalled from None
+                    raise
+                self._token = msgspec.convert(reply, _Token)
+            return self._token
+
+    async def _authorization(self, rejected: str | None) -> str:
+        if self._token and rejected == f"token {self._token.token}":
+            self.drop_token()
+        return f"token {(await self.token()).token}"
+
+
+class GitHubApp(Client):
+    def __init__(self, transport: Transport, base_url: str, clock: Clock, sign_jwt: Callable[[], str]) -> None:
+        async def authorization(_rejected: str | None) -> str:
+            return f"bearer {sign_jwt()}"
+
+        super().__init__(transport, base_url, clock, authorization)
+        self.transport = transport
+        self.clock = clock
+        self._installations: LRUCache[int, Installation] = LRUCache(1000)
+        self._slug = ""
+
+    def installation(self, installation_id: int) -> Installation:
+        if installation_id not in self._installations:
+            self._installations[installation_id] = Installation(self, installation_id)
+        return self._installations[installation_id]
+
+    async def installation_on(self, full_name: str) -> int | None:
+        """The installation that has the repository now."""
+        try:
+            return int((await self.getitem("/repos/{+name}/installation", {"name": full_name}))["id"])
+        except BadRequest as error:
+            if error.status_code == 404:
+                return None
+            raise
+
+    async def slug(self) -> str:
+        self._slug = self._slug or (await self.getitem("/app"))["slug"]
+        return self._slug

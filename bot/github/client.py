@@ -1,0 +1,146 @@
+"""gidgethub's client, with what it leaves out: fresh tokens, rate limits, and GraphQL at the right address."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from cachetools import LRUCache
+from gidgethub.abc import GitHubAPI
+
+from bot.clock import Clock
+from bot.errors import Later
+from bot.github.transport import Reply, Transport, Unavailable
+from bot.metrics import GITHUB_REQUESTS
+
+T = TypeVar("T")
+Authorize = Callable[[str | None], Awaitable[str]]  # gives an Authorization header; told of one that was rejected
+
+_HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
+_SLOW_DOWN = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
+_CACHED_ITEMS = 1000
+_EVERYTHING = "secondary"
+
+
+class QueryRefused(Exception):
+    """GitHub understood a GraphQL request and would not do it."""
+
+
+class Budget(NamedTuple):
+    remaining: int
+    limit: int
+    resets_at: datetime
+
+
+class _Error(msgspec.Struct):
+    message: str = ""
+    type: str = ""
+    path: list[str | int] | None = None
+
+    def leaves_a_usable_answer(self) -> bool:
+        """Something that is missing, or that Usher can do without, just comes back as null."""
+        path = set(self.path or ())
+        hidden = self.type == "FORBIDDEN" and bool(path & {"organisation", "requestedReviewer"})
+        return hidden or self.type == "NOT_FOUND" or bool(path & {"status", "contributingGuidelines"})
+
+
+class _Answer(msgspec.Struct, Generic[T]):
+    data: T | None = None
+    errors: list[_Error] = []
+
+
+@cache
+def _decoder(kind: Any) -> "msgspec.json.Decoder[_Answer[Any]]":
+    return msgspec.json.Decoder(_Answer[kind], strict=False)  # 64-bit ids come as strings
+
+
+class Client(GitHubAPI):
+    """One for each installation, because gidgethub's ETag cache knows nothing of tokens. It repeats no request but
+    one with a rejected token: whether and when to try again is decided by the worker."""
+
+    def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
+        etags: LRUCache[str, Any] = LRUCache(_CACHED_ITEMS, lambda entry: min(len(entry[2] or "_"), _CACHED_ITEMS))
+        super().__init__(_HEADERS["user-agent"], cache=etags, base_url=base_url)
+        self.budgets: dict[str, Budget] = {}
+        self._graphql_url = f"{base_url.removesuffix('/v3')}/graphql"
+        self._transport = transport
+        self._clock = clock
+        self._authorize = authorize
+        self._blocked_until: dict[str, datetime] = {}
+        self._refusals = 0
+
+    async def query(self, kind: type[T], document: str, /, **variables: object) -> T:
+        body = msgspec.json.encode({"query": document, "variables": variables})
+        headers = {"content-type": "application/json"}
+        status, reply_headers, content = await self._request("POST", self._graphql_url, headers, body)
+        if status != 200:
+            raise QueryRefused(f"GitHub answered {status} to a query")
+        try:
+            answer: _Answer[T] = _decoder(kind).decode(content)  # type: ignore[arg-type]
+        except msgspec.DecodeError as error:
+            raise Unavailable(f"GitHub's answer was unreadable: {error}") from None
+        for problem in answer.errors:
+            if problem.type.startswith("RATE_LIMIT") or _SLOW_DOWN.search(problem.message.encode()):
+                raise self._back_off("graphql", reply_headers)
+            if not problem.leaves_a_usable_answer():
+                raise (QueryRefused if problem.type in ("FORBIDDEN", "UNPROCESSABLE") else Unavailable)(problem.message)
+        if answer.data is None:
+            raise Unavailable("GitHub answered a query with nothing")
+        return answer.data
+
+    async def pages(self, kind: type[T], url: str, most: int, within: str = "", /, **url_vars: str | int) -> list[T]:
+        """Up to `most` items of a paged list, which some endpoints put `within` a key."""
+        items = []
+        async for item in self.getiter(f"{url}{'&' if '?' in url else '?'}per_page=100", url_vars, iterable_key=within):
+            items.append(msgspec.convert(item, kind))
+            if len(items) >= most:
+                break
+        return items
+
+    async def send(self, method: str, path: str, body: object = None) -> Any:
+        data = b"" if body is None else body
+        return (await self._make_request(method, path, None, data, "application/vnd.github+json"))[0]
+
+    async def sleep(self, seconds: float) -> None:
+        await self._clock.sleep_until(self._clock.now() + timedelta(seconds=seconds))
+
+    async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
+        resource = "graphql" if url == self._graphql_url else "core"
+        if resource == "core" and not url.startswith(f"{self.base_url}/"):
+            raise Unavailable("GitHub linked to another host, where its token must not go")
+        for scope in (resource, _EVERYTHING):
+            if (until := self._blocked_until.get(scope)) and until > self._clock.now():
+                raise Later(until, "GitHub's rate limit")
+
+        authorization = None
+        for _ in range(2):
+            authorization = await self._authorize(authorization)
+            sent = {**headers, **_HEADERS, "authorization": authorization}
+            status, reply_headers, content = await self._transport(method, url, sent, body)
+            GITHUB_REQUESTS.labels(status).inc()
+            if status != 401:
+                break
+
+        if "x-ratelimit-reset" in reply_headers:
+            remaining, limit, reset = (int(reply_headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
+            self.budgets[resource] = Budget(remaining, limit, datetime.fromtimestamp(reset, UTC))
+        if status == 429 or (status in (403, 422) and ("retry-after" in reply_headers or _SLOW_DOWN.search(content))):
+            raise self._back_off(resource, reply_headers)
+        if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
+            raise Unavailable(f"GitHub answered {status}")
+        return status, reply_headers, content
+
+    def _back_off(self, resource: str, headers: Mapping[str, str]) -> Later:
+        now = self._clock.now()
+        if headers.get("retry-after", "").isdigit():
+            scope, until = _EVERYTHING, now + timedelta(seconds=int(headers["retry-after"]))
+        elif headers.get("x-ratelimit-remaining") == "0" and resource in self.budgets:
+            scope, until = resource, self.budgets[resource].resets_at
+        else:
+            last = self._blocked_until.get(_EVERYTHING)
+            self._refusals = self._refusals + (last <= now) if last and now - last < timedelta(minutes=5) else 0
+            scope, until = _EVERYTHING, now + timedelta(minutes=2 ** min(self._refusals, 4))
+        self._blocked_until[scope] = max(until, now + timedelta(seconds=1))
+        return Later(self._blocked_until[scope], "GitHub's rate limit")

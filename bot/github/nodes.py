@@ -1,0 +1,217 @@
+"""The shapes of GitHub's GraphQL answers. A field has a default where some query leaves it out."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Generic, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+class Node(msgspec.Struct, rename="camel"):
+    pass
+
+
+class Account(msgspec.Struct, frozen=True, kw_only=True):
+    """Shaped as in webhooks and REST, which the queries match with aliases. A team's login is org/team."""
+
+    id: int = 0
+    login: str = ""
+    type: str = "User"
+
+    @property
+    def is_person(self) -> bool:
+        return self.type == "User" and self.id > 0 and self.login != "ghost"
+
+
+class PageInfo(Node):
+    more: bool = False
+    cursor: str | None = None
+
+
+class Page(Node, Generic[T]):
+    nodes: list[T | None] = []
+    total_count: int = 0
+    page_info: PageInfo = msgspec.field(default_factory=PageInfo)
+
+    def __iter__(self) -> Iterator[T]:
+        return (node for node in self.nodes if node is not None)
+
+
+class Comment(Node, kw_only=True):
+    id: int = 0
+    author: Account | None  # None once the account is deleted
+    body: str
+    created_at: datetime
+    viewer_did_author: bool = False
+
+
+class GitActor(Node):
+    name: str | None = None
+    email: str | None = None
+    user: Account | None = None
+
+
+class Check(Node):
+    """A check run or a commit status."""
+
+    name: str
+    conclusion: str | None = None  # of a check run; None while it runs
+    state: str | None = None  # of a status
+    url: str | None = None
+
+    @property
+    def result(self) -> str:
+        return self.conclusion or self.state or "PENDING"
+
+
+class Commit(Node):
+    oid: str = ""
+    message: str = ""
+    author: GitActor | None = None
+
+
+class PullCommit(Node):
+    commit: Commit
+
+
+class Review(Node):
+    author: Account | None
+    state: str
+    submitted_at: datetime | None = None  # None while it is a draft
+    author_can_push_to_repository: bool = False
+    commit: Commit | None = None
+
+    def is_of(self, sha: str) -> bool:
+        return self.commit is not None and self.commit.oid == sha
+
+
+class Happening(Node):
+    """An event on the timeline, or a request for review that is still open."""
+
+    type: str = ""
+    created_at: datetime | None = None
+    requested_reviewer: Account | None = None
+
+
+class ChangedFile(Node):
+    path: str
+    change_type: str = "MODIFIED"
+
+
+class Label(Node):
+    name: str
+
+
+class ThreadNode(Node, kw_only=True):
+    """A pull request, or an issue, which has only the first group of fields."""
+
+    type: str = "PullRequest"
+    number: int
+    title: str
+    body: str
+    author: Account | None
+    author_association: str = "NONE"
+    created_at: datetime
+    closed: bool = False
+    locked: bool = False
+    labels: Page[Label] | None = None
+    comments: Page[Comment] = msgspec.field(default_factory=Page)
+
+    is_draft: bool = False
+    updated_at: datetime | None = None
+    merged_at: datetime | None = None
+    merged_by: Account | None = None
+    base_ref_name: str = ""
+    head_ref_oid: str = ""
+    changed_files: int = 0
+    files: Page[ChangedFile] | None = None
+    commits: Page[PullCommit] = msgspec.field(default_factory=Page)
+    reviews: Page[Review] | None = None
+    review_requests: Page[Happening] | None = None
+    timeline_items: Page[Happening] = msgspec.field(default_factory=Page)
+
+    @property
+    def label_names(self) -> list[str]:
+        return [label.name for label in self.labels or ()]
+
+    @property
+    def submitted_reviews(self) -> list[tuple[Account, Review]]:
+        """By people other than the author."""
+        return [
+            (review.author, review)
+            for review in self.reviews or ()
+            if review.submitted_at and review.author and review.author.is_person and review.author != self.author
+        ]
+
+    @property
+    def spoken_comments(self) -> list[tuple[Account, Comment]]:
+        """By people, not by bots or deleted accounts."""
+        return [(comment.author, comment) for comment in self.comments if comment.author and comment.author.is_person]
+
+    @property
+    def requested(self) -> list[Account]:
+        return [each.requested_reviewer for each in self.review_requests or () if each.requested_reviewer]
+
+    @property
+    def ever_requested(self) -> set[str]:
+        """Logins and teams in lower case, counting those who reviewed unasked."""
+        past = [each.requested_reviewer for each in self.timeline_items if each.requested_reviewer]
+        return {who.login.lower() for who in (*self.requested, *past, *(who for who, _ in self.submitted_reviews))}
+
+    def happened(self, kind: str) -> list[tuple[datetime, Account | None]]:
+        return [(e.created_at, e.requested_reviewer) for e in self.timeline_items if e.type == kind and e.created_at]
+
+
+class Blob(Node):
+    text: str | None = None
+    byte_size: int = 0
+    is_truncated: bool = False
+
+
+class Link(Node):
+    url: str | None = None
+
+
+class Branch(Node):
+    name: str = ""
+    target: Commit | None = None
+    associated_pull_requests: Page[Node] = msgspec.field(default_factory=Page)
+
+
+class RepositoryNode(Node):
+    id: int = 0
+    name_with_owner: str = ""
+    is_private: bool = True
+    is_archived: bool = False
+    contributing_guidelines: Link | None = None
+    default_branch_ref: Branch | None = None
+    yml: Blob | None = None
+    yaml: Blob | None = None
+    thread: ThreadNode | None = None
+
+
+class Snapshot(Node):
+    repository: RepositoryNode | None
+    organisation: RepositoryNode | None = None  # its .github repository
+
+
+class MergeState(Node):
+    id: str
+    mergeable: str
+    is_merge_queue_enabled: bool
+    is_in_merge_queue: bool
+    base_ref: Branch | None
+    latest_opinionated_reviews: Page[Review] | None
+
+
+class Status(Node):
+    indicates_limited_availability: bool
+    expires_at: datetime | None
+
+
+class Profile(Node):
+    id: int
+    login: str
+    status: Status | None = None

@@ -1,0 +1,73 @@
+"""The parts of a webhook's payload that Usher uses, and so the only parts that it stores.
+
+A payload says that something happened, and to what. How things stand is read afresh when the work runs.
+"""
+
+from datetime import datetime
+
+import msgspec
+
+from bot.github.nodes import Account
+
+LARGEST_PAYLOAD = 25 * 1024 * 1024  # GitHub sends no more
+
+
+class Part(msgspec.Struct, omit_defaults=True):
+    pass
+
+
+class InstallationPart(Part):
+    id: int
+    account: Account | None = None
+
+
+class RepositoryPart(Part):
+    id: int
+    full_name: str
+    private: bool = True
+    owner: Account | None = None
+
+
+class ThreadPart(Part):
+    number: int
+    updated_at: datetime | None = None
+    merged: bool | None = None
+    pull_request: Part | None = None  # on an issue that is a pull request
+
+
+class CommentPart(Part, kw_only=True):
+    id: int
+    user: Account | None = None
+    body: str | None = None
+    created_at: datetime
+
+
+class CheckPart(Part):
+    head_sha: str
+
+
+class Payload(Part):
+    action: str | None = None
+    installation: InstallationPart | None = None
+    repository: RepositoryPart | None = None
+    sender: Account | None = None
+    pull_request: ThreadPart | None = None
+    issue: ThreadPart | None = None
+    comment: CommentPart | None = None
+    check_run: CheckPart | None = None
+    sha: str | None = None  # of a status
+    state: str | None = None
+    repositories: list[RepositoryPart] | None = None
+    repositories_added: list[RepositoryPart] | None = None
+    repositories_removed: list[RepositoryPart] | None = None
+
+    @property
+    def thread(self) -> ThreadPart | None:
+        return self.pull_request or self.issue
+
+    @property
+    def commit(self) -> str | None:
+        return self.check_run.head_sha if self.check_run else self.sha
+
+
+decode_payload = msgspec.json.Decoder(Payload).decode

@@ -1,0 +1,120 @@
+"""Every GraphQL document that Usher sends."""
+
+from functools import cache
+
+_WHERE = "repository(owner: $owner, name: $name)"
+_REPOSITORY = "$owner: String!, $name: String!"
+_THREAD = f"{_REPOSITORY}, $number: Int!"
+_FORWARD = "pageInfo { more: hasNextPage cursor: endCursor }"
+_ACCOUNT = "{ type: __typename login ... on User { id: databaseId } }"
+_REVIEWER = (
+    "requestedReviewer { type: __typename ... on User { id: databaseId login } ... on Team { login: combinedSlug } }"
+)
+_REVIEW = f"author {_ACCOUNT} state submittedAt authorCanPushToRepository commit {{ oid }}"
+_BLOB = "{ ... on Blob { text byteSize isTruncated } }"
+_CONFIG = f"""isPrivate
+    yml: object(expression: "HEAD:.github/usher.yml") {_BLOB}
+    yaml: object(expression: "HEAD:.github/usher.yaml") {_BLOB}"""
+_BASICS = f"number title body createdAt author {_ACCOUNT} labels(first: 100) {{ nodes {{ name }} }}"
+_DISCUSSION = f"""{_BASICS} authorAssociation closed locked
+    comments(last: 100, before: $before) {{
+      pageInfo {{ more: hasPreviousPage cursor: startCursor }}
+      nodes {{ id: fullDatabaseId author {_ACCOUNT} body createdAt viewerDidAuthor }}
+    }}"""
+_OUTCOME = f"mergedAt mergedBy {_ACCOUNT} changedFiles files(first: 100) {{ nodes {{ path changeType }} }}"
+
+THREAD = f"""query Thread({_THREAD}, $before: String) {{
+  organisation: repository(owner: $owner, name: ".github") {{ {_CONFIG} }}
+  {_WHERE} {{
+    id: databaseId nameWithOwner isArchived contributingGuidelines {{ url }}
+    defaultBranchRef {{ name target {{ oid }} }} {_CONFIG}
+    thread: issueOrPullRequest(number: $number) {{
+      type: __typename
+      ... on Issue {{ {_DISCUSSION} }}
+      ... on PullRequest {{
+        {_DISCUSSION} {_OUTCOME} isDraft baseRefName headRefOid
+        commits {{ totalCount }}
+        reviews(last: 100) {{ nodes {{ {_REVIEW} }} }}
+        reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
+        timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT,
+                                             READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
+          nodes {{
+            type: __typename
+            ... on ReviewRequestedEvent {{ createdAt {_REVIEWER} }}
+            ... on ReviewRequestRemovedEvent {{ createdAt {_REVIEWER} }}
+            ... on ReadyForReviewEvent {{ createdAt }}
+            ... on ReopenedEvent {{ createdAt }}
+            ... on HeadRefForcePushedEvent {{ createdAt }}
+          }}
+        }}
+      }}
+    }}
+  }}
+}}"""
+
+MERGED = f"""query Merged({_REPOSITORY}, $size: Int!, $after: String) {{
+  {_WHERE} {{
+    id: databaseId
+    pullRequests(states: MERGED, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+      totalCount {_FORWARD}
+      nodes {{
+        {_BASICS} {_OUTCOME} updatedAt
+        reviews(first: 100) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
+        comments(first: 20) {{ nodes {{ author {_ACCOUNT} body createdAt }} }}
+      }}
+    }}
+  }}
+}}"""
+
+COMMITS = f"""query Commits({_THREAD}) {{
+  {_WHERE} {{ pullRequest(number: $number) {{
+    commits(last: 100) {{ nodes {{ commit {{ message author {{ name email user {{ id: databaseId login }} }} }} }} }}
+  }} }}
+}}"""
+
+CHECKS = f"""query Checks({_REPOSITORY}, $sha: GitObjectID!, $after: String) {{
+  {_WHERE} {{ commit: object(oid: $sha) {{ ... on Commit {{ statusCheckRollup {{
+    contexts(first: 100, after: $after) {{
+      {_FORWARD}
+      nodes {{
+        ... on CheckRun {{ name conclusion url: detailsUrl }}
+        ... on StatusContext {{ name: context state url: targetUrl }}
+      }}
+    }}
+  }} }} }} }}
+}}"""
+
+MERGE_STATE = f"""query MergeState({_THREAD}) {{
+  {_WHERE} {{ pullRequest(number: $number) {{
+    id mergeable isMergeQueueEnabled isInMergeQueue
+    baseRef {{ associatedPullRequests(states: OPEN, first: 1) {{ totalCount }} }}
+    latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
+  }} }}
+}}"""
+
+ENQUEUE = """mutation Enqueue($id: ID!, $sha: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $sha}) { clientMutationId }
+}"""
+
+
+@cache
+def files(count: int) -> str:
+    """Takes $v0, $v1... as REVISION:PATH, and answers under the same names."""
+    fields = " ".join(f"v{i}: object(expression: $v{i}) {_BLOB}" for i in range(count))
+    return f"query Files({_REPOSITORY}, {_strings(count)}) {{ {_WHERE} {{ {fields} }} }}"
+
+
+@cache
+def profiles(count: int) -> str:
+    """Takes $v0, $v1... as logins, and answers under the same names."""
+    profile = "{ id: databaseId login status { indicatesLimitedAvailability expiresAt } }"
+    fields = " ".join(f"v{i}: user(login: $v{i}) {profile}" for i in range(count))
+    return f"query Profiles({_strings(count)}) {{ {fields} }}"
+
+
+def numbered(values: list[str]) -> dict[str, str]:
+    return {f"v{i}": value for i, value in enumerate(values)}
+
+
+def _strings(count: int) -> str:
+    return ", ".join(f"$v{i}: String!" for i in range(count))

@@ -1,0 +1,204 @@
+"""Reading one repository on GitHub. Nothing here writes or caches."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from gidgethub import BadRequest
+
+from bot.github import queries
+from bot.github.client import Client, QueryRefused
+from bot.github.nodes import (
+    Account,
+    Blob,
+    Check,
+    Commit,
+    MergeState,
+    Node,
+    Page,
+    Profile,
+    PullCommit,
+    RepositoryNode,
+    Snapshot,
+    ThreadNode,
+)
+
+MOST_FILES = 3000  # GitHub lists no more
+MOST_PAGES = 20  # of comments or checks
+MOST_COLLABORATORS = 10_000
+LARGEST_FILE = 3_000_000  # GitHub ignores a CODEOWNERS of this size
+
+
+class Gone(Exception):
+    """The repository, pull request or issue no longer exists, or is out of the App's reach."""
+
+
+class FileChange(msgspec.Struct):
+    filename: str
+    previous_filename: str | None = None
+
+
+class WorkflowRun(msgspec.Struct):
+    id: int
+    name: str | None = None
+    workflow_id: int = 0
+    conclusion: str | None = None  # None while it runs
+
+
+class PastPull(NamedTuple):
+    number: int
+    merged: bool
+
+
+class _MergedPages(Node):
+    id: int
+    pull_requests: Page[ThreadNode]
+
+
+class _Merged(Node):
+    repository: _MergedPages | None
+
+
+class Remote:
+    def __init__(self, client: Client, full_name: str, repository_id: int | None = None) -> None:
+        self.client = client
+        self.full_name = full_name
+        self._id = repository_id
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.full_name}"
+
+    async def snapshot(self, number: int) -> tuple[RepositoryNode, ThreadNode, RepositoryNode | None]:
+        """The repository, the pull request or issue, and the organisation's .github repository, as they are now."""
+        answer = await self._by_name(Snapshot, queries.THREAD, number=number)
+        repository: RepositoryNode = answer.repository
+        if not (thread := repository.thread):
+            raise Gone(f"{self.full_name}#{number}")
+        self.full_name = repository.name_with_owner
+        for _ in range(MOST_PAGES):
+            if not thread.comments.page_info.more:
+                break
+            before = thread.comments.page_info.cursor
+            earlier = await self._by_name(Snapshot, queries.THREAD, number=number, before=before)
+            thread.comments.page_info = earlier.repository.thread.comments.page_info
+            thread.comments.nodes[:0] = earlier.repository.thread.comments.nodes
+        return repository, thread, answer.organisation
+
+    async def merged(self, size: int, after: str | None) -> Page[ThreadNode]:
+        answer: _MergedPages = (await self._by_name(_Merged, queries.MERGED, size=size, after=after)).repository
+        return answer.pull_requests
+
+    async def texts(self, revision: str, paths: list[str]) -> dict[str, str | None]:
+        """None for a file that is missing, binary or too large."""
+        wanted = queries.numbered([f"{revision}:{path}" for path in paths])
+        found = await self._part(dict[str, Blob | None], queries.files(len(paths)), "", **wanted) or {}
+        texts = {}
+        for path, blob in zip(paths, map(found.get, wanted), strict=True):
+            texts[path] = blob.text if blob and blob.byte_size < LARGEST_FILE else None
+            if blob and blob.is_truncated and texts[path]:
+                where = {"path": path, "ref": revision}
+                url = f"{self.path}/contents/{{+path}}{{?ref}}"
+                texts[path] = await self.client.getitem(url, where, accept="application/vnd.github.raw")
+        return texts
+
+    async def files(self, number: int) -> list[FileChange]:
+        return await self.client.pages(FileChange, f"{self.path}/pulls/{number}/files", MOST_FILES)
+
+    async def commits(self, number: int) -> list[Commit]:
+        """The last hundred."""
+        page = await self._part(Page[PullCommit], queries.COMMITS, "pullRequest commits", number=number)
+        return [each.commit for each in page or ()]
+
+    async def checks(self, sha: str) -> list[Check]:
+        checks: list[Check] = []
+        after = None
+        for _ in range(MOST_PAGES):
+            page = await self._part(
+                Page[Check], queries.CHECKS, "commit statusCheckRollup contexts", sha=sha, after=after
+            )
+            checks += page or ()
+            if not page or not page.page_info.more:
+                return checks
+            after = page.page_info.cursor
+        raise QueryRefused(f"the commit has more than {len(checks)} checks")
+
+    async def merge_state(self, number: int) -> MergeState:
+        state: MergeState | None = await self._part(MergeState, queries.MERGE_STATE, "pullRequest", number=number)
+        if not state:
+            raise Gone(f"{self.full_name}#{number}")
+        return state
+
+    async def is_in_a_stack(self, number: int) -> bool:
+        return bool((await self.client.getitem(f"{self.path}/pulls/{number}")).get("stack"))
+
+    async def workflow_runs(self, sha: str) -> list[WorkflowRun]:
+        """Newest first."""
+        url = f"{self.path}/actions/runs?head_sha={{sha}}"
+        return await self.client.pages(WorkflowRun, url, 500, "workflow_runs", sha=sha)
+
+    async def collaborators(self) -> list[Account]:
+        return await self.client.pages(Account, f"{self.path}/collaborators", MOST_COLLABORATORS)
+
+    async def can_write(self, login: str) -> bool:
+        answer = await self._optional(f"{self.path}/collaborators/{{login}}/permission", login=login)
+        return bool(answer) and answer["permission"] in ("admin", "write")
+
+    async def team_members(self, team: str) -> list[Account]:
+        organisation, slug = team.split("/", 1)
+        try:
+            url = "/orgs/{organisation}/teams/{slug}/members"
+            return await self.client.pages(Account, url, 1000, organisation=organisation, slug=slug)
+        except BadRequest:
+            return []
+
+    async def pulls_by(self, login: str) -> list[PastPull] | None:
+        """None if it cannot be told from one page. This list does not lag, as search does."""
+        url = f"{self.path}/issues?state=all&per_page=100{{&creator}}"
+        items = await self._optional(url, creator=login)
+        if items is None or len(items) == 100:
+            return None
+        return [PastPull(i["number"], bool(i["pull_request"].get("merged_at"))) for i in items if "pull_request" in i]
+
+    async def comment_body(self, comment_id: int) -> str | None:
+        """None once it is deleted."""
+        comment = await self._optional(f"{self.path}/issues/comments/{comment_id}")
+        return comment and str(comment["body"])
+
+    async def profiles(self, logins: list[str]) -> list[Profile | None]:
+        wanted = queries.numbered(logins)
+        found = await self.client.query(dict[str, Profile | None], queries.profiles(len(logins)), **wanted)
+        return [found.get(name) for name in wanted]
+
+    async def login_of(self, account_id: int) -> str | None:
+        account = await self._optional(f"/user/{account_id}")
+        return account and str(account["login"])
+
+    async def _optional(self, url: str, **url_vars: str) -> Any:
+        try:
+            return await self.client.getitem(url, url_vars)
+        except BadRequest as error:
+            if error.status_code == 401:
+                raise
+            return None
+
+    async def _query(self, kind: Any, document: str, **variables: str | int | datetime | None) -> Any:
+        owner, name = self.full_name.split("/")
+        return await self.client.query(kind, document, owner=owner, name=name, **variables)
+
+    async def _part(self, kind: Any, document: str, path: str, **variables: str | int | None) -> Any:
+        part = await self._query(dict, document, **variables)
+        for step in ("repository", *path.split()):
+            part = part and part.get(step)
+        return msgspec.convert(part, kind, strict=False) if part else None
+
+    async def _by_name(self, kind: Any, document: str, **variables: str | int | None) -> Any:
+        """GitHub follows a rename only until another repository takes the old name, so the id is checked."""
+        answer = await self._query(kind, document, **variables)
+        if answer.repository and self._id in (None, answer.repository.id):
+            return answer
+        current = await self._optional(f"/repositories/{self._id}") if self._id else None
+        if not current or current["full_name"] == self.full_name:
+            raise Gone(self.full_name)
+        self.full_name = current["full_name"]
+        return await self._by_name(kind, document, **variables)

@@ -1,0 +1,51 @@
+"""Topics: the tags of a title, and who follows them according to a tvm-bot team issue."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from bot.mentions import handles_in, spoken_lines
+
+LONGEST_TOPIC = 50
+
+_BULLET = re.compile(r"^([ \t]*[-*+][ \t]+)(?=\S)", re.MULTILINE)
+_WAS_A_BULLET = "\N{BULLET}"  # parsing drops the real one
+
+
+class Entry(NamedTuple):
+    topic: str
+    login: str  # in lower case
+    written_by: str
+
+
+def tidy_topic(text: str) -> str:
+    return " ".join(text.strip(" \t:[]").lower().split())
+
+
+def topics_of(title: str, labels: Iterable[str]) -> list[str]:
+    """`[A, B]` is two tags. A label is one, whatever it holds."""
+    tags = [tag for bracket in re.findall(r"\[([^\[\]]*)\]", title) for tag in bracket.split(",")]
+    return [topic for topic in dict.fromkeys(map(tidy_topic, [*tags, *labels])) if topic]
+
+
+@lru_cache(maxsize=32)
+def read_team_issue(texts: tuple[tuple[str, str], ...]) -> list[Entry]:
+    """Takes each writer's login and text, the body first. A line counts if it is a list item, has a colon after its
+    topic, or names a topic that is known by then. Anything else, such as `thanks @a`, is talk."""
+    entries: list[Entry] = []
+    known: set[str] = set()
+    for writer, text in texts:
+        for topic, is_marked, logins in _lines(text):
+            if 0 < len(topic) <= LONGEST_TOPIC and (is_marked or topic in known):
+                known.add(topic)
+                entries += [Entry(topic, login.lower(), writer) for login in logins if "/" not in login]
+    return entries
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool, list[str]]]:
+    for line in spoken_lines(_BULLET.sub(rf"\1{_WAS_A_BULLET} ", text)) if "@" in text else ():
+        if logins := handles_in(line):
+            start = line[: line.index(f"@{logins[0]}")].strip()
+            is_marked = start.startswith(_WAS_A_BULLET) or start.endswith(":")
+            yield tidy_topic(start.removeprefix(_WAS_A_BULLET)), is_marked, logins

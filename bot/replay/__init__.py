@@ -1,0 +1,1 @@
+"""Running recorded deliveries through the real pipeline, on the offline GitHub."""

@@ -1,0 +1,133 @@
+"""Reading recordings: bare payloads, deliveries as GitHub's API returns them, and entries with facts beside them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bot.errors import BadInput
+from bot.github.nodes import Account
+
+LARGEST_FILE = 500_000_000
+
+# The first whose keys a payload has all of.
+_SHAPES = (
+    ("ping", "zen"),
+    ("pull_request_review", "review pull_request"),
+    ("pull_request_review_comment", "comment pull_request"),
+    ("pull_request_review_thread", "thread pull_request"),
+    ("issue_comment", "comment issue"),
+    ("pull_request", "pull_request"),
+    ("issues", "issue"),
+    ("check_run", "check_run"),
+    ("check_suite", "check_suite"),
+    ("workflow_run", "workflow_run"),
+    ("workflow_job", "workflow_job"),
+    ("status", "sha state"),
+    ("push", "ref commits"),
+    ("installation_repositories", "installation repositories_added"),
+    ("installation_repositories", "installation repositories_removed"),
+)
+_IN_ANY_PAYLOAD = {"action", "sender", "organization", "enterprise", "installation", "changes", "requester"}
+
+
+class RecordedReview(msgspec.Struct):
+    user: Account | None = None
+    state: str = "commented"
+    commit_id: str | None = None
+    submitted_at: datetime | None = None
+
+
+class Entry(msgspec.Struct, kw_only=True):
+    """The recording format. Keys may be added, with defaults, but not renamed. None means that it was not recorded."""
+
+    event: str
+    payload: dict[str, Any]
+    guid: str | None = None
+    files: list[str] | None = None
+    checkout: dict[str, str] | None = None
+    organisation_config: str | None = None
+    collaborators: list[Account] | None = None
+    writers: list[str] = []
+    head: str | None = None
+    other_pulls: list[int] | None = None
+    reviews: list[RecordedReview] | None = None
+
+
+class Recorded(msgspec.Struct):
+    entry: Entry
+    file: Path
+    place: str
+
+
+def read_recordings(paths: list[Path], event: str | None = None) -> list[Recorded]:
+    """In the order given, and a folder's files by name. `event` is for bare payloads."""
+    found: list[Recorded] = []
+    for path in paths:
+        files = sorted(filter(_is_recording, path.rglob("*"))) if path.is_dir() else [path]
+        before = len(found)
+        for file in files:
+            found += [Recorded(_entry(item, event, place), file, place) for place, item in _items(file)]
+        if len(found) == before:
+            raise BadInput(f"{path}: holds no deliveries; a recording is a .json or .jsonl file, or a folder of them")
+    return found
+
+
+def _is_recording(path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl") and path.is_file() and not path.name.startswith(".")
+
+
+def _items(file: Path) -> Iterator[tuple[str, Any]]:
+    if file.stat().st_size > LARGEST_FILE:
+        raise BadInput(f"{file}: too large; the limit is {LARGEST_FILE // 10**6} MB a file")
+    try:
+        text = file.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{file}, byte {error.start}: not UTF-8 text") from None
+    if file.suffix.lower() == ".jsonl":
+        texts = [(f"{file}, line {number}", line) for number, line in enumerate(text.split("\n"), 1)]
+    else:
+        texts = [(str(file), text)]
+    for place, each in texts:
+        try:
+            content = msgspec.json.decode(each) if each.strip() else []
+        except RecursionError:
+            raise BadInput(f"{place}: nested too deeply") from None
+        except msgspec.DecodeError as error:
+            raise BadInput(f"{place}: {error}") from None
+        if isinstance(content, list):
+            yield from ((f"{place}, entry {number}", item) for number, item in enumerate(content, 1))
+        else:
+            yield place, content
+
+
+def _entry(item: Any, event: str | None, place: str) -> Entry:
+    if not isinstance(item, dict):
+        raise BadInput(f"{place}: expected a JSON object")
+    if isinstance(item.get("request"), dict):
+        item = item | {"payload": item["request"].get("payload")}
+    elif "guid" in item and "payload" not in item:
+        raise BadInput(f"{place}: a summary with no payload; fetch the whole delivery by its id")
+    elif "payload" not in item:
+        item = {"payload": item}
+    name = item.get("event") or event or (_event_of(item["payload"]) if isinstance(item["payload"], dict) else "")
+    if name is None:
+        raise BadInput(f"{place}: this is not shaped like any event that Usher knows; name it with --event")
+    try:
+        entry = msgspec.convert(item | {"event": name}, Entry, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{place}: {error}") from None
+    entry.event = entry.event.strip().lower().partition(".")[0]
+    return entry
+
+
+def _event_of(payload: dict[str, Any]) -> str | None:
+    for event, keys in _SHAPES:
+        if payload.keys() >= set(keys.split()):
+            return event
+    rest = payload.keys() - _IN_ANY_PAYLOAD
+    if "action" in payload and rest == {"repository"}:
+        return "repository"
+    return "installation" if "installation" in payload and rest <= {"repositories"} else None

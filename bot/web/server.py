@@ -1,0 +1,47 @@
+"""The server's routes, and listening."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from aiohttp import web
+
+from bot.dispatch.services import Services
+from bot.github.payloads import LARGEST_PAYLOAD
+from bot.store.database import DatabaseDown
+from bot.store.sql import run
+from bot.web.webhook import receive
+
+
+def make_app(services: Services) -> web.Application:
+    app = web.Application(client_max_size=LARGEST_PAYLOAD + 1)
+    app.router.add_post("/webhook", partial(receive, services))
+    app.router.add_get("/healthz", _alive)
+    app.router.add_get("/readyz", partial(_ready, services))
+    return app
+
+
+@asynccontextmanager
+async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
+    """Gives the address, since port 0 stands for any that is free."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, host, port).start()
+        yield f"http://{host}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+async def _alive(request: web.Request) -> web.Response:
+    return web.Response(text="alive")
+
+
+async def _ready(services: Services, request: web.Request) -> web.Response:
+    try:
+        await services.database.read(run, "SELECT 1 FROM inbox WHERE FALSE")
+    except DatabaseDown:
+        return web.Response(status=503, text="the database is down")
+    if not services.runner.is_working():
+        return web.Response(status=503, text="the worker is not running")
+    return web.Response(text="ready")

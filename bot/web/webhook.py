@@ -1,0 +1,51 @@
+"""POST /webhook: verify, store, answer 202."""
+
+import hmac
+import re
+from urllib.parse import parse_qsl
+
+import msgspec
+import structlog
+from aiohttp import web
+
+from bot.dispatch.intake import accept
+from bot.dispatch.services import Services
+from bot.github.payloads import LARGEST_PAYLOAD
+from bot.metrics import DELIVERIES
+from bot.store.database import DatabaseDown
+
+_GUID = re.compile(r"[\w.-]{1,100}", re.ASCII)
+_SIGNATURE = re.compile(r"sha256=([0-9a-f]{64})")
+
+log = structlog.get_logger()
+
+
+async def receive(services: Services, request: web.Request) -> web.Response:
+    # Checked here, because gidgethub would accept SHA-1, and would parse all of a payload of which we want little.
+    if not (signature := _SIGNATURE.fullmatch(request.headers.get("x-hub-signature-256", ""))):
+        return _refuse(401, "X-Hub-Signature-256 is missing or malformed. Is the App's webhook secret set?")
+    if (request.content_length or 0) > LARGEST_PAYLOAD:
+        return _refuse(413, "The payload is over 25 MB.")
+    body = await request.read()
+    expected = hmac.digest(services.environment.gh_secret.encode(), body, "sha256")
+    if not hmac.compare_digest(expected, bytes.fromhex(signature[1])):
+        return _refuse(401, "The signature does not match. Is GH_SECRET the App's webhook secret?")
+    event, guid = request.headers.get("x-github-event"), request.headers.get("x-github-delivery", "")
+    if not event or not _GUID.fullmatch(guid):
+        return _refuse(400, "X-GitHub-Event or X-GitHub-Delivery is missing or malformed.")
+    if body.startswith(b"payload="):
+        body = dict(parse_qsl(body.decode("latin-1"), encoding="latin-1")).get("payload", "").encode("latin-1")
+    try:
+        outcome = await accept(services, event, guid, body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return _refuse(400, f"The body is not a payload: {error}")
+    except DatabaseDown:
+        log.error("the database is down, so a delivery was refused", guid=guid)
+        return _refuse(503, "The database is down. Usher will ask for this delivery again.")
+    DELIVERIES.labels(outcome).inc()
+    return web.Response(status=202, text=outcome)
+
+
+def _refuse(status: int, cause: str) -> web.Response:
+    DELIVERIES.labels("refused").inc()
+    return web.Response(status=status, text=cause)

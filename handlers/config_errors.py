@@ -1,0 +1,22 @@
+"""Show what is wrong with the config in force, and with the version that a pull request proposes."""
+
+from bot.dispatch.config import CONFIG_PATHS, BrokenConfig, Source, check
+from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.thread import Thread
+
+feature = Feature("config_errors")
+
+
+@feature.register("pull_request", action=PULL_CHANGED)
+async def report(event: Event, pull: Thread) -> None:
+    if not pull.is_ready:
+        return
+    meanwhile = "the last good version applies" if pull.config.may_ping else "nobody is pinged"
+    lines = [f"Config error, so {meanwhile}: {problem.public}" for problem in pull.config.problems]
+    edited = [file.filename for file in await pull.changed_files() if file.filename in CONFIG_PATHS]
+    for path, text in (await pull.texts(pull.node.head_ref_oid, edited)).items():
+        try:
+            check(Source(path, text), pull.services.features)
+        except BrokenConfig as error:
+            lines.append(f"This pull request's config has an error: {error.problem.public}")
+    pull.set_section("config", "\n".join(lines))

@@ -1,0 +1,94 @@
+"""Remind whoever holds the turn on a pull request that has gone quiet. Command: `snooze`."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature, Order, Refusal
+from bot.dispatch.markup import mentions
+from bot.dispatch.periods import end_of
+from bot.dispatch.policy import Reviewers
+from bot.dispatch.settings import Settings, about
+from bot.dispatch.thread import Thread
+from bot.github.nodes import Account
+from bot.mentions import handles_in
+
+GIVE_UP_AFTER = timedelta(days=180)  # of silence, when nobody can be reached
+
+
+class Reminders(Settings):
+    """A new comment for whoever holds the turn, after a quiet spell."""
+
+    after_days: Annotated[float, about("How long a pull request may be quiet.", ge=0.01, le=365)] = 7
+    times: Annotated[int, about("The most reminders on one pull request.", ge=0, le=10)] = 2
+
+
+feature = Feature("reminders", Reminders, off_by_default=True)
+
+
+@feature.register("pull_request", action=(*PULL_CHANGED, "review_requested"))
+@feature.register("pull_request_review", action="submitted")
+@feature.register("issue_comment", action="created")
+@feature.register(TIMER)
+async def remind(event: Event, pull: Thread) -> None:
+    settings, sent = pull.settings(Reminders), int(pull.notes.get("reminders", 0))
+    if sent >= settings.times or not (pull.is_pull and await pull.may_ping()):
+        return None
+    patience, quiet_since = timedelta(days=settings.after_days), _last_activity(pull)
+    due = max(quiet_since + patience, datetime.fromtimestamp(pull.notes.get("no-reminder-before", 0), UTC))
+    if pull.now < due:
+        return pull.wake_at(due)
+    people, waiting_for = await _whose_turn(pull)
+    if people:
+        pull.say_once(f"reminder:{sent}", f"{mentions(people)}, this is waiting for {waiting_for}. (`/usher snooze`)")
+        pull.notes["reminders"] = sent + 1
+    pull.notes["no-reminder-before"] = (pull.now + patience).timestamp()
+    if pull.now - quiet_since < GIVE_UP_AFTER:
+        pull.wake_at(pull.now + patience)
+
+
+@feature.command("snooze [2w | until DATE]", "No reminders here for a while; two weeks unless you say.")
+async def snooze(order: Order, pull: Thread) -> None:
+    takes_part = order.by == pull.author or order.by.login.lower() in await pull.involved()
+    if not takes_part and not await pull.people.can_write(order.by):
+        raise Refusal("`snooze` is for the author, the reviewers and people with write access.")
+    pull.notes["no-reminder-before"] = end_of(order.words or "2w", order.at).timestamp()
+
+
+def _last_activity(pull: Thread) -> datetime:
+    """By people. GitHub's own `updatedAt` moves with every bot's comment."""
+    node = pull.node
+    times = [node.created_at, pull.memory.pushed_at, *(each.created_at for each in node.timeline_items)]
+    times += [review.submitted_at for _, review in node.submitted_reviews]
+    times += [comment.created_at for _, comment in node.spoken_comments]
+    return max(time for time in times if time)
+
+
+async def _whose_turn(pull: Thread) -> tuple[list[Account], str]:
+    node = pull.node
+    verdicts = {who: review for who, review in node.submitted_reviews if review.state != "COMMENTED"}
+    standing = {
+        who: review.state
+        for who, review in verdicts.items()
+        if review.author_can_push_to_repository and who not in node.requested and review.is_of(node.head_ref_oid)
+    }
+    if "CHANGES_REQUESTED" in standing.values():
+        return await _reachable(pull, [pull.author]), "the changes that were requested"
+    objects = any(r.state == "CHANGES_REQUESTED" and r.author_can_push_to_repository for r in verdicts.values())
+    if not objects and (approvers := [who for who, state in standing.items() if state == "APPROVED"]):
+        mergers = [pull.author] if await pull.people.can_write(pull.author) else approvers
+        return await _reachable(pull, mergers), "someone to merge it, now that it is approved"
+    # Only names that still stand in a comment of ours were really asked.
+    pinged = {login for own in pull.own_comments.values() for comment in own for login in handles_in(comment.body)}
+    asked = [
+        Account(id=ask.person_id, login=ask.login)
+        for ask in pull.asks
+        if ask.kind == "suggested" and ask.login in pinged
+    ]
+    reviewers = [who for who in node.requested if who.is_person] or [who for who, _ in node.submitted_reviews] or asked
+    return await _reachable(pull, [who for who in reviewers if who not in standing]), "your review"
+
+
+async def _reachable(pull: Thread, people: list[Account]) -> list[Account]:
+    ids = {person.login.lower(): person.id for person in people}
+    found = await pull.people.available(ids, ids=ids, willing=[pull.author.id], new_work=False, even_the_author=True)
+    return list(found.values())[: max(pull.settings(Reviewers).max, 1)]

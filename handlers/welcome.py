@@ -1,0 +1,65 @@
+"""Thank the author, and more warmly if this is truly their first pull request here."""
+
+from typing import Annotated, Literal
+
+from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.markup import fill, plain, url
+from bot.dispatch.settings import Settings, about
+from bot.dispatch.sticky import GREETING
+from bot.dispatch.thread import Thread
+
+THANKS = "Thanks for contributing to {repo}!"
+FIRST_THANKS = "Welcome, {author}, and thanks for your first pull request to {repo}! We're glad that you're here."
+GUIDE = " The [contributing guide]({guide}) has tips for a quick review."
+# The association is wrong in both directions, so it is trusted only where it leads to saying less.
+NOT_NEW = ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR")
+
+
+class Welcome(Settings):
+    """The greeting. Messages are Markdown, and may hold `{author}`, `{repo}` and `{guide}` (an address)."""
+
+    audience: Annotated[Literal["everyone", "first-timers", "nobody"], about("Who is greeted.")] = "everyone"
+    message: Annotated[str, about("Replaces the built-in greeting.")] = ""
+    first_timer_message: Annotated[str, about("Replaces `message` on someone's first pull request.")] = ""
+    returning_message: Annotated[str, about("Replaces `message` for everyone else.")] = ""
+    first_merge_message: Annotated[str, about("A further comment when someone's first pull request is merged.")] = ""
+
+
+feature = Feature("welcome", Welcome)
+
+
+@feature.register("pull_request", action=PULL_CHANGED)
+@feature.register("issue_comment", action="deleted")  # so that the pipeline hears when ours is the one
+async def greet(event: Event, pull: Thread) -> None:
+    settings = pull.settings(Welcome)
+    if not (pull.is_pull and pull.is_ready and pull.once("welcome")) or settings.audience == "nobody":
+        return
+    guide = GUIDE if pull.guide else ""
+    if await _is_first_timer(pull):
+        message = settings.first_timer_message or settings.message or FIRST_THANKS + guide
+    elif settings.audience == "everyone":
+        message = settings.returning_message or settings.message or THANKS + guide
+    else:
+        return
+    pull.set_section(GREETING, pull.section(GREETING) or _filled(message, pull))
+
+
+@feature.register("pull_request", action="closed")
+async def congratulate(event: Event, pull: Thread) -> None:
+    message = pull.settings(Welcome).first_merge_message
+    if message and pull.node.merged_at and pull.is_ours:
+        others = await pull.authors_other_pulls()
+        if others is not None and not any(other.merged for other in others):
+            pull.say_once("first-merge", _filled(message, pull))
+
+
+async def _is_first_timer(pull: Thread) -> bool:
+    if pull.node.author_association in NOT_NEW or pull.author.id in (await pull.history()).names:
+        return False
+    others = await pull.authors_other_pulls()
+    return others is not None and all(other.number > pull.number and not other.merged for other in others)
+
+
+def _filled(message: str, pull: Thread) -> str:
+    name = pull.project.name_with_owner.partition("/")[2]
+    return fill(message, {"author": plain(pull.author.login), "repo": plain(name), "guide": url(pull.guide)})

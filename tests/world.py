@@ -1,0 +1,144 @@
+"""The real server and the offline GitHub, with a clock that the test moves."""
+
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+import jwt
+from msgspec.structs import replace
+
+from bot.clock import ManualClock
+from bot.dispatch.services import open_services
+from bot.dispatch.worker import start_working
+from bot.environment import Environment
+from bot.github.app import jwt_signer
+from bot.github.offline.github import Attempt, OfflineGitHub
+from bot.github.offline.keys import new_private_key
+from bot.github.offline.model import Review
+from bot.github.offline.webhooks import about_comment, about_installation, about_pull
+from bot.github.transport import over_http
+from bot.mentions import handles_in, spoken_lines
+from bot.replay.made_up import add_made_up_project
+from bot.replay.player import run_until
+from bot.store import inbox, repositories
+from bot.web.server import listening, make_app
+from handlers import FEATURES
+
+START = datetime(2030, 3, 4, 12, tzinfo=UTC)
+PARSER, DOCS = ["src/parser/lexer.py"], ["docs/intro.md"]  # ada and lin review the one, mei and ines the other
+
+
+@cache
+def app_environment():
+    return Environment(gh_app_id="1", gh_private_key=new_private_key(), gh_secret="a secret", usher_pace_writes=False)
+
+
+@cache
+def _keys():
+    return jwt_signer(app_environment()), app_environment().private_key().public_key()
+
+
+class World:
+    def __init__(self, database_url):
+        self.clock = ManualClock(START)
+        self.github = OfflineGitHub(self.clock)
+        self.github.check_jwt = lambda token: jwt.decode(token, _keys()[1], ["RS256"], issuer="1")
+        self.repository = add_made_up_project(self.github, changes=80)
+        self.environment = replace(app_environment(), database_url=database_url)
+        self.features = FEATURES
+        self._running = AsyncExitStack()
+
+    async def start(self, **options):
+        """Or restart, with nothing but the database left."""
+        await self.stop()
+        enter = self._running.enter_async_context
+        api = await enter(listening(self.github.web_app(), "127.0.0.1", 0))
+        self.environment = replace(self.environment, gh_api_url=api)
+        self.request = await enter(over_http())
+        services = open_services(self.environment, self.features, self.request, _keys()[0], clock=self.clock, **options)
+        self.services = await enter(services)
+        self.address = await enter(listening(make_app(self.services), "127.0.0.1", 0))
+        await start_working(self.services)
+
+    async def restart(self, **environment):
+        self.environment = replace(self.environment, **environment)
+        await self.start()
+
+    async def stop(self):
+        await self._running.aclose()
+
+    async def install(self, repository=None):
+        repository = repository or self.repository
+        await self.deliver(about_installation(repository.installation, "created", repository))
+
+    async def send(self, delivery):
+        """Only as far as the 202."""
+        status, _, _ = await self.request(
+            "POST", f"{self.address}/webhook", *delivery.signed(self.environment.gh_secret)
+        )
+        self.github.attempts.append(Attempt(delivery, self.clock.now(), status == 202))
+        return status
+
+    async def deliver(self, *deliveries):
+        for delivery in deliveries:
+            assert await self.send(delivery) == 202
+            await self.advance(seconds=2)
+
+    async def advance(self, **duration):
+        await run_until(self.services, self.clock, self.clock.now() + timedelta(**duration))
+
+    def configure(self, text):
+        self.repository.files[".github/usher.yml"] = text
+
+    def new_pull(self, author="tomas", files=PARSER, repository=None, **details):
+        return self.github.open_pull(repository or self.repository, author, files=files, **details)
+
+    async def open(self, *args, **details):
+        pull = self.new_pull(*args, **details)
+        await self.deliver(about_pull(pull, "opened"))
+        return pull
+
+    async def change(self, pull, action, **details):
+        vars(pull).update(details, updated_at=self.clock.now())
+        await self.deliver(about_pull(pull, action))
+
+    async def push(self, pull):
+        await self.change(pull, "synchronize", head=f"{self.github.new_id():x}".ljust(40, "1"))
+
+    async def say(self, pull, login, text):
+        comment = self.github.add_comment(pull, login and self.github.user(login), text)
+        await self.deliver(about_comment(pull, comment))
+        return comment
+
+    async def review(self, pull, login, state="APPROVED"):
+        pull.add_review(Review(self.github.user(login), state, pull.head, self.clock.now()))
+        await self.deliver(about_pull(pull, "submitted", "pull_request_review"))
+
+    async def merge(self, pull, login):
+        pull.merge(self.github.user(login), self.clock.now())
+        await self.deliver(about_pull(pull, "closed"))
+
+    def fail_next(self, fault, when=lambda request: request.is_write, times=1):
+        faults = [fault] * times
+        self.github.fault_for = lambda request: faults.pop() if faults and when(request) else None
+
+    def said(self, pull):
+        """The bodies of Usher's comments."""
+        return [comment.body for comment in pull.comments if comment.author is self.github.bot]
+
+    def pinged(self, pull):
+        """Everyone whom Usher's comments mention, as GitHub would read them."""
+        # The parser leaves out whole blocks of HTML, and each section starts with one.
+        texts = (body.replace("-->\n", "-->\n\n").replace("<sub>", "") for body in self.said(pull))
+        return [login for text in texts for login in handles_in("\n".join(spoken_lines(text)))]
+
+    async def stored(self):
+        return await self.services.database.read(repositories.by_id, self.repository.id)
+
+    async def troubles(self):
+        read = self.services.database.read
+        return [job.error for job in (*await read(inbox.failing), *await read(inbox.parked))]
+
+
+def requested(pull):
+    return [user.login for user in pull.requested]
