@@ -1,5 +1,7 @@
 """Wiring: the only module that knows both the machinery and the handlers."""
 
+import os
+
 from bot.cli.app import run
 
 
@@ -10,6 +12,8 @@ def load_features() -> object:
 
 
 def main() -> None:
+    # Our matrices are tiny: a pool of BLAS threads only costs start-up time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     run(load_features)
 
 

@@ -37,8 +37,12 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
         return
     followed, volunteers = await _subscribers(thread, topics)
     found = await thread.people.available(followed, ids=volunteers, willing=volunteers.values(), new_work=False)
-    if not found or (not thread.is_pull and await thread.lacks(ON_ISSUES)):
+    if not found:
         return
+    if not thread.is_pull:
+        thread.set_notice("issues", lack := await thread.lacks(ON_ISSUES))
+        if lack:
+            return
     told = int(thread.notes.get("subscribers", 0))
     people = await thread.yet_to_hear(
         await best_first(thread, list(found.values())), thread.settings(Topics).max - told

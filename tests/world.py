@@ -17,8 +17,9 @@ from bot.github.offline.keys import new_private_key
 from bot.github.offline.model import Review
 from bot.github.offline.webhooks import about_comment, about_installation, about_pull
 from bot.github.transport import over_http
+from bot.history.change import Change
 from bot.mentions import handles_in, spoken_lines
-from bot.replay.made_up import add_made_up_project
+from bot.replay.made_up import AREAS
 from bot.replay.player import run_until
 from bot.store import inbox, repositories
 from bot.web.server import listening, make_app
@@ -38,15 +39,34 @@ def _keys():
     return jwt_signer(app_environment()), app_environment().private_key().public_key()
 
 
+def plain_history(end):
+    """So regular that any sound ranker agrees: an area's first reviewer sees all of it, and its second most."""
+    changes = []
+    for turn in range(80):
+        folder, (_, names, usual) = list(AREAS.items())[turn % 5]
+        at, reviewers = end - timedelta(hours=12 * (80 - turn)), usual.split()[: 1 if turn % 20 < 5 else 2]
+        details = {"author": ("tomas", "priya", "olu", "sven")[turn % 4], "reviewers": reviewers}
+        files = [folder + name for name in names.split()[:2]]
+        changes.append(
+            Change(number=turn + 1, created_at=at - timedelta(hours=3), merged_at=at, files=files, **details)
+        )
+    return changes
+
+
 class World:
     def __init__(self, database_url):
         self.clock = ManualClock(START)
         self.github = OfflineGitHub(self.clock)
         self.github.check_jwt = lambda token: jwt.decode(token, _keys()[1], ["RS256"], issuer="1")
-        self.repository = add_made_up_project(self.github, changes=80)
+        self.repository = self.add_project("made-up/lantern")
         self.environment = replace(app_environment(), database_url=database_url)
         self.features = FEATURES
         self._running = AsyncExitStack()
+
+    def add_project(self, full_name):
+        repository = self.github.add_repository(full_name, files={"CONTRIBUTING.md": "Be kind."})
+        self.github.add_history(repository, plain_history(self.clock.now()))
+        return repository
 
     async def start(self, **options):
         """Or restart, with nothing but the database left."""

@@ -15,6 +15,7 @@ from bot.ranking.proposal import Proposal
 
 
 def run(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="PATCH", help="A patch or a cover letter from git format-patch.")],
     history: HistoryOption = None,
     git: GitOption = None,
@@ -33,7 +34,7 @@ def run(
         author=learned.person(patch.author),
         refers_to=references(patch.title),
     )
-    recipients = Recipients(learned, source_clone(history, git, repo), checkout)
+    recipients = Recipients(learned, source_clone(history, git, repo), checkout, context.obj)
     for each in recipients.choose(proposal, patch.author, patch.text, needs_address=True):
         # Git reads UTF-8 whatever the locale, and takes any other word here for a recipient.
         sys.stdout.buffer.write(f"{recipients.mailbox(each.candidate.person)}\n".encode())

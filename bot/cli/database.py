@@ -13,8 +13,9 @@ from bot.errors import BadInput
 from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
 from bot.store import changes as stored_changes
-from bot.store import repositories
+from bot.store import preferences, repositories
 from bot.store.database import Database, open_database
+from bot.store.preferences import AWAY_UNTIL, OPTED_OUT
 
 
 @contextmanager
@@ -43,6 +44,14 @@ def load_history(repo: str) -> list[Change]:
         if not repository:
             raise BadInput(f"{repo}: not in the database. `usher import` adds it")
         return under_latest_logins(stored_changes.load(connection, repository.id))
+
+
+def unwilling_logins(repo: str) -> set[str]:
+    """Those who have opted out or are away, in lower case."""
+    with migrated_database(create=False) as database, database.engine.connect() as connection:
+        repository, now = repositories.by_name(connection, repo), datetime.now(UTC)
+        said = preferences.named(connection, repository.account_id, [OPTED_OUT, AWAY_UNTIL]) if repository else []
+        return {each.login.lower() for each in said if each.rules_out_pings(now)}
 
 
 def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = False) -> int:

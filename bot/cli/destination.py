@@ -31,7 +31,7 @@ def check_destination(repo: str | None, output: Path | None) -> None:
         raise BadInput(f"{output}: --output needs a file in a folder that exists")
 
 
-def save(changes: Iterable[Change], repo: str | None, output: Path | None) -> None:
+def save(changes: Iterable[Change], repo: str | None, output: Path | None, *, from_github: bool = False) -> None:
     """All or nothing: the database gains the changes, a file is replaced. Of two with one number, the last stays."""
     check_destination(repo, output)
     distinct = list({change.number: change for change in changes}.values())
@@ -40,7 +40,7 @@ def save(changes: Iterable[Change], repo: str | None, output: Path | None) -> No
     if repo is not None:
         from bot.cli.database import save_history
 
-        note(f"{repo}: {summary}; {save_history(repo, distinct):,} new or different")
+        note(f"{repo}: {summary}; {save_history(repo, distinct, from_github=from_github):,} new or different")
     if output is not None:
         write_history(output, distinct)
         note(f"{output}: {summary}")

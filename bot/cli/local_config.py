@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bot.dispatch.feature import Feature
 
 Features = tuple["Feature", ...]
+LoadFeatures = Callable[[], Features]
 
 
 class Policy(NamedTuple):
@@ -33,7 +34,7 @@ def checked_config(sources: list[Source], features: Features) -> Config:
     return config
 
 
-def read_policy(checkout: Path | None, load_features: Callable[[], Features]) -> Policy:
+def read_policy(checkout: Path | None, load_features: LoadFeatures) -> Policy:
     """Cached, because checking a config means importing every feature, which takes longer than ranking does."""
     if not checkout or not (sources := config_sources(checkout)):
         return Policy()

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from bot.cli.checkout import read_files
+from bot.cli.local_config import LoadFeatures, read_policy
 from bot.cli.recommend import Recommendation, recommend
 from bot.cli.sources import Learned
 from bot.errors import BadInput
@@ -23,7 +24,9 @@ _MAINTAINERS, _OPT_OUTS, _MAILMAP = "MAINTAINERS", ".get_maintainer.ignore", ".m
 
 
 class Recipients:
-    def __init__(self, learned: Learned, clone: Clone | None, checkout: Path | None) -> None:
+    def __init__(
+        self, learned: Learned, clone: Clone | None, checkout: Path | None, load_features: LoadFeatures
+    ) -> None:
         """Wherever the history is from, git send-email runs in the project's clone, so that is the default."""
         if clone is None and checkout is None:
             with suppress(BadInput):
@@ -33,6 +36,7 @@ class Recipients:
         self._files = read_files(self._checkout, [_MAINTAINERS, _OPT_OUTS, _MAILMAP]) if self._checkout else {}
         mailmap = clone.mailmap if clone and not checkout else self._files.get(_MAILMAP, "")
         self._mailmap = [(line.lower(), line) for line in mailmap.splitlines()]
+        self._policy = read_policy(self._checkout, load_features)
         self._roster = read_roster(self._checkout)
         self._listed: dict[str, Contact] = {}
 
@@ -55,7 +59,7 @@ class Recipients:
         learned = self._learned
         if owners and not _knows_area(learned.experience, proposal.files, owners):
             learned = Learned()  # one subsystem's list says nothing about who should get a patch for another
-        return recommend(learned, replace(proposal, owners=owners), self._checkout, may_ask=may_ask)
+        return recommend(learned, replace(proposal, owners=owners), self._checkout, self._policy, may_ask)
 
     def mailbox(self, person: str) -> str:
         """`Name <address>`, or empty for someone who cannot be reached."""

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bot.cli.checkout import read_files
+from bot.cli.local_config import Policy
 from bot.cli.progress import note
 from bot.cli.sources import Learned
+from bot.dispatch.policy import FALLBACK_REASON
 from bot.history.identity import Contact
 from bot.owners.ownership import Ownership, find_owners, owner_files
 from bot.ranking.choice import choose, eligible
@@ -30,20 +32,31 @@ def recommend(
     learned: Learned,
     proposal: Proposal,
     checkout: Path | None,
-    limit: int = 3,
+    policy: Policy,
     may_ask: Callable[[str], bool] = lambda person: True,
 ) -> list[Recommendation]:
     """The checkout's owner files add to any owners that the proposal already has."""
-    experience = learned.experience
-    ownership = find_owners(proposal.files, read_files(checkout, owner_files(proposal.files)) if checkout else {})
+    experience, settings = learned.experience, policy.reviewers
+    paths = policy.ignore.counted(proposal.files)
+    if proposal.files and not paths:
+        note("The config ignores all of these paths.")
+        return []
+    texts = read_files(checkout, owner_files(paths, settings.codeowners)) if checkout else {}
+    ownership = find_owners(paths, texts, settings.codeowners)
     for problem in ownership.problems:
         note(problem)
-    proposal = replace(proposal, owners=proposal.owners | _owners_in_history(learned, ownership))
-    retired = {(learned.person(Contact(login)) or login).lower() for login in ownership.emeritus}
-    candidates = [each for each in rank(experience, proposal) if each.person.lower() not in retired]
-    available = [each for each in eligible(experience, proposal, candidates) if may_ask(each.person)]
-    chosen = choose(available, limit=limit)
-    return [Recommendation(each, explain(experience, proposal, each.person).render()) for each in chosen]
+    proposal = replace(proposal, files=paths, owners=proposal.owners | _owners_in_history(learned, ownership))
+    barred = {(learned.person(Contact(login)) or login).lower() for login in (*ownership.emeritus, *settings.never)}
+    barred.add((proposal.author or "").lower())
+
+    def available(candidates: list[Candidate]) -> list[Candidate]:
+        return [each for each in candidates if each.person.lower() not in barred and may_ask(each.person)]
+
+    if ranked := available(eligible(experience, proposal, rank(experience, proposal), settings.inactive_days)):
+        chosen = choose(ranked, limit=settings.max)
+        return [Recommendation(each, explain(experience, proposal, each.person).render()) for each in chosen]
+    fallback = available([Candidate(login, 0.0) for login in settings.fallback])
+    return [Recommendation(each, FALLBACK_REASON) for each in fallback[: settings.max]]
 
 
 def ranking_time(experience: Experience) -> datetime:

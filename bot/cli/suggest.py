@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from bot.cli.checkout import repository_paths
+from bot.cli.local_config import read_policy
 from bot.cli.progress import note, printable
 from bot.cli.recommend import Recommendation, ranking_time, recommend
 from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
@@ -29,6 +30,7 @@ class Work(NamedTuple):
 
 
 def run(
+    context: typer.Context,
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH]...", help="Files or folders that change.")
     ] = None,
@@ -41,7 +43,7 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="Take paths, title and author from a patch.")
     ] = None,
     checkout: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Read owner files here, not in the clone.")
+        Path | None, typer.Option(metavar="DIR", help="Read the config and owner files here, not in the clone.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -69,13 +71,22 @@ def run(
         from bot.cli.recipients import Recipients
 
         # A history of logins gives `cc` nobody to write to, but its answer is still worth showing here.
-        chosen = Recipients(learned, clone, checkout).choose(
+        chosen = Recipients(learned, clone, checkout, context.obj).choose(
             proposal, who, work.text, needs_address=bool(learned.addresses)
         )
     else:
-        chosen = recommend(learned, proposal, checkout or work_tree)
+        root, away = checkout or work_tree, _unwilling(repo)
+        chosen = recommend(learned, proposal, root, read_policy(root, context.obj), lambda who: who.lower() not in away)
     _print(chosen, as_json)
     _print_caveats(chosen, learned.experience, proposal)
+
+
+def _unwilling(repo: str | None) -> set[str]:
+    if not repo:
+        return set()
+    from bot.cli.database import unwilling_logins
+
+    return unwilling_logins(repo)
 
 
 def _clone_here() -> Clone:
@@ -119,7 +130,7 @@ def _print(chosen: list[Recommendation], as_json: bool) -> None:
 
 def _print_caveats(chosen: list[Recommendation], experience: Experience, proposal: Proposal) -> None:
     if not chosen:
-        cause = "nobody but the author has been active lately" if len(experience) else "the history is empty"
+        cause = "nobody who may be asked has been active lately" if len(experience) else "the history is empty"
         note(f"Nobody to suggest: {cause}, and no owner file offers anyone.")
         return
     if len(experience) and not experience.has_reviews:

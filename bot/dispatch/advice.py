@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.dispatch.feature import TEAMS
+from bot.dispatch.histories import History
 from bot.dispatch.markup import code
-from bot.dispatch.policy import Reviewers, matching
+from bot.dispatch.policy import FALLBACK_REASON, Reviewers, matching
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.history.change import references
-from bot.ranking.choice import LOAD_WINDOW, Load, choose, eligible
+from bot.ranking.choice import LOAD_WINDOW, Load, choose, eligible, recent_reviews
 from bot.ranking.model import Candidate, rank
 from bot.ranking.proposal import Proposal
 from bot.ranking.reasons import explain
@@ -52,13 +53,19 @@ async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
         ranked = [Candidate(name, 0.0) for name in found]
     free = {name: who for name, who in found.items() if who.login.lower() not in involved and not pull.has_asked(who)}
     candidates = [candidate for candidate in ranked if candidate.person in free]
-    load = await _load(pull, free)
+    load = await _load(pull, history, free)
     if is_fallback:
         idlest = sorted(free, key=lambda name: load.open_requests.get(name, 0))
-        return [Suggestion(free[name], 0.0, "is a fallback reviewer here") for name in idlest[: settings.max]]
-    chosen = choose(candidates, limit=settings.max, asked=() if afresh else involved, load=load)
-    reasons = await think(lambda: [explain(experience, proposal, each.person).render(code) for each in chosen])
-    return [Suggestion(free[c.person], c.probability, reason) for c, reason in zip(chosen, reasons, strict=True)]
+        return [Suggestion(free[name], 0.0, FALLBACK_REASON) for name in idlest[: settings.max]]
+
+    def decide() -> list[Suggestion]:
+        load.reviews = recent_reviews(experience, pull.now)
+        return [
+            Suggestion(free[name], probability, explain(experience, proposal, name).render(code))
+            for name, probability in choose(candidates, limit=settings.max, asked=() if afresh else involved, load=load)
+        ]
+
+    return await think(decide)
 
 
 async def always_told(pull: Thread) -> list[Account]:
@@ -73,11 +80,11 @@ async def always_told(pull: Thread) -> list[Account]:
     return await pull.yet_to_hear((await pull.people.available(names, new_work=False)).values(), room)
 
 
-async def _load(pull: Thread, people: Mapping[str, Account]) -> Load:
+async def _load(pull: Thread, history: History, people: Mapping[str, Account]) -> Load:
     pings, waiting = await pull.people.workload(pull.now - LOAD_WINDOW)
     names = {person.id: name for name, person in people.items()}
     return Load(
-        pings={names.get(person, f"#{person}"): count for person, count in pings.items()},
+        pings={names.get(person) or history.names.get(person, f"#{person}"): count for person, count in pings.items()},
         open_requests={names[person]: count for person, count in waiting.items() if person in names},
     )
 

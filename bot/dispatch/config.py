@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from bot.dispatch.policy import Ignore, Reviewers
-from bot.dispatch.settings import Mistake, Settings, clean_sections, layered
+from bot.dispatch.settings import IS_ON, Mistake, Settings, clean_sections, layered
 from bot.errors import BadInput
 from bot.yamlfile import YamlFile
 
@@ -92,8 +92,8 @@ def _load(sources: tuple[tuple[Source, str | None], ...], features: "tuple[Featu
                 good_texts[source.name] = text
                 break
     return Config(
-        sections={kind: msgspec.convert(written.get(key) or {}, kind) for key, kind in sections_of(features).items()},
-        switched_off={f.name for f in features if written.get(f.name, False if f.off_by_default else {}) is False},
+        sections={kind: msgspec.convert(written.get(key, {}), kind) for key, kind in sections_of(features).items()},
+        switched_off={f.name for f in features if not written.get(f.name, {}).get(IS_ON, not f.off_by_default)},
         good_texts=good_texts,
         problems=problems,
         # A file that was never readable may hold the very list of people who must not be pinged.

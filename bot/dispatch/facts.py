@@ -155,7 +155,7 @@ class Facts:
         base = (await self.merge_state()).base_ref
         on_default = self.default_branch and self.default_branch.name == self.node.base_ref_name
         on_another = bool(base and base.associated_pull_requests.total_count and not on_default)
-        return on_another or await self.remote.is_in_a_stack(self.number)
+        return on_another or bool((await self.remote.pull(self.number)).stack)
 
     async def other_thread(self, number: int) -> ThreadNode | None:
         async def fetch() -> ThreadNode | None:

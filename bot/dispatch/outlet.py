@@ -37,7 +37,12 @@ class Outlet:
 
     async def merge(self, sha: str, title: str, message: str) -> None:
         body = {"sha": sha, "merge_method": "squash", "commit_title": title, "commit_message": message}
-        await self._attempt("PUT", f"pulls/{self._number}/merge", body)
+        try:
+            await self._attempt("PUT", f"pulls/{self._number}/merge", body)
+        except Refusal:
+            # aiohttp repeats a PUT whose connection drops, and the first may have been the one that merged.
+            if not (await self._remote.pull(self._number)).merged:
+                raise
 
     async def rerun(self, run_id: int) -> None:
         await self._attempt("POST", f"actions/runs/{run_id}/rerun-failed-jobs", None)

@@ -8,7 +8,7 @@ from bot.dispatch.policy import Reviewers
 from bot.github.merged import is_machine
 from bot.github.nodes import Account, Profile
 from bot.store import preferences, threads
-from bot.store.preferences import AWAY_UNTIL, LIMIT, NO_LIMIT, OPTED_OUT, Preference
+from bot.store.preferences import LIMIT, NO_LIMIT, Preference
 
 REPEAT_REVIEWS = 2  # this many make a tie to a public repository
 MOST_LOOKED_UP = 60
@@ -107,15 +107,9 @@ class People:
         database, account_id, now = self._services.database, self._repository.account_id, self._facts.now
         unwilling = set()
         for said in await database.read(preferences.of_people, account_id, person_ids) if person_ids else ():
-            if (
-                (said.name == OPTED_OUT and said.value)
-                or (said.name == AWAY_UNTIL and said.value > now.timestamp())
-                or (
-                    said.name == LIMIT
-                    and new_work
-                    and said.value != NO_LIMIT
-                    and await database.read(threads.open_requests, account_id, said.person_id, now) >= said.value
-                )
+            is_limited = new_work and said.name == LIMIT and said.value != NO_LIMIT
+            if said.rules_out_pings(now) or (
+                is_limited and await database.read(threads.open_requests, account_id, said.person_id, now) >= said.value
             ):
                 unwilling.add(said.person_id)
         return unwilling

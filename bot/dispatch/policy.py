@@ -9,6 +9,8 @@ from typing import Annotated, Literal
 from bot.dispatch.settings import ADDS_UP, Login, Pattern, Settings, about
 from bot.owners.patterns import PathPattern
 
+FALLBACK_REASON = "is a fallback reviewer here"
+
 _pattern = lru_cache(maxsize=4096)(PathPattern)
 
 

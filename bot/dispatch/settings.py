@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from bot.yamlfile import KeyPath
 
+IS_ON = "(on)"
 LONGEST_LIST = 1000
 LONGEST_TEXT = 4000
 
@@ -21,7 +22,7 @@ _LOGIN = re.compile(r"[\w-]{1,39}(\[bot\])?", re.ASCII)
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class Settings(msgspec.Struct, forbid_unknown_fields=True):
+class Settings(msgspec.Struct):
     """A section of the config. Describe each field with `Annotated[TYPE, about("...")]`."""
 
 
@@ -47,11 +48,11 @@ def fields_of(kind: type[Settings]) -> dict[str, Any]:
 
 
 def clean_sections(written: Any, sections: dict[str, type[Settings]]) -> dict[str, Any]:
-    """A section can also be just switched on (to its defaults) or off (False)."""
+    """A section can also be just switched on or off. Each gains the key IS_ON."""
     cleaned = {}
     for key, (path, value) in _known_keys(written, list(sections), ()).items():
         switch = _SWITCHES.get(value.lower()) if isinstance(value, str) else None
-        cleaned[key] = switch is not False and _clean(None if switch else value, sections[key], path)
+        cleaned[key] = _clean(value if switch is None else None, sections[key], path) | {IS_ON: switch is not False}
     return cleaned
 
 

@@ -38,6 +38,11 @@ class FileChange(msgspec.Struct):
     previous_filename: str | None = None
 
 
+class RestPull(msgspec.Struct):
+    merged: bool = False
+    stack: Any = None  # which GraphQL does not tell
+
+
 class WorkflowRun(msgspec.Struct):
     id: int
     name: str | None = None
@@ -129,8 +134,8 @@ class Remote:
             raise Gone(f"{self.full_name}#{number}")
         return state
 
-    async def is_in_a_stack(self, number: int) -> bool:
-        return bool((await self.client.getitem(f"{self.path}/pulls/{number}")).get("stack"))
+    async def pull(self, number: int) -> RestPull:
+        return msgspec.convert(await self.client.getitem(f"{self.path}/pulls/{number}"), RestPull)
 
     async def workflow_runs(self, sha: str) -> list[WorkflowRun]:
         """Newest first."""

@@ -44,7 +44,7 @@ def read_team_issue(texts: tuple[tuple[str, str], ...]) -> list[Entry]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool, list[str]]]:
-    for line in spoken_lines(_BULLET.sub(rf"\1{_WAS_A_BULLET} ", text)) if "@" in text else ():
+    for line in spoken_lines(_BULLET.sub(rf"\1{_WAS_A_BULLET} ", text.removeprefix("\ufeff"))) if "@" in text else ():
         if logins := handles_in(line):
             start = line[: line.index(f"@{logins[0]}")].strip()
             is_marked = start.startswith(_WAS_A_BULLET) or start.endswith(":")

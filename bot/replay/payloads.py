@@ -9,7 +9,7 @@ from bot.errors import BadInput
 from bot.github.nodes import Account
 from bot.replay.recordings import Recorded, RecordedReview
 
-Number = Annotated[int, msgspec.Meta(ge=0, lt=2**63)]
+Number = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
 

@@ -20,6 +20,9 @@ class Preference(msgspec.Struct, kw_only=True):
     value: float
     said_at: datetime
 
+    def rules_out_pings(self, now: datetime) -> bool:
+        return self.value > {OPTED_OUT: 0, AWAY_UNTIL: now.timestamp()}.get(self.name, self.value)
+
 
 def subscription(repository_id: int, topic: str) -> str:
     """The name of the preference that is 1 for a subscriber, and 0 for someone who unsubscribed."""

@@ -1,0 +1,48 @@
+from datetime import timedelta
+
+from bot.history.change import Change
+from bot.history.jsonl import write_history
+from tests.world import START, plain_history
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_an_error_is_one_line_with_the_file_the_place_and_the_nearest_key(usher, tmp_path):
+    write(tmp_path, {".github/usher.yml": "reviewers:\n  nevr: ada\n"})
+    for words in (
+        ["check-config"],
+        ["check-config", ".github/usher.yml"],
+        ["suggest", "a", "--checkout", ".", "--history", "/dev/null"],
+    ):
+        result = usher(*words)
+        assert result.returncode == 2
+        assert result.stderr == "usher: .github/usher.yml, line 2, reviewers.nevr: unknown key; did you mean `never`?\n"
+
+
+def test_inactive_owners_are_listed_with_replacements(usher, tmp_path):
+    at = START - timedelta(days=400)
+    old = Change(number=900, created_at=at, merged_at=at, files=["docs/intro.md"], reviewers=["retired"])
+    write_history(tmp_path / "history.jsonl", [old, *plain_history(START)])
+    config = "reviewers: {codeowners: ci/WHO}"
+    write(tmp_path, {".github/usher.yml": config, "ci/WHO": "/ci/ @lin\n/docs/ @retired\n", "docs/intro.md": ""})
+    result = usher("check-config", "--history", "history.jsonl")
+    assert result.returncode == 0
+    _, finding = result.stdout.splitlines()
+    assert finding.startswith("ci/WHO, line 2: retired was last active on 2029-")
+    assert "consider mei" in finding
+
+
+def test_suggest_obeys_the_checkouts_config_as_it_changes(usher, tmp_path):
+    write_history(tmp_path / "history.jsonl", plain_history(START))
+    for config, expected in [
+        ("reviewers: {max: 1}", ["ada"]),
+        ("reviewers: {max: 1, never: '@ADA'}", ["lin"]),
+        ("ignore: {paths: src/}", []),
+    ]:
+        write(tmp_path, {".github/usher.yml": config})
+        result = usher("suggest", "src/parser/lexer.py", "--history", "history.jsonl", "--checkout", ".")
+        assert [line.split()[0] for line in result.stdout.splitlines()] == expected

@@ -1,0 +1,115 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.dispatch.invocations import MOST_IN_A_COMMENT, invocations_in
+from bot.github.offline.webhooks import about_comment
+
+MARKDOWN = st.lists(
+    st.sampled_from(["/usher", "@app", " ", "\n", "\r\n", "help", "`", "```", "> ", "- ", "<!--", "-->", "*", "<pre>"])
+    | st.text(max_size=3),
+    max_size=30,
+).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("/usher help", [("help", "")]),
+        ("Thanks!\r\n\r\n  /USHER Away 2w.\r\nBye", [("away", "2w")]),
+        ("@My-App: why?", [("why", "")]),
+        ("@my-app[bot] back", [("back", "")]),
+        ("- **/usher optout**", [("optout", "")]),
+        ("> Earlier\n\n/usher why\n/usher why", [("why", "")]),
+        ("> /usher optout", []),
+        ("> Quoted\n/usher optout", []),
+        ("`/usher optout`", []),
+        ("`x` /usher optout", []),
+        ("```\n/usher optout\n```", []),
+        ("    /usher optout", []),
+        ("<pre>\n/usher optout\n</pre>", []),
+        ("<blockquote>\n\n/usher optout\n\n</blockquote>", []),
+        ("<!--\n/usher optout\n-->", []),
+        ("~~/usher optout~~", []),
+        ("You can say /usher optout", []),
+        ("/ushered in", []),
+        ("@my-app-2 help", []),
+    ],
+)
+def test_commands_are_found_only_where_someone_says_them(text, found):
+    assert [(each.verb, each.words) for each in invocations_in(text, "my-app")] == found
+
+
+@given(MARKDOWN)
+def test_any_text_gives_few_commands_and_none_once_it_is_quoted(text):
+    assert len(invocations_in(text, "app")) <= MOST_IN_A_COMMENT
+    quoted = "\n".join(f"> {line}" for line in text.replace("\r", "\n").split("\n"))
+    assert invocations_in(quoted, "app") == []
+
+
+async def test_help_lists_what_works_here_once(world):
+    pull = await world.open()
+    command = await world.say(pull, "anyone", "/usher help")
+    await world.say(pull, "another", "/usher")
+    await world.deliver(about_comment(pull, command))
+    [_, reply] = world.said(pull)
+    assert command.reactions == ["+1"]
+    assert "`/usher optout`" in reply
+    assert "merge" not in reply
+
+
+async def test_the_apps_own_name_works_too(world):
+    world.github.slug = "greeter"
+    await world.restart()
+    pull = await world.open()
+    assert (await world.say(pull, "ada", "@usher why")).reactions == []
+    assert (await world.say(pull, "ada", "@Greeter why")).reactions == ["+1"]
+
+
+async def test_g19_edits_and_bots_comments_are_not_commands(world):
+    pull = await world.open()
+    comment = await world.say(pull, "ada", "Looking.")
+    comment.body = "/usher optout"
+    await world.deliver(about_comment(pull, comment, "edited"))
+    own = world.github.add_comment(pull, world.github.bot, "/usher help")
+    await world.deliver(about_comment(pull, own))
+    await world.push(pull)
+    assert comment.reactions == own.reactions == []
+
+
+async def test_a_mistyped_command_gets_one_short_hint_and_thanks_get_none(world):
+    pull = await world.open()
+    for text in ("/usher optuot @everyone", "/usher optuot", "@usher thanks!"):
+        await world.say(pull, "ada", text)
+    assert [reply.split("\n")[0] for reply in world.said(pull)[1:]] == [
+        "I don't know that command. Did you mean `/usher optout`?"
+    ]
+
+
+async def test_nobody_can_flood_a_thread_and_opting_out_still_works(world):
+    pull = await world.open()
+    verbs = [
+        "helpp",
+        "whyy",
+        "bakc",
+        "limitt",
+        "away",
+        "limit",
+        "suggest",
+        "merge",
+        "rerun",
+        "subscribe",
+        "snooze",
+        "x",
+    ]
+    for turn, verb in enumerate(verbs * 3):
+        pull.head = f"{turn:012}".ljust(40, "0")
+        await world.say(pull, f"pest-{turn % 3}", f"/usher {verb}")
+    assert len(world.said(pull)) == 1 + 10
+    await world.say(pull, "ada", "/usher optout")
+    assert "ada" not in world.pinged(await world.open())
+
+
+async def test_talk_on_an_ordinary_issue_costs_no_look_at_it(world):
+    await world.say(world.new_pull(is_issue=True), "ada", "I see this too.")
+    assert "Thread" not in [request.path for request in world.github.requests]

@@ -1,0 +1,94 @@
+import pytest
+
+from bot.mentions import handles_in
+
+
+@pytest.fixture(autouse=True)
+def reminders_on(world):
+    world.configure("reminders: {after_days: 7}")
+
+
+def reminded(world, pull):
+    return [handles_in(text) for text in world.said(pull) if "is waiting for" in text]
+
+
+async def test_reminders_are_off_unless_configured(world):
+    world.configure("")
+    pull = await world.open()
+    await world.advance(days=60)
+    assert reminded(world, pull) == []
+
+
+async def test_the_reviewers_are_reminded_a_bounded_number_of_times_across_restarts(world):
+    pull = await world.open()
+    await world.advance(days=6)
+    assert reminded(world, pull) == []
+    await world.restart()
+    await world.advance(days=2)
+    assert reminded(world, pull) == [["ada", "lin"]]
+    await world.advance(days=100)
+    assert len(reminded(world, pull)) == 2
+
+
+async def test_people_talking_resets_the_clock_but_bots_do_not(world):
+    pull = await world.open(requested=[world.github.user("noor")])
+    await world.advance(days=5)
+    await world.say(pull, "sven", "Any news?")
+    await world.advance(days=5)
+    world.github.add_comment(pull, world.github.user("ci[bot]", type="Bot"), "Coverage fell.")
+    assert reminded(world, pull) == []
+    await world.advance(days=3)
+    assert reminded(world, pull) == [["noor"]]
+
+
+async def test_after_requested_changes_it_is_the_authors_turn_until_they_push(world):
+    pull = await world.open()
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    await world.advance(days=8)
+    await world.push(pull)
+    await world.advance(days=8)
+    assert reminded(world, pull) == [["tomas"], ["ada"]]
+
+
+@pytest.mark.parametrize(("author", "merger"), [("tomas", "ada"), ("noor", "noor")])
+async def test_after_approval_it_is_the_turn_of_someone_who_can_merge(world, author, merger):
+    pull = await world.open(author)
+    await world.review(pull, "ada")
+    await world.advance(days=8)
+    assert reminded(world, pull) == [[merger]]
+    assert "merge" in world.said(pull)[-1]
+
+
+@pytest.mark.parametrize("details", [{"draft": True}, {"closed": True}])
+async def test_drafts_and_closed_pull_requests_get_none(world, details):
+    pull = await world.open()
+    vars(pull).update(details)
+    await world.advance(days=30)
+    assert reminded(world, pull) == []
+
+
+async def test_there_is_never_a_reminder_to_nobody(world):
+    pull = await world.open()
+    await world.say(pull, "ada", "/usher optout")
+    await world.say(pull, "lin", "/usher away 30d")
+    await world.advance(days=29)
+    assert len(world.said(pull)) == 1
+    await world.advance(days=7)
+    assert reminded(world, pull) == [["lin"]]
+
+
+async def test_names_given_without_a_ping_are_not_pinged_by_a_reminder(world):
+    world.configure("reminders:\nreviewers: {notify: none}")
+    pull = await world.open()
+    await world.advance(days=30)
+    assert world.pinged(pull) == []
+
+
+@pytest.mark.parametrize(("login", "count"), [("ada", 0), ("tomas", 0), ("stranger", 2)])
+async def test_those_who_take_part_can_snooze(world, login, count):
+    pull = await world.open()
+    await world.say(pull, login, "/usher snooze 3w")
+    await world.advance(days=20)
+    assert len(reminded(world, pull)) == count
+    await world.advance(days=2)
+    assert reminded(world, pull)
