@@ -1,5 +1,6 @@
 """`usher backtest`: how well Usher would have done on a project's own history."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ from bot.cli.progress import note, printable, progress
 from bot.cli.sources import GitOption, HistoryOption, RepoOption, read_changes
 from bot.errors import BadInput
 from bot.ranking.backtest import Backtest, backtest
+from bot.ranking.network import Weights, decode_weights, packaged_weights
 from bot.ranking.scores import Pings
 
 LAST_OF_A_CLONE = 4000
@@ -34,6 +36,7 @@ def run(
     ] = None,
     predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each change's ranking.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report with charts.")] = None,
+    weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Use weights from `usher train`.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Each change is ranked knowing only what was merged before it was opened."""
@@ -41,11 +44,14 @@ def run(
         raise BadInput("give only one history file")
     history = file or history
     for output in filter(None, (predictions, html)):
-        _check_output(output, history)
+        check_output(output, history)
+    own_weights = _read_weights(weights) if weights else None
     changes = read_changes(history, git, repo)
     if last is None and not (history or repo or predictions):
         last = LAST_OF_A_CLONE
-    result = backtest(changes, last=last, watch=lambda steps, total: progress(steps, "Changes ranked", total))
+    result = backtest(
+        changes, last=last, weights=own_weights, watch=lambda steps, total: progress(steps, "Changes ranked", total)
+    )
     if predictions:
         lines = ({"number": number, "ranking": ranking} for number, ranking in result.predictions)
         write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
@@ -63,14 +69,25 @@ def run(
         print(*map(printable, _summary(result)), sep="\n")
 
 
-def _check_output(output: Path, history: Path | None) -> None:
+def check_output(output: Path, *histories: Path | None) -> None:
     """Before the work, not after it."""
     if output.is_dir():
         raise BadInput(f"{output}: is a folder; give a file name")
     if not output.parent.is_dir():
         raise BadInput(f"{output}: the folder {output.parent} does not exist")
-    if history and output.resolve() == history.resolve():
+    if any(history and output.resolve() == history.resolve() for history in histories):
         raise BadInput(f"{output}: is the history itself; give another name")
+
+
+def _read_weights(path: Path) -> Weights:
+    try:
+        weights = decode_weights(path.read_bytes().removeprefix(BOM_UTF8))
+    except (ValueError, msgspec.DecodeError) as error:
+        raise BadInput(f"{path}: not weights from `usher train`: {error}") from None
+    for name, table in packaged_weights().items():
+        if name not in weights or weights[name].shape != table.shape:
+            raise BadInput(f"{path}: `{name}` does not fit this version of Usher; run `usher train` again")
+    return weights
 
 
 def _summary(result: Backtest) -> Iterator[str]:

@@ -12,6 +12,7 @@ from bot.ranking.baselines import file_authors, most_counted
 from bot.ranking.choice import LOAD_WINDOW, Load, choose, eligible, is_weak, recent_reviews
 from bot.ranking.experience import Experience, reviewers_of
 from bot.ranking.model import Candidate, rank
+from bot.ranking.network import Weights
 from bot.ranking.proposal import Proposal
 from bot.ranking.reasons import explain
 from bot.ranking.replay import Step, replay
@@ -78,6 +79,7 @@ def backtest(
     changes: Sequence[Change],
     *,
     last: int | None = None,
+    weights: Weights | None = None,
     watch: Callable[[Iterator[Step], int], Iterator[Step]] | None = None,
 ) -> Backtest:
     """The first tenth only warms up. `last` ranks only so many of the latest; `watch` can show progress."""
@@ -87,7 +89,7 @@ def backtest(
     samples: deque[Sample] = deque(maxlen=_SAMPLES)
     steps = watch(replay(changes, skip), len(changes) - skip) if watch else replay(changes, skip)
     for place, (change, proposal, experience) in enumerate(steps, skip):
-        ranked, reviews = rank(experience, proposal), recent_reviews(experience, proposal.at)
+        ranked, reviews = rank(experience, proposal, weights), recent_reviews(experience, proposal.at)
         ranking = [candidate.person for candidate in ranked[:10]]
         predictions.append((change.number, ranking))
         active = eligible(experience, proposal, ranked[:10])

@@ -1,7 +1,7 @@
 """What one repository's history taught: who took part in each change, and an index to find changes by."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import islice
@@ -14,9 +14,9 @@ from bot.ranking.index import Array, Column, Index, spans
 
 DAY = 86400.0
 REVIEWED, AUTHORED, INVOLVED = range(3)  # the involved commented or were cc'd
-REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = range(6)  # columns of `careers`
+REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = _CAREER = range(6)
 _MOST_RENAMES = 5000
-_BYTES_PER_NAME = 170
+_BYTES_PER_NAME = 200
 
 is_bot = lru_cache(maxsize=4096)(looks_like_bot)
 
@@ -38,7 +38,6 @@ class Experience:
         self.has_reviews = False
         self.names: list[str] = []
         self.index = Index()
-        self.careers = Column(np.uint32, 6)  # a row for each person
         self.merged = Column(np.uint32)  # seconds since 1970
         self.opened = Column(np.uint32)
         self.numbers = Column(np.int64)
@@ -47,6 +46,7 @@ class Experience:
         self._parts = Column(np.uint32)  # person * 4 + role, change after change
         self._part_starts = Column(np.int32)
         self._part_starts.extend([0])
+        self._careers = array("I")  # person after person
         self._places: dict[str, int] = {}
         self._former_paths: dict[str, str] = {}
         self.extend(changes)
@@ -71,7 +71,7 @@ class Experience:
         return 3000 + arrays + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
 
     def place(self, person: str | None) -> int | None:
-        """Where a person stands in `names` and `careers`."""
+        """Where a person stands in `names`."""
         return self._places.get(person.lower()) if person else None
 
     def spelling(self, person: str) -> str:
@@ -99,6 +99,10 @@ class Experience:
         former = [self._former_paths[path] for path in files if path in self._former_paths]
         return former + [self._former_paths[path] for path in former if path in self._former_paths]
 
+    def careers(self, people: Array) -> Array:
+        """A row for each person: REVIEWS, CHANGES, and the times of their last and first of each (0 for never)."""
+        return np.frombuffer(self._careers, np.uint32).reshape(-1, len(_CAREER))[people]
+
     def parts(self, rows: Array) -> tuple[Array, Array, Array]:
         """Everyone in these changes: the position in `rows`, the person and the role."""
         starts = self._part_starts.values[rows]
@@ -106,9 +110,9 @@ class Experience:
         parts = self._parts.values[starts[which] + offsets].astype(np.intp)
         return which, parts >> 2, parts & 3
 
-    def _career(self, person: str) -> list[int]:
-        place = self.place(person)
-        return [0] * 6 if place is None else list(self.careers.values[place].tolist())
+    def _career(self, person: str) -> Sequence[int]:
+        place, width = self.place(person), len(_CAREER)
+        return [0] * width if place is None else self._careers[place * width : (place + 1) * width]
 
     def _latest(self, person: str) -> int:
         career = self._career(person)
@@ -146,21 +150,21 @@ class Experience:
         if len(sample) < len(change.files):
             found |= keys.place_keys(change.files)
         found.add(keys.number_key(change.number))
-        found.update(keys.person_key(keys.REVIEWER, person) for person in reviewers)
+        found.update([keys.person_key(keys.REVIEWER, person) for person in reviewers])
         if change.author:
             found.update((keys.person_key(keys.AUTHOR, change.author), self.standing_key(change.author)))
         return found
 
     def _credit(self, change: Change, reviewers: list[str]) -> list[int]:
-        at = _seconds(change.merged_at)
+        at, careers = _seconds(change.merged_at), self._careers
         parts = []
         for role, people in ((REVIEWED, reviewers), (AUTHORED, _others([change.author]))):
             for person in people:
                 place = self._enrol(person)
-                career = self.careers.values[place]
-                career[REVIEWS + role] += 1
-                career[LAST_REVIEW + role] = max(career[LAST_REVIEW + role], at)
-                career[FIRST_REVIEW + role] = career[FIRST_REVIEW + role] or at
+                own = place * len(_CAREER) + role
+                careers[own + REVIEWS] += 1
+                careers[own + LAST_REVIEW] = max(careers[own + LAST_REVIEW], at)
+                careers[own + FIRST_REVIEW] = careers[own + FIRST_REVIEW] or at
                 parts.append(place * 4 + role)
         if change.commenters or change.cced:
             involved = _others([*change.commenters, *change.cced], change.author, *reviewers)
@@ -171,7 +175,7 @@ class Experience:
         place = self._places.setdefault(person.lower(), len(self.names))
         if place == len(self.names):
             self.names.append(person)
-            self.careers.extend([0])
+            self._careers.extend([0] * len(_CAREER))
         return place
 
     def _follow(self, renames: dict[str, str]) -> None:

@@ -35,42 +35,46 @@ class Column:
 
 
 class Index:
-    """Each entry is a key and a row in one sorted number. New entries wait in a small second array."""
+    """Rows lie key after key. New entries wait in a small sorted array, each a key and a row in one number."""
 
     def __init__(self) -> None:
-        self._settled: Array = np.zeros(0, np.uint64)
+        self._keys: Array = np.zeros(0, np.uint64)
+        self._starts: Array = np.zeros(1, np.int32)
+        self._rows: Array = np.zeros(0, np.uint8)
         self._fresh: Array = np.zeros(0, np.uint64)
 
     @property
     def nbytes(self) -> int:
-        return self._settled.nbytes + self._fresh.nbytes
+        return self._keys.nbytes + self._starts.nbytes + self._rows.nbytes + self._fresh.nbytes
 
     def extend(self, keys: Array, rows: Array) -> None:
         """Rows must be later than all that came before."""
         self._fresh = _merged(self._fresh, np.sort(keys << _ROW_BITS | rows.astype(np.uint64)))
-        if len(self._fresh) > 8 * isqrt(len(self._settled)):
-            self._settled, self._fresh = _merged(self._settled, self._fresh), np.zeros(0, np.uint64)
-
-    def rows(self, key: int, most: int) -> Array:
-        """The latest rows under one key, newest first."""
-        bounds = np.array([key, key + 1], np.uint64) << _ROW_BITS
-        found = [entries[slice(*entries.searchsorted(bounds))][-most:] for entries in (self._settled, self._fresh)]
-        return (np.concatenate(found)[::-1][:most] & _ROW_MASK).astype(np.intp)
+        if len(self._fresh) > 8 * isqrt(len(self._rows)):
+            self._settle()
 
     def look_up(self, keys: Array, most: int) -> tuple[Array, Array, Array, Array]:
         """For the latest entries under each key: which key, the row, and how many are newer. Then each key's total."""
         first = keys << _ROW_BITS
-        last = first | _ROW_MASK
-        fresh_end, settled_end = self._fresh.searchsorted(last), self._settled.searchsorted(last)
+        fresh_end = self._fresh.searchsorted(first | _ROW_MASK)
         fresh = fresh_end - self._fresh.searchsorted(first)
-        totals = fresh + settled_end - self._settled.searchsorted(first)
+        end = fresh + self._starts[self._keys.searchsorted(keys, "right")]
+        totals = end - self._starts[self._keys.searchsorted(keys)]
         which, newer = spans(np.minimum(totals, most))
-        entries = np.zeros(len(which), np.uint64)
-        if len(self._settled):
-            entries = self._settled.take((settled_end + fresh - 1)[which] - newer, mode="clip")
-        waiting = np.flatnonzero(newer < fresh[which])
-        entries[waiting] = self._fresh[fresh_end[which[waiting]] - 1 - newer[waiting]]
-        return which, (entries & _ROW_MASK).astype(np.intp), newer, totals
+        rows = self._rows.take((end - 1)[which] - newer, mode="clip").astype(np.intp)
+        waiting = (newer < fresh[which]).nonzero()[0]
+        rows[waiting] = self._fresh[fresh_end[which[waiting]] - 1 - newer[waiting]] & _ROW_MASK
+        return which, rows, newer, totals
+
+    def _settle(self) -> None:
+        keys, rows = self._fresh >> _ROW_BITS, self._fresh & _ROW_MASK
+        places = self._starts[self._keys.searchsorted(keys, "right")]
+        self._rows = np.insert(self._rows.astype(np.min_scalar_type(rows.max()), copy=False), places, rows)
+        known = _merged(self._keys, keys)
+        known = known[np.append(True, known[1:] != known[:-1])]
+        starts = self._starts[self._keys.searchsorted(known)] + keys.searchsorted(known)
+        self._keys, self._starts = known, np.append(starts, len(self._rows)).astype(np.int32)
+        self._fresh = np.zeros(0, np.uint64)
 
 
 def spans(lengths: Array) -> tuple[Array, Array]:

@@ -4,8 +4,9 @@ A key is a 40-bit number (channel, length and checksum of the text), so that an 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from zlib import crc32
 
 from bot.history.change import references
@@ -38,7 +39,7 @@ def trees(folder: str) -> tuple[str, ...]:
 
 def telling(files: Sequence[str]) -> list[str]:
     """The files that say what a change is about: not lock files or vendored code, unless there are no others."""
-    written = sorted({path for path in files if not _GENERATED.search(path)} or set(files))
+    written = sorted(set(filter(_is_written, files)) or set(files))
     return written[:: len(written) // (SWEEPING + 1) + 1]
 
 
@@ -55,30 +56,41 @@ def place_keys(files: Sequence[str]) -> set[int]:
 def topic_keys(title: str, labels: Iterable[str], refers_to: Iterable[int]) -> set[int]:
     title = title[:300]
     prose = _TICKET.sub("", title)
-    keys = {_word_key(TITLE_WORD, word) for word in words(prose)}
-    keys.update(key(TITLE_WORD, f"label {label.lower()}") for label in labels)
-    keys.update(key(REFERENCE, name) for name in _TICKET.findall(title))
-    keys.update(number_key(number) for number in (*refers_to, *(references(title) if "#" in title else ())))
+    keys = {*_word_keys(TITLE_WORD, prose), *map(label_key, labels), *map(number_key, refers_to)}
+    if prose != title:
+        keys.update([key(REFERENCE, ticket) for ticket in _TICKET.findall(title)])
+    if "#" in title:
+        keys.update(map(number_key, references(title)))
     if prefix := _PREFIX.match(prose):
         keys.add(key(PREFIX, (prefix[1] or prefix[2]).lower()))
     return keys
+
+
+def label_key(label: str) -> int:
+    return key(TITLE_WORD, f"label {label.lower()}")
 
 
 def number_key(number: int) -> int:
     return key(REFERENCE, f"#{number}")
 
 
+@lru_cache(maxsize=4096)
 def person_key(channel: int, person: str) -> int:
     return key(channel, person.lower())
 
 
-def words(text: str) -> list[str]:
-    return [word for found in _WORD.findall(text)[:_MOST_WORDS] if (word := found.lower()) not in _FILLER]
+@lru_cache(maxsize=8192)
+def _is_written(path: str) -> bool:
+    return not _GENERATED.search(path)
+
+
+def _word_keys(channel: int, text: str) -> Iterator[int]:
+    return filter(None, map(_word_key, repeat(channel), _WORD.findall(text)[:_MOST_WORDS]))
 
 
 @lru_cache(maxsize=8192)
-def _word_key(channel: int, word: str) -> int:
-    return key(channel, word.removesuffix("s")[:7])
+def _word_key(channel: int, word: str) -> int | None:
+    return None if word.lower() in _FILLER else key(channel, word.lower().removesuffix("s")[:7])
 
 
 @lru_cache(maxsize=4096)
@@ -89,5 +101,4 @@ def _keys_of_trees(folder: str) -> tuple[int, ...]:
 @lru_cache(maxsize=8192)
 def _keys_of_path(path: str) -> tuple[int, ...]:
     folder, _, name = path.rpartition("/")
-    named = (_word_key(NAME_WORD, word) for word in words(name))
-    return key(FILE, path), key(FOLDER, folder), *_keys_of_trees(folder), *named
+    return key(FILE, path), key(FOLDER, folder), *_keys_of_trees(folder), *_word_keys(NAME_WORD, name)

@@ -1,32 +1,57 @@
-"""The one function that ranks reviewers."""
+"""The one function that ranks reviewers: the trained network's answer, then what no public history can train."""
 
-from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
-
-from bot.ranking import keys
-from bot.ranking.experience import AUTHORED, DAY, REVIEWED, Experience, is_bot
+from bot.ranking.experience import Experience, is_bot
+from bot.ranking.network import Weights, calibration_terms, chances, forward, packaged_weights
 from bot.ranking.proposal import Proposal
+from bot.ranking.signals import gather
+
+# Hand-set chances that a sole owner reviews on that ground alone, and that someone cc'd does.
+_OWNER_OF_KNOWN_PATHS, _OWNER_OF_NEW_PATHS = 0.15, 0.6
+_CCED = 0.3
+_ENOUGH_REVIEWS = 3  # at which owners' weight is half way between the two
 
 
 class Candidate(NamedTuple):
     person: str
-    probability: float
+    probability: float  # that they will be among the reviewers
 
 
-def rank(experience: Experience, proposal: Proposal) -> list[Candidate]:
-    found = keys.path_keys(keys.telling(proposal.files)) | keys.topic_keys(proposal.title, proposal.labels, [])
-    which, rows, _, totals = experience.index.look_up(np.array(sorted(found), np.uint64), 100)
-    rows = np.concatenate([rows, np.arange(len(experience))[-50:]])
-    age = np.maximum(proposal.at.timestamp() - experience.merged.values[rows], 0) / DAY
-    weights = np.concatenate([1 / np.sqrt(totals[which]), np.full(len(rows) - len(which), 0.02)]) / (1 + age / 30)
-    position, people, roles = experience.parts(rows)
-    scores = np.bincount(people, weights[position] * (roles == (REVIEWED if experience.has_reviews else AUTHORED)))
-    chances = Counter({experience.names[i]: float(scores[i] / scores.sum()) for i in np.flatnonzero(scores)})
-    for owner, share in proposal.owners.items():
-        place = experience.place(owner)
-        name = owner if place is None else experience.names[place]
-        chances[name] = 1 - (1 - chances[name]) * (1 - 0.4 * share)
+def rank(experience: Experience, proposal: Proposal, weights: Weights | None = None) -> list[Candidate]:
+    """Best first, and never the author or a bot."""
+    people: dict[str, float] = {}
+    if evidence := gather(experience, proposal):
+        weights = weights or packaged_weights()
+        terms = calibration_terms(forward(weights, evidence.signals).odds[0], evidence.usual_reviewers)
+        names = map(experience.names.__getitem__, evidence.people.tolist())
+        people = dict(zip(names, chances(terms, weights["calibration"])[:, 0].tolist(), strict=True))
+    if proposal.owners:
+        people = _with_owners(people, experience, proposal, evidence.path_reviews if evidence else 0)
+    # Only those whom the history already offers, so that nobody can aim Usher at a stranger.
+    for person in people.keys() & map(experience.spelling, proposal.cced):
+        people[person] = _either(people[person], _CCED)
+    return list(map(Candidate._make, sorted(people.items(), key=lambda pair: -pair[1])))
+
+
+def _with_owners(
+    people: dict[str, float], experience: Experience, proposal: Proposal, path_reviews: float
+) -> dict[str, float]:
+    """The less that history says of these paths, the more an owner file counts, and the less general activity does."""
     author = (proposal.author or "").lower()
-    return [Candidate(*pair) for pair in chances.most_common(30) if pair[0].lower() != author and not is_bot(pair[0])]
+    spellings = {owner.lower(): experience.spelling(owner) for owner in proposal.owners}
+    shares = {
+        spellings[owner.lower()]: min(share, 1)
+        for owner, share in proposal.owners.items()
+        if share > 0 and owner.lower() != author and not is_bot(owner)
+    }
+    ignorance = _ENOUGH_REVIEWS / (_ENOUGH_REVIEWS + path_reviews)
+    weight = _OWNER_OF_KNOWN_PATHS + (_OWNER_OF_NEW_PATHS - _OWNER_OF_KNOWN_PATHS) * ignorance
+    left = 1 - _OWNER_OF_NEW_PATHS * ignorance * max(shares.values(), default=0)
+    people = {person: chance * left for person, chance in people.items()}
+    crowd = max(sum(shares.values()), 1) ** 0.7
+    return people | {owner: _either(people.get(owner, 0), weight * share / crowd) for owner, share in shares.items()}
+
+
+def _either(chance: float, other: float) -> float:
+    return 1 - (1 - chance) * (1 - other)

@@ -1,7 +1,8 @@
 """Why a person is suggested, as a count that anyone can check against the history."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from bot.ranking.proposal import Proposal
 
 _WINDOWS = (10, 50, 250)  # the shortest in which the person appears is the one quoted
 _VERBS = {REVIEWED: "reviewed", AUTHORED: "wrote", INVOLVED: "commented or was cc'd on"}
-_MOST_PLACES = 8
+_MOST_SCOPES = 8
 
 
 class Reason(NamedTuple):
@@ -27,70 +28,48 @@ class Reason(NamedTuple):
 
 
 class _Scope(NamedTuple):
-    """Some past changes, newest first, and what to call them."""
+    """The past changes under one key, and what to call them."""
 
-    rows: Array
-    link: str = ""
-    subject: str = ""
+    key: int
+    link: str
+    subject: str
     relevance: float = 1.0
 
 
 def explain(experience: Experience, proposal: Proposal, person: str) -> Reason:
     """The change's own paths come first, then its references, author and labels, then the whole repository."""
-    places = list(_places(experience, proposal))
+    witness = _Witness(experience, proposal, person)
+    places = _places(tuple(proposal.files))
     return (
-        _best_count(experience, proposal, person, places, REVIEWED)
+        witness.count(places, REVIEWED)
         or _ownership(proposal, person)
-        or _best_count(experience, proposal, person, places, AUTHORED)
-        or _reference(experience, proposal, person)
-        or _best_count(experience, proposal, person, list(_topics(experience, proposal)), REVIEWED)
-        or _best_count(experience, proposal, person, places, INVOLVED)
-        or _anywhere(experience, proposal, person)
+        or witness.count(places, AUTHORED)
+        or witness.reference()
+        or witness.count(_topics(proposal), REVIEWED)
+        or witness.count(places, INVOLVED)
+        or witness.anywhere()
     )
 
 
-def _places(experience: Experience, proposal: Proposal) -> Iterator[_Scope]:
-    files = keys.telling(proposal.files)
-    covered = Counter(place for path in files for place in (*keys.trees(path.rpartition("/")[0]), path))
+@lru_cache(maxsize=1)  # for the next person named on the same change
+def _places(files: tuple[str, ...]) -> list[_Scope]:
+    covered = Counter(place for path in keys.telling(files) for place in (*keys.trees(path.rpartition("/")[0]), path))
     # A place that holds more of the change, and less besides, says more.
     relevance = {place: count**0.5 * (1 + place.count("/")) for place, count in covered.items()}
-    tops = [place for place in relevance if "/" not in place[:-1]]
     closest = sorted(relevance, key=lambda place: -relevance[place])
-    for place in dict.fromkeys(closest[:_MOST_PLACES] + tops[:_MOST_PLACES]):
-        channel, link = (keys.TREE, " in ") if place.endswith("/") else (keys.FILE, " to ")
-        yield _Scope(experience.index.rows(keys.key(channel, place), _WINDOWS[-1]), link, place, relevance[place])
+    tops = [place for place in closest if "/" not in place[:-1]]
+    return [
+        _Scope(keys.key(channel, place), link, place, relevance[place])
+        for place in dict.fromkeys(closest[:_MOST_SCOPES] + tops[: keys.SWEEPING])
+        for channel, link in [(keys.TREE, " in ") if place.endswith("/") else (keys.FILE, " to ")]
+    ]
 
 
-def _topics(experience: Experience, proposal: Proposal) -> Iterator[_Scope]:
+def _topics(proposal: Proposal) -> list[_Scope]:
+    scopes = [_Scope(keys.label_key(label), " labelled ", label) for label in proposal.labels[:_MOST_SCOPES]]
     if proposal.author:
-        rows = experience.index.rows(keys.person_key(keys.AUTHOR, proposal.author), _WINDOWS[-1])
-        yield _Scope(rows, " by ", proposal.author)
-    for label in proposal.labels[:_MOST_PLACES]:
-        [label_key] = keys.topic_keys("", [label], [])
-        yield _Scope(experience.index.rows(label_key, _WINDOWS[-1]), " labelled ", label)
-
-
-def _best_count(
-    experience: Experience, proposal: Proposal, person: str, scopes: list[_Scope], role: int
-) -> Reason | None:
-    if not scopes:
-        return None
-    took_part = _took_part(experience, person, np.concatenate([scope.rows for scope in scopes]), role).tolist()
-    best, start = None, 0
-    for scope in scopes:
-        own, start = took_part[start : start + len(scope.rows)], start + len(scope.rows)
-        if True in own:
-            window = own[: next((size for size in _WINDOWS if own.index(True) < size), None)]
-            strength = scope.relevance * sum(window) / (len(window) + 3)
-            if best is None or strength > best[0]:
-                best = strength, scope, window
-    if best is None:
-        return None
-    _, scope, window = best
-    latest = experience.merged.values[scope.rows[: len(window)][window]].max()
-    days = int(max(proposal.at.timestamp() - float(latest), 0) / DAY)
-    when = f", most recently {_ago(days)}" if sum(window) > 1 else f", {_ago(days)}"
-    return Reason(f"{_VERBS[role]} {_fraction(sum(window), len(window))}{scope.link}", scope.subject, when)
+        scopes.append(_Scope(keys.person_key(keys.AUTHOR, proposal.author), " by ", proposal.author))
+    return scopes
 
 
 def _ownership(proposal: Proposal, person: str) -> Reason | None:
@@ -98,39 +77,60 @@ def _ownership(proposal: Proposal, person: str) -> Reason | None:
     return Reason(f"is listed as an owner of {'these' if share >= 1 else 'some of these'} files") if share else None
 
 
-def _reference(experience: Experience, proposal: Proposal, person: str) -> Reason | None:
-    for number in (*proposal.refers_to, *references(proposal.title)):
-        rows = experience.index.rows(keys.number_key(number), _WINDOWS[-1])
-        rows = rows[experience.numbers.values[rows] == number]
-        for role in (REVIEWED, AUTHORED):
-            if _took_part(experience, person, rows, role).any():
-                return Reason(f"{_VERBS[role]} ", f"#{number}", ", which this refers to")
-    return None
+class _Witness:
+    """Answers what the history says of one person."""
 
+    def __init__(self, experience: Experience, proposal: Proposal, person: str) -> None:
+        self._experience, self._proposal, self._person = experience, proposal, person
 
-def _anywhere(experience: Experience, proposal: Proposal, person: str) -> Reason:
-    recent = [_Scope(np.arange(max(0, len(experience) - _WINDOWS[-1]), len(experience))[::-1], " in this repository")]
-    for role in _VERBS:
-        if reason := _best_count(experience, proposal, person, recent, role):
-            return reason
-    if count := experience.review_count(person):
-        return Reason(f"reviewed {count} earlier {'change' if count == 1 else 'changes'} in this repository")
-    return Reason("has no recorded reviews in this repository")
+    def count(self, scopes: list[_Scope], role: int) -> Reason | None:
+        wanted = np.array([scope.key for scope in scopes], np.uint64)
+        relevance = np.array([scope.relevance for scope in scopes])
+        for window in _WINDOWS:
+            which, rows, _, totals = self._experience.index.look_up(wanted, window)
+            own = self._took_part(rows, role)
+            if len(own):
+                sizes = np.minimum(totals, window)
+                best = (relevance * np.bincount(which[own], minlength=len(scopes)) / (sizes + 3)).argmax()
+                scope = scopes[best]
+                return self._worded(role, rows[own[which[own] == best]], sizes[best], scope.link, scope.subject)
+        return None
 
+    def reference(self) -> Reason | None:
+        for number in (*self._proposal.refers_to[:_MOST_SCOPES], *references(self._proposal.title)):
+            _, rows, _, _ = self._experience.index.look_up(np.array([keys.number_key(number)], np.uint64), _WINDOWS[-1])
+            for role in (REVIEWED, AUTHORED):
+                if number in self._experience.numbers.values[rows[self._took_part(rows, role)]].tolist():
+                    return Reason(f"{_VERBS[role]} ", f"#{number}", ", which this refers to")
+        return None
 
-def _took_part(experience: Experience, person: str, rows: Array, role: int) -> Array:
-    which, people, roles = experience.parts(rows)
-    found = np.zeros(len(rows), bool)
-    found[which[(people == experience.place(person)) & (roles == role)]] = True
-    return found
+    def anywhere(self) -> Reason:
+        total = len(self._experience)
+        for role in _VERBS:
+            for window in _WINDOWS:
+                rows = np.arange(max(0, total - window), total)
+                if len(own := self._took_part(rows, role)):
+                    return self._worded(role, rows[own], len(rows), " in this repository")
+        if count := self._experience.review_count(self._person):
+            return Reason(f"reviewed {count} earlier {'change' if count == 1 else 'changes'} in this repository")
+        return Reason("has no recorded reviews in this repository")
 
+    def _took_part(self, rows: Array, role: int) -> Array:
+        """The positions in `rows` at which they had this role."""
+        which, people, roles = self._experience.parts(rows)
+        place = self._experience.place(self._person)
+        own: Array = which[(people == (-1 if place is None else place)) & (roles == role)]
+        return own
 
-def _fraction(count: int, among: int) -> str:
-    return "the last change" if among == 1 else f"{count} of the last {among} changes"
+    def _worded(self, role: int, rows: Array, among: int, link: str, subject: str = "") -> Reason:
+        latest = int(self._experience.merged.values[rows].max())
+        ago = _ago(int(max(self._proposal.at.timestamp() - latest, 0) / DAY))
+        fraction = "the last change" if among == 1 else f"{len(rows)} of the last {among} changes"
+        return Reason(f"{_VERBS[role]} {fraction}{link}", subject, f", {'most recently ' * (len(rows) > 1)}{ago}")
 
 
 def _ago(days: int) -> str:
     for unit, length in (("years", 365), ("months", 30), ("days", 1)):
         if days >= 2 * length:
             return f"{days // length} {unit} ago"
-    return "a day ago" if days else "in the last day"
+    return "a day ago" if days else "less than a day ago"
