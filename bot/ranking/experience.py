@@ -35,6 +35,7 @@ class Experience:
 
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self.newest: datetime | None = None
+        self._newest_second = 0
         self.has_reviews = False
         self.names: list[str] = []
         self.index = Index()
@@ -87,8 +88,7 @@ class Experience:
 
     def is_active(self, person: str, days: float = 120) -> bool:
         """Whether they reviewed, merged or wrote a change in the days before the newest one."""
-        latest = self._latest(person)
-        return bool(latest and self.newest and _seconds(self.newest) - latest <= days * DAY)
+        return self._latest(person) >= max(1, self._newest_second - days * DAY)
 
     def standing_key(self, author: str) -> int:
         """Newcomers, occasional authors, regulars and maintainers tend to be reviewed by different people."""
@@ -119,6 +119,7 @@ class Experience:
         return max(career[LAST_REVIEW], career[LAST_CHANGE])
 
     def _learn(self, changes: list[Change]) -> None:
+        """They are in merge order."""
         filed, sizes, parts, ends = array("Q"), [], [], []
         known_parts = len(self._parts.values)
         for change in changes:
@@ -129,9 +130,10 @@ class Experience:
             parts += self._credit(change, reviewers)
             ends.append(known_parts + len(parts))
             self.has_reviews |= bool(reviewers)
-            self.newest = max(self.newest or change.merged_at, change.merged_at)
             if change.renames:
                 self._follow(change.renames)
+        self.newest = max(self.newest or changes[-1].merged_at, changes[-1].merged_at)
+        self._newest_second = _seconds(self.newest)
         all_keys, rows = np.frombuffer(filed, np.uint64), np.arange(len(changes)).repeat(sizes)
         width = len(keys.CHANNELS)
         cells = rows * width + (all_keys >> keys.CHANNEL_SHIFT).astype(np.intp)

@@ -43,7 +43,7 @@ def _with_owners(
     shares = {
         spellings[owner.lower()]: min(share, 1)
         for owner, share in proposal.owners.items()
-        if share > 0 and owner.lower() != author and not is_bot(owner)
+        if share > 0 and owner.lower() not in (author, "") and not is_bot(owner)
     }
     ignorance = _ENOUGH_REVIEWS / (_ENOUGH_REVIEWS + path_reviews)
     weight = _OWNER_OF_KNOWN_PATHS + (_OWNER_OF_NEW_PATHS - _OWNER_OF_KNOWN_PATHS) * ignorance

@@ -32,12 +32,16 @@ def find_neighbours(experience: Experience, proposal: Proposal) -> Neighbours:
     most = min(_MOST_FOR_A_KEY, max(_LEAST_FOR_A_KEY, _MOST_ENTRIES // (len(wanted) + 1)))
     which, found, newer, totals = experience.index.look_up(wanted, most)
     count, width = len(experience), len(keys.CHANNELS)
-    rows, columns = np.unique(np.concatenate([found, np.arange(max(0, count - LATEST), count)]), return_inverse=True)
+    is_near = np.zeros(count, bool)
+    is_near[found] = is_near[-LATEST:] = True
+    rows = is_near.nonzero()[0]
+    columns = np.empty(count, np.int32)
+    columns[rows] = np.arange(len(rows))
 
     channels = (wanted >> keys.CHANNEL_SHIFT).astype(np.intp)
     rarity = (np.log((count + 1) / (totals + 0.5)) + 0.1) ** 2
     weights = rarity / np.sqrt(np.bincount(channels, rarity * rarity, width))[channels]
-    cells = (channels * len(rows))[which] + columns[: len(found)]
+    cells = (channels * len(rows))[which] + columns[found]
 
     def summed(amounts: Array) -> Array:
         return np.bincount(cells, amounts, width * len(rows)).astype(np.float32).reshape(width, -1)

@@ -13,7 +13,7 @@ from bot.ranking.experience import AUTHORED, DAY, INVOLVED, REVIEWED, Experience
 from bot.ranking.index import Array
 from bot.ranking.proposal import Proposal
 
-_WINDOWS = (10, 50, 250)  # the shortest in which the person appears is the one quoted
+_WINDOWS = (10, 50, 250)  # the shortest in which the person appears twice is the one quoted
 _VERBS = {REVIEWED: "reviewed", AUTHORED: "wrote", INVOLVED: "commented or was cc'd on"}
 _MOST_SCOPES = 8
 
@@ -86,6 +86,7 @@ class _Witness:
     def count(self, scopes: list[_Scope], role: int) -> Reason | None:
         wanted = np.array([scope.key for scope in scopes], np.uint64)
         relevance = np.array([scope.relevance for scope in scopes])
+        once = None
         for window in _WINDOWS:
             which, rows, _, totals = self._experience.index.look_up(wanted, window)
             own = self._took_part(rows, role)
@@ -93,8 +94,12 @@ class _Witness:
                 sizes = np.minimum(totals, window)
                 best = (relevance * np.bincount(which[own], minlength=len(scopes)) / (sizes + 3)).argmax()
                 scope = scopes[best]
-                return self._worded(role, rows[own[which[own] == best]], sizes[best], scope.link, scope.subject)
-        return None
+                counted = rows[own[which[own] == best]]
+                reason = self._worded(role, counted, sizes[best], scope.link, scope.subject)
+                if len(counted) > 1 or sizes[best] < window:
+                    return reason
+                once = once or reason
+        return once
 
     def reference(self) -> Reason | None:
         for number in (*self._proposal.refers_to[:_MOST_SCOPES], *references(self._proposal.title)):

@@ -19,6 +19,7 @@ MOST_PRECEDENTS = 96
 _ALWAYS_PRECEDENTS = 12  # the latest changes
 _HALF_LIVES = np.array([[2], [10], [60], [400]], np.float32)  # days
 _CREDIT = np.array([1, 1, 0.3], np.float32)  # by role; a comment or a cc is a hand-set part of a review
+_PRESENCE = np.array([1, 0.3, 0.3])
 # How each channel, in the order of keys.CHANNELS, adds to a first guess at likeness, to paths, and to words.
 _LIKENESS = np.array([0.4, 0.3, 0.1, 0.2, 0.6, 0.15, 0.5, 0.3, 0, 0], np.float32)
 _PATHS_AND_WORDS = np.array([[1, 1, 1, 0, 0, 0, 0, 0, 0, 0], [0, 0, 0, 1, 1, 1, 1, 0, 0, 0]], np.float32)
@@ -59,12 +60,13 @@ def gather(experience: Experience, proposal: Proposal) -> Evidence | None:
     lenses[_TREE:] = near.overlap[_PLAIN_LENSES]
     fading = np.exp2(np.maximum(-ages / _HALF_LIVES, -30))
     views = fading[:, None] * lenses
+    totals = fading @ lenses.T
 
     change, person, role = experience.parts(near.rows)
     others = person != (-1 if author is None else author)
     reviewers = np.bincount(change, role == REVIEWED, len(ages)).astype(np.float32)
     change, person, role = change[others], person[others], role[others]
-    people = _shortlist(experience, at, views, change, person, role)
+    people = _shortlist(experience, at, views, totals, change, person, role)
     if not len(people):
         return None
     slots = np.full(len(experience.names), len(people))
@@ -77,7 +79,7 @@ def gather(experience: Experience, proposal: Proposal) -> Evidence | None:
 
     masses = views @ telling
     reviewed = views @ parts[REVIEWED] / (masses[..., None] + 0.1)
-    wrote = views[1::2] @ parts[AUTHORED] / (views[1::2].sum(2, keepdims=True) + 0.1)
+    wrote = views[1::2] @ parts[AUTHORED] / (totals[1::2, :, None] + 0.1)
     shares = np.concatenate([reviewed, wrote]).reshape(-1, len(people) + 1)[:, :-1]
     careers = experience.careers(people).T
     candidates = np.concatenate(
@@ -85,25 +87,28 @@ def gather(experience: Experience, proposal: Proposal) -> Evidence | None:
             np.ones((1, len(people)), np.float32),
             6 * np.sqrt(shares) - 0.8,
             np.log1p(careers[: CHANGES + 1], dtype=np.float32) / 2 - 1.5,
-            np.log1p(_days(at, careers[LAST_REVIEW:]).clip(max=3000)) / 2 - 2,
+            np.log1p(np.minimum(_days(at, careers[LAST_REVIEW:]), 3000)) / 2 - 2,
         ]
     )
     chosen, precedents = _precedents(experience, proposal, near, ages, likeness, reviewers, telling)
     usual = float(reviewers[-100:].sum() + 1) / (np.count_nonzero(reviewers[-100:]) + 1)
-    signals = Signals(candidates, precedents, parts[:, chosen, :-1], _setting(experience, proposal, masses, usual))
+    signals = Signals(
+        candidates, precedents, parts.take(chosen, 1)[..., :-1], _setting(experience, proposal, masses, usual)
+    )
     path_reviews = (near.overlap[keys.FILE] + near.overlap[keys.FOLDER]) * fading[-1] @ telling
     return Evidence(people, signals, usual, float(path_reviews))
 
 
-def _shortlist(experience: Experience, at: float, views: Array, change: Array, person: Array, role: Array) -> Array:
+def _shortlist(
+    experience: Experience, at: float, views: Array, totals: Array, change: Array, person: Array, role: Array
+) -> Array:
     """Those who loom largest through any lens, less so if they have gone quiet or have never reviewed."""
-    slow = views[2:].reshape(-1, views.shape[-1])
-    weights = (1 / (slow.sum(1) + 0.05)) @ slow
-    totals = np.bincount(person, weights[change] * np.where(role == REVIEWED, 1, 0.3))
-    people = totals.nonzero()[0]
+    weights = (1 / (totals[2:].ravel() + 0.05)) @ views[2:].reshape(-1, views.shape[-1])
+    presence = np.bincount(person, weights[change] * _PRESENCE[role])
+    people = presence.nonzero()[0]
     careers = experience.careers(people).T
     quiet = _days(at, np.maximum(careers[LAST_REVIEW], careers[LAST_CHANGE]))
-    promise = totals[people] / (1 + quiet / 60) * np.where(careers[REVIEWS] > 0, 1, 0.3)
+    promise = presence[people] / (1 + quiet / 60) * np.where(careers[REVIEWS] > 0, 1, 0.3)
     return people[np.argsort(-promise, kind="stable")[:MOST_CANDIDATES]]
 
 
