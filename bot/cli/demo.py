@@ -4,30 +4,34 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Iterable
+from datetime import datetime, timedelta
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 import uvloop
 
-from bot.cli.process import stop_signal, working
+from bot.cli.process import stop_signal
 from bot.cli.progress import note
 from bot.cli.writes import describe
 from bot.clock import Clock
 from bot.dispatch.feature import Feature
+from bot.dispatch.services import open_services
+from bot.dispatch.worker import start_working
 from bot.environment import Environment
+from bot.github.app import jwt_signer
 from bot.github.offline.github import OfflineGitHub
 from bot.github.offline.keys import new_private_key
+from bot.github.offline.model import Repository
 from bot.github.offline.webhooks import Delivery, about_comment, about_installation, about_pull
 from bot.github.transport import over_http
 from bot.logs import start_logging
+from bot.replay import busy_days
 from bot.replay.made_up import add_made_up_project
 from bot.store.sqlite_runner import SQLiteRunner
-from bot.web.server import listening, make_app
+from bot.web.server import LOOPBACK, listening, make_app
 
-LOOPBACK = "127.0.0.1"
-
-Deliver = Callable[[str, Delivery], Awaitable[None]]
+Tell = Callable[[str, Delivery], Awaitable[None]]
 
 
 def run(
@@ -41,8 +45,27 @@ def run(
         uvloop.run(_demo(context.obj(), folder, serve, port))
 
 
+class _LateClock(Clock):
+    """Starts in the past, so that the dashboard has days to show."""
+
+    def __init__(self, behind: timedelta) -> None:
+        self.behind = behind
+
+    def now(self) -> datetime:
+        return super().now() - self.behind
+
+    async def catch_up(self, span: timedelta, runner: SQLiteRunner) -> None:
+        """Stops at each timer on the way."""
+        goal = self.behind - span
+        while (timer := runner.next_timer()) and (lag := super().now() - timer) > goal:
+            self.behind = min(self.behind, lag)
+            await runner.settle()
+        self.behind = goal
+
+
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
-    github = OfflineGitHub(Clock())
+    clock = _LateClock(busy_days.LENGTH if serve else timedelta())
+    github = OfflineGitHub(clock)
     async with listening(github.web_app(), LOOPBACK, 0) as api, over_http() as request:
         environment = Environment(
             gh_app_id="1",
@@ -50,38 +73,50 @@ async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int
             gh_secret=secrets.token_hex(),
             gh_api_url=api,
             database_url=f"sqlite:///{folder}/demo.db",
-            usher_password=secrets.token_urlsafe(9),
+            usher_password=secrets.token_hex(6),
             usher_pace_writes=False,
         )
-        async with working(environment, features) as services, listening(make_app(services), LOOPBACK, port) as address:
+        async with (
+            open_services(environment, features, request, jwt_signer(environment), clock=clock) as services,
+            listening(make_app(services), LOOPBACK, port) as address,
+        ):
+            await start_working(services)
+            runner = services.runner
+            assert isinstance(runner, SQLiteRunner)
 
-            async def deliver(story: str, delivery: Delivery) -> None:
-                start = len(github.requests)
+            async def deliver(delivery: Delivery) -> None:
                 await request("POST", f"{address}/webhook", *delivery.signed(environment.gh_secret))
-                assert isinstance(services.runner, SQLiteRunner)
-                await asyncio.wait_for(services.runner.settle(), 30)
+                await asyncio.wait_for(runner.settle(), 30)
+
+            async def tell(story: str, delivery: Delivery) -> None:
+                start = len(github.requests)
+                await deliver(delivery)
                 writes = [describe(each) for each in github.requests[start:] if each.is_write]
                 print(f"── {story}", *writes or [""], sep="\n", flush=True)
 
-            await _story(github, deliver)
+            project = add_made_up_project(github)
+            await _story(github, project, tell)
             if serve:
                 stop = stop_signal()
+                start_logging(logging.CRITICAL)  # the mishaps are staged
+                await busy_days.live_through(github, project, deliver, lambda span: clock.catch_up(span, runner))
+                start_logging(logging.WARNING)
+                note(f"{busy_days.LENGTH.days} made-up days later, with a broken config and a parked job among them:")
                 note(f"The dashboard is at {address}/ (any user name, password {environment.usher_password}).")
                 note("Ctrl-C stops it.")
                 await stop.wait()
 
 
-async def _story(github: OfflineGitHub, deliver: Deliver) -> None:
-    project = add_made_up_project(github)
+async def _story(github: OfflineGitHub, project: Repository, tell: Tell) -> None:
     assert project.installation
-    await deliver(
+    await tell(
         f"Usher is installed on {project.full_name}, a made-up project, and reads its {len(project.pulls)} merges.",
         about_installation(project.installation, "created", project),
     )
     files = ["src/parser/lexer.py", "src/parser/errors.py"]
     first = github.open_pull(project, "newcomer", title="[Parser] Point errors at the right column", files=files)
-    await deliver(f"A newcomer opens #{first.number}: {first.title}", about_pull(first, "opened"))
+    await tell(f"A newcomer opens #{first.number}: {first.title}", about_pull(first, "opened"))
     away = github.add_comment(first, github.user("mei"), "/usher away 2w")
-    await deliver(f"mei, who reviews most of the docs, comments: {away.body}", about_comment(first, away))
+    await tell(f"mei, who reviews most of the docs, comments: {away.body}", about_comment(first, away))
     second = github.open_pull(project, "tomas", title="[Docs] Explain proxies", files=["docs/install.md"])
-    await deliver(f"tomas opens #{second.number}: {second.title}", about_pull(second, "opened"))
+    await tell(f"tomas opens #{second.number}: {second.title}", about_pull(second, "opened"))

@@ -10,7 +10,10 @@ from bot.dispatch.services import Services
 from bot.github.payloads import LARGEST_PAYLOAD
 from bot.store.database import DatabaseDown
 from bot.store.sql import run
+from bot.web.dashboard import Dashboard
 from bot.web.webhook import receive
+
+LOOPBACK = "127.0.0.1"
 
 
 def make_app(services: Services) -> web.Application:
@@ -18,6 +21,7 @@ def make_app(services: Services) -> web.Application:
     app.router.add_post("/webhook", partial(receive, services))
     app.router.add_get("/healthz", _alive)
     app.router.add_get("/readyz", partial(_ready, services))
+    Dashboard(services).add_to(app)
     return app
 
 

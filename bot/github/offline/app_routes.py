@@ -5,13 +5,44 @@ from typing import Any
 
 from bot.github.offline.model import stamp
 from bot.github.offline.routes import Call, Rejected, Routes
+from bot.github.offline.webhooks import user_json
 
 routes = Routes()
 
 
 @routes.add("GET", "/app")
 def app(call: Call) -> Any:
-    return {"id": 1, "slug": call.github.slug}
+    known = call.github.app
+    owner = {"login": known.owner, "type": "User" if known.owner == "you" else "Organization"}
+    return {"id": 1, "slug": call.github.slug, "owner": owner, "permissions": known.permissions, "events": known.events}
+
+
+@routes.add("GET", "/app/hook/config")
+def hook_config(call: Call) -> Any:
+    if not (hook := call.github.app.hook):
+        raise Rejected(404, "Not Found")
+    return hook | ({"secret": "********"} if "secret" in hook else {})
+
+
+@routes.add("PATCH", "/app/hook/config")
+def change_hook_config(call: Call) -> Any:
+    call.github.app.hook |= call.body
+    return hook_config(call)
+
+
+@routes.add("GET", "/app/installations")
+def installations(call: Call) -> Any:
+    listed = [
+        {
+            "id": each.id,
+            "account": user_json(each.account),
+            "permissions": each.permissions,
+            "repository_selection": "all" if each.has_every_repository else "selected",
+            "suspended_at": stamp(call.github.clock.now()) if each.suspended else None,
+        }
+        for each in call.github.installations.values()
+    ]
+    return call.page(listed)
 
 
 @routes.add("GET", "{repo}/installation")
@@ -37,7 +68,8 @@ def new_token(call: Call) -> Any:
 def deliveries(call: Call) -> Any:
     attempts = [
         {"id": number, "guid": each.delivery.guid, "event": each.delivery.event, "delivered_at": stamp(each.at)}
-        | {"status": "OK" if each.succeeded else "Invalid HTTP Response: 503"}
+        | {"status": "OK" if each.succeeded else f"Invalid HTTP Response: {each.failure_status}"}
+        | {"status_code": 202 if each.succeeded else each.failure_status}
         for number, each in enumerate(call.github.attempts, 1)
         if not (each.succeeded and call.query.get("status") == "failure")
     ]

@@ -17,6 +17,7 @@ from bot.github.offline import app_routes, repository_routes
 from bot.github.offline.graph import Answer
 from bot.github.offline.model import Installation
 from bot.github.offline.routes import Call, Rejected
+from bot.github.offline.site import Site
 from bot.github.offline.state import State
 from bot.github.offline.webhooks import Delivery
 from bot.github.transport import Reply, Unavailable
@@ -42,6 +43,7 @@ class Attempt(NamedTuple):
     delivery: Delivery
     at: datetime
     succeeded: bool
+    failure_status: int = 503
 
 
 class OfflineGitHub(State):
@@ -92,6 +94,7 @@ class OfflineGitHub(State):
             return web.Response(status=status, headers=headers, body=body)
 
         app = web.Application(client_max_size=2**24)
+        app.add_routes(Site(self).routes())
         app.router.add_route("*", "/{path:.*}", handle)
         return app
 

@@ -19,12 +19,24 @@ class User:
     members: list["User"] = field(default_factory=list)
 
 
+@dataclass
+class App:
+    name: str = "Usher"
+    owner: str = "made-up"
+    is_public: bool = False
+    permissions: dict[str, str] = field(default_factory=dict)
+    events: list[str] = field(default_factory=list)
+    hook: dict[str, str] = field(default_factory=dict)  # url, secret, content_type, insecure_ssl
+    private_key: str = ""
+
+
 @dataclass(eq=False)
 class Installation:
     id: int
     account: User
     permissions: dict[str, str]
     suspended: bool = False
+    has_every_repository: bool = True  # of its account, or only some that were picked
 
 
 @dataclass(eq=False)

@@ -13,6 +13,12 @@ MOST_FILES = 3000
 routes = Routes()
 
 
+@routes.add("GET", "/rate_limit")
+def rate_limit(call: Call) -> Any:
+    budget = {"limit": 5000, "remaining": 5000, "reset": int(call.github.clock.now().timestamp()) + 600}
+    return {"resources": {"core": budget, "graphql": budget | {"remaining": call.github.points_left}}}
+
+
 @routes.add("GET", "/user/{id}")
 def user_by_id(call: Call) -> Any:
     for user in call.github.users.values():
@@ -48,7 +54,7 @@ def permission(call: Call) -> Any:
 
 @routes.add("GET", "{repo}/contents/{+path}")
 def contents(call: Call) -> Any:
-    if (text := files_at(call.repository, call.query["ref"]).get(call.parts["path"])) is None:
+    if (text := files_at(call.repository, call.query.get("ref", call.repository.head)).get(call.parts["path"])) is None:
         raise Rejected(404, "Not Found")
     return text.encode()
 

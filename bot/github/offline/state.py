@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bot.clock import Clock
-from bot.github.offline.model import Comment, Commit, Installation, Pull, Repository, Review, User
+from bot.github.offline.model import App, Comment, Commit, Installation, Pull, Repository, Review, User
 from bot.history.change import Change
 
 EVERY_PERMISSION = {
@@ -29,6 +29,8 @@ class State:
         self.repositories: dict[int, Repository] = {}
         self.names: dict[str, Repository] = {}  # in lower case; an old name stays until it is taken again
         self.comments: dict[int, tuple[Pull, Comment]] = {}
+        self.app = App(permissions=dict(EVERY_PERMISSION))
+        self.makes_webhook_secrets = True  # for an App from a manifest
         self.slug = "usher"
         self.bot = self.user("usher[bot]", type="Bot")
 

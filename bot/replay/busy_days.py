@@ -1,0 +1,55 @@
+"""Some made-up days of pull requests, reviews and mishaps, which fill the demo's dashboard."""
+
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from bot.github.offline.github import OfflineGitHub
+from bot.github.offline.model import Repository, Review
+from bot.github.offline.webhooks import Delivery, about_comment, about_installation, about_pull
+from bot.history.change import Change
+from bot.replay.made_up import add_made_up_project, made_up_history
+
+PULLS = 44
+BETWEEN_PULLS = timedelta(hours=6)
+LENGTH = PULLS * BETWEEN_PULLS
+_STILL_OPEN = 2
+_OUTAGE_FROM = PULLS - 7  # long enough before the end for its job to be parked
+
+
+async def live_through(
+    github: OfflineGitHub,
+    project: Repository,
+    deliver: Callable[[Delivery], Awaitable[None]],
+    wait: Callable[[timedelta], Awaitable[None]],
+) -> None:
+    async def propose(repository: Repository, change: Change, is_merged: bool) -> None:
+        pull = github.open_pull(repository, change.author, title=change.title, files=change.files)
+        await deliver(about_pull(pull, "opened"))
+        if is_merged:
+            now = github.clock.now()
+            pull.reviews = [Review(github.user(login), "APPROVED", pull.head, now) for login in change.reviewers]
+            pull.merge(github.user(change.merged_by or ""), now)
+            await deliver(about_pull(pull, "closed"))
+
+    other = add_made_up_project(github, "made-up/lantern-plugins", changes=120)
+    assert other.installation
+    other.private = True
+    await deliver(about_installation(other.installation, "added", other))
+    for place, change in enumerate(made_up_history(PULLS, github.clock.now(), seed=2)):
+        if place % 5 == 0:
+            await propose(other, change, is_merged=True)
+        if place == _OUTAGE_FROM:
+            other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
+            stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
+            fail_for(github, stuck.number)
+            await deliver(about_pull(stuck, "opened"))
+        await wait(BETWEEN_PULLS)
+        await propose(project, change, is_merged=place < PULLS - _STILL_OPEN)
+    github.fault_for = lambda request: None
+    last = project.pulls[max(project.pulls)]
+    await deliver(about_comment(last, github.add_comment(last, github.user("sven"), "/usher optout")))
+
+
+def fail_for(github: OfflineGitHub, number: int) -> None:
+    """Every query about a pull request with this number."""
+    github.fault_for = lambda r: "502" if r.path == "Thread" and r.body["variables"]["number"] == number else None

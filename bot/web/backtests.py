@@ -1,0 +1,89 @@
+"""Backtests for the dashboard, made on demand, one at a time, and kept until the history changes.
+
+They run in another process. A thread would take turns with intake for the interpreter, and keep its memory.
+"""
+
+import asyncio
+import sys
+from asyncio.subprocess import PIPE
+from typing import NamedTuple
+
+import msgspec
+import structlog
+from cachetools import LRUCache
+
+from bot.ranking.backtest import Backtest
+from bot.store import overview
+from bot.store.database import Database
+from bot.store.repositories import Repository
+from bot.web import backtest_process
+
+MOST_LEARNED = 5000  # changes
+MOST_KEPT = 64  # results, of some kilobytes each
+SECONDS_FOR_ONE = 600
+SECONDS_A_PAGE_WAITS = 1.5
+
+log = structlog.get_logger()
+
+
+class Made(NamedTuple):
+    epoch: int
+    revision: int
+    result: Backtest | None  # None if it failed
+
+
+class Backtests:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._made: LRUCache[int, Made] = LRUCache(MOST_KEPT)
+        self._making: dict[int, asyncio.Task[None]] = {}
+        self._turn = asyncio.Lock()
+
+    async def of(self, repository: Repository) -> Made | None:
+        """None while it is being made. A result that only lacks the latest merges is shown meanwhile; one from
+        another epoch is not, since it may name someone who has been erased."""
+        made = self._of_this_epoch(repository)
+        if not (made and made.revision >= repository.revision) and repository.id not in self._making:
+            self._making[repository.id] = asyncio.create_task(self._make(repository))
+        if not made:
+            await asyncio.wait([self._making[repository.id]], timeout=SECONDS_A_PAGE_WAITS)
+            made = self._of_this_epoch(repository)
+        if made and not made.result:
+            del self._made[repository.id]  # a failure is told once, and a reload tries again
+        return made
+
+    async def close(self) -> None:
+        for task in self._making.values():
+            task.cancel()
+        await asyncio.gather(*self._making.values(), return_exceptions=True)
+
+    def _of_this_epoch(self, repository: Repository) -> Made | None:
+        made = self._made.get(repository.id)
+        return made if made and made.epoch == repository.epoch else None
+
+    async def _make(self, repository: Repository) -> None:
+        result = None
+        try:
+            async with self._turn, asyncio.timeout(SECONDS_FOR_ONE):
+                result = await _run(
+                    await self._database.read_much(overview.newest_records, repository.id, MOST_LEARNED)
+                )
+        except Exception as error:
+            log.error("a backtest failed", repository=repository.id, error=repr(error))
+        finally:
+            del self._making[repository.id]
+        self._made[repository.id] = Made(repository.epoch, repository.revision, result)
+
+
+async def _run(records: bytes) -> Backtest:
+    command = sys.executable, "-m", backtest_process.__name__
+    process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    try:
+        output, errors = await process.communicate(records)
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    if process.returncode:
+        raise ChildProcessError(f"status {process.returncode}: {errors[-500:].decode(errors='replace')}")
+    return msgspec.json.decode(output, type=Backtest)

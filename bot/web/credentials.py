@@ -1,0 +1,95 @@
+"""A new App's credentials: from GitHub's one-time code to a file that only its owner can read."""
+
+import base64
+import os
+import re
+import secrets
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+from gidgethub import GitHubException
+
+from bot.clock import Clock
+from bot.environment import Environment
+from bot.errors import BadInput, Later
+from bot.github.app import GitHubApp, jwt_signer
+from bot.github.transport import Transport, Unavailable
+
+_NEEDS_NO_QUOTES = re.compile(r"[\w+/=.-]+", re.ASCII)
+
+
+class NewApp(msgspec.Struct, kw_only=True):
+    id: int
+    slug: str
+    html_url: str
+    pem: str
+    webhook_secret: str | None = None
+
+    def __repr__(self) -> str:
+        return f"NewApp({self.slug})"  # it holds secrets
+
+
+async def redeem(transport: Transport, api_url: str, code: str) -> NewApp:
+    """GitHub gives the key this once."""
+    headers = {"user-agent": "pr-usher", "accept": "application/vnd.github+json"}
+    status, _, body = await transport("POST", f"{api_url}/app-manifests/{quote(code, '')}/conversions", headers, b"")
+    if status == 404:
+        raise BadInput("GitHub does not know this code. It lasts an hour, and works once")
+    if status != 201:
+        raise Unavailable(f"GitHub answered {status}")
+    try:
+        return msgspec.json.decode(body, type=NewApp)
+    except msgspec.DecodeError as error:
+        raise Unavailable(f"GitHub's answer was unreadable: {error}") from None
+
+
+def environment_for(app: NewApp, api_url: str) -> Environment:
+    """No value needs quotes, which a shell would remove and `docker --env-file` would keep."""
+    given = app.webhook_secret or ""
+    return Environment(
+        gh_app_id=str(app.id),
+        gh_private_key=base64.b64encode(app.pem.encode()).decode(),
+        gh_secret=given if _NEEDS_NO_QUOTES.fullmatch(given) else secrets.token_hex(32),
+        gh_api_url=api_url,
+        usher_password=secrets.token_hex(16),
+    )
+
+
+async def tell_github_the_secret(transport: Transport, environment: Environment) -> bool:
+    try:
+        github = GitHubApp(transport, environment.gh_api_url, Clock(), jwt_signer(environment))
+        await github.patch("/app/hook/config", data={"secret": environment.gh_secret, "content_type": "json"})
+    except (BadInput, GitHubException, Unavailable, Later):
+        return False
+    return True
+
+
+def check_room(path: Path) -> None:
+    """Before there is anything to lose."""
+    if os.path.lexists(path):
+        raise BadInput(f"{path}: exists, and is never overwritten. Name another file with --output")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def save(environment: Environment, path: Path) -> Path:
+    """Returns where: beside `path`, if a file has appeared there meanwhile."""
+    names = "GH_APP_ID", "GH_PRIVATE_KEY", "GH_SECRET", "GH_API_URL", "USHER_PASSWORD"
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        descriptor, other = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)
+        path = path.with_name(Path(other).name)
+    try:
+        with os.fdopen(descriptor, "w") as file:
+            file.writelines(f"{name}={getattr(environment, name.lower())}\n" for name in names)
+            file.flush()
+            os.fsync(descriptor)
+    except OSError:
+        path.unlink()
+        raise
+    return path

@@ -1,0 +1,175 @@
+"""The dashboard's pages. Each needs the password; only the retry button changes anything."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from gidgethub import GitHubException
+from sqlalchemy import Connection
+
+from bot.dispatch.services import Services
+from bot.errors import BadInput, Later
+from bot.github.app import Uninstalled
+from bot.github.hosts import site_of
+from bot.github.transport import Unavailable
+from bot.store import overview, repositories
+from bot.store.database import DatabaseDown
+from bot.store.repositories import Repository
+from bot.web.backtest_process import LAST_RANKED
+from bot.web.backtests import Backtests
+from bot.web.guard import Guard
+from bot.web.metrics import expose
+from bot.web.pages import message, page
+from bot.web.trial import try_out, typed_paths, unavailable
+
+WINDOW = timedelta(days=30)
+MOST_REPOSITORIES = 100
+MOST_JOBS = 20
+MOST_PEOPLE = 25
+THREADS_A_PAGE = 15
+SECONDS_FOR_GITHUB = 2
+_PAST_EVERY_NUMBER = 10**18
+
+RepositoryPage = Callable[[web.Request, Repository], Awaitable[web.Response]]
+
+
+class _Budget(msgspec.Struct):
+    limit: int
+    remaining: int
+    reset: datetime
+
+
+class Dashboard:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._guard = Guard(services.environment, services.clock)
+        self._backtests = Backtests(services.database)
+        self._reading = asyncio.Lock()  # so that pages never take every connection from intake
+
+    def add_to(self, app: web.Application) -> None:
+        place = r"/repositories/{id:-?[0-9]{1,18}}"
+        routes: list[tuple[Callable[[str, Handler], web.RouteDef], str, Handler]] = [
+            (web.get, "/", self._home),
+            (web.get, "/metrics", lambda request: expose(self._services)),
+            (web.post, "/retry", self._retry),
+            (web.get, place, self._about(self._activity)),
+            (web.get, f"{place}/backtest", self._about(self._backtest)),
+            (web.get, f"{place}/try", self._about(self._try)),
+            (web.post, f"{place}/try", self._about(self._try)),
+        ]
+        app.add_routes(route(path, self._guard.around(_unless_down(handler))) for route, path, handler in routes)
+        app.on_cleanup.append(lambda app: self._backtests.close())
+
+    def _about(self, show: RepositoryPage) -> Handler:
+        async def handle(request: web.Request) -> web.Response:
+            if repository := await self._services.database.read(repositories.by_id, int(request.match_info["id"])):
+                return await show(request, repository)
+            return message(404, "No such repository", "The App may have been removed from it.")
+
+        return handle
+
+    def _page(self, template: str, /, **values: Any) -> web.Response:
+        services = self._services
+        shared: dict[str, Any] = {"now": services.clock.now(), "days": WINDOW.days, "token": self._guard.form_token}
+        return page(
+            template, site=site_of(services.environment.gh_api_url), dry_run=services.dry_run, **shared, **values
+        )
+
+    async def _read(self, query: Callable[[Connection], dict[str, Any]]) -> dict[str, Any]:
+        async with self._reading:
+            return await self._services.database.read_much(query)
+
+    async def _home(self, request: web.Request) -> web.Response:
+        search, now = request.query.get("q", "").strip(), self._services.clock.now()
+
+        def read(connection: Connection) -> dict[str, Any]:
+            every = repositories.every(connection)
+            matching = [each for each in every if search.lower() in each.full_name.lower()]
+            shown = sorted(matching, key=lambda each: not (each.notices or each.suspended))[:MOST_REPOSITORIES]
+            ids = [each.id for each in shown]
+            return {
+                "names": {each.id: each.full_name for each in every},
+                "matching": len(matching),
+                "repositories": shown,
+                "sizes": overview.history_sizes(connection, ids),
+                "outcomes": overview.outcomes(connection, ids, now - WINDOW),
+                "backlog": overview.backlog(connection, now),
+                "jobs": overview.troubled_jobs(connection, None, MOST_JOBS),
+            }
+
+        return self._page("home.html", search=search, **await self._read(read))
+
+    async def _activity(self, request: web.Request, repository: Repository) -> web.Response:
+        since, given = self._services.clock.now() - WINDOW, request.query.get("before", "")
+        before = int(given) if given.isdecimal() and len(given) <= 18 else _PAST_EVERY_NUMBER
+
+        def read(connection: Connection) -> dict[str, Any]:
+            threads = overview.recent_threads(connection, repository.id, before, THREADS_A_PAGE + 1)
+            return {
+                "threads": threads[:THREADS_A_PAGE],
+                "has_older": len(threads) > THREADS_A_PAGE,
+                "size": overview.history_sizes(connection, [repository.id])[repository.id],
+                "outcomes": overview.outcomes(connection, [repository.id], since)[repository.id],
+                "people": overview.people(connection, repository.id, since, MOST_PEOPLE),
+                "jobs": overview.troubled_jobs(connection, repository.id, MOST_JOBS),
+            }
+
+        figures, budgets = await asyncio.gather(self._read(read), self._budgets(repository))
+        return self._page(
+            "activity.html",
+            repository=repository,
+            budgets=budgets,
+            absent=await unavailable(self._services, repository),
+            history_limit=self._services.environment.usher_history_limit,
+            **figures,
+        )
+
+    async def _budgets(self, repository: Repository) -> dict[str, _Budget]:
+        """From GitHub, which counts every process's requests and charges nothing for this one."""
+        if repository.installation_id:
+            with suppress(TimeoutError, GitHubException, Unavailable, Uninstalled, Later, KeyError, ValueError):
+                async with asyncio.timeout(SECONDS_FOR_GITHUB):
+                    reply = await self._services.github.installation(repository.installation_id).getitem("/rate_limit")
+                kinds = {"REST": "core", "GraphQL": "graphql"}
+                return {k: msgspec.convert(reply["resources"][v], _Budget, strict=False) for k, v in kinds.items()}
+        return {}
+
+    async def _backtest(self, request: web.Request, repository: Repository) -> web.Response:
+        made = await self._backtests.of(repository)
+        return self._page("backtest.html", repository=repository, made=made, last_ranked=LAST_RANKED)
+
+    async def _try(self, request: web.Request, repository: Repository) -> web.Response:
+        form = await request.post()
+        typed = {name: str(form.get(name, "")).strip() for name in ("paths", "title", "author")}
+        ranked, refusal = None, ""
+        if request.method == "POST":
+            try:
+                paths = typed_paths(typed["paths"])
+                ranked = await try_out(self._services, repository, paths, typed["title"], typed["author"])
+            except BadInput as error:
+                refusal = str(error)
+        status = 400 if refusal else 200
+        return self._page("try.html", status=status, repository=repository, typed=typed, ranked=ranked, refusal=refusal)
+
+    async def _retry(self, request: web.Request) -> web.Response:
+        services, form = self._services, await request.post()
+        guid, everything, back = form.get("guid"), "all" in form, str(form.get("repository", ""))
+        await services.database.write(
+            services.runner.retry_parked, lambda job: everything or job.guid == guid, services.clock.now()
+        )
+        return web.Response(status=303, headers={"Location": f"/repositories/{back}" if back.isdecimal() else "/"})
+
+
+def _unless_down(handler: Handler) -> Handler:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except DatabaseDown:
+            return message(503, "The database is down", "Deliveries that fail meanwhile are asked for again later.")
+
+    return handle

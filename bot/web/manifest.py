@@ -1,0 +1,71 @@
+"""The App that set-up asks GitHub to create: what the person chose, checked, and the manifest that follows from it."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+from urllib.parse import SplitResult, urlsplit
+
+from bot.dispatch.feature import Need
+from bot.errors import BadInput
+from bot.github.app import lacking
+
+LONGEST_NAME = 34  # GitHub's limit
+LONGEST_ADDRESS = 500
+_LOOPBACK = re.compile(r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1")
+
+
+class Plan(NamedTuple):
+    webhook_url: str
+    organisation: str  # empty for the person's own account
+    name: str
+    needs: list[Need]
+
+    def manifest(self, redirect_url: str) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "url": self.webhook_url.removesuffix("/webhook"),
+            "description": "Welcomes pull requests and brings the right reviewers to them.",
+            "public": False,
+            "hook_attributes": {"url": self.webhook_url, "active": True},
+            "redirect_url": redirect_url,
+            "default_permissions": permissions_for(self.needs),
+            "default_events": list(dict.fromkeys(event for need in self.needs for event in need.events)),
+        }
+
+    def form_address(self, site: str) -> str:
+        return f"{site}{self.organisation and f'/organizations/{self.organisation}'}/settings/apps/new"
+
+
+def permissions_for(needs: Iterable[Need]) -> dict[str, str]:
+    """The least that covers them all."""
+    permissions: dict[str, str] = {}
+    for need in needs:
+        permissions |= {name: level for name, level in need.permissions.items() if lacking({name: level}, permissions)}
+    return permissions
+
+
+def checked_plan(site: str, address: str, organisation: str, name: str, needs: list[Need]) -> Plan:
+    server = web_address(address, "The server's address")
+    if _LOOPBACK.fullmatch(server.hostname or "") and not _LOOPBACK.fullmatch(urlsplit(site).hostname or ""):
+        raise BadInput("The server's address: GitHub cannot reach localhost. Give a public address, or a tunnel's")
+    organisation = organisation.strip().removeprefix(f"{site}/").strip("@/")
+    if not re.fullmatch(r"[\w-]{0,39}", organisation, re.ASCII):
+        raise BadInput(f"The organisation: expected its name as in {site}/NAME")
+    name = name.strip() or f"{organisation} Usher".strip()[-LONGEST_NAME:]
+    if len(name) > LONGEST_NAME:
+        raise BadInput(f"The App's name: GitHub allows {LONGEST_NAME} characters")
+    # An address with a path is taken as it is: it may be a relay's.
+    return Plan(server._replace(path=server.path.rstrip("/") or "/webhook").geturl(), organisation, name, needs)
+
+
+def web_address(typed: str, what: str) -> SplitResult:
+    typed = typed.strip()
+    try:
+        parts = urlsplit(typed if "://" in typed else f"https://{typed}")
+        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_sound = False
+    # Nothing that a shell, an env file or a header would read as more than an address.
+    if not is_sound or len(typed) > LONGEST_ADDRESS or not re.fullmatch(r"[\w.:/%\[\]-]+", typed, re.ASCII):
+        raise BadInput(f"{what}: expected an address such as https://usher.example.com")
+    return parts
