@@ -22,6 +22,10 @@ from bot.web.server import listening
 from tests.world import PARSER, app_environment, plain_history
 
 
+class EndedEarly(Exception):
+    """A process ended before it was ready."""
+
+
 async def until(condition, seconds=30):
     """Wait for a function or a coroutine function to give something true, and return that."""
     deadline = time.monotonic() + seconds
@@ -56,7 +60,8 @@ class Process:
 
     async def ready(self):
         def first_words():
-            assert self.is_running, self.log
+            if not self.is_running:
+                raise EndedEarly(self.log)
             return [entry for entry in self.entries() if entry["event"] in ("listening", "working")]
 
         self.address = (await until(first_words, 60))[0].get("address")
@@ -150,9 +155,9 @@ class Deployment:
 
 
 @asynccontextmanager
-async def deployment(folder, database_url=None):
+async def deployment(folder, database_url=None, kind=OfflineGitHub):
     """Logs go to the folder, and so does the database unless one is given. Whatever still runs at the end is killed."""
-    github = OfflineGitHub(Clock())
+    github = kind(Clock())
     async with (
         listening(github.web_app(), "127.0.0.1", 0) as api,
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(10)) as session,  # as long as GitHub waits

@@ -2,13 +2,15 @@
 
 from http import HTTPStatus
 
+import msgspec
 from gidgethub import BadRequest
 from sqlalchemy import Connection
 
 from bot.dispatch.feature import TIMER
 from bot.dispatch.importing import start_import
 from bot.dispatch.services import Services
-from bot.github.payloads import Payload, RepositoryPart, decode_payload
+from bot.github.app import Uninstalled
+from bot.github.payloads import RepositoryPart, decode_payload
 from bot.store import repositories
 from bot.store.inbox import Job
 from bot.store.repositories import Repository
@@ -21,24 +23,22 @@ ACTIONS = {
 
 
 async def follow_installation(services: Services, job: Job) -> None:
+    """Deliveries come late and out of order, so GitHub is asked how things stand. Only a deletion is final."""
     payload, database = decode_payload(job.payload), services.database
     services.github.installation(job.installation_id).drop_token()
     if job.event == "installation" and payload.action == "deleted":
-        return await database.write(_uninstall, services, job.installation_id)
-    if job.event == "installation" and payload.action != "created":
-        return await database.write(_set_suspended, services, job, await _is_suspended(services, job.installation_id))
-
-    deleted = [payload.repository] if payload.repository and payload.action == "deleted" else []
-    for part in payload.repositories_removed or deleted:
-        known = await database.read(repositories.by_id, part.id)
-        is_ours = known and known.installation_id == job.installation_id
-        # The delivery may be late, and the repository back.
-        if is_ours and (deleted or await services.github.installation_on(part.full_name) != job.installation_id):
-            await database.write(repositories.erase, part.id)
-    for part in _present(payload):
-        if await repository_for(services, job, part):
-            await database.write(repositories.update, part.id, full_name=part.full_name, private=part.private)
-    return None
+        await database.write(_uninstall, services, job.installation_id)
+    elif job.event == "installation" and payload.action != "created":
+        await database.write(_set_suspended, services, job, await _is_suspended(services, job.installation_id))
+    elif payload.repository:
+        await _follow_change(services, job, payload.repository, payload.action)
+    else:
+        for part in payload.repositories_removed or ():
+            await _follow_change(services, job, part, payload.action)
+        for part in payload.repositories or payload.repositories_added or ():
+            repository = await repository_for(services, job, part)
+            if repository and "reach" in repository.notices:
+                await database.write(start_import, services, repository)
 
 
 async def repository_for(services: Services, job: Job, part: RepositoryPart) -> Repository | None:
@@ -48,8 +48,15 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
         return known
     installation = decode_payload(job.payload).installation
     owner = part.owner or (installation and installation.account)
-    if job.event == TIMER or not owner or await services.github.installation_on(part.full_name) != job.installation_id:
+    if job.event == TIMER or not owner:
         return None
+    # With another repository known under this name, the name says nothing about this one.
+    namesake = await services.database.read(repositories.by_name, part.full_name)
+    is_in_doubt = namesake and namesake.id > 0 and namesake.id != part.id
+    if is_in_doubt or await services.github.installation_on(part.full_name) != job.installation_id:
+        if not (current := await _as_it_is_now(services, job.installation_id, part.id)):
+            return None
+        part = current
     repository = Repository(
         id=part.id,
         installation_id=job.installation_id,
@@ -67,10 +74,28 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
     return await services.database.write(add)
 
 
-def _present(payload: Payload) -> list[RepositoryPart]:
-    if payload.repository:
-        return [] if payload.action == "deleted" else [payload.repository]
-    return payload.repositories or payload.repositories_added or []
+async def _follow_change(services: Services, job: Job, part: RepositoryPart, action: str | None) -> None:
+    current = None if action == "deleted" else await _as_it_is_now(services, job.installation_id, part.id)
+    if current and await repository_for(services, job, current):
+        values = {"full_name": current.full_name, "private": current.private}
+        await services.database.write(repositories.update, part.id, **values)
+    elif action in ("deleted", "removed", "transferred"):
+        await services.database.write(repositories.take_from, job.installation_id, part.id)
+
+
+async def _as_it_is_now(services: Services, installation_id: int, repository_id: int) -> RepositoryPart | None:
+    """None unless the installation has it. It is looked up by id, since its old name may be another's by now."""
+    try:
+        answer = await services.github.installation(installation_id).getitem(f"/repositories/{repository_id}")
+    except Uninstalled:
+        return None
+    except BadRequest as error:
+        if error.status_code == HTTPStatus.NOT_FOUND:
+            return None
+        raise
+    current = msgspec.convert(answer, RepositoryPart)
+    # A token also reads public repositories that are not its installation's.
+    return current if await services.github.installation_on(current.full_name) == installation_id else None
 
 
 async def _is_suspended(services: Services, installation_id: int) -> bool:
@@ -85,7 +110,7 @@ async def _is_suspended(services: Services, installation_id: int) -> bool:
 
 def _uninstall(connection: Connection, services: Services, installation_id: int) -> None:
     for repository in repositories.of_installation(connection, installation_id):
-        repositories.erase(connection, repository.id)
+        repositories.take_from(connection, installation_id, repository.id)
     _retry_parked(connection, services, installation_id)  # each will find its repository gone, and end
 
 

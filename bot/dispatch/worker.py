@@ -48,7 +48,11 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
             # Another process's clock may be a little ahead of ours.
             jobs = await services.database.read(inbox.due, key, max(scheduled_for, services.clock.now()))
             if jobs:
-                await services.database.write(_settle, services, jobs, await _run(services, jobs))
+                failures = await _run(services, jobs)
+                if any(isinstance(error, (Gone, BadRequest)) for error in failures.values()):
+                    # Another process may have been the one to hear of new repositories or permissions.
+                    services.github.installation(jobs[-1].installation_id).drop_token()
+                await services.database.write(_settle, services, jobs, failures)
         except Exception as error:
             log.warning("the inbox is out of reach", key=key, error=_describe(error))
             await asyncio.sleep(1)

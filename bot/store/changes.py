@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
-from bot.store.sql import run, run_many
+from bot.store.sql import Turn, run, run_many, take_turn
 
 _decode = msgspec.json.Decoder(Change).decode
 
@@ -65,6 +65,7 @@ def forget(connection: Connection, login: str) -> int:
     """Erase a person under every login that their account has had, now and from later imports. Their preferences
     stay. Returns how many changes named them."""
     login = login.lower()
+    take_turn(connection, Turn.ADDING_A_REPOSITORY)  # with the rows' locks, no import can slip past
     repository_ids = run(connection, "UPDATE repositories SET epoch = epoch + 1 RETURNING id").scalars().all()
     sql = """SELECT person_id FROM asks WHERE lower(login) = :login
              UNION SELECT person_id FROM preferences WHERE lower(login) = :login"""

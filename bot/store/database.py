@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, Operati
 
 from bot.errors import BadInput
 from bot.logs import without_credentials
-from bot.store.sql import take_turn
+from bot.store.sql import Turn, take_turn
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,7 +21,13 @@ Query = Callable[Concatenate[Connection, P], T]
 DatabaseDown = (OperationalError, InterfaceError)
 # With the job queue's two, a process holds five connections: four processes fit in a small plan's twenty.
 POSTGRES_CONNECTIONS = 3
-_MIGRATING = -1
+_SECONDS_FOR_A_LOCK = 4  # a write may wait out its predecessor's turn and its own, and GitHub waits for ten
+POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 15,  # with the next: notice a server that has vanished without closing the connection
+    "tcp_user_timeout": 30_000,
+    "prepare_threshold": None,  # PgBouncer loses prepared statements
+}
 
 
 class Database:
@@ -64,7 +70,8 @@ class Database:
         self.engine.dispose()
 
     def _begin(self, connection: Connection) -> None:
-        """PostgreSQL's driver begins by itself."""
+        # A process that freezes, or whose machine vanishes, must not keep its locks from the others.
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 
     def _in_thread(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         return asyncio.get_running_loop().run_in_executor(self._threads, work)
@@ -135,7 +142,9 @@ def open_database(address: str) -> Database:
     """Connects on first use."""
     url = _parse(address)
     if url.drivername == "sqlite":
-        engine = create_engine(url, connect_args={"isolation_level": None, "timeout": 8}, hide_parameters=True)
+        engine = create_engine(
+            url, connect_args={"isolation_level": None, "timeout": _SECONDS_FOR_A_LOCK}, hide_parameters=True
+        )
         event.listen(engine, "connect", _make_durable)
         return SQLiteDatabase(engine)
     return Database(
@@ -146,7 +155,7 @@ def open_database(address: str) -> Database:
             pool_pre_ping=True,
             pool_recycle=300,
             hide_parameters=True,
-            connect_args={"connect_timeout": 5, "prepare_threshold": None},  # PgBouncer loses prepared statements
+            connect_args=POSTGRES_OPTIONS,
         )
     )
 
@@ -156,6 +165,8 @@ def _parse(address: str) -> URL:
         url = make_url(address)
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
+    if "@" in (url.host or ""):  # the driver's error would quote the end of the password as the host
+        raise BadInput("DATABASE_URL: write an @ in the password as %40")
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
@@ -165,13 +176,13 @@ def _parse(address: str) -> URL:
 
 def _make_durable(connection: Any, _record: object) -> None:
     # secure_delete: what is erased must not linger in free pages.
-    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST")
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
 
 
 def _upgrade(connection: Connection) -> None:
     from alembic import command, config, util
 
-    take_turn(connection, _MIGRATING)
+    take_turn(connection, Turn.MIGRATING)
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     try:

@@ -73,13 +73,16 @@ def backlog(connection: Connection, installation_id: int, now: datetime, most: i
 
 
 def known(connection: Connection, guids: list[str]) -> set[str]:
-    return set(run(connection, "SELECT guid FROM inbox WHERE guid IN :guids", guids=guids).scalars())
+    sql, batches = "SELECT guid FROM inbox WHERE guid IN :guids", range(0, len(guids), 500)
+    return {guid for start in batches for guid in run(connection, sql, guids=guids[start : start + 500]).scalars()}
 
 
-def mark(connection: Connection, guid: str, now: datetime) -> None:
-    """Remember a GUID that stands for no work."""
-    add(connection, Job(guid=guid, key="", installation_id=0, event="", payload=b"", received_at=now, run_at=now))
-    finish(connection, guid)
+def mark(connection: Connection, guid: str, now: datetime) -> bool:
+    """Remember a GUID that stands for no work. False if it is known."""
+    job = Job(guid=guid, key="", installation_id=0, event="", payload=b"", received_at=now, run_at=now)
+    if is_new := add(connection, job):
+        finish(connection, guid)
+    return is_new
 
 
 def keys_waiting(connection: Connection, prefix: str) -> set[str]:

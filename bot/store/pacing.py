@@ -14,8 +14,6 @@ LONGEST_WAIT = timedelta(seconds=10)
 def reserve(connection: Connection, installation_id: int, now: datetime) -> datetime:
     """The earliest time for the next write. It is reserved only if it is within LONGEST_WAIT."""
     take_turn(connection, installation_id)
-    sql = "DELETE FROM writes WHERE installation_id = :id AND slot <= :old"
-    run(connection, sql, id=installation_id, old=now - timedelta(hours=1))
     sql = f"SELECT slot FROM writes WHERE installation_id = :id ORDER BY slot DESC LIMIT {MOST_IN_AN_HOUR}"
     taken = run(connection, sql, id=installation_id).scalars().all()
     seconds = max(
@@ -27,3 +25,7 @@ def reserve(connection: Connection, installation_id: int, now: datetime) -> date
     if slot - now <= LONGEST_WAIT:
         run(connection, "INSERT INTO writes (installation_id, slot) VALUES (:id, :slot)", id=installation_id, slot=slot)
     return slot
+
+
+def prune(connection: Connection, now: datetime) -> None:
+    run(connection, "DELETE FROM writes WHERE slot <= :old", old=now - timedelta(hours=1))

@@ -6,36 +6,21 @@ from datetime import datetime
 
 import procrastinate
 import structlog
-from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job as QueuedJob
-from procrastinate.jobs import Status
 from procrastinate.manager import JobManager
 from sqlalchemy import Connection
 
 from bot.clock import Clock
 from bot.store import inbox
-from bot.store.database import Database, DatabaseDown
+from bot.store.database import POSTGRES_OPTIONS, Database, DatabaseDown
 from bot.store.inbox import Job
+from bot.store.postgres_jobs import PatientJobManager, free_abandoned_jobs
 from bot.store.runner import SECONDS_TO_STOP, Runner, Work
-from bot.store.sql import run
 
 MOST_AT_ONCE = 16
 SECONDS_UNTIL_PRESUMED_DEAD = 30.0
 
 log = structlog.get_logger()
-
-
-class _PatientJobManager(JobManager):
-    """A job whose end is never recorded would hold its key's lock for as long as this process lives."""
-
-    async def finish_job_by_id_async(self, job_id: int, status: Status, delete_job: bool) -> None:
-        while True:
-            try:
-                return await super().finish_job_by_id_async(job_id, status, delete_job)
-            except ConnectorException as error:
-                if "Job was not found" in str(error.__cause__):  # another worker took it over and finished
-                    return None
-                await asyncio.sleep(1)
 
 
 class PostgresRunner(Runner):
@@ -78,19 +63,23 @@ class PostgresRunner(Runner):
 
     def _app(self, work: Work) -> procrastinate.App:
         address = self._database.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
-        options = {"connect_timeout": 5, "prepare_threshold": None}
         connector = procrastinate.PsycopgConnector(
-            conninfo=address, kwargs=options, min_size=1, max_size=1, max_lifetime=300, timeout=5
+            conninfo=address,
+            kwargs=POSTGRES_OPTIONS,
+            min_size=1,
+            max_size=1,
+            max_lifetime=300,
+            timeout=5,
+            reconnect_timeout=2,  # or the pool's pauses between tries grow to minutes
         )
         app = procrastinate.App(connector=connector)
-        app.job_manager = _PatientJobManager(connector)
-        again = procrastinate.RetryStrategy(wait=1)  # also what sends a job back when a stop cuts it off
+        app.job_manager = PatientJobManager(connector)
 
-        @app.task(name="work", retry=again)
+        @app.task(name="work")
         async def run_key(key: str, installation_id: int, at: str) -> None:
             await work(key, datetime.fromisoformat(at))
 
-        @app.task(name="wake", retry=again)
+        @app.task(name="wake")
         async def wake(key: str, installation_id: int, at: str) -> None:
             await self._database.write(self._defer, key, installation_id, datetime.fromisoformat(at), is_due=True)
 
@@ -104,12 +93,11 @@ class PostgresRunner(Runner):
                     self._is_working = True
                     await app.run_worker_async(
                         concurrency=MOST_AT_ONCE,
-                        delete_jobs="successful",
                         install_signal_handlers=False,
                         fetch_job_polling_interval=0.5,
                         shutdown_graceful_timeout=SECONDS_TO_STOP,
                         update_heartbeat_interval=self._presumed_dead / 6,
-                        stalled_worker_timeout=self._presumed_dead,
+                        stalled_worker_timeout=3600,  # only when a dead worker's row is deleted
                     )
             except Exception as error:
                 log.warning("the worker lost the database", error=str(error.__cause__ or error))
@@ -121,13 +109,5 @@ class PostgresRunner(Runner):
     async def _keep_taking_over(self) -> None:
         while True:
             with contextlib.suppress(*DatabaseDown):
-                await self._database.write(_free_abandoned_jobs, self._presumed_dead)
+                await self._database.write(free_abandoned_jobs, self._presumed_dead)
             await asyncio.sleep(self._presumed_dead / 6)
-
-
-def _free_abandoned_jobs(connection: Connection, presumed_dead: float) -> None:
-    # One statement, where the library's two would let several processes free the same job twice.
-    sql = """UPDATE procrastinate_jobs AS job SET status = 'todo' WHERE status = 'doing' AND NOT EXISTS (
-                 SELECT 1 FROM procrastinate_workers AS worker WHERE worker.id = job.worker_id
-                 AND last_heartbeat > now() - make_interval(secs => :presumed_dead))"""
-    run(connection, sql, presumed_dead=presumed_dead)

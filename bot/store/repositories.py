@@ -5,11 +5,10 @@ from datetime import datetime
 import msgspec
 from sqlalchemy import Connection
 
-from bot.store.sql import fetch, run, take_turn
+from bot.store.sql import Turn, fetch, run, take_turn
 
 _OWN_TABLES = ("changes", "threads", "asks")
 _JSON_COLUMNS = ("progress", "good_config", "notices")
-_ADDING = -2
 
 
 class Progress(msgspec.Struct, kw_only=True):
@@ -65,7 +64,7 @@ def of_installation(connection: Connection, installation_id: int) -> list[Reposi
 
 def add(connection: Connection, repository: Repository) -> Repository:
     """Start afresh unless this installation has it already. History imported under its name becomes its own."""
-    take_turn(connection, _ADDING)
+    take_turn(connection, Turn.ADDING_A_REPOSITORY)
     known = by_id(connection, repository.id)
     if known and known.installation_id == repository.installation_id:
         return known
@@ -82,7 +81,7 @@ def add(connection: Connection, repository: Repository) -> Repository:
 
 
 def named_for_import(connection: Connection, full_name: str, now: datetime) -> Repository:
-    take_turn(connection, _ADDING)
+    take_turn(connection, Turn.ADDING_A_REPOSITORY)
     lowest = run(connection, "SELECT min(id) FROM repositories").scalar() or 0
     return by_name(connection, full_name) or add(
         connection,
@@ -98,9 +97,17 @@ def update(connection: Connection, repository_id: int, /, **values: object) -> N
 
 
 def set_notice(connection: Connection, repository_id: int, subject: str, text: str | None) -> None:
+    run(connection, "UPDATE repositories SET epoch = epoch WHERE id = :id", id=repository_id)  # for the row's lock
     if repository := by_id(connection, repository_id):
         notices = {key: value for key, value in (repository.notices | {subject: text}).items() if value}
         update(connection, repository_id, notices=notices)
+
+
+def take_from(connection: Connection, installation_id: int, repository_id: int) -> None:
+    """Erase it, unless it has passed to another installation, as it may be doing in another process right now."""
+    take_turn(connection, Turn.ADDING_A_REPOSITORY)
+    if (known := by_id(connection, repository_id)) and known.installation_id == installation_id:
+        erase(connection, repository_id)
 
 
 def erase(connection: Connection, repository_id: int) -> None:
@@ -108,3 +115,11 @@ def erase(connection: Connection, repository_id: int) -> None:
     run(connection, "DELETE FROM repositories WHERE id = :id", id=repository_id)
     for table in _OWN_TABLES:
         run(connection, f"DELETE FROM {table} WHERE repository_id = :id", id=repository_id)
+
+
+def prune(connection: Connection) -> None:
+    """Erase what a job that was under way wrote after its repository had been erased."""
+    sql = "SELECT DISTINCT repository_id FROM threads EXCEPT SELECT id FROM repositories"
+    take_turn(connection, Turn.ADDING_A_REPOSITORY)
+    for repository_id in run(connection, sql).scalars().all():
+        erase(connection, repository_id)

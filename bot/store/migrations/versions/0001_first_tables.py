@@ -52,5 +52,6 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         from procrastinate.schema import SchemaManager
 
-        index("inbox", "installation_id", where="state = 'waiting'")
+        index("inbox", "installation_id, run_at", where="state = 'waiting'")
         op.get_bind().exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
+        index("procrastinate_jobs", "lock")  # or each fetch reads the whole queue
