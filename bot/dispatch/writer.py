@@ -143,7 +143,10 @@ class Writer:
             return threads.save(connection, thread.repository.id, thread.number, old, new, thread.now)
 
         if not await self._services.database.write(save):
-            raise Later(self._services.clock.now() + timedelta(seconds=5), "another worker has taken this over")
+            # The other may have finished this job long ago, and nobody would look for a twin that we just posted.
+            soon = self._services.clock.now() + timedelta(seconds=5)
+            await self._services.database.write(thread.add_timer, soon)
+            raise Later(soon, "another worker has taken this over")
         self._stored = replace(new, version=old.version + 1)
 
     def _bring_asks_up_to_date(self) -> None:
