@@ -9,12 +9,14 @@ from gidgethub import BadRequest
 
 from bot.dispatch.outlet import is_final
 from bot.dispatch.services import Services
+from bot.github.transport import Unavailable
 from bot.store import inbox
 
 MOST_FAILURES_READ = 10_000
 MOST_IN_A_ROUND = 500
 SECONDS_APART = 0.5  # GitHub allows 900 points a minute, and each request costs five
-MOST_TRIES = 11  # at one delivery, the first included: about 17 hours
+MOST_TRIES = 10  # at one delivery, the first included: about 17 hours
+_SIGN_OF_AN_OUTAGE = 5  # requests that fail in a row
 _FIRST_PAUSE = timedelta(minutes=2)  # before asking for a delivery a second time; it doubles
 
 log = structlog.get_logger()
@@ -28,19 +30,34 @@ class _Attempt(msgspec.Struct):
 
 
 async def have_failures_sent_again(services: Services) -> None:
+    """A request that fails holds up no other. The round fails at its end, and so is soon run again for the rest."""
     wanted = (await _worth_asking_for(services))[:MOST_IN_A_ROUND]
+    failed = failed_in_a_row = 0
     for mark, failure in wanted:
-        if services.environment.usher_pace_writes:
-            await services.github.sleep(SECONDS_APART)
         try:
-            await services.github.send("POST", f"/app/hook/deliveries/{failure.id}/attempts")
-        except BadRequest as error:
-            if not is_final(error):
+            await _ask_for(services, failure)
+        except Unavailable:
+            failed, failed_in_a_row = failed + 1, failed_in_a_row + 1
+            if failed_in_a_row == _SIGN_OF_AN_OUTAGE:
                 raise
-            log.warning("GitHub would not redeliver", guid=failure.guid, cause=str(error))
-        await services.database.write(inbox.mark, mark, services.clock.now())
+        else:
+            failed_in_a_row = 0
+            await services.database.write(inbox.mark, mark, services.clock.now())
     if wanted:
-        log.info("asked for failed deliveries again", count=len(wanted))
+        log.info("asked for failed deliveries again", count=len(wanted) - failed)
+    if failed:
+        raise Unavailable(f"GitHub failed {failed} requests to deliver again")
+
+
+async def _ask_for(services: Services, failure: _Attempt) -> None:
+    if services.environment.usher_pace_writes:
+        await services.github.sleep(SECONDS_APART)
+    try:
+        await services.github.send("POST", f"/app/hook/deliveries/{failure.id}/attempts")
+    except BadRequest as error:
+        if not is_final(error):
+            raise
+        log.warning("GitHub would not redeliver", guid=failure.guid, cause=str(error))
 
 
 async def _worth_asking_for(services: Services) -> list[tuple[str, _Attempt]]:

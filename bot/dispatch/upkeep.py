@@ -51,7 +51,8 @@ def _catch_up(connection: Connection, services: Services, now: datetime, is_star
     hour, patience = f"{now:%Y%m%d%H}", CATCH_UP_AT_START_AFTER if is_start else CATCH_UP_AFTER
     for repository in repositories.every(connection):
         last, key = repository.progress.caught_up_to, f"{IMPORT}:{repository.id}"
-        is_behind = repository.id > 0 and key not in busy and (not last or now - last > patience)
+        is_stale = not last or now - last > patience or "reach" in repository.notices
+        is_behind = is_stale and repository.id > 0 and key not in busy
         if repository.suspended:
             key = f"installation:{repository.installation_id}"
             payload = Payload(action="unsuspend")  # which is never taken on trust

@@ -33,7 +33,7 @@ def _storable(value: Any) -> Any:
     if isinstance(value, str):
         return value.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text cannot hold it
     if isinstance(value, list):
-        return [_storable(each) for each in value]
+        return [_storable(each) for each in value] or [None]  # PostgreSQL would take an empty list for integers
     return value.timestamp() if isinstance(value, datetime) else value
 
 
