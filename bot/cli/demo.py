@@ -17,6 +17,7 @@ from bot.cli.writes import describe
 from bot.clock import Clock
 from bot.dispatch.feature import Feature
 from bot.dispatch.services import open_services
+from bot.dispatch.upkeep import start_upkeep
 from bot.dispatch.worker import start_working
 from bot.environment import Environment
 from bot.github.app import jwt_signer
@@ -101,6 +102,7 @@ async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int
                 start_logging(logging.CRITICAL)  # the mishaps are staged
                 await busy_days.live_through(github, project, deliver, lambda span: clock.catch_up(span, runner))
                 start_logging(logging.WARNING)
+                await start_upkeep(services)
                 note(f"{busy_days.LENGTH.days} made-up days later, with a broken config and a parked job among them:")
                 note(f"The dashboard is at {address}/ (any user name, password {environment.usher_password}).")
                 note("Ctrl-C stops it.")

@@ -8,12 +8,9 @@ from typing import Annotated
 import msgspec
 import typer
 import uvloop
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from bot import store
 from bot.cli.doctor_github import Examination
 from bot.cli.findings import Finding, fault, ok, remark
 from bot.cli.progress import printable
@@ -121,12 +118,11 @@ def _database(environment: Environment, clock: Clock) -> Iterator[Finding]:
 
 
 def _contents(connection: Connection, name: str, clock: Clock) -> Iterator[Finding]:
-    migrations = ScriptDirectory(Path(store.__file__).with_name("migrations"))
-    current = MigrationContext.configure(connection).get_current_revision()
-    if current and current not in {each.revision for each in migrations.walk_revisions()}:
+    tables = overview.state_of_tables(connection)
+    if tables == "newer":
         yield fault("database", f"{name} was migrated by a newer Usher", "Upgrade this one.")
         return
-    if current != migrations.get_current_head():
+    if tables == "older":
         yield fault("database", f"{name} answers, but its tables are not up to date", "Run `usher migrate`.")
         return
     yield ok("database", f"{name} answers, and its tables are up to date")

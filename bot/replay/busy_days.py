@@ -9,10 +9,10 @@ from bot.github.offline.webhooks import Delivery, about_comment, about_installat
 from bot.history.change import Change
 from bot.replay.made_up import add_made_up_project, made_up_history
 
-PULLS = 44
+PULLS = 43
 BETWEEN_PULLS = timedelta(hours=6)
-LENGTH = PULLS * BETWEEN_PULLS
-_STILL_OPEN = 2
+LENGTH = (PULLS + 1) * BETWEEN_PULLS
+_STILL_OPEN = 1
 _OUTAGE_FROM = PULLS - 7  # long enough before the end for its job to be parked
 
 
@@ -31,6 +31,12 @@ async def live_through(
             pull.merge(github.user(change.merged_by or ""), now)
             await deliver(about_pull(pull, "closed"))
 
+    async def say(login: str, text: str) -> None:
+        latest = project.pulls[max(project.pulls)]
+        await deliver(about_comment(latest, github.add_comment(latest, github.user(login), text)))
+
+    await wait(BETWEEN_PULLS)
+    await say("mei", "/usher back")
     other = add_made_up_project(github, "made-up/lantern-plugins", changes=120)
     assert other.installation
     other.private = True
@@ -41,15 +47,14 @@ async def live_through(
         if place == _OUTAGE_FROM:
             other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
             stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
-            fail_for(github, stuck.number)
+            _fail_for(github, stuck.number)
             await deliver(about_pull(stuck, "opened"))
         await wait(BETWEEN_PULLS)
         await propose(project, change, is_merged=place < PULLS - _STILL_OPEN)
     github.fault_for = lambda request: None
-    last = project.pulls[max(project.pulls)]
-    await deliver(about_comment(last, github.add_comment(last, github.user("sven"), "/usher optout")))
+    await say("noor", "/usher away 1w")
 
 
-def fail_for(github: OfflineGitHub, number: int) -> None:
+def _fail_for(github: OfflineGitHub, number: int) -> None:
     """Every query about a pull request with this number."""
     github.fault_for = lambda r: "502" if r.path == "Thread" and r.body["variables"]["number"] == number else None

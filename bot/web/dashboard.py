@@ -73,12 +73,12 @@ class Dashboard:
 
         return handle
 
-    def _page(self, template: str, /, **values: Any) -> web.Response:
+    async def _page(self, template: str, /, **values: Any) -> web.Response:
+        """In a thread, since compiling a template takes far longer than a delivery."""
         services = self._services
-        shared: dict[str, Any] = {"now": services.clock.now(), "days": WINDOW.days, "token": self._guard.form_token}
-        return page(
-            template, site=site_of(services.environment.gh_api_url), dry_run=services.dry_run, **shared, **values
-        )
+        values |= {"now": services.clock.now(), "days": WINDOW.days, "token": self._guard.form_token}
+        values |= {"site": site_of(services.environment.gh_api_url), "dry_run": services.dry_run}
+        return await asyncio.to_thread(page, template, **values)
 
     async def _read(self, query: Callable[[Connection], dict[str, Any]]) -> dict[str, Any]:
         async with self._reading:
@@ -94,6 +94,7 @@ class Dashboard:
             ids = [each.id for each in shown]
             return {
                 "names": {each.id: each.full_name for each in every},
+                "with_notices": sum(bool(each.notices) for each in every),
                 "matching": len(matching),
                 "repositories": shown,
                 "sizes": overview.history_sizes(connection, ids),
@@ -102,7 +103,7 @@ class Dashboard:
                 "jobs": overview.troubled_jobs(connection, None, MOST_JOBS),
             }
 
-        return self._page("home.html", search=search, **await self._read(read))
+        return await self._page("home.html", search=search, **await self._read(read))
 
     async def _activity(self, request: web.Request, repository: Repository) -> web.Response:
         since, given = self._services.clock.now() - WINDOW, request.query.get("before", "")
@@ -120,7 +121,7 @@ class Dashboard:
             }
 
         figures, budgets = await asyncio.gather(self._read(read), self._budgets(repository))
-        return self._page(
+        return await self._page(
             "activity.html",
             repository=repository,
             budgets=budgets,
@@ -141,7 +142,7 @@ class Dashboard:
 
     async def _backtest(self, request: web.Request, repository: Repository) -> web.Response:
         made = await self._backtests.of(repository)
-        return self._page("backtest.html", repository=repository, made=made, last_ranked=LAST_RANKED)
+        return await self._page("backtest.html", repository=repository, made=made, last_ranked=LAST_RANKED)
 
     async def _try(self, request: web.Request, repository: Repository) -> web.Response:
         form = await request.post()
@@ -154,7 +155,9 @@ class Dashboard:
             except BadInput as error:
                 refusal = str(error)
         status = 400 if refusal else 200
-        return self._page("try.html", status=status, repository=repository, typed=typed, ranked=ranked, refusal=refusal)
+        return await self._page(
+            "try.html", status=status, repository=repository, typed=typed, ranked=ranked, refusal=refusal
+        )
 
     async def _retry(self, request: web.Request) -> web.Response:
         services, form = self._services, await request.post()

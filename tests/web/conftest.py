@@ -1,0 +1,3 @@
+from tests.web.visiting import tab, watched
+
+__all__ = ["tab", "watched"]
