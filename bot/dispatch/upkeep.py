@@ -15,21 +15,25 @@ UPKEEP = "upkeep"
 SECONDS_BETWEEN = 300
 CATCH_UP_AFTER = timedelta(hours=6)
 CATCH_UP_AT_START_AFTER = timedelta(minutes=1)  # so that processes that start together do it once
+_ATTEMPTS = 4
 
 
 async def start_upkeep(services: Services) -> None:
     await _plan(services, services.clock.now(), "start")
 
 
-async def keep_up(services: Services, job: Job) -> None:
-    now = max(services.clock.now(), job.run_at)  # with a slow clock, the next round would be this one, and the last
+async def keep_up(services: Services, jobs: list[Job]) -> None:
+    """One round stands for all that are due, as after several starts."""
+    # By a slow clock alone, the next round would be this one, and so the last.
+    now = max(services.clock.now(), *(job.run_at for job in jobs))
     # On a grid, so that every process plans the same next round and it is stored once.
     next_round = datetime.fromtimestamp((now.timestamp() // SECONDS_BETWEEN + 1) * SECONDS_BETWEEN, UTC)
     await _plan(services, next_round, "round")
-    if now - job.run_at > timedelta(seconds=2 * SECONDS_BETWEEN) or job.attempts > 3:
-        return  # a newer round will do it
+    if all(job.attempts >= _ATTEMPTS for job in jobs):
+        return  # the next round will do it
+    is_start = any(decode_payload(job.payload).action == "start" for job in jobs)
     await services.database.write(_prune, now)
-    await services.database.write(_catch_up, services, now, decode_payload(job.payload).action == "start")
+    await services.database.write(_catch_up, services, now, is_start)
     if not services.dry_run:
         await have_failures_sent_again(services)
 

@@ -68,7 +68,13 @@ async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
             return await run_thread(services, jobs)
         except Exception as error:
             return {job.guid: error for job in jobs}
-    run_one = {IMPORT: continue_import, UPKEEP: keep_up, "commit": _pass_to_watchers, "installation": _install}[kind]
+    if kind == UPKEEP:
+        try:
+            await keep_up(services, jobs)
+        except Exception as error:
+            return {jobs[-1].guid: error}
+        return {}
+    run_one = {IMPORT: continue_import, "commit": _pass_to_watchers, "installation": _install}[kind]
     failures = {}
     for job in jobs:
         try:

@@ -140,8 +140,8 @@ class FaultRun:
                 self.counts["deliveries asked for again"] += 1
                 await self.send(self.github.to_redeliver.pop(0))
             if not await self.deployed.read(unfinished):
-                attempts = self.github.attempts
-                if {each.delivery.guid for each in attempts if each.succeeded} >= {a.delivery.guid for a in attempts}:
+                sent = {attempt.delivery.guid for attempt in self.github.attempts}
+                if await self.deployed.read(inbox.known, list(sent)) == sent:
                     return
                 if not self.github.to_redeliver:
                     await self.fleet[0].stop()

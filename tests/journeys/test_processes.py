@@ -117,9 +117,8 @@ async def test_one_process_sees_at_once_what_another_has_stored(on_postgres):
     first.send_signal(signal.SIGSTOP)
 
     second = await deployed.start()
-    await handle(
-        deployed, second, about_comment(before, github.add_comment(before, github.user("ada"), "/usher optout"))
-    )
+    opt_out = github.add_comment(elsewhere := deployed.new_pull(repository), github.user("ada"), "/usher optout")
+    await handle(deployed, second, about_comment(elsewhere, opt_out))
     for _ in range(3):
         merged = deployed.new_pull(repository, files=files)
         merged.add_review(Review(github.user("zed"), "APPROVED", merged.head, github.clock.now()))

@@ -69,7 +69,7 @@ async def test_a_delivery_that_is_never_stored_is_asked_for_once(world):
 async def test_a_delivery_that_always_fails_is_asked_for_ever_less_often_and_then_no_more(world):
     hopeless, started, hours = miss(world, about_pull(world.new_pull(), "opened")), world.clock.now(), []
     for _ in range(70):
-        await keep_up(world.services, world.services.job("round", "upkeep", "upkeep", Payload(), 0))
+        await keep_up(world.services, [world.services.job("round", "upkeep", "upkeep", Payload(), 0)])
         for delivery in asked_for(world):
             hours.append((world.clock.now() - started) / timedelta(hours=1))
             miss(world, delivery)
@@ -130,9 +130,19 @@ async def test_the_rounds_go_on_after_github_was_down_for_hours(world):
 async def test_the_rounds_go_on_when_a_process_with_a_slow_clock_runs_one(world):
     await start(world)
     [(*_, planned)] = await world.services.database.read(inbox.schedule)
-    [next_round] = await world.services.database.read(inbox.due, "upkeep", world.clock.now() + timedelta(minutes=5))
+    next_round = await world.services.database.read(inbox.due, "upkeep", world.clock.now() + timedelta(minutes=5))
     await keep_up(world.services, next_round)
     assert [at for *_, at in await world.services.database.read(inbox.schedule)] == [planned, planned + 300]
+
+
+async def test_several_starts_share_one_round(world):
+    await world.services.runner.stop()
+    for _ in range(3):
+        world.clock.moment += timedelta(seconds=1)
+        await start_upkeep(world.services)
+    await world.restart()
+    await world.advance()
+    assert sum(request.path == "/app/hook/deliveries" for request in world.github.requests) == 1
 
 
 async def test_a_dry_run_asks_for_nothing(world):
