@@ -77,9 +77,8 @@ async def measure(deployed, sizes):
         during.append(await delivery())
     before, meanwhile = statistics.median(idle), statistics.median(during)
     print(f"  first backtest {replaying.result() / 1000:8.1f} s")
-    print(
-        f"  intake meanwhile {meanwhile:6.1f} ms, {meanwhile / before:.2f} times idle (medians); worst {max(during):.0f} ms"
-    )
+    print(f"  intake meanwhile {meanwhile:6.1f} ms, {meanwhile / before:.2f} times idle (medians)")
+    print(f"  at worst       {max(during):8.1f} ms, against {max(idle):.1f} ms when idle")
 
     pages = {
         "/readyz": "/readyz",

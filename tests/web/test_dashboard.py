@@ -151,6 +151,23 @@ async def test_a_backtest_is_kept_until_the_history_changes_and_never_shows_the_
     assert "kenji" not in await _backtest(watched, watched.place)
 
 
+async def test_stopping_the_server_ends_a_backtest_under_way(watched, monkeypatch):
+    started, start = [], backtests.asyncio.create_subprocess_exec
+
+    async def start_a_slow_one(*command, **pipes):
+        started.append(await start("sleep", "60", **pipes))
+        return started[0]
+
+    monkeypatch.setattr(backtests.asyncio, "create_subprocess_exec", start_a_slow_one)
+    monkeypatch.setattr(backtests, "SECONDS_A_PAGE_WAITS", 0)
+    assert "Replaying the history" in (await watched.visit(f"{watched.place}/backtest")).text
+    await until(lambda: started)
+
+    await watched.stop()
+
+    assert started[0].returncode == -9
+
+
 async def test_a_failed_backtest_is_told(watched, monkeypatch):
     monkeypatch.setattr(backtests.sys, "executable", "false")
     assert "The backtest failed" in await _backtest(watched, watched.place)

@@ -39,6 +39,7 @@ class Site:
             web.post("/app-manifests/{code}/conversions", self._convert),
             web.post("/api/v3/app-manifests/{code}/conversions", self._convert),
             web.get(r"/{owner}/{name}/pull/{number:\d+}", self._pull),
+            web.get("/favicon.ico", self._no_icon),
         ]
 
     async def _offer(self, request: web.Request) -> web.Response:
@@ -69,6 +70,9 @@ class Site:
             app.hook["secret"] = secrets.token_hex(20)
         named = {"id": 1, "slug": github.slug, "html_url": f"{request.url.origin()}/apps/{github.slug}"}
         return web.json_response(named | {"pem": app.private_key, "webhook_secret": app.hook.get("secret")}, status=201)
+
+    async def _no_icon(self, request: web.Request) -> web.Response:
+        return web.Response(status=204)
 
     async def _pull(self, request: web.Request) -> web.Response:
         place = request.match_info
