@@ -1,7 +1,7 @@
 PYTHON ?= python3
 SHARED ?= ../shared
 BIN := .venv/bin
-BENCHES ?= server soak commands ranking git_import suggest mail
+BENCHES ?= server soak commands ranking git_import suggest mail dashboard
 
 .PHONY: demo test lint conformance faults bench accuracy fuzz reference pin
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 from bot.dispatch.config import CONFIG_PATHS, S, Source, load_config
@@ -54,7 +54,8 @@ class Facts:
         self.default_branch = self.project.default_branch_ref
         self.guide = (self.project.contributing_guidelines or Link()).url or ""
         self.own_config = _config_file(self.project, "")
-        self.organisation_config = _config_file(organisation, "the organisation's ")
+        is_under_it = not self.project.name_with_owner.endswith("/.github")
+        self.organisation_config = _config_file(organisation if is_under_it else None, "the organisation's ")
         sources = [source for source in (self.organisation_config, self.own_config) if source]
         self.config = load_config(sources, repository.good_config, services.features)
         self.loaded: dict[object, Any] = {}
@@ -62,7 +63,7 @@ class Facts:
     def settings(self, kind: type[S]) -> S:
         return self.config.settings(kind)
 
-    @property
+    @cached_property
     def is_ignored(self) -> bool:
         """A bot's, a deleted account's, or one that the config rules out."""
         node = self.node

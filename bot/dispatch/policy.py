@@ -18,6 +18,10 @@ def matching(patterns: Iterable[str], paths: list[str]) -> set[str]:
     return {path for pattern in map(_pattern, patterns) for path in paths if pattern.matches(path)}
 
 
+def _has_word(text: str, word: str) -> bool:
+    return word in text and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+
+
 class Reviewers(Settings):
     """Suggested reviewers. `max` and `never` also bind cc lines, and `never` binds everything."""
 
@@ -54,6 +58,6 @@ class Ignore(Settings):
         return (
             author.lower() in self.authors
             or not {label.lower() for label in labels}.isdisjoint(label.lower() for label in self.labels)
-            or any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", title, re.IGNORECASE) for word in self.title_words)
+            or any(_has_word(title.lower(), word.lower()) for word in self.title_words)
             or any(fnmatchcase(base_branch, pattern) for pattern in self.base_branches if base_branch)
         )

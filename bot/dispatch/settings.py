@@ -13,6 +13,7 @@ from bot.yamlfile import KeyPath
 IS_ON = "(on)"
 LONGEST_LIST = 1000
 LONGEST_TEXT = 4000
+MOST_PATTERNS, LONGEST_PATTERN = 200, 200  # each is tried on every path
 
 Login = Annotated[str, Meta(title="login")]
 Pattern = Annotated[str, Meta(title="path pattern")]
@@ -93,14 +94,13 @@ def _clean(written: Any, kind: Any, path: KeyPath) -> Any:
             items = [
                 word for each in items for word in (re.split(r"[,\s]+", each) if isinstance(each, str) else [each])
             ]
-        if len(items) > LONGEST_LIST:
-            raise Mistake(path, f"more than {LONGEST_LIST} entries")
+        _check_length(len(items), item, path)
         cleaned = [_clean(each, item, (*path, index)) for index, each in enumerate(items) if each]
         return _AddsUp(cleaned) if ADDS_UP in notes else cleaned
     if get_origin(base) is dict:
-        if len(entries := _mapping(written, path)) > LONGEST_LIST:
-            raise Mistake(path, f"more than {LONGEST_LIST} entries")
-        return {key: _clean(value, get_args(base)[1], (*path, key)) for key, value in entries.items()}
+        name, item = get_args(base)
+        _check_length(len(entries := _mapping(written, path)), name, path)
+        return {_clean(key, name, (*path, key)): _clean(value, item, (*path, key)) for key, value in entries.items()}
     if isinstance(base, type) and issubclass(base, Settings):
         fields = fields_of(base)
         found = _known_keys(written, list(fields), path)
@@ -110,7 +110,14 @@ def _clean(written: Any, kind: Any, path: KeyPath) -> Any:
     return _scalar((written or "").strip(), kind, base, path)
 
 
+def _check_length(length: int, item: Any, path: KeyPath) -> None:
+    if length > (most := MOST_PATTERNS if item is Pattern else LONGEST_LIST):
+        raise Mistake(path, f"more than {most} entries")
+
+
 def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
+    if kind is Pattern and (text.startswith("!") or not 0 < len(text) <= LONGEST_PATTERN):
+        raise Mistake(path, f"expected a path pattern of up to {LONGEST_PATTERN} characters, with no leading `!`")
     if kind is Login:
         if not _LOGIN.fullmatch(login := text.removeprefix("@")):
             raise Mistake(path, "expected a person's GitHub login")

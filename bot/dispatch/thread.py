@@ -22,10 +22,12 @@ from bot.github.merged import change_from
 from bot.github.nodes import Account, Comment, RepositoryNode, ThreadNode
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart
 from bot.github.remote import Remote
-from bot.mentions import asked_in, handles_in, spoken_lines
+from bot.mentions import asked_in, handles_in, may_ask_someone, spoken_lines
 from bot.store import changes, preferences, repositories
 from bot.store.repositories import Repository
 from bot.store.threads import Ask, AskKind, StoredThread
+
+_MOST_CC_COMMENTS = 30
 
 decode_memory = msgspec.json.Decoder(Memory).decode
 
@@ -73,12 +75,12 @@ class Thread(Facts):
 
     async def named_in_cc_lines(self, *, by_outsiders: bool = True) -> list[str]:
         """By the author or a collaborator, in lower case. The author is the only outsider who ever counts."""
+        comments = [(who, said.body) for who, said in self.node.spoken_comments if may_ask_someone(said.body)]
         named: list[str] = []
-        for who, text in [(self.author, self.node.body), *((who, c.body) for who, c in self.node.spoken_comments)]:
-            if (more := asked_in(text)) and (
-                (by_outsiders and who == self.author) or await self.people.is_collaborator(who)
-            ):
-                named += more
+        for who, text in [(self.author, self.node.body), *comments[-_MOST_CC_COMMENTS:]]:
+            is_author = by_outsiders and who == self.author
+            if may_ask_someone(text) and (is_author or await self.people.is_collaborator(who)):
+                named += asked_in(text)
         return list(dict.fromkeys(name.lower() for name in named if name.lower() != self.author.login.lower()))
 
     def was_requested(self, login: str) -> bool:

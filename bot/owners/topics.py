@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from bot.mentions import handles_in, spoken_lines
+from bot.mentions import MENTION, handles_in, spoken_lines
 
 LONGEST_TOPIC = 50
 
@@ -45,7 +45,7 @@ def read_team_issue(texts: tuple[tuple[str, str], ...]) -> list[Entry]:
 
 def _lines(text: str) -> Iterator[tuple[str, bool, list[str]]]:
     for line in spoken_lines(_BULLET.sub(rf"\1{_WAS_A_BULLET} ", text.removeprefix("\ufeff"))) if "@" in text else ():
-        if logins := handles_in(line):
-            start = line[: line.index(f"@{logins[0]}")].strip()
+        if first := MENTION.search(line):
+            start = line[: first.start()].strip()
             is_marked = start.startswith(_WAS_A_BULLET) or start.endswith(":")
-            yield tidy_topic(start.removeprefix(_WAS_A_BULLET)), is_marked, logins
+            yield tidy_topic(start.removeprefix(_WAS_A_BULLET)), is_marked, handles_in(line)

@@ -63,14 +63,13 @@ def test_a_real_pull_request_gets_recent_reviewers_of_its_code(usher, tmp_path, 
 
 @pytest.mark.parametrize("document", DOCUMENTS, ids=lambda document: document.split("(")[0])
 def test_each_query_is_valid_and_pages_every_list(schema, document):
-    assert graphql.validate(schema, parsed := graphql.parse(document)) == []
+    parsed = graphql.parse(document)
+    assert graphql.validate(schema, parsed) == []
 
     class Connections(graphql.Visitor):
-        def enter_field(self, node, *_):
-            if node.selection_set and "nodes" in [
-                getattr(each, "name", node.name).value for each in node.selection_set.selections
-            ]:
-                [size] = [argument.value for argument in node.arguments if argument.name.value in ("first", "last")]
+        def enter_field(self, node, _key, _parent, _path, ancestors):
+            if node.name.value == "nodes":
+                [size] = [each.value for each in ancestors[-2].arguments if each.name.value in ("first", "last")]
                 assert isinstance(size, graphql.VariableNode) or 1 <= int(size.value) <= 100
 
     graphql.visit(parsed, Connections())
@@ -116,6 +115,7 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     github.add_comment(repository.pulls[80], None, "By a deleted account")
     repository.checks[pull.head] = {"run": Check(url="https://ci.example"), "status": Check(is_status=True)}
     await world.open()
+    await world.change(pull, "opened")
     await world.review(pull, "ada")
     await world.say(pull, "ada", "/usher merge")
     assert pull.queued

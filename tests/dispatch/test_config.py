@@ -53,6 +53,8 @@ def test_files_as_people_write_them_give_the_clean_result(text, never):
         ("topics:\n  issue: #12", "line 2, topics.issue: expected a whole number"),
         ("welcome:\n  message: {repo}", "put quotes around"),
         ("merge: {allow_author: maybe}", "`true` or `false`"),
+        ("ignore: {paths: '!docs'}", "no leading `!`"),
+        pytest.param(f"ignore: {{paths: [{'a, ' * 201}]}}", "more than 200 entries", id="patterns"),
         ("- reviewers", "line 1: expected lines of `key: value`"),
         pytest.param("#" * 200_000, "too large", id="large"),
         pytest.param("a: " + "[" * 30 + "]" * 30, "nested too deeply", id="deep"),

@@ -39,7 +39,8 @@ async def test_g21_a_veteran_is_known_by_account_under_a_new_login(world):
 @pytest.mark.parametrize("association", ["NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR"])
 async def test_g22_the_association_is_only_a_hint(world, association):
     world.github.open_pull(world.repository, "newcomer", is_issue=True)
-    assert is_warm(world, first := await world.open("newcomer", association=association))
+    first = await world.open("newcomer", association=association)
+    assert is_warm(world, first)
     first.closed = True
     assert not is_warm(world, await world.open("newcomer", association=association))
 

@@ -1,0 +1,65 @@
+"""Start-up, replay and the importers that have no benchmark of their own, at a usual size and ten times that."""
+
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.github.offline.github import PERSONAL_TOKEN
+from bot.history.jsonl import write_history
+from tests.bench.made_up_clone import USHER
+from tests.bench.traffic import FullPayloads, kafka
+from tests.processes import deployment
+
+
+async def seconds(command, runs=3, **variables):
+    """The median, by the clock."""
+
+    def once():
+        started = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | variables, timeout=300)
+        return time.perf_counter() - started
+
+    return statistics.median([await asyncio.to_thread(once) for _ in range(runs)])
+
+
+async def main(shared, folder):
+    bare, help_ = await seconds([sys.executable, "-c", ""], 9), await seconds([*USHER, "--help"], 9)
+    print(
+        f"usher --help {help_:.2f} s ({help_ / bare:.1f}x a bare Python); demo {await seconds([*USHER, 'demo']):.2f} s"
+    )
+    async with deployment(folder) as deployed:
+        github, payloads, started = deployed.github, FullPayloads(shared), time.perf_counter()
+        await (await deployed.start()).stop()
+        print(f"serve, from launch to listening and stopped again: {time.perf_counter() - started:.2f} s")
+        print("changes  deliveries  replay  import jsonl  import github  (seconds)")
+        for size in (1000, 10_000):
+            history, later = kafka(shared, size, github.clock.now())
+            write_history(file := folder / "history.jsonl", history)
+            repository = github.add_repository(f"made-up/project-{size}")
+            github.add_history(repository, history)
+            with (recording := folder / "recording.jsonl").open("w") as lines:
+                for place, row in enumerate(later[: size // 20]):
+                    at = github.clock.now() + timedelta(minutes=place)
+                    pull = deployed.new_pull(repository, row.author, title=row.title, created_at=at)
+                    print(json.dumps({"payload": payloads.of(pull), "files": row.files}), file=lines)
+            commands = [
+                ["replay", recording, "--history", file],
+                ["import", "jsonl", file, "--repo", repository.full_name],
+                ["import", "github", repository.full_name, "--limit", str(size)],
+            ]
+            times = [
+                await seconds([*USHER, *words], 1, **deployed.variables, GH_TOKEN=PERSONAL_TOKEN) for words in commands
+            ]
+            print(f"{size:7,}  {size // 20:10}  {times[0]:6.2f}  {times[1]:12.2f}  {times[2]:13.2f}")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        asyncio.run(main(Path(sys.argv[1]), Path(scratch)))
