@@ -69,7 +69,7 @@ class PostgresRunner(Runner):
             min_size=1,
             max_size=1,
             max_lifetime=300,
-            timeout=5,
+            timeout=self._presumed_dead / 6,
             reconnect_timeout=2,  # or the pool's pauses between tries grow to minutes
         )
         app = procrastinate.App(connector=connector)

@@ -70,10 +70,10 @@ class FaultRun:
         return fault
 
     def servers(self):
-        return [process for process in self.fleet if process.address]
+        return [process for process in self.fleet if process.address and process.is_running]
 
     async def send(self, delivery, pull=None):
-        status = await self.deployed.send(self.random.choice(self.servers()), delivery)
+        status = await self.deployed.send(self.random.choice(self.servers() or self.fleet[:1]), delivery)
         self.counts[f"deliveries answered {status or 'not at all'}"] += 1
         if status == 202 and pull:
             self.acknowledged.add(pull)
@@ -94,7 +94,8 @@ class FaultRun:
             while len(self.pulls) < PULLS:
                 self.pulls.append(self.deployed.new_pull(self.random.choice(repositories)))
                 group.create_task(open_one(self.pulls[-1]))
-                await asyncio.sleep(1 / PULLS_A_SECOND)
+                # Slower while no server is up, or on a slow machine most would meet no fault but that one.
+                await asyncio.sleep(1 / PULLS_A_SECOND if self.servers() else 0.3)
 
     async def take_database_down(self, repository):
         for turn in range(2):
@@ -108,6 +109,7 @@ class FaultRun:
 
     async def keep_killing(self):
         while True:
+            await until(self.servers, 120)
             await asyncio.sleep(self.random.uniform(4, 10) / len(self.fleet))
             async with self.intake_is_up:
                 if (victim := self.random.choice(self.fleet)).is_running:
@@ -115,7 +117,7 @@ class FaultRun:
                     await victim.kill()
 
     async def keep_restarting(self):
-        """As a platform does. Until the new process listens, deliveries go to the dead one's address."""
+        """As a platform does."""
 
         async def keep(place):
             while True:

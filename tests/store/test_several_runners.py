@@ -61,7 +61,7 @@ async def test_heartbeats_and_work_go_on_after_the_database_restarts_under_a_bus
         await until(lambda: len(one.notes.started) == 16)
         postgres.ask("CHECKPOINT")
         postgres.stop()
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(0.6)  # long enough for a heartbeat to fail
         await asyncio.to_thread(postgres.start)
         await until(heartbeats_since_the_restart, 15)
         for key in keys:
