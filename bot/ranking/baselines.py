@@ -16,9 +16,9 @@ def file_authors(experience: Experience, proposal: Proposal) -> Counter[str]:
     files = np.array([keys.key(keys.FILE, path) for path in proposal.files[: keys.SWEEPING]], np.uint64)
     _, rows, _, _ = experience.index.look_up(files, _CHANGES_A_FILE)
     _, people, roles = experience.parts(rows)
-    return Counter(map(experience.names.__getitem__, people[roles == AUTHORED].tolist()))
+    return experience.tally(people[roles == AUTHORED])
 
 
 def most_counted(counts: Counter[str], proposal: Proposal) -> list[str]:
     author = (proposal.author or "").lower()
-    return [person for person, _ in counts.most_common(11) if person.lower() != author][:10]
+    return [person for person, _ in counts.most_common()[:11] if person.lower() != author][:10]

@@ -12,9 +12,9 @@ from bot.ranking.model import Candidate
 from bot.ranking.proposal import Proposal
 
 LOAD_WINDOW = timedelta(days=30)
-WORTH_A_PING = 0.14  # the chance of reviewing that earns a place after the first
-NEARLY_AS_GOOD = 0.6  # load never makes someone yield to a person whose chance is below this part of theirs
-_WEAK = 0.4
+WORTH_A_PING = 0.145  # the chance of reviewing that earns a place after the first
+NEARLY_AS_GOOD = 0.5  # load never makes someone yield to a person whose chance is below this part of theirs
+_WEAK = 0.5
 _THIN_HISTORY = 50  # changes
 _FEW_PINGS = 4  # added to both sides of a comparison, so that a quiet month proves nothing
 _USUAL_REQUESTS = 3
@@ -32,7 +32,7 @@ def recent_reviews(experience: Experience, at: datetime) -> Counter[str]:
     first = max(0, len(experience) - _BUSIEST_WINDOW)
     rows = first + np.flatnonzero(experience.merged.values[first:] > at.timestamp() - LOAD_WINDOW.total_seconds())
     _, people, roles = experience.parts(rows)
-    return Counter(map(experience.names.__getitem__, people[roles == REVIEWED].tolist()))
+    return experience.tally(people[roles == REVIEWED])
 
 
 def eligible(
@@ -76,14 +76,16 @@ def _idler_first(candidates: list[Candidate], load: Load) -> list[Candidate]:
     reviews = _lowered(load.reviews) or dict.fromkeys([*pings, *(each.person.lower() for each in candidates)], 1)
     pings_per_review = sum(pings.values()) / (sum(reviews.values()) or 1)
 
-    def appeal(candidate: Candidate) -> float:
+    def burden(candidate: Candidate) -> float:
         person = candidate.person.lower()
         fair = pings_per_review * reviews.get(person, 0)
         overasked = max(1, (pings.get(person, 0) + _FEW_PINGS) / (fair + _FEW_PINGS))
         queue = 1 + 0.1 * max(0, requests.get(person, 0) - _USUAL_REQUESTS)
-        return candidate.probability * max(NEARLY_AS_GOOD, 1 / (overasked * queue))
+        return overasked * queue
 
-    return sorted(candidates, key=appeal, reverse=True)
+    burdens = {candidate: burden(candidate) for candidate in candidates}
+    lightest = min(burdens.values())
+    return sorted(candidates, key=lambda each: -each.probability * max(NEARLY_AS_GOOD, lightest / burdens[each]))
 
 
 def _lowered(counts: Mapping[str, float]) -> dict[str, float]:

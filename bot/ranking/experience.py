@@ -1,6 +1,7 @@
 """What one repository's history taught: who took part in each change, and an index to find changes by."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -98,6 +99,11 @@ class Experience:
     def former_paths(self, files: Iterable[str]) -> list[str]:
         former = [self._former_paths[path] for path in files if path in self._former_paths]
         return former + [self._former_paths[path] for path in former if path in self._former_paths]
+
+    def tally(self, people: Array) -> Counter[str]:
+        counts = np.bincount(people)
+        named = counts.nonzero()[0]
+        return Counter(dict(zip(map(self.names.__getitem__, named.tolist()), counts[named].tolist(), strict=True)))
 
     def careers(self, people: Array) -> Array:
         """A row for each person: REVIEWS, CHANGES, and the times of their last and first of each (0 for never)."""

@@ -13,7 +13,7 @@ from bot.ranking.proposal import opened_at
 from bot.ranking.replay import replay
 from bot.ranking.signals import MOST_CANDIDATES, MOST_PRECEDENTS, Signals, gather
 
-_MOST_EXAMPLES = 15_000  # the latest of each history, at 14 kB each
+_MOST_EXAMPLES = 15_000  # the latest of each history, at 17 kB each
 _TEAMS, _CHANGES_A_TEAM = 4, 450
 _UNREVIEWED_EXAMPLES = 200
 

@@ -9,9 +9,9 @@ from bot.ranking.experience import Experience
 from bot.ranking.index import Array
 from bot.ranking.proposal import Proposal
 
-LATEST = 256  # changes that are neighbours whatever they touched
-_MOST_ENTRIES = 3000  # read from the index, which keeps the cost the same however long the history
-_MOST_FOR_A_KEY, _LEAST_FOR_A_KEY = 100, 12
+LATEST = 200  # changes that are neighbours whatever they touched
+_MOST_ENTRIES = 1800  # read from the index, which keeps the cost the same however long the history
+_MOST_FOR_A_KEY, _LEAST_FOR_A_KEY = 64, 12
 _MOST_TOPICS = 20
 _HALVINGS = np.exp2(-np.arange(_MOST_FOR_A_KEY).clip(max=40))
 _PATH_CHANNELS = slice(keys.FILE, keys.NAME_WORD + 1)

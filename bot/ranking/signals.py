@@ -78,9 +78,9 @@ def gather(experience: Experience, proposal: Proposal) -> Evidence | None:
     telling[change[role == REVIEWED]] = 1
 
     masses = views @ telling
-    reviewed = views @ parts[REVIEWED] / (masses[..., None] + 0.1)
-    wrote = views[1::2] @ parts[AUTHORED] / (totals[1::2, :, None] + 0.1)
-    shares = np.concatenate([reviewed, wrote]).reshape(-1, len(people) + 1)[:, :-1]
+    reviewed = views.reshape(-1, len(ages)) @ parts[REVIEWED] / (masses.reshape(-1, 1) + 0.1)
+    wrote = views[1::2].reshape(-1, len(ages)) @ parts[AUTHORED] / (totals[1::2].reshape(-1, 1) + 0.1)
+    shares = np.concatenate([reviewed, wrote])[:, :-1]
     careers = experience.careers(people).T
     candidates = np.concatenate(
         [
