@@ -68,6 +68,7 @@ async def test_a_delivery_that_is_never_stored_is_asked_for_once(world):
 
 async def test_a_delivery_that_always_fails_is_asked_for_ever_less_often_and_then_no_more(world):
     hopeless, started, hours = miss(world, about_pull(world.new_pull(), "opened")), world.clock.now(), []
+    await world.services.runner.stop()  # or it would run rounds beside these
     for _ in range(70):
         await keep_up(world.services, [world.services.job("round", "upkeep", "upkeep", Payload(), 0)])
         for delivery in asked_for(world):
