@@ -22,6 +22,7 @@ from bot.github.transport import Transport, over_http
 from bot.logs import without_credentials
 from bot.store import overview, repositories
 from bot.store.database import open_database
+from bot.store.schema import state_of_tables
 from bot.web.pages import count_of
 
 SHORTEST_PASSWORD = 12
@@ -118,7 +119,7 @@ def _database(environment: Environment, clock: Clock) -> Iterator[Finding]:
 
 
 def _contents(connection: Connection, name: str, clock: Clock) -> Iterator[Finding]:
-    tables = overview.state_of_tables(connection)
+    tables = state_of_tables(connection)
     if tables == "newer":
         yield fault("database", f"{name} was migrated by a newer Usher", "Upgrade this one.")
         return

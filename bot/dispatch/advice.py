@@ -1,5 +1,6 @@
 """The ranker's advice for a live pull request, limited to people who may be asked."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Suggestion(NamedTuple):
 
 async def best_first(thread: Thread, people: list[Account]) -> list[Account]:
     history, proposal = await thread.history(), await _proposal(thread)
-    ranked = await thread.services.histories.think(lambda: rank(history.experience, proposal))
+    ranked = await thread.think(lambda: rank(history.experience, proposal))
     places = {candidate.person.lower(): place for place, candidate in enumerate(ranked)}
     return sorted(
         people, key=lambda person: places.get(history.names.get(person.id, person.login).lower(), len(places))
@@ -37,13 +38,15 @@ async def best_first(thread: Thread, people: list[Account]) -> list[Account]:
 
 async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
     """Those who are already involved count towards the cap, unless the question is asked `afresh`."""
-    settings, think = pull.settings(Reviewers), pull.services.histories.think
+    settings = pull.settings(Reviewers)
     history, ownership, involved = await pull.history(), await pull.ownership(), await pull.involved()
     proposal = await _proposal(pull)
     if not proposal.files and await pull.changed_files():  # every path is ignored
         return []
     experience = history.experience
-    ranked = await think(lambda: eligible(experience, proposal, rank(experience, proposal), settings.inactive_days))
+    ranked = await pull.think(
+        lambda: eligible(experience, proposal, rank(experience, proposal), settings.inactive_days)
+    )
     ranked = [candidate for candidate in ranked if candidate.person.lower() not in ownership.emeritus][:_CANDIDATES]
     for_request = settings.notify == "request"
     found = await pull.people.available([each.person for each in ranked], ids=history.ids, for_request=for_request)
@@ -65,7 +68,7 @@ async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
             for name, probability in choose(candidates, limit=settings.max, asked=() if afresh else involved, load=load)
         ]
 
-    return await think(decide)
+    return await pull.think(decide)
 
 
 async def always_told(pull: Thread) -> list[Account]:
@@ -73,7 +76,7 @@ async def always_told(pull: Thread) -> list[Account]:
     rules, paths = pull.settings(Reviewers).always, await pull.paths()
     names = sorted((await pull.ownership()).required)
     if rules:
-        names += await pull.services.histories.think(
+        names += await asyncio.to_thread(
             lambda: [login for pattern, logins in rules.items() if matching([pattern], paths) for login in logins]
         )
     room = MOST_ALWAYS_TOLD - sum(ask.kind == "told" for ask in pull.asks)

@@ -1,5 +1,6 @@
 """What a handler can know about a pull request or issue. All but the first snapshot is loaded on demand."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import cached_property, wraps
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 # A pull request has dragged in another branch when this many of its commits are by this many other people.
 FOREIGN_COMMITS, FOREIGN_AUTHORS = 20, 3
+_FEW_FILES = 30
 
 
 def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaitable[T]]:
@@ -81,6 +83,10 @@ class Facts:
     async def history(self) -> History:
         return await self.services.histories.of(self.repository)
 
+    async def think(self, work: Callable[[], T]) -> T:
+        """For all work on the history's experience."""
+        return await self.services.histories.think(work, is_quick=self.node.changed_files <= _FEW_FILES)
+
     @_once
     async def changed_files(self) -> list[FileChange]:
         listed = list(self.node.files or ())
@@ -94,7 +100,7 @@ class Facts:
         """Those that count: old names too, ignored paths not."""
         names = (name for file in await self.changed_files() for name in (file.filename, file.previous_filename))
         paths, ignore = list(dict.fromkeys(filter(None, names))), self.settings(Ignore)
-        return await self.services.histories.think(lambda: ignore.counted(paths)) if ignore.paths else paths
+        return await asyncio.to_thread(ignore.counted, paths) if ignore.paths else paths
 
     @_once
     async def owner_texts(self) -> dict[str, str]:
@@ -107,7 +113,7 @@ class Facts:
         paths, texts, place = await self.paths(), await self.owner_texts(), self.settings(Reviewers).codeowners
         if not texts:
             return Ownership()
-        return await self.services.histories.think(lambda: find_owners(paths, texts, place))
+        return await asyncio.to_thread(find_owners, paths, texts, place)
 
     async def texts(self, commit: str, paths: list[str]) -> dict[str, str]:
         """Those of these files that exist at this commit."""

@@ -3,9 +3,9 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
@@ -20,7 +20,7 @@ from bot.store.repositories import Repository
 
 T = TypeVar("T")
 
-MOST_BYTES = 200_000_000
+MOST_BYTES = 260_000_000  # with the rest of a process, this fits a 512 MB dyno
 _BYTES_A_PERSON = 300
 
 
@@ -66,10 +66,17 @@ class Histories:
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._building = asyncio.Lock()  # one at a time, to bound memory and leave connections for intake
         self._thinker = ThreadPoolExecutor(1, "ranking")
+        self._last_thought: Future[Any] | None = None
 
-    async def think(self, work: Callable[[], T]) -> T:
-        """All use of an Experience goes through one thread, so it neither holds up intake nor meets a change."""
-        return await asyncio.get_running_loop().run_in_executor(self._thinker, work)
+    async def think(self, work: Callable[[], T], *, is_quick: bool = False) -> T:
+        """All use of an Experience takes turns here, so that none meets a change, and long work is done in a thread.
+
+        Quick work, of a millisecond or two, is over sooner than a thread would hand the interpreter back to intake.
+        """
+        if is_quick and (not self._last_thought or self._last_thought.done()):
+            return work()
+        self._last_thought = thought = self._thinker.submit(work)
+        return await asyncio.wrap_future(thought)
 
     async def of(self, repository: Repository) -> History:
         """At least as new as this row, which is how one process sees what another has learned."""
@@ -89,7 +96,7 @@ class Histories:
 
     async def _extend(self, history: History, repository: Repository) -> bool:
         rows = await self._database.read_much(changes.revised, repository.id, history.revision, repository.revision)
-        return await self.think(lambda: history.extend(repository, rows))
+        return await self.think(lambda: history.extend(repository, rows), is_quick=len(rows) <= 2)
 
 
 def _build(connection: Connection, repository: Repository) -> History:

@@ -64,10 +64,11 @@ async def open_services(
     clock: Clock | None = None,
     dry_run: bool = False,
     record_to: Path | None = None,
+    is_scratch: bool = False,
 ) -> AsyncIterator[Services]:
     """Migrates the database. No work runs until `worker.start`."""
     clock = clock or Clock()
-    database = open_database(environment.database_url)
+    database = open_database(environment.database_url, is_scratch=is_scratch)
     runner = _runner(database, clock)
     histories = Histories(database)
     github = GitHubApp(transport, environment.gh_api_url, clock, sign_jwt)

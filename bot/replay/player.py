@@ -71,7 +71,9 @@ class Player:
             environment = Environment(
                 database_url=f"sqlite:///{folder}/replay.db", gh_api_url="http://127.0.0.1", usher_pace_writes=False
             )
-            async with open_services(environment, self._features, self._github, str, clock=self._clock) as services:
+            async with open_services(
+                environment, self._features, self._github, str, clock=self._clock, is_scratch=True
+            ) as services:
                 await start_working(services)
                 latest: dict[int, datetime] = {}  # for each thread, whose time never runs backwards
                 for place, (recorded, seen) in enumerate(script):

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, Operati
 
 from bot.errors import BadInput
 from bot.logs import without_credentials
-from bot.store.sql import Turn, take_turn
+from bot.store.schema import upgrade
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Database:
 
     def migrate(self) -> None:
         try:
-            self.transact(_upgrade)
+            self.transact(upgrade)
         except DatabaseError as error:
             raise BadInput(f"DATABASE_URL: {without_credentials(str(error.orig).splitlines()[0])}") from None
 
@@ -81,15 +81,17 @@ _Write = tuple[Callable[[Connection], Any], "asyncio.Future[Any]"]
 
 
 class SQLiteDatabase(Database):
-    """Statements take microseconds, so they run on the event loop. Only waiting for the lock and the disk is handed
+    """Statements take microseconds, so they run on the event loop. Only waiting for the disk is handed
     to a thread, and the writes that arrive meanwhile share the next commit."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, is_scratch: bool) -> None:
         super().__init__(engine)
         self.after_commit: list[Callable[[], None]] = []
+        self._is_scratch = is_scratch
         self._waiting: list[_Write] = []
         self._committing: asyncio.Task[None] | None = None
         self._reader: Connection | None = None
+        self._writer: Connection | None = None
 
     async def read(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         self._reader = self._reader or self.engine.connect()
@@ -105,8 +107,8 @@ class SQLiteDatabase(Database):
     async def close(self) -> None:
         if self._committing:
             await self._committing
-        if self._reader:
-            self._reader.close()
+        for connection in filter(None, (self._reader, self._writer)):
+            connection.close()
         await super().close()
 
     def _begin(self, connection: Connection) -> None:
@@ -120,10 +122,7 @@ class SQLiteDatabase(Database):
     async def _commit(self, group: list[_Write]) -> None:
         self.after_commit.clear()
         try:
-            with self.engine.connect() as connection:
-                await self._in_thread(partial(self._begin, connection))
-                results = [query(connection) for query, _ in group]
-                await self._in_thread(connection.commit)
+            results = await self._write_together([query for query, _ in group])
         except Exception as error:
             for write in group:
                 if len(group) > 1 and not isinstance(error, DatabaseDown):
@@ -137,16 +136,45 @@ class SQLiteDatabase(Database):
             if not done.done():
                 done.set_result(result)
 
+    async def _write_together(self, queries: list[Callable[[Connection], Any]]) -> list[Any]:
+        if not (connection := self._writer):
+            connection = self._writer = self.engine.connect()
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")  # SQLite's own waiting would stop the event loop
+            connection.detach()
+        try:
+            await self._take_lock(connection)
+            results = [query(connection) for query in queries]
+            if self._is_scratch:
+                connection.commit()
+            else:
+                await self._in_thread(connection.commit)
+        except Exception:
+            connection.rollback()
+            raise
+        return results
 
-def open_database(address: str) -> Database:
-    """Connects on first use."""
+    async def _take_lock(self, connection: Connection) -> None:
+        """A command such as `usher import` may be holding it."""
+        for _ in range(100):
+            with suppress(OperationalError):
+                return self._begin(connection)
+            await asyncio.sleep(_SECONDS_FOR_A_LOCK / 100)
+        self._begin(connection)
+
+
+def open_database(address: str, *, is_scratch: bool = False) -> Database:
+    """Connects on first use. A scratch SQLite file need not survive a crash, so nothing waits for the disk."""
     url = _parse(address)
     if url.drivername == "sqlite":
         engine = create_engine(
             url, connect_args={"isolation_level": None, "timeout": _SECONDS_FOR_A_LOCK}, hide_parameters=True
         )
-        event.listen(engine, "connect", _make_durable)
-        return SQLiteDatabase(engine)
+        # secure_delete: what is erased must not linger in free pages.
+        pragmas = (
+            f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'OFF' if is_scratch else 'FULL'}; PRAGMA secure_delete=ON"
+        )
+        event.listen(engine, "connect", lambda connection, _record: connection.executescript(pragmas))
+        return SQLiteDatabase(engine, is_scratch)
     return Database(
         create_engine(
             url,
@@ -172,20 +200,3 @@ def _parse(address: str) -> URL:
     if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
         return url
     raise BadInput("DATABASE_URL: expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
-
-
-def _make_durable(connection: Any, _record: object) -> None:
-    # secure_delete: what is erased must not linger in free pages.
-    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
-
-
-def _upgrade(connection: Connection) -> None:
-    from alembic import command, config, util
-
-    take_turn(connection, Turn.MIGRATING)
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    try:
-        command.upgrade(settings, "head")
-    except util.CommandError:
-        raise BadInput("DATABASE_URL: a newer Usher has migrated this database. Upgrade this one") from None

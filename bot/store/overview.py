@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -60,17 +59,6 @@ class Backlog(msgspec.Struct):
 
 class _ThreadAsk(Ask, kw_only=True):
     number: int
-
-
-def state_of_tables(connection: Connection) -> Literal["current", "older", "newer"]:
-    from alembic.runtime.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-
-    migrations = ScriptDirectory(Path(__file__).with_name("migrations"))
-    current = MigrationContext.configure(connection, opts={"version_table": "usher_version"}).get_current_revision()
-    if current == migrations.get_current_head():
-        return "current"
-    return "older" if current in (None, *(each.revision for each in migrations.walk_revisions())) else "newer"
 
 
 def history_sizes(connection: Connection, repository_ids: list[int]) -> dict[int, int]:

@@ -3,7 +3,8 @@
 import asyncio
 import fcntl
 import heapq
-from collections import Counter
+import time
+from collections import Counter, deque
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,8 @@ from bot.store.runner import SECONDS_TO_STOP, Runner, Work
 
 MOST_AT_ONCE = 48
 MOST_FOR_AN_INSTALLATION = 8
+# While this many jobs arrive within this many seconds, only one runs: GitHub waits for an answer, and work can wait.
+_SURGE, _SURGE_SECONDS = 32, 0.1
 _LONGEST_NAP = 60  # seconds; the wall clock may be set while we sleep
 
 
@@ -34,6 +37,8 @@ class SQLiteRunner(Runner):
         self._ready: dict[int, dict[str, None]] = {}  # each installation's keys, and both in order of their turn
         self._running: dict[str, asyncio.Task[None]] = {}
         self._shares: Counter[int] = Counter()
+        self._arrivals: deque[float] = deque([-_SURGE_SECONDS], _SURGE)
+        self._lull: asyncio.TimerHandle | None = None
 
     def schedule(self, connection: Connection, job: Job) -> None:
         self._database.after_commit.append(partial(self._add, job.key, job.installation_id, job.run_at.timestamp()))
@@ -72,6 +77,7 @@ class SQLiteRunner(Runner):
     def _add(self, key: str, installation_id: int, at: float) -> None:
         if at <= self._clock.now().timestamp():
             self._ready.setdefault(installation_id, {})[key] = None
+            self._arrivals.append(time.monotonic())
             self._start_ready()
         else:
             heapq.heappush(self._timers, (at, installation_id, key))
@@ -92,10 +98,17 @@ class SQLiteRunner(Runner):
         self._start_ready()
 
     def _start_ready(self) -> None:
-        while self._work and len(self._running) < MOST_AT_ONCE and (turn := self._take_turn()):
+        is_surge = time.monotonic() - self._arrivals[0] < _SURGE_SECONDS
+        if is_surge and not self._lull:
+            self._lull = asyncio.get_running_loop().call_later(_SURGE_SECONDS, self._look_for_lull)
+        while self._work and len(self._running) < (1 if is_surge else MOST_AT_ONCE) and (turn := self._take_turn()):
             installation_id, key = turn
             self._shares[installation_id] += 1
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
+
+    def _look_for_lull(self) -> None:
+        self._lull = None
+        self._start_ready()
 
     def _take_turn(self) -> tuple[int, str] | None:
         for installation_id, keys in self._ready.items():
