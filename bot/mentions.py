@@ -21,8 +21,9 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 _HINT = re.compile(r"\bcc\b|\br\?|review|take a look|ptal", re.IGNORECASE)
-_CODE = "\N{OBJECT REPLACEMENT CHARACTER}"  # stands in for code, so that the words around it do not join up
-_QUOTING_TAG = re.compile(r"<(/?)(?:code|pre|blockquote|kbd|del|s)\b", re.IGNORECASE)
+CODE = "\N{OBJECT REPLACEMENT CHARACTER}"  # stands in for code, so that the words around it do not join up
+_HTML = re.compile(r"(<!--.*?(?:-->|\Z)|</?[A-Za-z][^<>]*>)", re.DOTALL)
+_QUOTING_TAG = re.compile(r"<(/?)(pre|blockquote|script|style|code|kbd|del|s)[\s>]", re.IGNORECASE)
 
 
 @cache
@@ -34,19 +35,35 @@ def _markdown() -> "MarkdownIt":
 
 @lru_cache(maxsize=128)
 def spoken_lines(text: str) -> tuple[str, ...]:
-    """The lines of a text without its quotes, code, struck-out words and HTML."""
+    """The lines of a text without its quotes, code, struck-out words, tags and HTML comments."""
     spoken = []
     hidden = 0
+    # An unclosed <S> is more likely a type parameter than a strike through all that follows.
+    quoting = {"pre", "blockquote"} | {name.lower() for slash, name in _QUOTING_TAG.findall(text) if slash}
     for token in _tokens(text):
         if token.type in ("blockquote_open", "blockquote_close", "s_open", "s_close"):
             hidden = max(0, hidden + token.nesting)
         elif token.type in ("html_inline", "html_block"):
-            hidden = max(0, hidden + sum(-1 if slash else 1 for slash in _QUOTING_TAG.findall(token.content)))
+            for place, piece in enumerate(_HTML.split(token.content)):
+                if not place % 2:  # text, such as the line under a pasted image
+                    spoken.append(re.sub(r"`[^`]*`", CODE, piece) if not hidden else "")
+                elif (tag := _QUOTING_TAG.match(piece)) and tag[2].lower() in quoting:
+                    hidden = max(0, hidden + (-1 if tag[1] else 1))
         elif token.type in ("text", "code_inline"):
-            spoken.append(token.content if token.type == "text" and not hidden else _CODE)
+            spoken.append(token.content if token.type == "text" and not hidden else CODE)
         if token.block or token.type in ("softbreak", "hardbreak"):
             spoken.append("\n")
-    return tuple(line.strip() for line in "".join(spoken).split("\n") if line.strip(f" {_CODE}"))
+    return tuple(line.strip() for line in "".join(spoken).split("\n") if line.strip(f" {CODE}"))
+
+
+def without_comments(text: str) -> str:
+    """Leaves out only what Markdown takes for an HTML comment, so not a `<!--` in code."""
+    text = text.replace("\r", "")
+    for token in _tokens(text):
+        if token.type in ("html_inline", "html_block"):
+            for comment in (each for each in _HTML.findall(token.content) if each.endswith("-->")):
+                text = text.replace(comment, "", 1)
+    return text
 
 
 def _tokens(text: str) -> Iterator["Token"]:
@@ -65,6 +82,11 @@ def _tokens(text: str) -> Iterator["Token"]:
 def handles_in(text: str) -> list[str]:
     """Logins, and teams as org/team, without the @."""
     return [handle[1:] for handle in MENTION.findall(text)]
+
+
+def mentioned_in(text: str) -> set[str]:
+    """Those whom GitHub has notified of it, in lower case."""
+    return {handle.lower() for line in spoken_lines(text) for handle in handles_in(line)} if "@" in text else set()
 
 
 def may_ask_someone(text: str) -> bool:

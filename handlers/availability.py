@@ -14,12 +14,12 @@ MOST_OPEN_REQUESTS = 1000
 feature = Feature("availability")
 
 
-@feature.command("optout", "Never ping me.", aliases=("opt-out", "stop"), on_issues=True)
+@feature.command("optout", "Never ping me.", aliases=("opt-out", "opt out", "stop"), on_issues=True)
 async def opt_out(order: Order, thread: Thread) -> None:
     _set(order, thread, OPTED_OUT, True)
 
 
-@feature.command("optin", "Undo `optout`.", aliases=("opt-in",), on_issues=True)
+@feature.command("optin", "Undo `optout`.", aliases=("opt-in", "opt in"), on_issues=True)
 async def opt_in(order: Order, thread: Thread) -> None:
     _set(order, thread, OPTED_OUT, False)
 

@@ -9,6 +9,7 @@ from bot.dispatch.markup import code, plain
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Commit
+from bot.mentions import without_comments
 
 NEED = Need("merge", "`/usher merge`", {"contents": "write", "checks": "read", "statuses": "read"})
 GREEN = ("SUCCESS", "SKIPPED", "NEUTRAL")
@@ -82,7 +83,7 @@ async def _unfinished_checks(pull: Thread) -> str:
 
 
 def _message(body: str, commits: list[Commit], author_id: int) -> str:
-    text = _without_mentions(re.sub(r"<!--.*?(?:-->|\Z)", "", body.replace("\r", ""), flags=re.DOTALL)).strip()
+    text = _without_mentions(without_comments(body)).strip()
     authors = [commit.author for commit in commits if commit.author and commit.author.email]
     credited = {address.lower() for _, address in CO_AUTHOR.findall(text)}
     credited |= {f"{author.email}".lower() for author in authors if author.user and author.user.id == author_id}

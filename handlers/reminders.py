@@ -84,8 +84,10 @@ async def _whose_turn(pull: Thread) -> tuple[list[Account], str]:
         for ask in pull.asks
         if ask.kind == "suggested" and ask.login in pinged
     ]
-    reviewers = [who for who in node.requested if who.is_person] or [who for who, _ in node.submitted_reviews] or asked
-    return await _reachable(pull, [who for who in reviewers if who not in standing]), "your review"
+    for group in ([who for who in node.requested if who.is_person], [who for who, _ in node.submitted_reviews], asked):
+        if people := await _reachable(pull, [who for who in group if who not in standing]):
+            return people, "your review"
+    return [], ""
 
 
 async def _reachable(pull: Thread, people: list[Account]) -> list[Account]:

@@ -71,7 +71,7 @@ async def suggest_others(order: Order, pull: Thread) -> None:
 async def _ask(pull: Thread, chosen: list[Suggestion]) -> str:
     caveats = []
     # Beside people who are already asked, a low probability says nothing about the evidence.
-    if is_weak(Candidate(each.person.login, each.probability) for each in chosen) and not await pull.involved():
+    if is_weak(Candidate(each.person.login, each.probability) for each in chosen) and not await pull.reviewers_so_far():
         caveats.append("The history points to nobody in particular, so this is a best guess.")
     if (read := len(await pull.changed_files())) < pull.node.changed_files:
         caveats.append(f"GitHub listed only {read:,} of the {pull.node.changed_files:,} changed files.")

@@ -7,15 +7,16 @@ from typing import Annotated
 
 from bot.dispatch.advice import best_first
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature, Need, Order, Refusal
-from bot.dispatch.markup import code, mentions
+from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.settings import Login, Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.owners.topics import LONGEST_TOPIC, read_team_issue, tidy_topic, topics_of
+from bot.owners.topics import read_team_issue, tidy_topic, topics_of, typed_topics
 from bot.store.preferences import subscription
 
 ON_ISSUES = Need("issues", "Topics and replies to commands on issues", {"issues": "write"}, ("issues",))
 MOST_IN_A_COMMAND = 10
+EVERY_TOPIC = ""
 
 
 class Topics(Settings):
@@ -58,23 +59,25 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
 
 
 @feature.command("subscribe TOPIC", "Tell me of everything with this tag or label.", on_issues=True)
-async def subscribe(order: Order, thread: Thread) -> None:
-    _set(order, thread, 1)
+async def subscribe(order: Order, thread: Thread) -> str:
+    return f"{plain(order.by.login)} now hears of {_set(order, thread, 1)}."
 
 
-@feature.command("unsubscribe TOPIC", "Stop that, whoever subscribed me.", on_issues=True)
-async def unsubscribe(order: Order, thread: Thread) -> None:
-    _set(order, thread, 0)
+@feature.command("unsubscribe TOPIC | all", "Stop that, whoever subscribed me.", on_issues=True)
+async def unsubscribe(order: Order, thread: Thread) -> str:
+    return f"{plain(order.by.login)} no longer hears of {_set(order, thread, 0)}."
 
 
-def _set(order: Order, thread: Thread, value: float) -> None:
-    topics = topics_of(order.words if "[" in order.words else f"[{order.words}]", [])
-    if not 0 < len(topics) <= MOST_IN_A_COMMAND or any(len(t) > LONGEST_TOPIC or not t.isprintable() for t in topics):
-        raise Refusal("Name a topic, as in `/usher subscribe docs`. `/usher optout` stops every ping.")
+def _set(order: Order, thread: Thread, value: float) -> str:
+    """Returns what was understood, to be said back: any words make a topic, so a slip would otherwise go unseen."""
     if "@" in order.words:
         raise Refusal("Everyone subscribes only themselves. Maintainers have `topics.teams` in the config.")
-    for topic in topics:
+    if not 0 < len(topics := typed_topics(order.words)) <= MOST_IN_A_COMMAND:
+        raise Refusal("Name a topic in plain text, as in `/usher subscribe docs`. `/usher optout` stops every ping.")
+    is_all = topics == ["all"] and not value
+    for topic in [EVERY_TOPIC] if is_all else topics:
         thread.set_preference(order.by, subscription(thread.repository.id, topic), value, order.at)
+    return "any topic" if is_all else ", ".join(map(code, topics))
 
 
 async def _subscribers(thread: Thread, topics: list[str]) -> tuple[dict[str, str], dict[str, int]]:
@@ -93,8 +96,8 @@ async def _subscribers(thread: Thread, topics: list[str]) -> tuple[dict[str, str
             if entry.topic in topics and (entry.written_by == entry.login or entry.written_by in collaborators):
                 listed.append((entry.topic, entry.login))
                 volunteers |= {entry.login: writers[entry.login].id} if entry.written_by == entry.login else {}
-    for topic, said in await thread.people.subscriptions(topics):
-        listed = [each for each in listed if each != (topic, said.login.lower())]
+    for topic, said in await thread.people.subscriptions([*topics, EVERY_TOPIC]):  # oldest first
+        listed = [(t, login) for t, login in listed if login != said.login.lower() or topic not in (t, EVERY_TOPIC)]
         if said.value:
             listed.append((topic, said.login.lower()))
             volunteers[said.login.lower()] = said.person_id

@@ -47,14 +47,14 @@ async def greet(event: Event, pull: Thread) -> None:
 @feature.register("pull_request", action="closed")
 async def congratulate(event: Event, pull: Thread) -> None:
     message = pull.settings(Welcome).first_merge_message
-    if message and pull.node.merged_at and pull.is_ours:
+    if message and pull.node.merged_at and pull.is_ours and pull.author.id not in (await pull.history()).authors:
         others = await pull.authors_other_pulls()
         if others is not None and not any(other.merged for other in others):
             pull.say_once("first-merge", _filled(message, pull))
 
 
 async def _is_first_timer(pull: Thread) -> bool:
-    if pull.node.author_association in NOT_NEW or pull.author.id in (await pull.history()).names:
+    if pull.node.author_association in NOT_NEW or pull.author.id in (await pull.history()).authors:
         return False
     others = await pull.authors_other_pulls()
     return others is not None and all(other.number > pull.number and not other.merged for other in others)

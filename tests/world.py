@@ -148,9 +148,7 @@ class World:
 
     def pinged(self, pull):
         """Everyone whom Usher's comments mention, as GitHub would read them."""
-        # The parser leaves out whole blocks of HTML, and each section starts with one.
-        texts = (body.replace("-->\n", "-->\n\n").replace("<sub>", "") for body in self.said(pull))
-        return [login for text in texts for login in handles_in("\n".join(spoken_lines(text)))]
+        return [login for body in self.said(pull) for login in handles_in("\n".join(spoken_lines(body)))]
 
     async def stored(self):
         return await self.services.database.read(repositories.by_id, self.repository.id)

@@ -41,7 +41,8 @@ def read_policy(checkout: Path | None, load_features: LoadFeatures) -> Policy:
     policy: Policy | None = recall(key := f"policy {sources}")
     if not policy:
         config = checked_config(sources, load_features())
-        remember(key, policy := Policy(config.settings(Reviewers), config.settings(Ignore)))
+        reviewers = Reviewers(max=0) if "reviewers" in config.switched_off else config.settings(Reviewers)
+        remember(key, policy := Policy(reviewers, config.settings(Ignore)))
     return policy
 
 

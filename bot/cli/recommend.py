@@ -39,7 +39,6 @@ def recommend(
     experience, settings = learned.experience, policy.reviewers
     paths = policy.ignore.counted(proposal.files)
     if proposal.files and not paths:
-        note("The config ignores all of these paths.")
         return []
     texts = read_files(checkout, owner_files(paths, settings.codeowners)) if checkout else {}
     ownership = find_owners(paths, texts, settings.codeowners)

@@ -63,6 +63,8 @@ async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> No
                 print(json.dumps(write._asdict()))
         else:
             print(_heading(played), *map(describe, played.writes) if played.writes else ["Writes nothing."], sep="\n")
+        if not played.is_wanted:
+            note(f"{played.recorded.place}: no feature acts on {_kind(played)}.")
         for failure in played.failures:
             failed = True
             note(f"{played.recorded.place}: {failure}")
@@ -72,10 +74,16 @@ async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> No
         raise typer.Exit(1)
 
 
+def _kind(played: Played) -> str:
+    entry = played.recorded.entry
+    return ".".join(filter(None, [entry.event, entry.payload.get("action")]))
+
+
 def _heading(played: Played) -> str:
-    entry, pull = played.recorded.entry, played.pull
-    what = ".".join(filter(None, [entry.event, entry.payload.get("action")]))
-    return printable(f"── {what}" + (f" {pull.repository.full_name}#{pull.number}: {pull.title}" if pull else ""))
+    pull = played.pull
+    return printable(
+        f"── {_kind(played)}" + (f" {pull.repository.full_name}#{pull.number}: {pull.title}" if pull else "")
+    )
 
 
 async def _send(recordings: list[Recorded], address: str) -> None:

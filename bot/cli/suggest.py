@@ -130,7 +130,11 @@ def _print(chosen: list[Recommendation], as_json: bool) -> None:
 
 def _print_caveats(chosen: list[Recommendation], experience: Experience, proposal: Proposal) -> None:
     if not chosen:
-        cause = "nobody who may be asked has been active lately" if len(experience) else "the history is empty"
+        cause = (
+            "everyone is inactive, the author, or ruled out by the config"
+            if len(experience)
+            else "the history is empty"
+        )
         note(f"Nobody to suggest: {cause}, and no owner file offers anyone.")
         return
     if len(experience) and not experience.has_reviews:

@@ -11,6 +11,7 @@ from bot.dispatch.policy import FALLBACK_REASON, Reviewers, matching
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.history.change import references
+from bot.mentions import mentioned_in
 from bot.ranking.choice import LOAD_WINDOW, Load, choose, eligible, recent_reviews
 from bot.ranking.model import Candidate, rank
 from bot.ranking.proposal import Proposal
@@ -37,9 +38,10 @@ async def best_first(thread: Thread, people: list[Account]) -> list[Account]:
 
 
 async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
-    """Those who are already involved count towards the cap, unless the question is asked `afresh`."""
+    """Those who are already reviewing or asked count towards the cap, unless the question is asked `afresh`."""
     settings = pull.settings(Reviewers)
-    history, ownership, involved = await pull.history(), await pull.ownership(), await pull.involved()
+    history, ownership, asked = await pull.history(), await pull.ownership(), await pull.reviewers_so_far()
+    heard = await pull.involved() | mentioned_in(pull.node.body)
     proposal = await _proposal(pull)
     if not proposal.files and await pull.changed_files():  # every path is ignored
         return []
@@ -50,11 +52,11 @@ async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
     ranked = [candidate for candidate in ranked if candidate.person.lower() not in ownership.emeritus][:_CANDIDATES]
     for_request = settings.notify == "request"
     found = await pull.people.available([each.person for each in ranked], ids=history.ids, for_request=for_request)
-    is_fallback = not found and not involved
+    is_fallback = not found and not asked
     if is_fallback:
         found = await pull.people.available(settings.fallback, for_request=for_request)
         ranked = [Candidate(name, 0.0) for name in found]
-    free = {name: who for name, who in found.items() if who.login.lower() not in involved and not pull.has_asked(who)}
+    free = {name: who for name, who in found.items() if who.login.lower() not in heard and not pull.has_asked(who)}
     candidates = [candidate for candidate in ranked if candidate.person in free]
     load = await _load(pull, history, free)
     if is_fallback:
@@ -65,7 +67,7 @@ async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
         load.reviews = recent_reviews(experience, pull.now)
         return [
             Suggestion(free[name], probability, explain(experience, proposal, name).render(code))
-            for name, probability in choose(candidates, limit=settings.max, asked=() if afresh else involved, load=load)
+            for name, probability in choose(candidates, limit=settings.max, asked=() if afresh else asked, load=load)
         ]
 
     return await pull.think(decide)

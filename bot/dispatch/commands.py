@@ -1,4 +1,4 @@
-"""Carrying out the commands in a new comment: once, with permission, and without letting anyone flood the thread."""
+"""Carrying out the commands in a new comment or review: once, with permission, and without flooding the thread."""
 
 import zlib
 from difflib import get_close_matches
@@ -9,7 +9,7 @@ from bot.dispatch.thread import Thread
 from bot.github.merged import is_machine
 from bot.github.nodes import Account
 
-# On one thread. Past these a command still takes effect, in silence, unless it exists only to speak.
+# On one thread. Past these a command still takes effect, in silence.
 MOST_REPLIES_TO_A_PERSON = 5
 MOST_REPLIES_TO_OUTSIDERS = 10
 MOST_REACTIONS_TO_A_PERSON = 15
@@ -18,13 +18,16 @@ feature = Feature("commands")
 
 
 @feature.register("issue_comment", action="created")
+@feature.register("pull_request_review", action="submitted")
 async def obey_comment(event: Event, thread: Thread) -> None:
-    comment = event.payload.comment
+    comment = event.payload.said
     if not (comment and comment.body and comment.user and comment.user.is_person) or is_machine(comment.user):
         return
     app_name = await thread.services.github.slug()
     invocations = invocations_in(comment.body, app_name)
-    if not invocations or not thread.once(f"command:{comment.id}"):
+    is_review = event.payload.review is not None
+    key = f"review-{comment.id}" if is_review else comment.id
+    if not invocations or not thread.once(f"command:{key}"):
         return
     replies, reaction = [], None
     for invocation in invocations:
@@ -36,11 +39,13 @@ async def obey_comment(event: Event, thread: Thread) -> None:
         except Refusal as refusal:
             replies.append(str(refusal))
             reaction = "confused"
-    if reaction and _within(thread, f"reactions:{comment.user.id}", MOST_REACTIONS_TO_A_PERSON):
+    if reaction and is_review:  # the REST API has no reactions for a review
+        replies = replies if any(replies) else ["Done."]
+    elif reaction and _within(thread, f"reactions:{comment.user.id}", MOST_REACTIONS_TO_A_PERSON):
         thread.react(comment.id, reaction)
     reply = "\n\n".join(dict.fromkeys(filter(None, replies)))
     if reply and await _may_reply(thread, comment.user, reply):
-        thread.say_once(f"reply:{comment.id}", reply)
+        thread.say_once(f"reply:{key}", reply)
 
 
 def _find(invocation: Invocation, thread: Thread, app_name: str) -> Command | None:
@@ -63,6 +68,8 @@ def _find(invocation: Invocation, thread: Thread, app_name: str) -> Command | No
     is_off = owner.name in thread.config.switched_off
     if for_another_bot and (is_off or not command.as_tvm_bot):
         return None
+    if is_off and not thread.config.may_ping:
+        raise Refusal(f"`{command.verb}` is off until the error in the config is mended.")
     if is_off:
         raise Refusal(f"`{command.verb}` is off here. `{owner.name}: on` in `.github/usher.yml` switches it on.")
     if not thread.is_pull and not command.on_issues:

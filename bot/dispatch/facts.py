@@ -80,6 +80,7 @@ class Facts:
         missing = " and ".join(f"`{permission}`" for permission in await self.installation.lacks(need.permissions))
         return missing and f"The App lacks the permission {missing}, which an owner can grant in its settings."
 
+    @_once
     async def history(self) -> History:
         return await self.services.histories.of(self.repository)
 

@@ -17,10 +17,11 @@ from bot.ranking.experience import Experience, reviewers_of
 from bot.store import changes
 from bot.store.database import Database
 from bot.store.repositories import Repository
+from bot.store.spill import Spill
 
 T = TypeVar("T")
 
-MOST_BYTES = 260_000_000  # with the rest of a process, this fits a 512 MB dyno
+MOST_BYTES = 100_000_000
 _BYTES_A_PERSON = 300
 
 
@@ -29,6 +30,7 @@ class History:
         self.epoch, self.revision = repository.epoch, repository.revision
         self.ids: dict[str, int] = {}  # by name in lower case
         self.names: dict[int, str] = {}
+        self.authors: set[int] = set()
         self.reviews: Counter[int] = Counter()  # only those made here on GitHub: a fork's log holds strangers' too
         renamed = under_latest_logins([change for change, _ in rows])
         for change, (_, from_github) in zip(renamed, rows, strict=True):
@@ -55,14 +57,32 @@ class History:
     def _note_people(self, change: Change, from_github: bool) -> None:
         for name, account_id in change.ids.items():
             self.ids[name.lower()], self.names[account_id] = account_id, name
+        if change.author in change.ids:
+            self.authors.add(change.ids[change.author])
         if from_github:
             self.reviews.update(change.ids[name] for name in reviewers_of(change) if name in change.ids)
+
+
+class _Shelf(LRUCache[int, History]):
+    """What is pushed out goes to disk, from where it comes back a hundred times sooner than it could be rebuilt."""
+
+    def __init__(self) -> None:
+        super().__init__(MOST_BYTES, lambda history: min(history.nbytes, MOST_BYTES))
+        self.spill = Spill()
+
+    def popitem(self) -> tuple[int, History]:
+        repository_id, history = super().popitem()
+        self.spill.put(repository_id, history)
+        return repository_id, history
+
+    def take(self, repository_id: int) -> History | None:
+        return self.pop(repository_id, None) or self.spill.take(repository_id)
 
 
 class Histories:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._cache: LRUCache[int, History] = LRUCache(MOST_BYTES, lambda history: min(history.nbytes, MOST_BYTES))
+        self._shelf = _Shelf()
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._building = asyncio.Lock()  # one at a time, to bound memory and leave connections for intake
         self._thinker = ThreadPoolExecutor(1, "ranking")
@@ -81,20 +101,22 @@ class Histories:
     async def of(self, repository: Repository) -> History:
         """At least as new as this row, which is how one process sees what another has learned."""
         async with self._locks.setdefault(repository.id, asyncio.Lock()):
-            known = self._cache.get(repository.id)
-            if known and known.epoch >= repository.epoch and known.revision >= repository.revision:
-                return known
-            self._cache.pop(repository.id, None)
-            if not (known and known.epoch == repository.epoch and await self._extend(known, repository)):
+            known = self._shelf.take(repository.id)
+            if not (known and await self._bring_up_to_date(known, repository)):
                 async with self._building:
                     known = await self._database.read_much(_build, repository)
-            self._cache[repository.id] = known
+            self._shelf[repository.id] = known
             return known
 
     def close(self) -> None:
         self._thinker.shutdown(wait=False)
+        self._shelf.spill.close()
 
-    async def _extend(self, history: History, repository: Repository) -> bool:
+    async def _bring_up_to_date(self, history: History, repository: Repository) -> bool:
+        if history.epoch >= repository.epoch and history.revision >= repository.revision:
+            return True
+        if history.epoch != repository.epoch:
+            return False
         rows = await self._database.read_much(changes.revised, repository.id, history.revision, repository.revision)
         return await self.think(lambda: history.extend(repository, rows), is_quick=len(rows) <= 2)
 

@@ -8,7 +8,9 @@ from bot.mentions import spoken_lines
 MOST_IN_A_COMMENT = 5
 TVM_BOT = "@tvm-bot"
 
-_INVOCATION = re.compile(r"(/usher|@[\w-]+)(?:\[bot\])?(?:[,:]?\s+(\S+)\s*(.*))?[,:]?", re.IGNORECASE)
+_INVOCATION = re.compile(
+    r"(/usher|@[\w-]+)(?:\[bot\])?(?:[,:]?\s+(?:please )?(opt (?:in|out)\b|\S+)\s*(.*))?[,:]?", re.IGNORECASE
+)
 
 
 class Invocation(NamedTuple):

@@ -27,6 +27,9 @@ class People:
     async def is_collaborator(self, person: Account) -> bool:
         return person.id in (await self._roster())[1]
 
+    async def with_a_tie(self, names: Iterable[str]) -> set[str]:
+        return set(await self._tied(list(names), {}, (), for_request=False))
+
     async def can_write(self, person: Account) -> bool:
         """Never cached, and never judged by the association that a payload claims."""
         return await self._facts.remote.can_write(person.login)
@@ -36,8 +39,12 @@ class People:
         return await self._services.caches.recent(key, lambda: self._facts.remote.team_members(team))
 
     async def subscriptions(self, topics: Iterable[str]) -> list[tuple[str, Preference]]:
+        """What people have said of each topic, oldest first, with collaborators under their current logins."""
         names = {preferences.subscription(self._repository.id, topic): topic for topic in topics}
         found = await self._services.database.read(preferences.named, self._repository.account_id, list(names))
+        by_id = (await self._roster())[1] if found else {}
+        for said in found:
+            said.login = by_id[said.person_id].login if said.person_id in by_id else said.login
         return [(names[said.name], said) for said in found]
 
     async def workload(self, since: datetime) -> tuple[Mapping[int, int], Mapping[int, int]]:

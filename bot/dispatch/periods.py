@@ -9,6 +9,8 @@ LONGEST = timedelta(days=731)
 
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 _LENGTH = re.compile(r"(?:for )?(\d{1,4}|an?) ?(h|hours?|d|days?|w|wks?|weeks?|mo?|months?|y|years?)")
+_NAMES_A_DAY = r"(?<!\d)(\d{1,2}|\d{8})(?!\d)|\b(mon|tue|wed|thu|fri|sat|sun)"
+_JUST_PASSED = timedelta(days=30)
 _USAGE = "Give a length, as in `2w` or `10d`, or a date, as in `until 2030-08-21`."
 
 
@@ -29,18 +31,20 @@ def _day(text: str, now: datetime) -> datetime:
 
     today = datetime.combine(now.date(), time())
     year_first = bool(re.match(r"\d{4}", text))
+    has_year = bool(re.search(r"\d{4}", text))
     try:
-        if text.isdecimal() and len(text) != 8:  # "3" could be a length or a day of the month
+        if (text.isdecimal() and len(text) != 8) or not re.search(_NAMES_A_DAY, text):  # "3", or "March"
             raise ValueError
         readings = {
             parser.parse(text, default=today, dayfirst=day_first and not year_first, ignoretz=True).date()
             for day_first in (False, True)
         }
+        # With no year, a day that is long past means next year's. One that has only just passed is a slip.
         days = {
-            day.replace(year=day.year + 1) if day < now.date() and not re.search(r"\d{4}", text) else day
+            day.replace(year=day.year + 1) if not has_year and day < (now - _JUST_PASSED).date() else day
             for day in readings
         }
-    except (ValueError, OverflowError, ArithmeticError):
+    except (ValueError, ArithmeticError):
         raise Refusal(_USAGE) from None
     if len(days) > 1:
         raise Refusal("That date can be read in two ways. Write it as year-month-day.")

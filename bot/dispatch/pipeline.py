@@ -72,7 +72,7 @@ async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
 
 
 def _wait_if_need_be(services: Services, repository: Repository, jobs: list[Job]) -> None:
-    if any(job.event == "issue_comment" for job in jobs):  # an opt-out waits for nothing
+    if any(job.event in ("issue_comment", "pull_request_review") for job in jobs):  # an opt-out waits for nothing
         return
     now = services.clock.now()
     paced_until = services.github.installation(repository.installation_id).paced_until

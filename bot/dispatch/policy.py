@@ -23,9 +23,16 @@ def _has_word(text: str, word: str) -> bool:
 
 
 class Reviewers(Settings):
-    """Suggested reviewers. `max` and `never` also bind cc lines, and `never` binds everything."""
+    """Suggested reviewers. `never` binds every other feature too."""
 
-    max: Annotated[int, about("The most people asked on one pull request.", ge=0, le=15)] = 3
+    max: Annotated[
+        int,
+        about(
+            "The most names that Usher suggests, less those already asked; and the most that cc lines request.",
+            ge=0,
+            le=15,
+        ),
+    ] = 3
     notify: Annotated[
         Literal["mention", "request", "none"],
         about("`mention` in the comment, a formal review `request`, or `none` for names without a ping."),

@@ -49,7 +49,7 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
         checkout[CONFIG_PATHS[0]] = thread.own_config.text
     reviews = thread.node.submitted_reviews
     writers = {who.login for who, review in reviews if review.author_can_push_to_repository}
-    if sender and job.event == "issue_comment" and await thread.people.can_write(sender):
+    if sender and job.event in ("issue_comment", "pull_request_review") and await thread.people.can_write(sender):
         writers.add(sender.login)
     others = await thread.authors_other_pulls() if thread.is_pull else None
     return {

@@ -17,12 +17,13 @@ from bot.dispatch.feature import TIMER
 from bot.dispatch.memory import Memory, Post
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.people import People
+from bot.dispatch.policy import Reviewers
 from bot.dispatch.services import Services, thread_key
 from bot.github.merged import change_from
 from bot.github.nodes import Account, Comment, RepositoryNode, ThreadNode
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart
 from bot.github.remote import Remote
-from bot.mentions import asked_in, handles_in, may_ask_someone, spoken_lines
+from bot.mentions import asked_in, may_ask_someone, mentioned_in
 from bot.store import changes, preferences, repositories
 from bot.store.repositories import Repository
 from bot.store.threads import Ask, AskKind, StoredThread
@@ -89,17 +90,25 @@ class Thread(Facts):
 
     async def involved(self) -> set[str]:
         """Those who have been asked for a review by anyone, or have given one: logins and teams, in lower case."""
-        accounts = [*self.node.requested, *(who for who, _ in self.node.submitted_reviews)]
-        logins = [account.login for account in accounts if account.type != "Bot"]
-        logins += [ask.login for ask in self.asks if ask.kind == "suggested"]
-        return {login.lower() for login in logins if login} | set(await self.named_in_cc_lines())
+        reviewers = {who.login.lower() for who, _ in self.node.submitted_reviews}
+        return self._awaited() | reviewers | set(await self.named_in_cc_lines())
+
+    async def reviewers_so_far(self) -> set[str]:
+        """The involved without passers-by and strangers' handles, which must not take a real reviewer's place."""
+        return self._awaited() | await self.people.with_a_tie(await self.involved() - self._awaited())
+
+    def _awaited(self) -> set[str]:
+        logins = [account.login for account in self.node.requested if account.type != "Bot"]
+        return {login.lower() for login in (*logins, *(ask.login for ask in self.asks if ask.kind == "suggested"))}
 
     async def yet_to_hear(self, people: Iterable[Account], most: int) -> list[Account]:
         """The first of these whom nothing here has notified."""
-        if not (unasked := [person for person in people if not self.has_asked(person)]):
+        if not (people := [person for person in people if f"told:{person.id}" not in self.notes]):
             return []
-        heard = await self.involved() | {login.lower() for login in handles_in("\n".join(spoken_lines(self.node.body)))}
-        return [person for person in unasked if person.login.lower() not in heard][: max(most, 0)]
+        heard = await self.involved() | mentioned_in(self.node.body) | {ask.login.lower() for ask in self.asks}
+        if self.settings(Reviewers).notify == "none":
+            heard -= {ask.login.lower() for ask in self.asks if ask.kind == "suggested"}
+        return [person for person in people if person.login.lower() not in heard][: max(most, 0)]
 
     def sticky_comment(self) -> Comment | None:
         known = self.memory.posts.get(sticky.STICKY, Post()).comment_id
@@ -142,6 +151,8 @@ class Thread(Facts):
 
     def record_ask(self, person: Account, kind: AskKind, reason: str = "", probability: float = 0.0) -> None:
         """For load, `why` and the dashboard. The ranker never learns from it."""
+        if kind == "told":
+            self.once(f"told:{person.id}")
         if not self.has_asked(person):
             self.asks.append(
                 Ask(

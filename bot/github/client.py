@@ -1,6 +1,7 @@
 """gidgethub's client, with what it leaves out: fresh tokens, rate limits, and GraphQL at the right address."""
 
 import re
+import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -20,7 +21,7 @@ Authorize = Callable[[str | None], Awaitable[str]]  # gives an Authorization hea
 
 _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
 _SLOW_DOWN = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
-_CACHED_ITEMS = 1000
+_ETAG_BYTES = 100_000
 _EVERYTHING = "secondary"
 
 
@@ -51,6 +52,17 @@ class _Answer(msgspec.Struct, Generic[T]):
     errors: list[_Error] = []
 
 
+class _Etags(LRUCache[str, Any]):
+    """Compressed, because a page of collaborators is mostly the same twenty addresses a hundred times."""
+
+    def __setitem__(self, url: str, entry: Any) -> None:
+        if len(packed := zlib.compress(msgspec.json.encode(entry), 1)) <= self.maxsize:
+            super().__setitem__(url, packed)
+
+    def __getitem__(self, url: str) -> Any:
+        return msgspec.json.decode(zlib.decompress(super().__getitem__(url)))
+
+
 @cache
 def _decoder(kind: Any) -> "msgspec.json.Decoder[_Answer[Any]]":
     return msgspec.json.Decoder(_Answer[kind], strict=False)  # 64-bit ids come as strings
@@ -61,8 +73,7 @@ class Client(GitHubAPI):
     one with a rejected token: whether and when to try again is decided by the worker."""
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
-        etags: LRUCache[str, Any] = LRUCache(_CACHED_ITEMS, lambda entry: min(len(entry[2] or "_"), _CACHED_ITEMS))
-        super().__init__(_HEADERS["user-agent"], cache=etags, base_url=base_url)
+        super().__init__(_HEADERS["user-agent"], cache=_Etags(_ETAG_BYTES, len), base_url=base_url)
         self.budgets: dict[str, Budget] = {}
         self._graphql_url = f"{base_url.removesuffix('/v3')}/graphql"
         self._transport = transport

@@ -42,6 +42,13 @@ class CommentPart(Part, kw_only=True):
     created_at: datetime
 
 
+class ReviewPart(Part):
+    id: int
+    user: Account | None = None
+    body: str | None = None
+    submitted_at: datetime | None = None
+
+
 class CheckPart(Part):
     head_sha: str
 
@@ -54,6 +61,7 @@ class Payload(Part):
     pull_request: ThreadPart | None = None
     issue: ThreadPart | None = None
     comment: CommentPart | None = None
+    review: ReviewPart | None = None
     check_run: CheckPart | None = None
     sha: str | None = None  # of a status
     state: str | None = None
@@ -64,6 +72,13 @@ class Payload(Part):
     @property
     def thread(self) -> ThreadPart | None:
         return self.pull_request or self.issue
+
+    @property
+    def said(self) -> CommentPart | None:
+        """The comment, or the review's summary."""
+        if (review := self.review) and review.submitted_at:
+            return CommentPart(id=review.id, user=review.user, body=review.body, created_at=review.submitted_at)
+        return self.comment
 
     @property
     def commit(self) -> str | None:

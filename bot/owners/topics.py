@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from bot.mentions import MENTION, handles_in, spoken_lines
+from bot.mentions import CODE, MENTION, handles_in, spoken_lines
 
 LONGEST_TOPIC = 50
 
@@ -27,6 +27,13 @@ def topics_of(title: str, labels: Iterable[str]) -> list[str]:
     """`[A, B]` is two tags. A label is one, whatever it holds."""
     tags = [tag for bracket in re.findall(r"\[([^\[\]]*)\]", title) for tag in bracket.split(",")]
     return [topic for topic in dict.fromkeys(map(tidy_topic, [*tags, *labels])) if topic]
+
+
+def typed_topics(words: str) -> list[str]:
+    """From what follows a command, such as `to "relay", docs please`. Empty if any of it cannot be a topic."""
+    words = re.sub(r"(?i)^(to|from) | please$|[\"“”]", "", words.strip())
+    topics = topics_of(words if "[" in words else f"[{words}]", [])
+    return [] if any(len(t) > LONGEST_TOPIC or CODE in t or not t.isprintable() for t in topics) else topics
 
 
 @lru_cache(maxsize=32)

@@ -15,6 +15,7 @@ LOAD_WINDOW = timedelta(days=30)
 WORTH_A_PING = 0.145  # the chance of reviewing that earns a place after the first
 NEARLY_AS_GOOD = 0.5  # load never makes someone yield to a person whose chance is below this part of theirs
 _WEAK = 0.5
+_LONG_SHOT = 0.05
 _THIN_HISTORY = 50  # changes
 _FEW_PINGS = 4  # added to both sides of a comparison, so that a quiet month proves nothing
 _USUAL_REQUESTS = 3
@@ -38,14 +39,17 @@ def recent_reviews(experience: Experience, at: datetime) -> Counter[str]:
 def eligible(
     experience: Experience, proposal: Proposal, candidates: Iterable[Candidate], inactive_days: float = 120
 ) -> list[Candidate]:
-    """Drops the inactive. An owner whom the history has never seen stays while it is too thin to tell."""
+    """Drops the inactive, and long shots who have never reviewed. An owner whom the history has never seen stays
+    while it is too thin to tell."""
     thin = len(experience) < _THIN_HISTORY or not experience.has_reviews
-    return [
-        candidate
-        for candidate in candidates
-        if experience.is_active(candidate.person, inactive_days)
-        or (thin and proposal.owned_by(candidate.person) and not experience.last_active(candidate.person))
-    ]
+
+    def is_eligible(person: str, probability: float) -> bool:
+        is_owner = bool(proposal.owned_by(person))
+        if not experience.is_active(person, inactive_days):
+            return thin and is_owner and not experience.last_active(person)
+        return probability >= _LONG_SHOT or is_owner or not experience.has_reviews or bool(experience.review_count(person))
+
+    return [candidate for candidate in candidates if is_eligible(*candidate)]
 
 
 def choose(

@@ -12,10 +12,12 @@ from bot.ranking.index import Array
 from bot.ranking.proposal import opened_at
 from bot.ranking.replay import replay
 from bot.ranking.signals import MOST_CANDIDATES, MOST_PRECEDENTS, Signals, gather
+from bot.ranking.small_projects import small_project
 
 _MOST_EXAMPLES = 15_000  # the latest of each history, at 17 kB each
 _TEAMS, _CHANGES_A_TEAM = 4, 450
 _UNREVIEWED_EXAMPLES = 200
+_SMALL_PROJECTS_A_HISTORY, _SMALL_EXAMPLES = 10, 80
 
 
 class Lesson(NamedTuple):
@@ -39,6 +41,16 @@ def lessons(histories: Mapping[str, Sequence[Change]]) -> Iterator[Lesson]:
         yield from _lesson(group, large, large, _MOST_EXAMPLES)
         large = _as_one_project({name: histories[name] for name in group}, start=0.6)
         yield from _lesson(group, [replace(change, author=None, title="") for change in large], large, _MOST_EXAMPLES)
+    small = map(small_project, range(_SMALL_PROJECTS_A_HISTORY * len(names)))
+    if parts := [lesson for project in small for lesson in _lesson([], project, project, _SMALL_EXAMPLES)]:
+        yield _joined(parts)
+
+
+def _joined(parts: Sequence[Lesson]) -> Lesson:
+    """As one lesson, so that together they have the voice of one project."""
+    tables = zip(*((*part.signals, part.reviewed, part.usual_reviewers) for part in parts), strict=True)
+    *signals, reviewed, usual = map(np.concatenate, tables)
+    return Lesson(frozenset(), Signals(*signals), reviewed, usual, is_real=False)
 
 
 def _lesson(

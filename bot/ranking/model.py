@@ -7,9 +7,8 @@ from bot.ranking.network import Weights, calibration_terms, chances, forward, pa
 from bot.ranking.proposal import Proposal
 from bot.ranking.signals import gather
 
-# Hand-set chances that a sole owner reviews on that ground alone, and that someone cc'd does.
+# Hand-set chances that a sole owner reviews on that ground alone.
 _OWNER_OF_KNOWN_PATHS, _OWNER_OF_NEW_PATHS = 0.15, 0.6
-_CCED = 0.3
 _ENOUGH_REVIEWS = 3  # at which owners' weight is half way between the two
 
 
@@ -28,9 +27,6 @@ def rank(experience: Experience, proposal: Proposal, weights: Weights | None = N
         people = dict(zip(names, chances(terms, weights["calibration"])[:, 0].tolist(), strict=True))
     if proposal.owners:
         people = _with_owners(people, experience, proposal, evidence.path_reviews if evidence else 0)
-    # Only those whom the history already offers, so that nobody can aim Usher at a stranger.
-    for person in people.keys() & map(experience.spelling, proposal.cced):
-        people[person] = _either(people[person], _CCED)
     return list(map(Candidate._make, sorted(people.items(), key=lambda pair: -pair[1])))
 
 

@@ -14,7 +14,6 @@ class Proposal(msgspec.Struct, kw_only=True):
     author: str | None = None
     labels: list[str] = []
     refers_to: list[int] = []
-    cced: list[str] = []
     owners: dict[str, float] = {}  # person to the share of the files that an owner file gives them
 
     def owned_by(self, person: str) -> float:
@@ -27,7 +26,7 @@ def opened_at(change: Change) -> datetime:
 
 
 def as_opened(change: Change) -> Proposal:
-    """Labels and cc lines are left out, because a history does not say whether they came during the review."""
+    """Labels are left out, because a history does not say whether they came during the review."""
     return Proposal(
         at=opened_at(change), files=change.files, title=change.title, author=change.author, refers_to=change.refers_to
     )

@@ -143,7 +143,7 @@ def read_payload(recorded: Recorded) -> Seen:
         seen = msgspec.convert(recorded.entry.payload, Seen, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"{recorded.place}: {error}") from None
-    event = recorded.entry.event
+    event, seen.action = recorded.entry.event, seen.action and seen.action.strip().lower()
     needed = {"pull_request": "pull_request", "pull_request_review": "pull_request", "issues": "issue"}
     for key in (
         [needed[event], "repository"]

@@ -24,6 +24,7 @@ from bot.github.offline.github import OfflineGitHub, Request
 from bot.github.offline.model import Pull, Repository
 from bot.history.change import Change
 from bot.history.jsonl import read_history
+from bot.owners.ownership import is_login
 from bot.replay.payloads import read_payload
 from bot.replay.recordings import Entry, Recorded
 from bot.replay.stage import Stage
@@ -47,6 +48,7 @@ class Given:
 class Played:
     recorded: Recorded
     pull: Pull | None
+    is_wanted: bool
     writes: list[Request]
     failures: list[str]
 
@@ -86,10 +88,12 @@ class Player:
                     if pull:
                         await self._prepare(services, recorded, pull)
                     guid = recorded.entry.guid or f"replay:{place}"
-                    await accept(services, recorded.entry.event, guid, msgspec.json.encode(payload))
+                    outcome = await accept(services, recorded.entry.event, guid, msgspec.json.encode(payload))
                     await run_until(services, self._clock, moment)
                     writes = [request for request in self._github.requests[start:] if request.is_write]
-                    yield Played(recorded, pull, writes, await services.database.write(_take_failures))
+                    yield Played(
+                        recorded, pull, outcome != "ignored", writes, await services.database.write(_take_failures)
+                    )
 
     async def _prepare(self, services: Services, recorded: Recorded, pull: Pull) -> None:
         entry, given, repository = recorded.entry, self._given, pull.repository
@@ -122,9 +126,10 @@ class Player:
         return self._histories[source]
 
     def _with_accounts(self, change: Change) -> Change:
-        users = {
-            name: self._stage.user(Account(login=name, id=change.ids.get(name, 0))) for name in sorted(change.people())
-        }
+        logins = sorted(filter(is_login, change.people()))
+        if len(logins) < len(change.people()):
+            self.lacked["logins for those whom the history knows only by name, so they are never mentioned"] = None
+        users = {name: self._stage.user(Account(login=name, id=change.ids.get(name, 0))) for name in logins}
         return msgspec.structs.replace(change, ids={name: user.id for name, user in users.items() if user})
 
     def _set_collaborators(self, entry: Entry, repository: Repository, history: list[Change]) -> None:
@@ -136,14 +141,14 @@ class Player:
             people = filter(None, map(self._stage.user, entry.collaborators))
             repository.collaborators = {user: "write" if user in writers else "read" for user in people}
             return
-        if history:
-            self.lacked["who has access, so everyone in the history counts as a collaborator who can write"] = None
-            names = set() if repository.id in self._taught else {name for change in history for name in change.ids}
-        else:  # so that a config and owner files can be tried out by themselves
-            self.lacked["who has access, so only those named in the config and owner files count as having it"] = None
-            texts = (text for path, text in repository.files.items() if path in CONFIG_PATHS or "OWNERS" in path)
-            names = {word for text in texts for word in re.findall(r"[\w-]+", text)}
-        repository.collaborators |= {github.user(name): "write" for name in sorted(names) if "@" not in name}
+        # Owner files decay, so their names are taken on trust only where there is nothing else to try them with.
+        trusted = [text for path, text in repository.files.items() if path in CONFIG_PATHS or not history]
+        named = "the history, who can also write, and the config" if history else "the config and owner files"
+        self.lacked[f"who has access, so the collaborators are those in {named}"] = None
+        for word in (word for text in trusted for word in re.findall(r"[\w-]+", text)):
+            repository.collaborators.setdefault(github.user(word), "read")
+        if repository.id not in self._taught:
+            repository.collaborators |= {github.user(name): "write" for change in history for name in change.ids}
 
     def _teach(self, connection: Connection, repository: Repository, history: list[Change], count: int) -> None:
         assert repository.installation

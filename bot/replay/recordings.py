@@ -1,7 +1,9 @@
 """Reading recordings: bare payloads, deliveries as GitHub's API returns them, and entries with facts beside them."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,8 @@ _IN_ANY_PAYLOAD = {"action", "sender", "organization", "enterprise", "installati
 
 
 class RecordedReview(msgspec.Struct):
+    id: int = 0
+    body: str | None = None
     user: Account | None = None
     state: str = "commented"
     commit_id: str | None = None
@@ -54,6 +58,9 @@ class Entry(msgspec.Struct, kw_only=True):
     head: str | None = None
     other_pulls: list[int] | None = None
     reviews: list[RecordedReview] | None = None
+
+
+_KEYS = set(Entry.__struct_fields__)
 
 
 class Recorded(msgspec.Struct):
@@ -96,6 +103,9 @@ def _items(file: Path) -> Iterator[tuple[str, Any]]:
         except RecursionError:
             raise BadInput(f"{place}: nested too deeply") from None
         except msgspec.DecodeError as error:
+            offset = re.search(r"\(byte (\d+)\)", str(error))
+            if offset and place == str(file):
+                place += f", line {each.encode().count(10, 0, int(offset[1])) + 1}"
             raise BadInput(f"{place}: {error}") from None
         if isinstance(content, list):
             yield from ((f"{place}, entry {number}", item) for number, item in enumerate(content, 1))
@@ -112,6 +122,10 @@ def _entry(item: Any, event: str | None, place: str) -> Entry:
         raise BadInput(f"{place}: a summary with no payload; fetch the whole delivery by its id")
     elif "payload" not in item:
         item = {"payload": item}
+    else:
+        for key in item.keys() - _KEYS:
+            if nearest := get_close_matches(key.lower()[:40], _KEYS, 1, 0.8):
+                raise BadInput(f"{place}: unknown key {key[:40]!r}; did you mean {nearest[0]!r}?")
     name = item.get("event") or event or (_event_of(item["payload"]) if isinstance(item["payload"], dict) else "")
     if name is None:
         raise BadInput(f"{place}: this is not shaped like any event that Usher knows; name it with --event")

@@ -4,8 +4,17 @@ from datetime import datetime
 
 from bot.github.nodes import Account
 from bot.github.offline.github import OfflineGitHub
-from bot.github.offline.model import Check, Commit, Installation, Pull, Repository, Review, Run, User
-from bot.github.payloads import CheckPart, CommentPart, InstallationPart, Part, Payload, RepositoryPart, ThreadPart
+from bot.github.offline.model import Check, Comment, Commit, Installation, Pull, Repository, Review, Run, User
+from bot.github.payloads import (
+    CheckPart,
+    CommentPart,
+    InstallationPart,
+    Part,
+    Payload,
+    RepositoryPart,
+    ReviewPart,
+    ThreadPart,
+)
 from bot.replay.payloads import Seen, SeenRepository, SeenThread, aware
 from bot.replay.recordings import Entry, RecordedReview
 
@@ -18,6 +27,8 @@ class Stage:
     def __init__(self, github: OfflineGitHub) -> None:
         self._github = github
         self._taken_ids: set[int] = set()
+        self._comments: dict[tuple[int, Pull, User | None, str], Comment] = {}
+        self._described: set[Pull] = set()  # by a pull request's own payload, which a comment's does not overrule
         self.lacked: dict[str, None] = {}
 
     def user(self, account: Account | None) -> User | None:
@@ -60,6 +71,12 @@ class Stage:
         as_pull = None if pull.is_issue else Part()
         payload.issue = ThreadPart(number=pull.number, updated_at=self._github.clock.now(), pull_request=as_pull)
         payload.comment = self._comment(pull, seen) if entry.event == "issue_comment" else None
+        if review := seen.review:
+            written_at, writer = (
+                aware(review.submitted_at or self._github.clock.now()),
+                _account(self.user(review.user)),
+            )
+            payload.review = ReviewPart(review.id, writer, review.body, written_at)
         return payload, pull
 
     def _installation(self, seen: Seen) -> Installation:
@@ -122,12 +139,16 @@ class Stage:
 
     def _describe(self, pull: Pull, seen: Seen, thread: SeenThread) -> None:
         now = self._github.clock.now()
+        if pull in self._described and not seen.pull_request:
+            pull.closed |= thread.state.lower() == "closed"
+            return
         pull.title, pull.body, pull.association = thread.title, thread.body or "", thread.author_association
         pull.labels, pull.locked = [label.name for label in thread.labels], thread.locked
         pull.closed = thread.state.lower() == "closed" or bool(pull.merged_at)
         pull.draft = pull.draft if thread.draft is None else thread.draft
         if not seen.pull_request:
             return
+        self._described.add(pull)
         pull.head = (thread.head and thread.head.sha) or pull.head
         pull.base = (thread.base and thread.base.ref) or pull.base
         pull.conflicts, pull.stacked = thread.mergeable is False, bool(thread.stack)
@@ -142,6 +163,8 @@ class Stage:
         named += [Account(login=f"{owner}/{team.slug}", type="Team") for team in thread.requested_teams]
         for reviewer in filter(None, map(self.user, named)):
             pull.request(reviewer, now)
+            if reviewer.type == "User":  # or GitHub would have refused the request
+                pull.repository.collaborators.setdefault(reviewer, "read")
 
     def _review(self, pull: Pull, review: RecordedReview) -> Review:
         at = aware(review.submitted_at or self._github.clock.now())
@@ -153,14 +176,12 @@ class Stage:
             return None
         author, body = self.user(said.user), said.body or ""
         on, comment = github.comments.get(said.id, (None, None))
-        if (
-            on is not pull
-            or not comment
-            or (seen.action == "created" and (comment.body, comment.author) != (body, author))
-        ):
-            comment = github.add_comment(pull, author, body, None if comment else said.id)
+        if seen.action == "created" or on is not pull or not comment:  # a copied payload may repeat another's id
+            if (key := (said.id, pull, author, body)) not in self._comments:
+                self._comments[key] = github.add_comment(pull, author, body, None if comment else said.id)
+            comment = self._comments[key]
         comment.body = body
-        if seen.action == "deleted":
+        if seen.action == "deleted" and comment.id in github.comments:
             github.delete_comment(comment.id)
         written_at: datetime = aware(said.created_at or comment.at)
         return CommentPart(id=comment.id, user=_account(author), body=body, created_at=written_at)

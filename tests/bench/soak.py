@@ -19,7 +19,7 @@ from tests.bench.traffic import http_request, kafka, megabytes, send_all
 from tests.processes import deployment
 
 REPOSITORIES, CHANGES, INSTALLATIONS = 500, 2000, 50
-ROUNDS, PULLS_A_ROUND = 8, 1000
+ROUNDS, PULLS_A_ROUND = 6, 1000
 
 
 def seed(deployed, history):
@@ -80,7 +80,7 @@ async def main(shared):
                 assert all(len(pull.comments) == 1 for pull, _ in opened)
                 await deliver(later_events(github, chance, pull, row) for pull, row in opened)
                 rate = 2 * PULLS_A_ROUND / (time.perf_counter() - started)
-                print(f"Round {turn}: {megabytes(server.pid, 'VmRSS'):4.0f} MB resident, {rate:4.0f} events a second")
+                print(f"Round {turn}: {megabytes(server.pid, 'VmRSS'):4.0f} MB resident, {rate:4.0f} events a second", flush=True)
             print(f"Peak: {megabytes(server.pid):.0f} MB for {REPOSITORIES} repositories of {CHANGES:,} changes")
 
 

@@ -5,10 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from bot.errors import BadInput
 from bot.github.offline.webhooks import about_pull
 from bot.history.jsonl import write_history
+from bot.mentions import handles_in
 from bot.replay.payloads import read_payload
 from bot.replay.player import Given, Player
 from bot.replay.recordings import read_recordings
@@ -100,6 +102,7 @@ async def test_every_form_of_recording_plays(tmp_path, form):
         ('{"guid": "g", "event": "ping"}', "no payload"),
         ('{"event": "pull_request", "payload": {}}', "needs `pull_request`"),
         ('{"payload": {"zen": 1}, "files": "a"}', "files"),
+        ('{"payload": {"zen": 1}, "file": ["a"]}', "did you mean 'files'"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
@@ -122,6 +125,18 @@ async def test_an_opt_out_carries_through_a_recording_even_where_ids_were_not_ed
     assert reaction.path.endswith("/issues/comments/9/reactions")
     assert "@lin" in comment.body["body"]
     assert "@ada" not in comment.body["body"].lower()
+
+
+async def test_a_name_from_git_is_never_mentioned_and_a_subscriber_in_the_config_is(tmp_path):
+    by_name = [replace(change, reviewers=["Ada Lovelace"]) for change in HISTORY]
+    [write] = await play(save(tmp_path, pull_payload(title="[a]")), "topics: {teams: {a: kim}}", history=by_name)
+    assert handles_in(write.body["body"]) == ["kim"]
+
+
+async def test_copied_comments_that_share_an_id_each_run_once(tmp_path):
+    first, second = comment_payload("ada", "/usher why"), comment_payload("ada", "/usher help")
+    writes = await play(save(tmp_path, pull_payload(), first, second, second))
+    assert sum(write.path.endswith("/reactions") for write in writes) == 2
 
 
 async def test_a_reminder_fires_when_a_later_delivery_passes_its_time(tmp_path):

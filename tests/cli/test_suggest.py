@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bot.cli.checkout import read_files, repository_paths
+from bot.cli.local_config import Policy
 from bot.cli.recommend import ranking_time, recommend
 from bot.cli.sources import load_experience
 from bot.cli.stale_owners import stale_owners
@@ -68,7 +69,8 @@ def test_an_owners_address_finds_its_person_and_emeritus_owners_are_never_named(
     (repository.path / "CODEOWNERS").write_text("*.txt ada@x.example stranger@x.example\n")
     (repository.path / "OWNERS").write_text("emeritus_approvers: [lin, noor]\n")
     learned = load_experience(None, repository.path, None)
-    [chosen] = recommend(learned, Proposal(at=ranking_time(learned.experience), files=["x.txt"]), repository.path)
+    proposal = Proposal(at=ranking_time(learned.experience), files=["x.txt"])
+    [chosen] = recommend(learned, proposal, repository.path, Policy())
     assert (chosen.candidate.person, chosen.reason) == ("Ada Byron", "is listed as an owner of these files")
 
 

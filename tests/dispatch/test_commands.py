@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.dispatch.invocations import MOST_IN_A_COMMENT, invocations_in
-from bot.github.offline.webhooks import about_comment
+from bot.github.offline.model import stamp
+from bot.github.offline.webhooks import about_comment, about_pull, user_json
 
 MARKDOWN = st.lists(
     st.sampled_from(["/usher", "@app", " ", "\n", "\r\n", "help", "`", "```", "> ", "- ", "<!--", "-->", "*", "<pre>"])
@@ -21,6 +22,10 @@ MARKDOWN = st.lists(
         ("@my-app[bot] back", [("back", "")]),
         ("- **/usher optout**", [("optout", "")]),
         ("> Earlier\n\n/usher why\n/usher why", [("why", "")]),
+        ("@my-app please opt out", [("opt out", "")]),
+        ("Vec<S> and <code> are not my area.\n\n/usher optout", [("optout", "")]),
+        ('<img src="a.png">\n/usher why', [("why", "")]),
+        ("<code>\n/usher optout\n</code>", []),
         ("> /usher optout", []),
         ("> Quoted\n/usher optout", []),
         ("`/usher optout`", []),
@@ -113,3 +118,12 @@ async def test_nobody_can_flood_a_thread_and_opting_out_still_works(world):
 async def test_talk_on_an_ordinary_issue_costs_no_look_at_it(world):
     await world.say(world.new_pull(is_issue=True), "ada", "I see this too.")
     assert "Thread" not in [request.path for request in world.github.requests]
+
+
+async def test_a_command_in_a_reviews_summary_is_obeyed_once_and_answered_in_words(world):
+    pull = await world.open()
+    review = {"id": 7, "user": user_json(world.github.user("ada")), "body": "Fine.\n/usher opt out"}
+    review["submitted_at"] = stamp(world.clock.now())
+    await world.deliver(*(about_pull(pull, "submitted", "pull_request_review", review=review) for _ in range(2)))
+    assert [reply.split("\n")[0] for reply in world.said(pull)[1:]] == ["Done."]
+    assert "ada" not in world.pinged(await world.open())

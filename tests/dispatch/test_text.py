@@ -68,7 +68,21 @@ def test_lengths_and_dates(words, end):
     assert f"{end_of(words, NOW):%Y-%m-%d %H}" == end
 
 
-@pytest.mark.parametrize("words", ["", "3", "0d", "9999y", "until 04/05/2030", "until 2029-01-01", "until 9999-12-31"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "",
+        "3",
+        "until May",
+        "until May 2030",
+        "until March 3",
+        "0d",
+        "9999y",
+        "until 04/05/2030",
+        "until 2029-01-01",
+        "until 9999-12-31",
+    ],
+)
 def test_what_is_unclear_past_or_too_far_is_refused(words):
     with pytest.raises(Refusal):
         end_of(words, NOW)

@@ -167,3 +167,9 @@ async def test_with_a_merge_queue_it_is_enqueued_instead(world, pull):
     assert pull.queued
     assert not pull.merged_at
     assert "merge queue" in world.said(pull)[-1]
+
+
+async def test_only_real_html_comments_leave_the_squash_message(world, pull):
+    pull.body = "Escape `<!--` in titles. <!-- a hint -->\n\n```\n<!-- kept -->\n```\n\nFixes #12 `-->`"
+    await world.say(pull, "noor", "/usher merge")
+    assert pull.commit_message.split("\n\n", 1)[1] == pull.body.replace("<!-- a hint -->", "")

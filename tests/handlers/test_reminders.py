@@ -92,3 +92,10 @@ async def test_those_who_take_part_can_snooze(world, login, count):
     assert len(reminded(world, pull)) == count
     await world.advance(days=2)
     assert reminded(world, pull)
+
+
+async def test_a_passer_bys_review_does_not_take_the_turn(world):
+    pull = await world.open()
+    await world.review(pull, "stranger", "COMMENTED")
+    await world.advance(days=8)
+    assert reminded(world, pull) == [["ada", "lin"]]

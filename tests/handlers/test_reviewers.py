@@ -286,3 +286,15 @@ async def test_suggest_names_others_in_a_new_comment_but_not_for_strangers_or_fo
     assert world.said(pull)[-1].startswith("cc @lin")
     await world.say(pull, "tomas", "/usher suggest")
     assert world.pinged(pull) == ["ada", "lin"]
+
+
+async def test_strangers_and_passers_by_take_no_reviewers_place(world):
+    pull = await world.open(draft=True, body="cc @friend @pal @mate")
+    for login in ("one", "two", "three"):
+        await world.review(pull, login, "COMMENTED")
+    await world.change(pull, "ready_for_review", draft=False)
+    assert world.pinged(pull) == ["ada", "lin"]
+
+
+async def test_someone_whom_the_description_mentions_is_not_notified_again(world):
+    assert "ada" not in world.pinged(await world.open(body="As @Ada proposed."))

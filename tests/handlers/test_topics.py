@@ -94,3 +94,20 @@ async def test_an_issue_gets_no_welcome_and_nothing_without_the_permission(world
     await world.restart()
     assert (await world.open(is_issue=True, title="[net]")).comments == []
     assert "issues: write" in (await world.stored()).notices["issues"]
+
+
+@pytest.mark.parametrize(("joining", "leaving"), [("to net please", "from net"), ('"net", docs', "all")])
+async def test_topics_are_understood_as_people_say_them_and_said_back(world, joining, leaving):
+    talk = await world.open(files=DOCS)
+    await world.say(talk, "fan", f"/usher subscribe {joining}")
+    assert world.said(talk)[-1].startswith("fan now hears of `net`")
+    assert told(world, await world.open(title="[net]")) == ["fan"]
+    await world.say(talk, "fan", f"/usher unsubscribe {leaving}")
+    assert told(world, await world.open(title="[net]")) == []
+
+
+async def test_a_subscriber_hears_once_even_where_suggested_names_get_no_ping(world):
+    world.configure("reviewers: {notify: none}\ntopics: {teams: {net: ada}}")
+    pull = await world.open(title="[net]")
+    await world.push(pull)
+    assert world.pinged(pull) == ["ada"]

@@ -62,3 +62,9 @@ def test_an_unseen_owner_is_eligible_only_while_history_is_thin():
 
     assert [each.person for each in eligible(Experience(thin), wanted, candidates)] == ["Olu", "dara"]
     assert [each.person for each in eligible(Experience(thin + project()), wanted, candidates)] == ["dara"]
+
+
+def test_a_long_shot_who_has_never_reviewed_is_not_eligible():
+    candidates = [Candidate("author1", 0.3), Candidate("author2", 0.01), Candidate("dara", 0.01)]
+
+    assert [each.person for each in eligible(Experience(project()), proposal("a"), candidates)] == ["author1", "dara"]

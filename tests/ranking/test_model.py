@@ -1,3 +1,4 @@
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -111,11 +112,15 @@ def test_an_owner_is_the_same_person_as_in_the_history_whatever_the_case():
     assert found["tom"] > chances(PROJECT, "docs/part1.py")["tom"]
 
 
-def test_a_cc_helps_someone_known_and_brings_in_no_stranger():
-    found = chances(PROJECT, "docs/part1.py", cced=["Tom", "stranger"])
+@pytest.mark.parametrize("size", [30, 100, 600])
+def test_in_a_small_project_with_strict_areas_only_the_areas_reviewer_is_asked(size):
+    draw = random.Random(size)
+    areas = draw.choices(list(AREAS), k=size)
+    history = [change(n, f"{area}/f{draw.randrange(5)}.py", [AREAS[area]], on=n / 2) for n, area in enumerate(areas)]
 
-    assert "stranger" not in found
-    assert found["tom"] > chances(PROJECT, "docs/part1.py")["tom"]
+    for area, reviewer in AREAS.items():
+        ranked = rank(Experience(history), proposal(f"{area}/f1.py", on=size / 2, author="author1"))
+        assert [each.person for each in choose(ranked)] == [reviewer]
 
 
 def test_evidence_is_weak_when_nobody_stands_out():
