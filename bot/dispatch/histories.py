@@ -21,7 +21,7 @@ from bot.store.spill import Spill
 
 T = TypeVar("T")
 
-MOST_BYTES = 100_000_000
+MOST_BYTES = 60_000_000
 _BYTES_A_PERSON = 300
 
 

@@ -44,7 +44,6 @@ class Thread(Facts):
         stored: StoredThread,
     ) -> None:
         super().__init__(services, repository, remote, now, snapshot)
-        self.people = People(self)
         self.act = Outlet(services, self.installation, remote, self.number)
         self.memory = decode_memory(stored.memory)
         self.asks = list(stored.asks)
@@ -55,6 +54,10 @@ class Thread(Facts):
         for comment in self.node.comments:
             if comment.viewer_did_author and (key := sticky.key_of(comment.body)):
                 self.own_comments.setdefault(key, []).append(comment)
+
+    @property
+    def people(self) -> People:
+        return People(self)  # not kept: a cycle would hold a whole history in memory until the next full collection
 
     @property
     def notes(self) -> dict[str, float]:

@@ -41,6 +41,7 @@ class Writer:
         self._bring_asks_up_to_date()
         if thread.chores:  # first, so that an opt-out never waits for a turn to write
             await self._services.database.write(lambda connection: [chore(connection) for chore in thread.chores])
+            thread.chores.clear()
         if not (thread.project.is_archived or thread.node.locked):
             for comment_id, content in thread.reactions:
                 await thread.act.wait_for_turn()
