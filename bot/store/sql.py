@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, CursorResult, TextClause, bindparam, text
+from sqlalchemy import Connection, CursorResult
 
 Record = TypeVar("Record")
 
@@ -21,8 +21,11 @@ class Turn(IntEnum):
 
 
 @cache
-def _statement(sql: str) -> TextClause:
-    return text(sql).bindparams(*(bindparam(name, expanding=True) for name in set(re.findall(r"IN :(\w+)", sql))))
+def _for_driver(sql: str, dialect: str) -> str:
+    """Handing the driver its own SQL takes half the time of having SQLAlchemy compile and bind a text."""
+    if dialect == "sqlite":
+        return re.sub(r" IN (:\w+)", r" IN (SELECT value FROM json_each(\1))", sql)
+    return re.sub(r":(\w+)", r"%(\1)s", re.sub(r" IN (:\w+)", r" = ANY(\1)", sql))
 
 
 def _stored(values: dict[str, Any]) -> dict[str, Any]:
@@ -33,17 +36,21 @@ def _storable(value: Any) -> Any:
     if isinstance(value, str):
         return value.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text cannot hold it
     if isinstance(value, list):
-        return [_storable(each) for each in value] or [None]  # PostgreSQL would take an empty list for integers
+        return [_storable(each) for each in value]
     return value.timestamp() if isinstance(value, datetime) else value
 
 
 def run(connection: Connection, sql: str, /, **values: Any) -> "CursorResult[*tuple[Any, ...]]":
-    return connection.execute(_statement(sql), _stored(values))
+    """`IN :name` takes a list of any length."""
+    dialect, values = connection.dialect.name, _stored(values)
+    if dialect == "sqlite" and " IN :" in sql:
+        values = {name: msgspec.json.encode(v).decode() if isinstance(v, list) else v for name, v in values.items()}
+    return connection.exec_driver_sql(_for_driver(sql, dialect), values)
 
 
 def run_many(connection: Connection, sql: str, rows: list[dict[str, Any]]) -> None:
     if rows:
-        connection.execute(_statement(sql), [_stored(row) for row in rows])
+        connection.exec_driver_sql(_for_driver(sql, connection.dialect.name), [_stored(row) for row in rows])
 
 
 def fetch(connection: Connection, kind: type[Record], sql: str, /, **values: Any) -> list[Record]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from bot.store.sql import fetch, run, run_many
 
 OPEN_FOR = timedelta(days=30)  # a request that is older no longer counts against anyone
-_NEWEST_ASKS = 400  # enough to judge load by, however busy the repository
+_NEWEST_ASKS = 300  # enough to judge load by, however busy the repository
 
 AskKind = Literal["suggested", "told", "requested"]  # told: by a subscription or a rule; requested: by somebody else
 
@@ -72,7 +72,8 @@ def with_head(connection: Connection, repository_id: int, sha: str) -> list[int]
 def workload(connection: Connection, repository_id: int, since: datetime) -> tuple[Counter[int], Counter[int]]:
     """For each person: how often they were suggested, and how many requests still wait for them."""
     sql = f"""SELECT person_id, count(*) FILTER (WHERE kind = 'suggested'), count(*) FILTER (WHERE state = 'waiting')
-              FROM (SELECT * FROM asks WHERE repository_id = :id AND asked_at >= :since AND kind <> 'told'
+              FROM (SELECT person_id, kind, state FROM asks
+                    WHERE repository_id = :id AND asked_at >= :since AND kind <> 'told'
                     ORDER BY asked_at DESC LIMIT {_NEWEST_ASKS}) AS newest GROUP BY person_id"""
     rows = run(connection, sql, id=repository_id, since=since).all()
     return Counter({person: pings for person, pings, _ in rows}), Counter({person: waits for person, _, waits in rows})

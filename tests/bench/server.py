@@ -23,7 +23,7 @@ from tests.processes import deployment, until
 
 PEERS = Path(__file__).with_name("peers")
 COMMANDS = {"Probot": ["node", PEERS / "probot.js"], "plain": [sys.executable, PEERS / "plain.py"]}
-ROUNDS = 1
+ROUNDS = 3
 
 
 @routes.add("GET", "{repo}/issues/{number}/comments")
@@ -115,6 +115,10 @@ async def measure(name, shared):
             await asyncio.sleep(0.04)
         figures["Milliseconds to the comment, 50 ms a call"] = 1000 * statistics.median(delays)
         figures["Peak memory in MB"] = max(burst_memory, megabytes(contender.pid))
+        # The peers rank nobody in any case, so this compares the rest of the work.
+        contender.github.seconds_a_request = 0
+        contender.repository.files[".github/usher.yml"] += "\nreviewers: off"
+        figures["Finished a second, `reviewers: off`"] = 1500 / await contender.run(1500)
     return figures
 
 

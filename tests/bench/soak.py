@@ -80,7 +80,10 @@ async def main(shared):
                 assert all(len(pull.comments) == 1 for pull, _ in opened)
                 await deliver(later_events(github, chance, pull, row) for pull, row in opened)
                 rate = 2 * PULLS_A_ROUND / (time.perf_counter() - started)
-                print(f"Round {turn}: {megabytes(server.pid, 'VmRSS'):4.0f} MB resident, {rate:4.0f} events a second", flush=True)
+                print(
+                    f"Round {turn}: {megabytes(server.pid, 'VmRSS'):4.0f} MB resident, {rate:4.0f} events a second",
+                    flush=True,
+                )
             print(f"Peak: {megabytes(server.pid):.0f} MB for {REPOSITORIES} repositories of {CHANGES:,} changes")
 
 

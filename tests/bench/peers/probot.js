@@ -1,4 +1,5 @@
 // A Probot that reads the config, the files and earlier comments, and then posts. With IDLE=1 it does nothing.
+import { pino } from "pino";
 import { Probot, ProbotOctokit, Server } from "probot";
 
 const env = process.env;
@@ -13,7 +14,7 @@ const server = new Server({
   host: env.HOST,
   port: Number(env.PORT),
   webhookPath: "/webhook",
-  loggingOptions: { autoLogging: false },
+  log: pino({ level: "warn" }),
   Probot: Probot.defaults({ ...settings, baseUrl: env.GH_API_URL, Octokit }),
 });
 

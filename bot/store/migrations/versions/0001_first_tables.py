@@ -46,7 +46,7 @@ def upgrade() -> None:
     index("inbox", "run_at", where="state = 'parked'")
     index("changes", "repository_id, revision")
     index("threads", "repository_id, head")
-    index("asks", "repository_id, asked_at")
+    index("asks", "repository_id, asked_at, person_id, kind, state")  # all that judging load reads
     index("asks", "person_id", where="state = 'waiting'")
     index("preferences", "account_id, name")
     if op.get_bind().dialect.name == "postgresql":
