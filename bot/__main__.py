@@ -1,5 +1,6 @@
 """Wiring: the only module that knows both the machinery and the handlers."""
 
+import gc
 import os
 
 from bot.cli.app import run
@@ -14,6 +15,7 @@ def load_features() -> object:
 def main() -> None:
     # Our matrices are tiny: a pool of BLAS threads only costs start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # at the default, importers and a busy server spend much of their time collecting
     run(load_features)
 
 

@@ -75,7 +75,9 @@ class World:
         api = await enter(listening(self.github.web_app(), "127.0.0.1", 0))
         self.environment = replace(self.environment, gh_api_url=api)
         self.request = await enter(over_http())
-        services = open_services(self.environment, self.features, self.request, _keys()[0], clock=self.clock, **options)
+        services = open_services(
+            self.environment, self.features, self.request, _keys()[0], clock=self.clock, is_scratch=True, **options
+        )
         self.services = await enter(services)
         self.address = await enter(listening(make_app(self.services), "127.0.0.1", 0))
         await start_working(self.services)

@@ -1,9 +1,10 @@
 """Deciding whether a delivery is wanted, and storing it. Nothing here calls GitHub."""
 
+from functools import lru_cache
 from typing import Literal
 
 from bot.dispatch import commands, installations
-from bot.dispatch.feature import TIMER, Event
+from bot.dispatch.feature import TIMER, Event, Feature
 from bot.dispatch.services import Services, thread_key
 from bot.github.payloads import Payload, decode_payload
 
@@ -12,18 +13,30 @@ Outcome = Literal["stored", "duplicate", "ignored"]
 
 async def accept(services: Services, event: str, guid: str, body: bytes) -> Outcome:
     """Returns once a wanted delivery is on disk. Raises msgspec.DecodeError for a body that is not a payload."""
-    features = [feature for feature in (commands.feature, *services.features) if event in feature.events]
-    if event == TIMER or not (features or event in installations.ACTIONS):
+    if not _is_known(services.features, event):
         return "ignored"
     payload = decode_payload(body)
-    routed = Event(event, guid, payload)
-    is_wanted = payload.action in installations.ACTIONS.get(event, ()) or any(f.fetch(routed) for f in features)
+    is_wanted = _is_wanted(services.features, event, payload.action, payload.state)
     if not is_wanted or not payload.installation or not (key := _key(event, payload)):
         return "ignored"
     job = services.job(guid, key, event, payload, payload.installation.id)
     if services.record_to:
         job.payload = body
     return "stored" if await services.database.write(services.runner.enqueue, job) else "duplicate"
+
+
+@lru_cache(maxsize=256)
+def _is_known(features: tuple[Feature, ...], event: str) -> bool:
+    is_handled = any(event in feature.events for feature in (commands.feature, *features))
+    return event in installations.ACTIONS or (is_handled and event != TIMER)
+
+
+@lru_cache(maxsize=256)
+def _is_wanted(features: tuple[Feature, ...], event: str, action: str | None, state: str | None) -> bool:
+    """Handlers register for an action, or for a status's state."""
+    routed = Event(event, "", Payload(action=action, state=state))
+    is_handled = any(feature.fetch(routed) for feature in (commands.feature, *features))
+    return is_handled or action in installations.ACTIONS.get(event, ())
 
 
 def _key(event: str, payload: Payload) -> str | None:

@@ -11,6 +11,7 @@ from bot.dispatch.services import Services
 from bot.dispatch.thread import Thread
 from bot.dispatch.writer import Writer
 from bot.errors import Later
+from bot.github.nodes import ThreadNode
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote
 from bot.store import repositories, threads
@@ -35,7 +36,9 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     stored = await services.database.read(threads.load, repository.id, number)
     remote = Remote(services.github.installation(repository.installation_id), repository.full_name, repository.id)
     started = services.clock.now()
-    thread = Thread(services, repository, remote, started, await remote.snapshot(number), stored)
+    snapshot = await remote.snapshot(number)
+    await _claim_own_comments(services, snapshot[1])
+    thread = Thread(services, repository, remote, started, snapshot, stored)
     _note_repository(thread)
     for event in events:
         _note_event(thread, event)
@@ -58,6 +61,13 @@ async def _try(handler: Handler, event: Event, thread: Thread) -> Exception | No
     except Exception as error:
         return error
     return None
+
+
+async def _claim_own_comments(services: Services, node: ThreadNode) -> None:
+    """GitHub does not promise `viewerDidAuthor` to an App, and a comment of ours that we miss gets posted twice."""
+    for comment in node.comments:
+        if not comment.viewer_did_author and comment.author and comment.author.type == "Bot":
+            comment.viewer_did_author = comment.author.login == await services.github.slug()
 
 
 async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:

@@ -47,7 +47,9 @@ def eligible(
         is_owner = bool(proposal.owned_by(person))
         if not experience.is_active(person, inactive_days):
             return thin and is_owner and not experience.last_active(person)
-        return probability >= _LONG_SHOT or is_owner or not experience.has_reviews or bool(experience.review_count(person))
+        return (
+            probability >= _LONG_SHOT or is_owner or not experience.has_reviews or bool(experience.review_count(person))
+        )
 
     return [candidate for candidate in candidates if is_eligible(*candidate)]
 

@@ -1,6 +1,7 @@
 """Running SQL that reads the same on SQLite and PostgreSQL. Times are stored as seconds since 1970."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from enum import IntEnum
 from functools import cache
@@ -29,15 +30,18 @@ def _for_driver(sql: str, dialect: str) -> str:
 
 
 def _stored(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: _storable(value) for name, value in values.items()}
+    return {name: _STORED[type(value)](value) if type(value) in _STORED else value for name, value in values.items()}
 
 
-def _storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return value.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text cannot hold it
-    if isinstance(value, list):
-        return [_storable(each) for each in value]
-    return value.timestamp() if isinstance(value, datetime) else value
+def _without_nul(text: str) -> str:
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text cannot hold it
+
+
+_STORED: dict[type, Callable[[Any], Any]] = {
+    str: _without_nul,
+    datetime: datetime.timestamp,
+    list: lambda items: [_without_nul(each) if isinstance(each, str) else each for each in items],
+}
 
 
 def run(connection: Connection, sql: str, /, **values: Any) -> "CursorResult[*tuple[Any, ...]]":

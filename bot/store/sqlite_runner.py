@@ -21,7 +21,8 @@ from bot.store.runner import SECONDS_TO_STOP, Runner, Work
 
 MOST_AT_ONCE = 48
 MOST_FOR_AN_INSTALLATION = 8
-# While this many jobs arrive within this many seconds, only one runs: GitHub waits for an answer, and work can wait.
+# While this many jobs arrive within this many seconds, only one is started in that time: GitHub waits for
+# an answer, and work can wait.
 _SURGE, _SURGE_SECONDS = 32, 0.1
 _LONGEST_NAP = 60  # seconds; the wall clock may be set while we sleep
 
@@ -68,7 +69,9 @@ class SQLiteRunner(Runner):
     async def settle(self) -> None:
         """Wait until nothing is due. With `next_timer`, this lets a manual clock drive the runner."""
         self._advance()
-        while self._running:
+        while self._running or (self._ready and self._work):
+            self._arrivals = deque([-_SURGE_SECONDS], _SURGE)  # whoever is waiting here is sending nothing
+            self._start_ready()
             await asyncio.wait(self._running.values())
 
     def next_timer(self) -> datetime | None:
@@ -97,18 +100,20 @@ class SQLiteRunner(Runner):
             self._alarm = asyncio.get_running_loop().call_later(nap, self._advance)
         self._start_ready()
 
-    def _start_ready(self) -> None:
-        is_surge = time.monotonic() - self._arrivals[0] < _SURGE_SECONDS
-        if is_surge and not self._lull:
-            self._lull = asyncio.get_running_loop().call_later(_SURGE_SECONDS, self._look_for_lull)
-        while self._work and len(self._running) < (1 if is_surge else MOST_AT_ONCE) and (turn := self._take_turn()):
+    def _start_ready(self, in_a_surge: int = 0) -> None:
+        room = MOST_AT_ONCE - len(self._running)
+        if time.monotonic() - self._arrivals[0] < _SURGE_SECONDS:
+            room = min(room, in_a_surge)
+            self._lull = self._lull or asyncio.get_running_loop().call_later(_SURGE_SECONDS, self._look_for_lull)
+        while self._work and room > 0 and (turn := self._take_turn()):
             installation_id, key = turn
             self._shares[installation_id] += 1
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
+            room -= 1
 
     def _look_for_lull(self) -> None:
         self._lull = None
-        self._start_ready()
+        self._start_ready(in_a_surge=1)
 
     def _take_turn(self) -> tuple[int, str] | None:
         for installation_id, keys in self._ready.items():

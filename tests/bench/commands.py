@@ -3,8 +3,6 @@
 import asyncio
 import json
 import os
-import statistics
-import subprocess
 import sys
 import time
 from datetime import timedelta
@@ -13,20 +11,13 @@ from tempfile import TemporaryDirectory
 
 from bot.github.offline.github import PERSONAL_TOKEN
 from bot.history.jsonl import write_history
-from tests.bench.made_up_clone import USHER
+from tests.bench.made_up_clone import USHER, clock_seconds
 from tests.bench.traffic import FullPayloads, kafka
 from tests.processes import deployment
 
 
 async def seconds(command, runs=3, **variables):
-    """The median, by the clock."""
-
-    def once():
-        started = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | variables, timeout=300)
-        return time.perf_counter() - started
-
-    return statistics.median([await asyncio.to_thread(once) for _ in range(runs)])
+    return await asyncio.to_thread(clock_seconds, command, runs, env=os.environ | variables)
 
 
 async def main(shared, folder):

@@ -1,8 +1,10 @@
 """For the benchmarks of commands that read git: a clone rebuilt from a history's rows, and a stopwatch."""
 
 import resource
+import statistics
 import subprocess
 import sys
+import time
 from itertools import cycle, islice
 
 from bot.history.jsonl import read_history
@@ -41,3 +43,15 @@ def cpu_seconds(command, runs=3, **options):
         return used() - before
 
     return min(once() for _ in range(runs))
+
+
+def clock_seconds(command, runs=3, **options):
+    """The median. `timeout` stands in for subprocess's own, which would poll, and so round each time up."""
+
+    def once():
+        started = time.perf_counter()
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        subprocess.run(["timeout", "300", *command], check=True, **quiet, **options)
+        return time.perf_counter() - started
+
+    return statistics.median(once() for _ in range(runs))

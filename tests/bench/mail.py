@@ -5,11 +5,10 @@ import os
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.bench.made_up_clone import USHER, cpu_seconds
+from tests.bench.made_up_clone import USHER, clock_seconds, cpu_seconds
 from tests.history.mail.letters import patch
 
 STANDARD_LIBRARY = """
@@ -70,9 +69,7 @@ def main(shared):
             cc = [*USHER, "cc", "--history", history, "p.patch"]
             options = {"cwd": scratch, "env": os.environ | {"XDG_CACHE_HOME": scratch}}
             cpu_seconds(cc, 1, **options)
-            start = time.perf_counter()
-            warm = cpu_seconds(cc, 5, **options)
-            clock = (time.perf_counter() - start) / 5
+            warm, clock = cpu_seconds(cc, 5, **options), clock_seconds(cc, 7, **options)
             size = archive.stat().st_size / 2**20
         print(f"{size:8.0f}{ours:10.2f}{memory:10.0f}{theirs:11.2f}{theirs / ours:15.1f}{warm:11.2f}{clock:14.2f}")
 

@@ -90,6 +90,14 @@ async def test_a_lost_reply_is_found_behind_hundreds_of_later_comments(world):
     assert len(world.said(pull)) == 1
 
 
+async def test_a_lost_reply_is_found_by_the_apps_name_if_github_does_not_call_it_the_viewers(world):
+    world.github.viewer = world.github.user("someone-else")
+    world.fail_next("lost reply")
+    pull = await world.open()
+    await world.advance(hours=1)
+    assert len(world.said(pull)) == 1
+
+
 async def test_nothing_is_asked_of_github_while_it_says_to_wait(world):
     world.fail_next("primary limit", lambda request: request.path == "Thread")
     first = await world.open()

@@ -81,7 +81,7 @@ class Answer:
         end = int(self._variables.get("before") or len(pull.comments))
         start = max(0, end - 100)
         comments = [
-            _comment(each) | {"id": str(each.id), "viewerDidAuthor": each.author is self._state.bot}
+            _comment(each) | {"id": str(each.id), "viewerDidAuthor": each.author is self._state.viewer}
             for each in pull.comments[start:end]
         ]
         described = _basics(pull) | {

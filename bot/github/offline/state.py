@@ -33,6 +33,7 @@ class State:
         self.makes_webhook_secrets = True  # for an App from a manifest
         self.slug = "usher"
         self.bot = self.user("usher[bot]", type="Bot")
+        self.viewer: User = self.bot  # as GraphQL sees it
 
     def new_id(self) -> int:
         return next(self._ids)
