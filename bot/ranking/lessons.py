@@ -1,7 +1,6 @@
 """Histories turned into examples to train on: the signals of each reviewed change, and who did review it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ from bot.ranking.small_projects import small_project
 _MOST_EXAMPLES = 15_000  # the latest of each history, at 17 kB each
 _TEAMS, _CHANGES_A_TEAM = 4, 450
 _UNREVIEWED_EXAMPLES = 200
-_SERIES, _SERIES_EXAMPLES = 200, 450
 _SMALL_PROJECTS_A_HISTORY, _SMALL_EXAMPLES = 10, 80
 
 
@@ -36,8 +34,6 @@ def lessons(histories: Mapping[str, Sequence[Change]]) -> Iterator[Lesson]:
         yield from _lesson([name], changes, changes, _MOST_EXAMPLES, is_real=True)
         unreviewed = [replace(change, reviewers=[], merged_by=None, commenters=[], cced=[]) for change in changes]
         yield from _lesson([name], unreviewed, changes, _UNREVIEWED_EXAMPLES)
-        in_series = _as_series(changes)
-        yield from _lesson([name], in_series, in_series, _SERIES_EXAMPLES)
     names = sorted(name for name, changes in histories.items() if changes)
     groups = len(names) // _TEAMS
     for group in (names[first::groups] for first in range(groups)):
@@ -84,16 +80,6 @@ def _stacked(tables: Sequence[Array], *padded_to: int) -> Array:
     for room, table in zip(stack, tables, strict=True):
         room[tuple(map(slice, table.shape))] = table
     return stack
-
-
-def _as_series(changes: Sequence[Change]) -> list[Change]:
-    """A stretch in which some changes come in many parts, as on a mailing list, and should count as one."""
-    stretch = sorted(changes, key=opened_at)[len(changes) // 2 :][:_SERIES]
-    return [
-        replace(change, files=change.files[part::parts] or change.files[:1])
-        for change, parts in zip(stretch, cycle([1, 3, 1, 15, 2, 1, 6]))
-        for part in range(parts)
-    ]
 
 
 def _as_one_project(teams: Mapping[str, Sequence[Change]], start: float) -> list[Change]:
