@@ -26,7 +26,8 @@ def _for_driver(sql: str, dialect: str) -> str:
     """Handing the driver its own SQL takes half the time of having SQLAlchemy compile and bind a text."""
     if dialect == "sqlite":
         return re.sub(r" IN (:\w+)", r" IN (SELECT value FROM json_each(\1))", sql)
-    return re.sub(r":(\w+)", r"%(\1)s", re.sub(r" IN (:\w+)", r" = ANY(\1)", sql))
+    sql = re.sub(r" IN (:\w+)", r" = ANY(\1)", sql).replace("%", "%%")
+    return re.sub(r"(?<![:\w]):(\w+)", r"%(\1)s", sql)
 
 
 def _stored(values: dict[str, Any]) -> dict[str, Any]:
