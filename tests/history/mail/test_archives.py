@@ -78,7 +78,13 @@ def test_an_ordinary_clone_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"\x89PNG\r\n", b"name: pump\nfrom: here\n", b"From the desk of Ann\n", gzip.compress(b"From x")[:-4]],
+    [
+        b"",
+        b"\x89PNG\r\n",
+        b"name: pump\nfrom: here\n",
+        b"From the desk of Ann\n",
+        gzip.compress(b"From x", mtime=0)[:-4],
+    ],
 )
 def test_what_is_not_mail_is_refused_by_name(tmp_path, content):
     (tmp_path / "notes.txt").write_bytes(content)
