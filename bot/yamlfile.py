@@ -27,11 +27,6 @@ def load_yaml(text: str, name: str) -> Any:
     return YamlFile(text, name).content
 
 
-def line_of(text: str, path: Sequence[str | int]) -> int:
-    """The line of, say, ("reviewers", "never", 2) in a text that `load_yaml` accepts."""
-    return YamlFile(text, "").line(path)
-
-
 class YamlFile:
     def __init__(self, text: str, name: str) -> None:
         if len(text) > MAX_CHARACTERS:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.errors import BadInput
-from bot.yamlfile import line_of, load_yaml
+from bot.yamlfile import YamlFile, load_yaml
 
 LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
@@ -62,7 +62,7 @@ def test_an_error_names_the_line_and_quotes_nothing(text, cause):
 def test_a_key_path_leads_to_its_line_or_its_parents():
     text = "# note\nreviewers:\n  max: 3\n  never:\n    - ada\n    - lin\n"
     paths = [("reviewers",), ("reviewers", "never", 1), ("reviewers", "never", 9), ("absent",)]
-    assert [line_of(text, path) for path in paths] == [2, 6, 4, 1]
+    assert [YamlFile(text, "").line(path) for path in paths] == [2, 6, 4, 1]
 
 
 words = st.text(st.characters(codec="ascii"), max_size=8).filter(lambda word: word != "<<")

@@ -13,7 +13,7 @@ from bot.dispatch.policy import Ignore, Reviewers
 from bot.dispatch.services import Services
 from bot.github.merged import is_machine
 from bot.github.nodes import Account, Check, Commit, Link, MergeState, RepositoryNode, ThreadNode
-from bot.github.remote import FileChange, Gone, PastPull, Remote, WorkflowRun
+from bot.github.remote import FileChange, Gone, PastPull, Remote, Sighting, WorkflowRun
 from bot.owners.ownership import Ownership, find_owners, owner_files
 from bot.store.repositories import Repository
 
@@ -42,7 +42,7 @@ class Facts:
         repository: Repository,
         remote: Remote,
         now: datetime,
-        snapshot: tuple[RepositoryNode, ThreadNode, RepositoryNode | None],
+        snapshot: Sighting,
     ) -> None:
         self.services = services
         self.repository = repository
@@ -168,7 +168,7 @@ class Facts:
     async def other_thread(self, number: int) -> ThreadNode | None:
         async def fetch() -> ThreadNode | None:
             try:
-                return (await self.remote.snapshot(number))[1]
+                return (await self.remote.snapshot(number)).thread
             except Gone:
                 return None
 

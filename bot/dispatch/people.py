@@ -67,8 +67,7 @@ class People:
         """
         facts = self._facts
         never = facts.settings(Reviewers).never
-        left_out = {who.id for _, who in facts.node.happened("ReviewRequestRemovedEvent") if who}
-        left_out -= {who.id for who in facts.node.requested}
+        left_out = facts.node.withdrawn
         if not even_the_author:
             left_out.add(facts.author.id)
         tied = await self._tied([name for name in names if name.lower() not in never], ids or {}, willing, for_request)

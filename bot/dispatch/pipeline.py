@@ -37,7 +37,7 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     remote = Remote(services.github.installation(repository.installation_id), repository.full_name, repository.id)
     started = services.clock.now()
     snapshot = await remote.snapshot(number)
-    await _claim_own_comments(services, snapshot[1])
+    await _claim_own_comments(services, snapshot.thread)
     thread = Thread(services, repository, remote, started, snapshot, stored)
     _note_repository(thread)
     for event in events:
@@ -95,9 +95,12 @@ def _wait_if_need_be(services: Services, repository: Repository, jobs: list[Job]
 
 def _note_repository(thread: Thread) -> None:
     known, project = thread.repository, thread.project
-    now = (project.name_with_owner, project.is_private, thread.config.good_texts)
-    if (known.full_name, known.private, known.good_config) != now:
-        values = dict(zip(("full_name", "private", "good_config"), now, strict=True))
+    values = {
+        "full_name": project.name_with_owner,
+        "private": project.is_private,
+        "good_config": thread.config.good_texts,
+    }
+    if any(getattr(known, column) != value for column, value in values.items()):
         thread.chores.append(lambda connection: repositories.update(connection, known.id, **values))
     thread.set_notice("config", "\n".join(problem.in_full for problem in thread.config.problems))
 

@@ -20,9 +20,9 @@ from bot.dispatch.people import People
 from bot.dispatch.policy import Reviewers
 from bot.dispatch.services import Services, thread_key
 from bot.github.merged import change_from
-from bot.github.nodes import Account, Comment, RepositoryNode, ThreadNode
+from bot.github.nodes import Account, Comment
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart
-from bot.github.remote import Remote
+from bot.github.remote import Remote, Sighting
 from bot.mentions import asked_in, may_ask_someone, mentioned_in
 from bot.store import changes, preferences, repositories
 from bot.store.repositories import Repository
@@ -40,7 +40,7 @@ class Thread(Facts):
         repository: Repository,
         remote: Remote,
         now: datetime,
-        snapshot: tuple[RepositoryNode, ThreadNode, RepositoryNode | None],
+        snapshot: Sighting,
         stored: StoredThread,
     ) -> None:
         super().__init__(services, repository, remote, now, snapshot)

@@ -156,7 +156,7 @@ class Writer:
         reviewed = {who.id for who, _ in node.submitted_reviews}
         if node.merged_by and node.merged_by != node.author:
             reviewed.add(node.merged_by.id)
-        removed = {who.id for _, who in node.happened("ReviewRequestRemovedEvent") if who}
+        withdrawn = node.withdrawn
         for person in node.requested:
             if person.is_person:
                 thread.record_ask(person, "requested")
@@ -166,7 +166,7 @@ class Writer:
                 return replace(ask, state="waiting")
             if ask.person_id in reviewed:
                 return replace(ask, state="reviewed")
-            return replace(ask, state="over" if node.closed or ask.person_id in removed else "waiting")
+            return replace(ask, state="over" if node.closed or ask.person_id in withdrawn else "waiting")
 
         thread.asks = [as_it_stands(ask) for ask in thread.asks]
 

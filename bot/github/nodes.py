@@ -160,6 +160,12 @@ class ThreadNode(Node, kw_only=True):
         past = [each.requested_reviewer for each in self.timeline_items if each.requested_reviewer]
         return {who.login.lower() for who in (*self.requested, *past, *(who for who, _ in self.submitted_reviews))}
 
+    @property
+    def withdrawn(self) -> set[int]:
+        """The accounts whose request was removed by hand, and not made again."""
+        removed = {who.id for _, who in self.happened("ReviewRequestRemovedEvent") if who}
+        return removed - {who.id for who in self.requested}
+
     def happened(self, kind: str) -> list[tuple[datetime, Account | None]]:
         return [(e.created_at, e.requested_reviewer) for e in self.timeline_items if e.type == kind and e.created_at]
 

@@ -55,6 +55,14 @@ class PastPull(NamedTuple):
     merged: bool
 
 
+class Sighting(NamedTuple):
+    """A pull request or issue as it was at one moment, with what governs it."""
+
+    project: RepositoryNode
+    thread: ThreadNode
+    organisation: RepositoryNode | None  # its .github repository
+
+
 class _MergedPages(Node):
     id: int
     pull_requests: Page[ThreadNode]
@@ -74,8 +82,7 @@ class Remote:
     def path(self) -> str:
         return f"/repos/{self.full_name}"
 
-    async def snapshot(self, number: int) -> tuple[RepositoryNode, ThreadNode, RepositoryNode | None]:
-        """The repository, the pull request or issue, and the organisation's .github repository, as they are now."""
+    async def snapshot(self, number: int) -> Sighting:
         answer = await self._by_name(Snapshot, queries.THREAD, number=number)
         repository: RepositoryNode = answer.repository
         if not (thread := repository.thread):
@@ -88,7 +95,7 @@ class Remote:
             earlier = await self._by_name(Snapshot, queries.THREAD, number=number, before=before)
             thread.comments.page_info = earlier.repository.thread.comments.page_info
             thread.comments.nodes[:0] = earlier.repository.thread.comments.nodes
-        return repository, thread, answer.organisation
+        return Sighting(repository, thread, answer.organisation)
 
     async def merged(self, size: int, after: str | None) -> Page[ThreadNode]:
         answer: _MergedPages = (await self._by_name(_Merged, queries.MERGED, size=size, after=after)).repository
