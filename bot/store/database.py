@@ -1,6 +1,8 @@
 """Connections and transactions. Every query elsewhere is a plain function whose first argument is a connection."""
 
 import asyncio
+import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -169,11 +171,7 @@ def open_database(address: str, *, is_scratch: bool = False) -> Database:
         engine = create_engine(
             url, connect_args={"isolation_level": None, "timeout": _SECONDS_FOR_A_LOCK}, hide_parameters=True
         )
-        # secure_delete: what is erased must not linger in free pages.
-        pragmas = (
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'OFF' if is_scratch else 'FULL'}; PRAGMA secure_delete=ON"
-        )
-        event.listen(engine, "connect", lambda connection, _record: connection.executescript(pragmas))
+        event.listen(engine, "connect", lambda connection, _record: _prepare(connection, is_scratch))
         return SQLiteDatabase(engine, is_scratch)
     return Database(
         create_engine(
@@ -186,6 +184,21 @@ def open_database(address: str, *, is_scratch: bool = False) -> Database:
             connect_args=POSTGRES_OPTIONS,
         )
     )
+
+
+def _prepare(connection: sqlite3.Connection, is_scratch: bool) -> None:
+    # secure_delete: what is erased must not linger in free pages.
+    pragmas = f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'OFF' if is_scratch else 'FULL'}; PRAGMA secure_delete=ON"
+    # When processes put a new file into WAL mode together, SQLite fails the losers at once instead of waiting.
+    deadline = time.monotonic() + _SECONDS_FOR_A_LOCK
+    while True:
+        try:
+            connection.executescript(pragmas)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
 
 
 def _parse(address: str) -> URL:
