@@ -7,6 +7,8 @@ from bot.dispatch.thread import Thread
 feature = Feature("help")
 
 
-@feature.command("help", "List the commands that work here.", on_issues=True)
+@feature.command("help", "List the commands that work here.", also_accepts=("?", "me"), on_issues=True)
 async def list_commands(order: Order, thread: Thread) -> str:
-    return command_table(each for each in thread.services.features if each.name not in thread.config.switched_off)
+    features = (each for each in thread.services.features if each.name not in thread.config.switched_off)
+    commands = (command for each in features for command in each.commands if thread.is_pull or command.on_issues)
+    return command_table(commands, thread.config)

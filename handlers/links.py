@@ -8,6 +8,7 @@ from bot.dispatch.markup import code, fill, url
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Check
+from bot.github.remote import TooManyChecks
 
 NEED = Need("links", "Links to the results of checks", {"statuses": "read", "checks": "read"}, ("status", "check_run"))
 
@@ -37,7 +38,10 @@ async def link(event: Event, pull: Thread) -> None:
     if lack or not pull.is_ready:
         return
     wanted = {name.lower(): link for name, link in pull.settings(Links).checks.items()}
-    passed = {check.name.lower(): check for check in await pull.checks() if check.result == "SUCCESS"}
+    try:
+        passed = {check.name.lower(): check for check in await pull.checks() if check.result == "SUCCESS"}
+    except TooManyChecks:
+        return
     lines = (_line(pull, passed[name], link) for name, link in wanted.items() if name in passed)
     pull.set_section("links", "\n".join(filter(None, lines)))
 

@@ -1,18 +1,28 @@
 """`merge`: squash the head commit that the commenter saw, if it is approved and green. Each refusal says why."""
 
 import re
-from datetime import datetime
 from typing import Annotated
 
+from msgspec import field
+
+from bot.dispatch.confirmation import confirm
 from bot.dispatch.feature import Feature, Need, Order, Refusal
 from bot.dispatch.markup import code, plain
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Commit
-from bot.mentions import without_comments
+from bot.github.remote import WORKFLOWS, TooManyChecks
+from bot.text.background import without_blocking
+from bot.text.holds import hold_labels_among
+from bot.text.markdown import without_comments
+from bot.text.mentions import without_mentions
 
-NEED = Need("merge", "`/usher merge`", {"contents": "write", "checks": "read", "statuses": "read"})
+REQUIRED = Need("merge", "`/usher merge`", {"contents": "write", "checks": "read", "statuses": "read"})
+# Without `actions: read`, a replaced run cannot be told from another workflow's, so both must have passed.
+NEED = Need(REQUIRED.name, REQUIRED.purpose, REQUIRED.permissions | {"actions": "read"})
+OF_WORKFLOWS = Need("workflows", "`/usher merge` of changes to workflow files", {"workflows": "write"})
 GREEN = ("SUCCESS", "SKIPPED", "NEUTRAL")
+HOLD_LABELS = ["do-not-merge", "dont-merge", "no-merge", "dnm", "hold", "on-hold", "blocked", "wip", "work-in-progress"]
 CO_AUTHOR = re.compile(r"^co-authored-by:[ \t]*([^<>\n]+<([^<>\n]+)>)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -21,43 +31,56 @@ class Merge(Settings):
 
     allow_author: Annotated[bool, about("The author may merge too, without write access.")] = False
     required: Annotated[list[str], about("Statuses or checks that must have reported.")] = []
+    hold_labels: Annotated[
+        list[str], about("Labels that block a merge, in any spelling, and also as a part: `do-not-merge/hold`.")
+    ] = field(default_factory=HOLD_LABELS.copy)
 
 
-feature = Feature("merge", Merge, needs=[NEED], off_by_default=True)
+feature = Feature("merge", Merge, needs=[NEED, OF_WORKFLOWS], off_by_default=True)
 
 
-@feature.command("merge", "Squash and merge, if approved and green.", who="author", as_tvm_bot=True)
+@feature.command(
+    "merge",
+    "Squash and merge, if approved and green.",
+    who=lambda config: "author" if config.settings(Merge).allow_author else "writers",
+    also_accepts=("this", "this pr"),
+    as_tvm_bot=True,
+    acts_on_repository=True,
+)
 async def merge(order: Order, pull: Thread) -> str | None:
-    node = pull.node
-    if order.words.lower() not in ("", "this", "this pr", "please"):
-        raise Refusal("Say just `/usher merge`. I take no conditions.")
-    if not pull.settings(Merge).allow_author and not await pull.people.can_write(order.by):
-        raise Refusal("`merge` is for people with write access.")
-    if node.merged_at:
+    if pull.node.merged_at:
         return None
-    if node.closed or node.is_draft:
-        raise Refusal(f"Not merged: this pull request is {'closed' if node.closed else 'a draft'}.")
-    if cause := await pull.lacks(NEED) or await _obstacle(pull, order.at) or await _unfinished_checks(pull):
-        raise Refusal(f"Not merged. {cause}")
+    if pull.node.closed or pull.is_draft:
+        raise Refusal(
+            f"Not merged: this pull request is {'closed' if pull.node.closed else 'a draft or work in progress'}."
+        )
+    if lack := await pull.lacks(REQUIRED):
+        raise Refusal(f"Not merged. {lack}")
     state = await pull.merge_state()
-    if not state.is_merge_queue_enabled:
-        title = f"{_without_mentions(node.title)} (#{pull.number})"
-        await pull.act.merge(node.head_ref_oid, title, _message(node.body, await pull.commits(), pull.author.id))
-        return None
     if not state.is_in_merge_queue:
-        await pull.act.enqueue(state.id, node.head_ref_oid)
-    return "It is in the merge queue."
+        await confirm(order, pull, "Not merged")
+        if cause := await _obstacle(order, pull) or await _missing_approval(order, pull) or await _failed_checks(pull):
+            raise Refusal(f"Not merged. {cause}")
+        await (pull.act.enqueue(state.id, pull.node.head_ref_oid) if state.is_merge_queue_enabled else _squash(pull))
+    return "It is in the merge queue." if state.is_merge_queue_enabled else None
 
 
-async def _obstacle(pull: Thread, asked_at: datetime) -> str:
-    node, state = pull.node, await pull.merge_state()
-    pushes = [pull.memory.pushed_at, *(at for at, _ in node.happened("HeadRefForcePushedEvent"))]
-    if any(at and at >= asked_at for at in pushes):
-        return "There was a push after the command. Have a look at it, then ask again."
+async def _obstacle(order: Order, pull: Thread) -> str:
+    if not pull.config.may_ping:  # a file that was never readable may hold stricter rules
+        return "The config has an error."
+    if holds := hold_labels_among(pull.node.label_names, pull.settings(Merge).hold_labels):
+        return f"It has the label {code(holds[0])}."
+    for who, said in pull.node.spoken_comments:
+        is_later = said.created_at > order.at and said.body != order.comment.body
+        if is_later and (who == order.by or await pull.people.is_collaborator(who)):
+            return f"There is a comment by {plain(who.login)} after the command. Please read it and ask again."
     if await pull.is_stacked():
         return "It is stacked on another pull request. Merge that first."
-    if state.mergeable == "CONFLICTING":
-        return "It conflicts with the base branch."
+    return "It conflicts with the base branch." if (await pull.merge_state()).mergeable == "CONFLICTING" else ""
+
+
+async def _missing_approval(order: Order, pull: Thread) -> str:
+    node, state = pull.node, await pull.merge_state()
     reviews = [review for review in state.latest_opinionated_reviews or () if review.author_can_push_to_repository]
     if objectors := [plain(r.author.login) for r in reviews if r.author and r.state == "CHANGES_REQUESTED"]:
         return f"Changes are requested by {', '.join(objectors)}."
@@ -67,35 +90,65 @@ async def _obstacle(pull: Thread, asked_at: datetime) -> str:
         if review.state == "APPROVED" and review.is_of(node.head_ref_oid) and review.author and review.author.is_person
     ]
     if not approvals:
-        return f"Nobody with write access has approved the head commit, {code(node.head_ref_oid[:7])}."
+        return f"No person with write access has approved the head commit, {code(node.head_ref_oid[:7])}."
     # GitHub does not say when a commit was pushed, and that delivery may be late. An approval from before the command
     # proves that this commit was already the head.
-    return "" if min(approvals) <= asked_at else "The approval came after the command. Please ask again."
+    if not (approvals := [at for at in approvals if at <= order.at]):
+        return "The approval came after the command. Please ask again."
+    if state.base_changed_at and state.base_changed_at >= max(approvals):
+        return "The base branch was changed after the approval, so it needs a new one."
+    # The words go into the commit, where they can close issues or skip CI. A writer's command vouches for them.
+    if state.reworded_at and state.reworded_at >= max(approvals) and not await pull.people.can_write(order.by):
+        return "The title or the description was changed after the approval, so it needs a new one."
+    return ""
 
 
-async def _unfinished_checks(pull: Thread) -> str:
-    checks = await pull.checks()
+async def _failed_checks(pull: Thread) -> str:
+    try:
+        checks, suites = await pull.checks(), await pull.check_suites()
+    except TooManyChecks:
+        return "It has more checks than I can read."
     reported = {check.name.lower() for check in checks}
     results = [(check.name, check.result.lower()) for check in checks if check.result not in GREEN]
     results += [(name, "missing") for name in pull.settings(Merge).required if name.lower() not in reported]
-    listed = ", ".join(f"{code(name)} ({result.replace('_', ' ')})" for name, result in results[:10])
-    return listed and f"These checks have not passed: {listed}."
+    if listed := ", ".join(f"{code(name)} ({result.replace('_', ' ')})" for name, result in results[:10]):
+        return f"These checks have not passed: {listed}."
+    # GitHub makes a suite for every App that could run checks, and most of those stay queued for ever.
+    unfinished = [suite for suite in suites if suite.is_of_actions and suite.conclusion not in GREEN]
+    if any(suite.conclusion == "ACTION_REQUIRED" for suite in suites):
+        return "Its workflows are waiting for a maintainer's approval to run."
+    if unfinished:
+        return "A workflow has not finished, or ended without running its checks."
+    if not checks and await pull.has_ci():
+        return "This repository has CI, but no check has reported on this commit, so I cannot tell if it passes."
+    return ""
 
 
-def _message(body: str, commits: list[Commit], author_id: int) -> str:
-    text = _without_mentions(without_comments(body)).strip()
+async def _squash(pull: Thread) -> None:
+    node, commits, owner = pull.node, await pull.commits(), pull.project.name_with_owner.partition("/")[0]
+    title = f"{without_mentions(node.title, owner)} (#{pull.number})"
+    message = await without_blocking([node.body], lambda: _message(node.body, commits, pull.author.id, owner))
+    try:
+        await pull.act.merge(node.head_ref_oid, title, message)
+    except Refusal as refusal:
+        names = (name or "" for file in await pull.changed_files() for name in (file.filename, file.previous_filename))
+        if any(name.startswith(WORKFLOWS) for name in names) and (lack := await pull.lacks(OF_WORKFLOWS)):
+            raise Refusal(f"{refusal} It changes a workflow. {lack}") from None
+        raise
+
+
+def _message(body: str, commits: list[Commit], author_id: int, owner: str) -> str:
+    """A mention in a commit pings its owner from every fork, so there are none."""
+    text = without_mentions(without_comments(body), owner).strip()
     authors = [commit.author for commit in commits if commit.author and commit.author.email]
     credited = {address.lower() for _, address in CO_AUTHOR.findall(text)}
     credited |= {f"{author.email}".lower() for author in authors if author.user and author.user.id == author_id}
     others = [(f"{author.name} <{author.email}>", f"{author.email}") for author in authors]
     others += [found for commit in commits for found in CO_AUTHOR.findall(commit.message)]
     missing = {address.lower(): who for who, address in others if address.lower() not in credited}
-    trailers = "\n".join(f"Co-authored-by: {_without_mentions(' '.join(who.split()))}" for who in missing.values())
+    trailers = "\n".join(
+        f"Co-authored-by: {without_mentions(' '.join(who.split()), owner)}" for who in missing.values()
+    )
     # Git reads trailers only from the last paragraph.
     gap = "\n" if CO_AUTHOR.match(text.rpartition("\n")[2]) else "\n\n"
     return f"{text}{gap}{trailers}".strip()
-
-
-def _without_mentions(text: str) -> str:
-    """A mention in a commit pings its owner from every fork."""
-    return re.sub(r"(?<![\w\]])@+(?=\w)", "", text)

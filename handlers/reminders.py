@@ -3,16 +3,18 @@
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature, Order, Refusal
+from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature, Order
 from bot.dispatch.markup import mentions
 from bot.dispatch.periods import end_of
 from bot.dispatch.policy import Reviewers
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.mentions import handles_in
+from bot.store.quotas import Quota
+from bot.text.mentions import handles_in
 
 GIVE_UP_AFTER = timedelta(days=180)  # of silence, when nobody can be reached
+REMINDERS = Quota("reminders", 5, timedelta(days=1))
 
 
 class Reminders(Settings):
@@ -38,7 +40,7 @@ async def remind(event: Event, pull: Thread) -> None:
     if pull.now < due:
         return pull.wake_at(due)
     people, waiting_for = await _whose_turn(pull)
-    if people:
+    if people := await pull.people.within_quota(people, REMINDERS, f"{sent}"):
         pull.say_once(f"reminder:{sent}", f"{mentions(people)}, this is waiting for {waiting_for}. (`/usher snooze`)")
         pull.notes["reminders"] = sent + 1
     pull.notes["no-reminder-before"] = (pull.now + patience).timestamp()
@@ -46,18 +48,21 @@ async def remind(event: Event, pull: Thread) -> None:
         pull.wake_at(pull.now + patience)
 
 
-@feature.command("snooze [2w | until DATE]", "No reminders here for a while; two weeks unless you say.")
+@feature.command(
+    "snooze [2w | until DATE]", "No reminders here for a while; two weeks unless you say.", who="participants"
+)
 async def snooze(order: Order, pull: Thread) -> None:
-    takes_part = order.by == pull.author or order.by.login.lower() in await pull.involved()
-    if not takes_part and not await pull.people.can_write(order.by):
-        raise Refusal("`snooze` is for the author, the reviewers and people with write access.")
     pull.notes["no-reminder-before"] = end_of(order.words or "2w", order.at).timestamp()
 
 
 def _last_activity(pull: Thread) -> datetime:
     """By people. GitHub's own `updatedAt` moves with every bot's comment."""
     node = pull.node
-    times = [node.created_at, pull.memory.pushed_at, *(each.created_at for each in node.timeline_items)]
+    times = [
+        node.created_at,
+        pull.memory.pushed_at,
+    ]
+    times += [each.created_at for each in node.timeline_items if not (each.actor and each.actor.is_machine)]
     times += [review.submitted_at for _, review in node.submitted_reviews]
     times += [comment.created_at for _, comment in node.spoken_comments]
     return max(time for time in times if time)

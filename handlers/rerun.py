@@ -1,13 +1,15 @@
-"""`rerun`: run the head commit's failed GitHub Actions jobs again."""
+"""`rerun`: run this pull request's failed GitHub Actions jobs again."""
 
+from bot.dispatch.confirmation import confirm
 from bot.dispatch.feature import Feature, Need, Order, Refusal
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
+from bot.github.remote import WorkflowRun
 
 NEED = Need("rerun", "`/usher rerun`", {"actions": "write"})
 # A run that awaits a maintainer's approval is "action_required", and is not ours to start.
 FAILED = ("failure", "timed_out", "cancelled")
-MOST_BY_THE_AUTHOR = 5  # for one commit
+MOST_BY_THE_AUTHOR = 5  # for one run
 
 
 class Rerun(Settings):
@@ -18,22 +20,51 @@ feature = Feature("rerun", Rerun, needs=[NEED], off_by_default=True)
 
 
 @feature.command(
-    "rerun", "Run the failed GitHub Actions jobs again.", who="author", aliases=("re-run", "run"), as_tvm_bot=True
+    "rerun",
+    "Run the failed GitHub Actions jobs again.",
+    who="author",
+    aliases=("re-run", "run"),
+    also_accepts=("ci",),
+    as_tvm_bot=True,
+    acts_on_repository=True,
 )
 async def rerun(order: Order, pull: Thread) -> None:
-    if order.words.lower() not in ("", "ci"):
-        raise Refusal("Say just `/usher rerun`. It runs the failed GitHub Actions jobs again.")
     if pull.node.closed:
         raise Refusal("This pull request is closed.")
     if lack := await pull.lacks(NEED):
         raise Refusal(lack)
-    counter = f"reruns:{pull.node.head_ref_oid[:12]}"
-    if pull.notes.get(counter, 0) >= MOST_BY_THE_AUTHOR and not await pull.people.can_write(order.by):
-        raise Refusal("This commit has been rerun many times. Someone with write access can do it again.")
-    newest = {run.workflow_id: run for run in reversed(await pull.workflow_runs())}
-    failed = [run for run in newest.values() if run.conclusion in FAILED]
-    if not failed:
-        raise Refusal("No finished GitHub Actions run has failed on this commit. I cannot rerun other CI.")
+    runs = await _own_runs(pull)
+    # After a retry, or someone's click, some may have been started again already.
+    restarted = [run for run in runs if run.run_attempt > 1 and run.run_started_at and run.run_started_at >= order.at]
+    failed = [run for run in runs if run.conclusion in FAILED and run not in restarted]
+    if restarted and not failed:
+        return
+    await confirm(order, pull, "Not rerun")
+    if not (failed := [run for run in failed if run.created_at and run.created_at <= order.at]):
+        raise Refusal("No finished GitHub Actions run of this pull request has failed. I cannot rerun other CI.")
+    if (cause := await _why_only_for_writers(pull, failed)) and not await pull.people.can_write(order.by):
+        raise Refusal(f"Not rerun. {cause} Someone with write access can do it.")
     for run in failed:
         await pull.act.rerun(run.id)
-    pull.notes[counter] = pull.notes.get(counter, 0) + 1
+
+
+async def _own_runs(pull: Thread) -> list[WorkflowRun]:
+    """The newest run of each workflow that this pull request started. A push or another one may share its commit."""
+    state = await pull.merge_state()
+    own = [
+        run
+        for run in await pull.workflow_runs()
+        if run.event in ("pull_request", "pull_request_target")
+        and (run.head_repository, run.head_branch) == (state.head_repository, state.head_ref_name)
+        and all(other.number == pull.number for other in run.pull_requests or ())
+        and run.created_at
+        and run.created_at >= pull.node.created_at
+    ]
+    return list({(run.workflow_id, run.event): run for run in sorted(own, key=lambda run: run.id)}.values())
+
+
+async def _why_only_for_writers(pull: Thread, runs: list[WorkflowRun]) -> str:
+    source = (await pull.merge_state()).head_repository
+    if source and source.id == pull.project.id:  # anyone can open a pull request from it, and its runs get secrets
+        return "This branch belongs to the repository itself."
+    return "This commit has been rerun many times." if max(run.run_attempt for run in runs) > MOST_BY_THE_AUTHOR else ""

@@ -3,6 +3,7 @@
 Commands: `why`, `suggest`. Settings: `reviewers`, in bot/dispatch/policy.py because other features obey them too.
 """
 
+import zlib
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -37,23 +38,30 @@ async def suggest_once(event: Event, pull: Thread) -> None:
 
 @feature.register("pull_request", action=PULL_CHANGED)
 async def tell_about_paths(event: Event, pull: Thread) -> None:
-    if await pull.may_ping() and (people := await always_told(pull)):
+    """Once for each diff, so that relabelling many pull requests after a change of config tells nobody."""
+    diff = zlib.crc32(f"{pull.node.base_ref_name} {pull.node.head_ref_oid}".encode())
+    if pull.notes.get("paths-checked") == diff or not await pull.may_ping():
+        return
+    pull.notes["paths-checked"] = diff
+    if people := await always_told(pull):
         for person in people:
             pull.record_ask(person, "told", "is always told of changes to these paths")
         pull.add_to_section("paths", f"{_names(pull, people)} (always told of changes to these paths)")
 
 
-@feature.command("why", "Say why each person was named.")
+@feature.command("why", "Say why each person was named.", also_accepts=("?", "me", "me?"))
 async def why(order: Order, pull: Thread) -> str:
     reasons = _reasons((ask.login, ask.reason) for ask in pull.asks if ask.reason)
     return reasons or "I have named nobody here. `/usher suggest` asks me to look again."
 
 
-@feature.command("suggest", "Name other reviewers, in a new comment.", who="author")
+@feature.command(
+    "suggest", "Name other reviewers, in a new comment.", who="author", also_accepts=("reviewers", "others", "again")
+)
 async def suggest_others(order: Order, pull: Thread) -> None:
     can_write = await pull.people.can_write(order.by)
     rounds = pull.notes.get("rounds", 0)
-    if pull.node.closed or pull.node.is_draft:
+    if pull.node.closed or pull.is_draft:
         raise Refusal("I suggest reviewers only while a pull request is open and ready for review.")
     if not pull.config.may_ping:
         raise Refusal("I ping nobody until the config is mended.")

@@ -3,6 +3,8 @@
 Commands: `subscribe`, `unsubscribe`. Subscribers come on top of the suggested reviewers, under a cap of their own.
 """
 
+from collections import Counter
+from datetime import timedelta
 from typing import Annotated
 
 from bot.dispatch.advice import best_first
@@ -12,11 +14,14 @@ from bot.dispatch.settings import Login, Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.owners.topics import read_team_issue, tidy_topic, topics_of, typed_topics
-from bot.store.preferences import subscription
+from bot.store.preferences import EVERY_TOPIC, subscription
+from bot.store.quotas import Quota
+from bot.text.background import without_blocking
 
 ON_ISSUES = Need("issues", "Topics and replies to commands on issues", {"issues": "write"}, ("issues",))
 MOST_IN_A_COMMAND = 10
-EVERY_TOPIC = ""
+MOST_COMMENTS_BY_AN_OUTSIDER = 5  # that are read in the team issue
+PINGS = Quota("subscriptions", 10, timedelta(hours=1))
 
 
 class Topics(Settings):
@@ -45,9 +50,12 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
         if lack:
             return
     told = int(thread.notes.get("subscribers", 0))
-    people = await thread.yet_to_hear(
-        await best_first(thread, list(found.values())), thread.settings(Topics).max - told
-    )
+    heard = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
+    new = [person for person in thread.not_yet_told(found.values()) if person.login.lower() not in heard]
+    wanted = (await best_first(thread, new))[: max(thread.settings(Topics).max - told, 0)] if new else []
+    people = await thread.people.within_quota(wanted, PINGS, "")
+    for person in wanted:  # someone past the quota is not told later either, or a flood would only be slower
+        thread.once(f"told:{person.id}")
     reasons = {person: code(followed[name]) for name, person in found.items() if person in people}
     for person in people:
         thread.record_ask(person, "told", f"is subscribed to {reasons[person]}")
@@ -58,26 +66,36 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
         )
 
 
-@feature.command("subscribe TOPIC", "Tell me of everything with this tag or label.", on_issues=True)
-async def subscribe(order: Order, thread: Thread) -> str:
-    return f"{plain(order.by.login)} now hears of {_set(order, thread, 1)}."
-
-
-@feature.command("unsubscribe TOPIC | all", "Stop that, whoever subscribed me.", on_issues=True)
-async def unsubscribe(order: Order, thread: Thread) -> str:
-    return f"{plain(order.by.login)} no longer hears of {_set(order, thread, 0)}."
-
-
-def _set(order: Order, thread: Thread, value: float) -> str:
-    """Returns what was understood, to be said back: any words make a topic, so a slip would otherwise go unseen."""
+def _topics_in(order: Order) -> list[str]:
     if "@" in order.words:
         raise Refusal("Everyone subscribes only themselves. Maintainers have `topics.teams` in the config.")
-    if not 0 < len(topics := typed_topics(order.words)) <= MOST_IN_A_COMMAND:
+    if "?" in order.words or not 0 < len(topics := typed_topics(order.words)) <= MOST_IN_A_COMMAND:
         raise Refusal("Name a topic in plain text, as in `/usher subscribe docs`. `/usher optout` stops every ping.")
-    is_all = topics == ["all"] and not value
-    for topic in [EVERY_TOPIC] if is_all else topics:
-        thread.set_preference(order.by, subscription(thread.repository.id, topic), value, order.at)
-    return "any topic" if is_all else ", ".join(map(code, topics))
+    return topics
+
+
+def _joined(order: Order) -> dict[str, float]:
+    return {subscription(order.repository_id, topic): True for topic in _topics_in(order)}
+
+
+def _left(order: Order) -> dict[str, float]:
+    topics = _topics_in(order)
+    return {
+        subscription(order.repository_id, topic): False for topic in ([EVERY_TOPIC] if topics == ["all"] else topics)
+    }
+
+
+# Both say back what was understood: any words make a topic, so a slip would otherwise go unseen.
+@feature.command("subscribe TOPIC", "Tell me of everything with this tag or label.", sets=_joined, on_issues=True)
+async def subscribe(order: Order, thread: Thread) -> str:
+    return f"{plain(order.by.login)} is now subscribed to {', '.join(map(code, _topics_in(order)))}."
+
+
+@feature.command("unsubscribe TOPIC | all", "Stop that, whoever subscribed me.", sets=_left, on_issues=True)
+async def unsubscribe(order: Order, thread: Thread) -> str:
+    topics = _topics_in(order)
+    left = "any topic" if topics == ["all"] else ", ".join(map(code, topics))
+    return f"{plain(order.by.login)} is no longer subscribed to {left}."
 
 
 async def _subscribers(thread: Thread, topics: list[str]) -> tuple[dict[str, str], dict[str, int]]:
@@ -85,20 +103,35 @@ async def _subscribers(thread: Thread, topics: list[str]) -> tuple[dict[str, str
     settings = thread.settings(Topics)
     listed = [(tidy_topic(topic), login) for topic, logins in settings.teams.items() for login in logins]
     volunteers: dict[str, int] = {}
-    issue = await thread.other_thread(settings.issue) if settings.issue else None
-    thread.set_notice(
-        "topics", f"The team issue {settings.issue} does not exist." if settings.issue and not issue else ""
-    )
-    if issue:
-        texts = [(issue.author or Account(), issue.body), *((who, said.body) for who, said in issue.spoken_comments)]
-        writers, collaborators = {who.login.lower(): who for who, _ in texts}, await thread.people.collaborators()
-        for entry in read_team_issue(tuple((who.login.lower(), text) for who, text in texts)):
-            if entry.topic in topics and (entry.written_by == entry.login or entry.written_by in collaborators):
-                listed.append((entry.topic, entry.login))
-                volunteers |= {entry.login: writers[entry.login].id} if entry.written_by == entry.login else {}
+    for topic, login, writer in await _team_issue(thread, settings.issue):
+        listed.append((topic, login))
+        volunteers |= {login: writer.id} if topic in topics and writer.login.lower() == login else {}
+    followed: dict[str, dict[str, None]] = {}
+    for topic, login in listed:
+        if topic in topics:
+            followed.setdefault(login, {})[topic] = None
     for topic, said in await thread.people.subscriptions([*topics, EVERY_TOPIC]):  # oldest first
-        listed = [(t, login) for t, login in listed if login != said.login.lower() or topic not in (t, EVERY_TOPIC)]
+        own = followed.setdefault(said.login.lower(), {})
         if said.value:
-            listed.append((topic, said.login.lower()))
-            volunteers[said.login.lower()] = said.person_id
-    return {login: topic for topic, login in listed if topic in topics}, volunteers
+            own[topic], volunteers[said.login.lower()] = None, said.person_id
+        elif topic == EVERY_TOPIC:
+            own.clear()
+        else:
+            own.pop(topic, None)
+    return {login: next(iter(own)) for login, own in followed.items() if own}, volunteers
+
+
+async def _team_issue(thread: Thread, number: int) -> list[tuple[str, str, Account]]:
+    """Each topic, login and writer of a line that counts: one by the subscriber, or by a collaborator."""
+    issue = await thread.other_thread(number) if number else None
+    thread.set_notice("topics", f"The team issue {number} does not exist." if number and not issue else "")
+    if not issue:
+        return []
+    collaborators, counts, texts, writers = await thread.people.collaborators(), Counter[str](), [], {}
+    for who, text in [(issue.author or Account(), issue.body), *((who, c.body) for who, c in issue.spoken_comments)]:
+        counts[login := who.login.lower()] += "@" in text
+        if login in collaborators or counts[login] <= MOST_COMMENTS_BY_AN_OUTSIDER:
+            texts.append((login, text))
+            writers[login] = who
+    entries = await without_blocking((text for _, text in texts), lambda: read_team_issue(tuple(texts)))
+    return [(topic, login, writers[by]) for topic, login, by in entries if by == login or by in collaborators]

@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 def usher(tmp_path):
     """Runs the real command in a scratch folder, with its own cache and database and no way to GitHub."""
 
-    def run(*words, cwd=tmp_path, env=None):
+    def run(*words, cwd=tmp_path, env=None, timeout=60):
         own = {
             "XDG_CACHE_HOME": str(tmp_path / "cache"),
             "DATABASE_URL": f"sqlite:///{tmp_path / 'usher.db'}",
@@ -26,7 +26,7 @@ def usher(tmp_path):
         }
         command = [sys.executable, "-m", "bot", *map(str, words)]
         environment = os.environ | own | (env or {})
-        return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=60)
+        return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout)
 
     return run
 

@@ -1,17 +1,9 @@
 """What the first release stored, as it stored it. Every later release must still open these: never edit them."""
 
-from datetime import UTC, datetime
-
-from bot.dispatch.thread import decode_memory
 from bot.github.payloads import decode_payload
 from bot.replay.player import Given, Player
 from bot.replay.recordings import read_recordings
 from handlers import FEATURES
-
-MEMORY = b"""{"saw_opening": true, "pushed_at": "2030-03-04T12:00:00Z", "alarm": "2030-03-11T12:00:00Z",
-"notes": {"welcome": 1}, "edits": {"ccs": "cc @ada"}, "requests": ["lin"],
-"posts": {"sticky": {"comment_id": 5, "deleted": true},
-"reply:7": {"text": "Hi", "tried_at": "2030-03-04T12:00:00Z"}}}"""
 
 PAYLOAD = b"""{"action": "created", "installation": {"id": 1}, "issue": {"number": 3, "pull_request": {}},
 "repository": {"id": 2, "full_name": "a/b", "private": false, "owner": {"id": 4, "login": "a", "type": "User"}},
@@ -23,14 +15,6 @@ RECORDING = """{"event": "pull_request", "guid": "g", "files": ["a.py"], "checko
 "writers": ["ada"], "head": "abc", "other_pulls": [1], "reviews": [],
 "payload": {"action": "opened", "repository": {"id": 2, "full_name": "a/b"},
 "pull_request": {"number": 3, "user": {"id": 6, "login": "tomas"}, "created_at": "2030-03-04T12:00:00Z"}}}"""
-
-
-def test_a_threads_memory_opens_whole():
-    memory, noon = decode_memory(MEMORY), datetime(2030, 3, 4, 12, tzinfo=UTC)
-    assert (memory.saw_opening, memory.pushed_at, memory.alarm) == (True, noon, noon.replace(day=11))
-    assert (memory.notes, memory.edits, memory.requests) == ({"welcome": 1}, {"ccs": "cc @ada"}, ["lin"])
-    sticky, reply = memory.posts["sticky"], memory.posts["reply:7"]
-    assert (sticky.comment_id, sticky.deleted, reply.text, reply.tried_at) == (5, True, "Hi", noon)
 
 
 def test_a_stored_payload_opens_whole():

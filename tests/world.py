@@ -1,10 +1,12 @@
 """The real server and the offline GitHub, with a clock that the test moves."""
 
+import re
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import jwt
+from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from bot.clock import ManualClock
@@ -18,7 +20,6 @@ from bot.github.offline.model import Review
 from bot.github.offline.webhooks import about_comment, about_installation, about_pull
 from bot.github.transport import over_http
 from bot.history.change import Change
-from bot.mentions import handles_in, spoken_lines
 from bot.replay.made_up import AREAS
 from bot.replay.player import run_until
 from bot.store import inbox, repositories
@@ -54,8 +55,8 @@ def plain_history(end):
 
 
 class World:
-    def __init__(self, database_url):
-        self.clock = ManualClock(START)
+    def __init__(self, database_url, start=START):
+        self.clock = ManualClock(start)
         self.github = OfflineGitHub(self.clock)
         self.github.check_jwt = lambda token: jwt.decode(token, _keys()[1], ["RS256"], issuer="1")
         self.repository = self.add_project("made-up/lantern")
@@ -120,12 +121,13 @@ class World:
         await self.deliver(about_pull(pull, "opened"))
         return pull
 
-    async def change(self, pull, action, **details):
-        vars(pull).update(details, updated_at=self.clock.now())
-        await self.deliver(about_pull(pull, action))
+    async def change(self, pull, action, by=None, **details):
+        for name, value in (details | {"updated_at": self.clock.now()}).items():
+            setattr(pull, name, value)
+        await self.deliver(about_pull(pull, action, sender=by and self.github.user(by)))
 
-    async def push(self, pull):
-        await self.change(pull, "synchronize", head=f"{self.github.new_id():x}".ljust(40, "1"))
+    async def push(self, pull, by=None):
+        await self.change(pull, "synchronize", by, head=f"{self.github.new_id():x}".ljust(40, "1"))
 
     async def say(self, pull, login, text):
         comment = self.github.add_comment(pull, login and self.github.user(login), text)
@@ -150,7 +152,7 @@ class World:
 
     def pinged(self, pull):
         """Everyone whom Usher's comments mention, as GitHub would read them."""
-        return [login for body in self.said(pull) for login in handles_in("\n".join(spoken_lines(body)))]
+        return [login for body in self.said(pull) for login in mentioned(body)]
 
     async def stored(self):
         return await self.services.database.read(repositories.by_id, self.repository.id)
@@ -158,6 +160,12 @@ class World:
     async def troubles(self):
         read = self.services.database.read
         return [job.error for job in (*await read(inbox.failing), *await read(inbox.parked))]
+
+
+def mentioned(body):
+    """From the rendered HTML, and not by Usher's own reader."""
+    text = re.sub(r"(?s)<code>.*?</code>|<!--.*?-->", " ", MarkdownIt().render(body))
+    return re.findall(r"(?<![\w/])@([\w/-]+)", text)
 
 
 def requested(pull):

@@ -48,6 +48,11 @@ def _seal(content: bytes | memoryview) -> bytes:
 def _code_version() -> bytes:
     """A digest of everything that decides what is cached, so that no upgrade or edit meets an old cache."""
     package = Path(__file__).parent.parent
-    files = [*package.glob("ranking/*.*"), *package.glob("history/*.py"), package / "cli" / "sources.py"]
+    files = [
+        *package.glob("ranking/*.*"),
+        *package.glob("history/*.py"),
+        *package.glob("text/*.py"),
+        package / "cli" / "sources.py",
+    ]
     files += [package / "dispatch" / name for name in ("policy.py", "settings.py", "config.py")]
     return hashlib.sha256(b"".join([sys.version.encode(), *map(Path.read_bytes, sorted(files))])).digest()

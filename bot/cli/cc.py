@@ -9,9 +9,9 @@ import typer
 from bot.cli.recipients import Recipients
 from bot.cli.recommend import ranking_time
 from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
-from bot.history.change import references
 from bot.history.mail.patch import read_patch
 from bot.ranking.proposal import Proposal
+from bot.text.references import numbers_in
 
 
 def run(
@@ -32,7 +32,7 @@ def run(
         files=patch.files,
         title=patch.title,
         author=learned.person(patch.author),
-        refers_to=references(patch.title),
+        refers_to=numbers_in(patch.title),
     )
     recipients = Recipients(learned, source_clone(history, git, repo), checkout, context.obj)
     for each in recipients.choose(proposal, patch.author, patch.text, needs_address=True):

@@ -46,12 +46,21 @@ def load_history(repo: str) -> list[Change]:
         return under_latest_logins(stored_changes.load(connection, repository.id))
 
 
-def unwilling_logins(repo: str) -> set[str]:
-    """Those who have opted out or are away, in lower case."""
+def unwilling_people(repo: str) -> set[str]:
+    """Those who have opted out or are away: their logins, and what the history calls them, in lower case."""
     with migrated_database(create=False) as database, database.engine.connect() as connection:
-        repository, now = repositories.by_name(connection, repo), datetime.now(UTC)
-        said = preferences.named(connection, repository.account_id, [OPTED_OUT, AWAY_UNTIL]) if repository else []
-        return {each.login.lower() for each in said if each.rules_out_pings(now)}
+        # A history that was imported ahead of its installation has no account yet, but its owner may be known.
+        owner, now = f"{repo.partition('/')[0].lower()}/", datetime.now(UTC)
+        accounts = {
+            each.account_id for each in repositories.every(connection) if each.full_name.lower().startswith(owner)
+        }
+        said = [
+            each for account in accounts for each in preferences.named(connection, account, [OPTED_OUT, AWAY_UNTIL])
+        ]
+    logins = {each.person_id: each.login for each in said if each.rules_out_pings(now)}
+    history = load_history(repo) if logins else []
+    names = {name for change in history for name, account in change.ids.items() if account in logins}
+    return {name.lower() for name in (*logins.values(), *names)}
 
 
 def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = False) -> int:

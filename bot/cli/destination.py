@@ -35,6 +35,8 @@ def save(changes: Iterable[Change], repo: str | None, output: Path | None, *, fr
     """All or nothing: the database gains the changes, a file is replaced. Of two with one number, the last stays."""
     check_destination(repo, output)
     distinct = list({change.number: change for change in changes}.values())
+    if not distinct and output is not None and output.is_file() and output.stat().st_size:
+        raise BadInput(f"{output}: left as it was, because no changes were found to put in it")
     reviewed = sum(bool(change.reviewers) for change in distinct)
     summary = f"{len(distinct):,} change{'s' * (len(distinct) != 1)}, {reviewed:,} with reviewers"
     if repo is not None:

@@ -6,7 +6,7 @@ import typer
 
 from bot.cli.database import migrated_database
 from bot.errors import BadInput
-from bot.store import changes
+from bot.store import erasing
 
 
 def run(login: Annotated[str, typer.Argument(help="A GitHub login, or a name from git or mail.")]) -> None:
@@ -15,4 +15,4 @@ def run(login: Annotated[str, typer.Argument(help="A GitHub login, or a name fro
     if not login:
         raise BadInput("LOGIN: it is empty")
     with migrated_database(create=False) as database:
-        print(f"Erased {login} from {database.transact(changes.forget, login)} changes.")
+        print(f"Erased {login} from {database.transact(erasing.forget, login)} changes.")

@@ -58,7 +58,9 @@ class Recipients:
         owners = self._maintainers(proposal.files, patch_text)
         learned = self._learned
         if owners and not _knows_area(learned.experience, proposal.files, owners):
-            learned = Learned()  # one subsystem's list says nothing about who should get a patch for another
+            learned = Learned(
+                unwilling=learned.unwilling
+            )  # one subsystem's list says nothing about who should get a patch for another
         return recommend(learned, replace(proposal, owners=owners), self._checkout, self._policy, may_ask)
 
     def mailbox(self, person: str) -> str:

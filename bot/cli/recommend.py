@@ -46,7 +46,7 @@ def recommend(
         note(problem)
     proposal = replace(proposal, files=paths, owners=proposal.owners | _owners_in_history(learned, ownership))
     barred = {(learned.person(Contact(login)) or login).lower() for login in (*ownership.emeritus, *settings.never)}
-    barred.add((proposal.author or "").lower())
+    barred |= {(proposal.author or "").lower(), *learned.unwilling}
 
     def available(candidates: list[Candidate]) -> list[Candidate]:
         return [each for each in candidates if each.person.lower() not in barred and may_ask(each.person)]

@@ -34,6 +34,7 @@ class Learned:
     source_stamp: object = None
     count: int = 0
     digest: bytes = b""
+    unwilling: set[str] = field(default_factory=set)  # in lower case; only the database knows of any
 
     def person(self, contact: Contact) -> str | None:
         """What this history calls someone who is known by a name, an address or both."""
@@ -74,6 +75,10 @@ def load_experience(history: Path | None, git: Path | None, repo: str | None, *,
         learned = _catch_up(learned, sorted(changes, key=merge_order))
         learned.people, learned.source_stamp = people, stamp
         remember(key, learned)
+    if repo:
+        from bot.cli.database import unwilling_people
+
+        learned.unwilling = unwilling_people(repo)
     return learned
 
 

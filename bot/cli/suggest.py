@@ -13,13 +13,13 @@ from bot.cli.progress import note, printable
 from bot.cli.recommend import Recommendation, ranking_time, recommend
 from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
 from bot.errors import BadInput
-from bot.history.change import references
 from bot.history.git_clone import Clone
 from bot.history.identity import Contact
 from bot.history.trailers import parse_contacts
 from bot.ranking.choice import is_weak
 from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
+from bot.text.references import numbers_in
 
 
 class Work(NamedTuple):
@@ -65,7 +65,7 @@ def run(
         files=files,
         title=title,
         author=learned.person(who),
-        refers_to=references(title),
+        refers_to=numbers_in(title),
     )
     if patch:
         from bot.cli.recipients import Recipients
@@ -75,18 +75,10 @@ def run(
             proposal, who, work.text, needs_address=bool(learned.addresses)
         )
     else:
-        root, away = checkout or work_tree, _unwilling(repo)
-        chosen = recommend(learned, proposal, root, read_policy(root, context.obj), lambda who: who.lower() not in away)
+        root = checkout or work_tree
+        chosen = recommend(learned, proposal, root, read_policy(root, context.obj))
     _print(chosen, as_json)
     _print_caveats(chosen, learned.experience, proposal)
-
-
-def _unwilling(repo: str | None) -> set[str]:
-    if not repo:
-        return set()
-    from bot.cli.database import unwilling_logins
-
-    return unwilling_logins(repo)
 
 
 def _clone_here() -> Clone:

@@ -10,14 +10,14 @@ from bot.dispatch.markup import code
 from bot.dispatch.policy import FALLBACK_REASON, Reviewers, matching
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.history.change import references
-from bot.mentions import mentioned_in
 from bot.ranking.choice import LOAD_WINDOW, Load, choose, eligible, recent_reviews
 from bot.ranking.model import Candidate, rank
 from bot.ranking.proposal import Proposal
 from bot.ranking.reasons import explain
+from bot.text.background import without_blocking
+from bot.text.references import references
 
-MOST_ALWAYS_TOLD = 5
+MOST_ALWAYS_TOLD = 30  # with reviewers and subscribers, within the 50 mentions that GitHub notifies
 _MOST_TEAMS = 5
 _CANDIDATES = 20
 
@@ -41,7 +41,7 @@ async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
     """Those who are already reviewing or asked count towards the cap, unless the question is asked `afresh`."""
     settings = pull.settings(Reviewers)
     history, ownership, asked = await pull.history(), await pull.ownership(), await pull.reviewers_so_far()
-    heard = await pull.involved() | mentioned_in(pull.node.body)
+    heard = await pull.involved() | await pull.mentioned_in_description()
     proposal = await _proposal(pull)
     if not proposal.files and await pull.changed_files():  # every path is ignored
         return []
@@ -76,13 +76,13 @@ async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
 async def always_told(pull: Thread) -> list[Account]:
     """Those whom the config or an OWNERS file wants told of these paths, and who have not heard yet."""
     rules, paths = pull.settings(Reviewers).always, await pull.paths()
-    names = sorted((await pull.ownership()).required)
+    names = []
     if rules:
-        names += await asyncio.to_thread(
+        names = await asyncio.to_thread(
             lambda: [login for pattern, logins in rules.items() if matching([pattern], paths) for login in logins]
         )
-    room = MOST_ALWAYS_TOLD - sum(ask.kind == "told" for ask in pull.asks)
-    return await pull.yet_to_hear((await pull.people.available(names, new_work=False)).values(), room)
+    names += sorted((await pull.ownership()).required)
+    return pull.not_yet_told((await pull.people.available(names, new_work=False)).values())[:MOST_ALWAYS_TOLD]
 
 
 async def _load(pull: Thread, history: History, people: Mapping[str, Account]) -> Load:
@@ -96,13 +96,14 @@ async def _load(pull: Thread, history: History, people: Mapping[str, Account]) -
 
 async def _proposal(thread: Thread) -> Proposal:
     node, history = thread.node, await thread.history()
+    name = thread.project.name_with_owner
     return Proposal(
         at=thread.now,
         files=await thread.paths(),
         title=node.title,
         author=history.names.get(thread.author.id, thread.author.login),
         labels=node.label_names,
-        refers_to=references(f"{node.title}\n{node.body}"),
+        refers_to=await without_blocking([node.body], lambda: references(node.title, node.body, name)),
         owners=await _owners(thread) if thread.is_pull else {},
     )
 

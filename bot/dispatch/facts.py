@@ -1,6 +1,7 @@
 """What a handler can know about a pull request or issue. All but the first snapshot is loaded on demand."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import cached_property, wraps
@@ -11,17 +12,22 @@ from bot.dispatch.feature import Need
 from bot.dispatch.histories import History
 from bot.dispatch.policy import Ignore, Reviewers
 from bot.dispatch.services import Services
-from bot.github.merged import is_machine
-from bot.github.nodes import Account, Check, Commit, Link, MergeState, RepositoryNode, ThreadNode
+from bot.github.nodes import Account, Check, CheckSuite, Comment, Commit, Link, MergeState, RepositoryNode, ThreadNode
 from bot.github.remote import FileChange, Gone, PastPull, Remote, Sighting, WorkflowRun
 from bot.owners.ownership import Ownership, find_owners, owner_files
+from bot.store.installations import LastRead
 from bot.store.repositories import Repository
 
 T = TypeVar("T")
 
 # A pull request has dragged in another branch when this many of its commits are by this many other people.
 FOREIGN_COMMITS, FOREIGN_AUTHORS = 20, 3
+_ORGANISATIONS = "the organisation's "
 _FEW_FILES = 30
+SHORT_COMMENT = 1000  # characters
+_LASTING_BRANCH = re.compile(
+    r"main|master|trunk|dev|devel|develop|development|next|staging|(?:stable|release)(?:[-/].+)?"
+)
 
 
 def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaitable[T]]:
@@ -43,6 +49,7 @@ class Facts:
         remote: Remote,
         now: datetime,
         snapshot: Sighting,
+        last_read: LastRead,
     ) -> None:
         self.services = services
         self.repository = repository
@@ -56,10 +63,17 @@ class Facts:
         self.default_branch = self.project.default_branch_ref
         self.guide = (self.project.contributing_guidelines or Link()).url or ""
         self.own_config = _config_file(self.project, "")
-        is_under_it = not self.project.name_with_owner.endswith("/.github")
-        self.organisation_config = _config_file(organisation if is_under_it else None, "the organisation's ")
+        self.is_under_organisation = not self.project.name_with_owner.endswith("/.github")
+        self.organisation_config = _config_file(organisation if self.is_under_organisation else None, _ORGANISATIONS)
+        # GitHub answers alike for a repository that is private and out of reach, and for one that does not exist.
+        last, good_texts = last_read.organisation_config, dict(repository.good_config)
+        self.has_lost_organisation = self.is_under_organisation and not organisation and last is not None
+        if last is not None:
+            if self.has_lost_organisation:
+                self.organisation_config = Source(_ORGANISATIONS + CONFIG_PATHS[0], last)
+            good_texts |= {_ORGANISATIONS + path: last for path in CONFIG_PATHS}
         sources = [source for source in (self.organisation_config, self.own_config) if source]
-        self.config = load_config(sources, repository.good_config, services.features)
+        self.config = load_config(sources, good_texts, services.features)
         self.loaded: dict[object, Any] = {}
 
     def settings(self, kind: type[S]) -> S:
@@ -69,10 +83,8 @@ class Facts:
     def is_ignored(self) -> bool:
         """A bot's, a deleted account's, or one that the config rules out."""
         node = self.node
-        return (
-            not self.author.is_person
-            or is_machine(self.author)
-            or self.settings(Ignore).covers(self.author.login, node.title, node.label_names, node.base_ref_name)
+        return not self.author.is_person or self.settings(Ignore).covers(
+            self.author.login, node.title, node.label_names, node.base_ref_name
         )
 
     async def lacks(self, need: Need) -> str:
@@ -151,6 +163,14 @@ class Facts:
     async def checks(self) -> list[Check]:
         return await self.remote.checks(self.node.head_ref_oid)
 
+    async def check_suites(self) -> list[CheckSuite]:
+        return await self.remote.check_suites(self.node.head_ref_oid)
+
+    async def has_ci(self) -> bool:
+        """Whether the default branch has workflows, or checks on its last commit."""
+        head = self.default_branch and self.default_branch.target
+        return bool(head and (await self.remote.has_workflows(head.oid) or await self.remote.checks(head.oid)))
+
     async def workflow_runs(self) -> list[WorkflowRun]:
         return await self.remote.workflow_runs(self.node.head_ref_oid)
 
@@ -159,20 +179,35 @@ class Facts:
         return await self.remote.merge_state(self.number)
 
     async def is_stacked(self) -> bool:
-        """In one of GitHub's stacks, or based on another open pull request's branch."""
-        base = (await self.merge_state()).base_ref
-        on_default = self.default_branch and self.default_branch.name == self.node.base_ref_name
-        on_another = bool(base and base.associated_pull_requests.total_count and not on_default)
-        return on_another or bool((await self.remote.pull(self.number)).stack)
+        """In one of GitHub's stacks, or based on another open pull request's branch, unless that is a lasting one."""
+        base, name = (await self.merge_state()).base_ref, self.node.base_ref_name
+        if base and base.open_from_it.total_count and not (base.protection or base.merged_from_it.total_count):
+            is_default = self.default_branch and self.default_branch.name == name
+            if not is_default and not _LASTING_BRANCH.fullmatch(name):
+                return True
+        return bool((await self.remote.pull(self.number)).stack)
 
     async def other_thread(self, number: int) -> ThreadNode | None:
+        """With all the comments of collaborators, and the short ones of other people."""
+
         async def fetch() -> ThreadNode | None:
             try:
-                return (await self.remote.snapshot(number)).thread
+                thread = (await self.remote.snapshot(number)).thread
             except Gone:
                 return None
+            collaborators = {account.id for account in await self.collaborators()}
+
+            def is_wanted(comment: Comment) -> bool:
+                return len(comment.body) <= SHORT_COMMENT or bool(comment.author and comment.author.id in collaborators)
+
+            thread.comments.nodes[:] = [each for each in thread.comments if is_wanted(each)]
+            await self.remote.add_earlier_comments(thread, is_wanted)
+            return thread
 
         return await self.services.caches.recent((self.repository.id, "thread", number), fetch)
+
+    async def collaborators(self) -> list[Account]:
+        return await self.services.caches.recent((self.repository.id, "collaborator list"), self.remote.collaborators)
 
 
 def _config_file(repository: RepositoryNode | None, whose: str) -> Source | None:

@@ -10,9 +10,10 @@ from gidgethub import routing, sansio
 
 from bot.dispatch.settings import Settings
 from bot.github.nodes import Account
-from bot.github.payloads import Payload
+from bot.github.payloads import CommentPart, Payload, ThreadPart
 
 if TYPE_CHECKING:
+    from bot.dispatch.config import Config
     from bot.dispatch.thread import Thread
 
 TIMER = "timer"  # the event that `wake_at` brings
@@ -51,17 +52,38 @@ class Refusal(Exception):
     """A command will not be carried out. The message is the reply, in Markdown."""
 
 
+class Withdrawn(Exception):
+    """A command's comment was deleted before it was carried out. It gets no answer."""
+
+
 @dataclass(frozen=True)
 class Order:
     """One use of a command."""
 
     by: Account
     words: str  # what follows the verb
-    at: datetime
+    comment: CommentPart  # as it was delivered, like the thread
+    thread: ThreadPart
+    repository_id: int
+    is_in_review: bool
+    is_bare: bool  # said as just "stop"
+    is_first_line: bool
+
+    @property
+    def at(self) -> datetime:
+        return self.comment.created_at
 
 
 Handler = Callable[[Event, "Thread"], Awaitable[None]]
 Obey = Callable[[Order, "Thread"], Awaitable[str | None]]  # returns the reply, if there is more to say than a reaction
+Preferences = Callable[[Order], dict[str, float]]  # what a command sets for its speaker, by name
+Who = Literal["anyone", "participants", "author", "writers"]  # those with write access are always let in
+WHO_MAY: dict[Who, str] = {
+    "anyone": "anyone",
+    "participants": "the author, the reviewers and people with write access",
+    "author": "the author and people with write access",
+    "writers": "people with write access",
+}
 
 
 @dataclass(frozen=True)
@@ -69,14 +91,20 @@ class Command:
     obey: Obey
     usage: str
     summary: str
-    who: Literal["anyone", "author"] = "anyone"  # "author" lets in those with write access too
+    who: Who | Callable[["Config"], Who] = "anyone"
     aliases: tuple[str, ...] = ()
+    also_accepts: tuple[str, ...] = ()  # words that may follow a verb that takes no argument
+    sets: Preferences | None = None  # stored with the delivery, before GitHub is asked anything
     on_issues: bool = False
     as_tvm_bot: bool = False  # also answers to @tvm-bot
+    acts_on_repository: bool = False  # so it counts only as a plain line
 
     @property
     def verb(self) -> str:
         return self.usage.split()[0]
+
+    def allowed(self, config: "Config") -> Who:
+        return self.who(config) if callable(self.who) else self.who
 
 
 class Feature(routing.Router):
@@ -118,6 +146,18 @@ class Feature(routing.Router):
         def declare(obey: Obey) -> Obey:
             self.commands.append(Command(obey, usage, summary, **options))
             return obey
+
+        return declare
+
+    def preference(self, usage: str, summary: str, **options: Any) -> Callable[[Preferences], Preferences]:
+        """Declares a command that only sets the speaker's preferences, and needs no reply."""
+
+        async def no_reply(order: Order, thread: "Thread") -> None:
+            return None
+
+        def declare(sets: Preferences) -> Preferences:
+            self.command(usage, summary, sets=sets, on_issues=True, **options)(no_reply)
+            return sets
 
         return declare
 

@@ -1,5 +1,6 @@
 """Learning a repository's merged pull requests: newest first, a page a run, and later only what was missed."""
 
+import asyncio
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -39,7 +40,7 @@ async def read_page(remote: Remote, progress: Progress, limit: int, now: datetim
     page = await remote.merged(size, progress.cursor)
     since = progress.caught_up_to and progress.caught_up_to - _OVERLAP
     fresh = [pull for pull in page if not since or (pull.updated_at or now) >= since]
-    learned = [change for pull in fresh if (change := change_from(pull))]
+    learned = await asyncio.to_thread(lambda: list(filter(None, (change_from(p, remote.full_name) for p in fresh))))
     read = progress.read + size
     if not page.page_info.more or len(fresh) < len(list(page)) or read >= limit:
         return learned, Progress(caught_up_to=started_at)

@@ -11,7 +11,7 @@ from bot.dispatch.importing import start_import
 from bot.dispatch.services import Services
 from bot.github.app import Uninstalled
 from bot.github.payloads import RepositoryPart, decode_payload
-from bot.store import repositories
+from bot.store import installations, preferences, repositories
 from bot.store.inbox import Job
 from bot.store.repositories import Repository
 
@@ -66,8 +66,11 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
         since=job.received_at,
     )
 
+    app_name = await services.github.slug()  # intake needs it, even while GitHub is down
+
     def add(connection: Connection) -> Repository:
         added = repositories.add(connection, repository)
+        installations.save(connection, job.installation_id, app_name=app_name)
         start_import(connection, services, added)
         return added
 
@@ -81,6 +84,10 @@ async def _follow_change(services: Services, job: Job, part: RepositoryPart, act
         await services.database.write(repositories.update, part.id, **values)
     elif action in ("deleted", "removed", "transferred"):
         await services.database.write(repositories.take_from, job.installation_id, part.id)
+    if action == "deleted":
+        await services.database.write(preferences.erase_subscriptions, part.id)
+        if part.full_name.endswith("/.github"):
+            await services.database.write(installations.save, job.installation_id, organisation_config=None)
 
 
 async def _as_it_is_now(services: Services, installation_id: int, repository_id: int) -> RepositoryPart | None:
@@ -111,6 +118,7 @@ async def _is_suspended(services: Services, installation_id: int) -> bool:
 def _uninstall(connection: Connection, services: Services, installation_id: int) -> None:
     for repository in repositories.of_installation(connection, installation_id):
         repositories.take_from(connection, installation_id, repository.id)
+    installations.erase(connection, installation_id)
     _retry_parked(connection, services, installation_id)  # each will find its repository gone, and end
 
 

@@ -1,39 +1,54 @@
-"""Finding commands in a comment: at the start of any line, but not in quotes or code."""
+"""Finding commands among a comment's own words."""
 
 import re
 from typing import NamedTuple
 
-from bot.mentions import spoken_lines
+from bot.text.own_words import Markup, own_words
 
 MOST_IN_A_COMMENT = 5
 TVM_BOT = "@tvm-bot"
+BARE = ""  # the prefix of a comment that says only "stop"
 
 _INVOCATION = re.compile(
-    r"(/usher|@[\w-]+)(?:\[bot\])?(?:[,:]?\s+(?:please )?(opt (?:in|out)\b|\S+)\s*(.*))?[,:]?", re.IGNORECASE
+    r"(/usher|@[\w-]+)(?:\[bot\])?(?:[,:]?\s+(?:please )?(opt (?:in|out)\b|[^\s?]+)\s*(.*))?[,:]?", re.IGNORECASE
 )
+_BARE_STOP = re.compile(r"\s*(?:please stop|stop(?:,? please)?|unsubscribe)[.! \t]*(?:[\r\n]|$)", re.IGNORECASE)
+_THANKS = re.compile(r"(?:^|[\s,]+)(?:please|pls|thanks|thank you)$", re.IGNORECASE)
 
 
 class Invocation(NamedTuple):
     prefix: str  # in lower case, as is the verb
     verb: str
     words: str
+    is_plain: bool = True  # a line of an ordinary paragraph, with no emphasis
+    is_first: bool = True  # of the comment's lines
 
 
 def may_hold_commands(text: str, app_name: str) -> bool:
+    """A quick test that spares most comments the parsing."""
     lowered = text.lower()
-    return any(prefix in lowered for prefix in _prefixes(app_name))
+    return any(prefix in lowered for prefix in _prefixes(app_name)) or bool(_BARE_STOP.match(text))
 
 
 def invocations_in(text: str, app_name: str) -> list[Invocation]:
+    """A command in a list or a heading counts only if the comment says nothing else: it is more likely an example."""
     if not may_hold_commands(text, app_name):
         return []
-    found = (
-        Invocation(match[1].lower(), (match[2] or "").lower().rstrip(".!,?"), (match[3] or "").rstrip(".! "))
-        for line in spoken_lines(text)
-        if (match := _INVOCATION.fullmatch(line)) and match[1].lower() in _prefixes(app_name)
-    )
-    return list(dict.fromkeys(found))[:MOST_IN_A_COMMENT]
+    lines, _, is_mailed = own_words(text)
+    if lines and _BARE_STOP.match(text) and (len(lines) == 1 or is_mailed):  # a mail's further lines are its closing
+        return [Invocation(BARE, "stop", "")]
+    found: dict[tuple[str, str, str], Invocation] = {}
+    for place, (line, markup) in enumerate(lines):
+        match = _INVOCATION.fullmatch(line) if markup < Markup.NESTED or len(lines) == 1 else None
+        if match and match[1].lower() in _prefixes(app_name):
+            said = (
+                match[1].lower(),
+                (match[2] or "").lower().rstrip(".!,"),
+                _THANKS.sub("", (match[3] or "").rstrip(".! ")),
+            )
+            found.setdefault(said, Invocation(*said, is_plain=markup == Markup.NONE, is_first=not place))
+    return list(found.values())[:MOST_IN_A_COMMENT]
 
 
 def _prefixes(app_name: str) -> tuple[str, ...]:
-    return "/usher", f"@{app_name.lower()}", TVM_BOT
+    return ("/usher", TVM_BOT, f"@{app_name.lower()}") if app_name else ("/usher", TVM_BOT)

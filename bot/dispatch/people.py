@@ -5,17 +5,18 @@ from datetime import datetime
 
 from bot.dispatch.facts import Facts
 from bot.dispatch.policy import Reviewers
-from bot.github.merged import is_machine
 from bot.github.nodes import Account, Profile
-from bot.store import preferences, threads
+from bot.store import preferences, quotas, threads
 from bot.store.preferences import LIMIT, NO_LIMIT, Preference
+from bot.store.quotas import Quota
 
 REPEAT_REVIEWS = 2  # this many make a tie to a public repository
 MOST_LOOKED_UP = 60
 
 
 class People:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, cleared: set[int]) -> None:
+        self._cleared = cleared
         self._facts = facts
         self._services = facts.services
         self._repository = facts.repository
@@ -78,13 +79,21 @@ class People:
         for name, known in wanted:
             if (profile := profiles.get(known.id)) and not self._is_busy(profile):
                 account = Account(id=profile.id, login=profile.login)
-                if account.login.lower() not in never and not is_machine(account):
+                if account.login.lower() not in never and account.is_person:
                     found.setdefault(account.id, (name, account))
+        self._cleared.update(found)
         return dict(found.values())
+
+    async def within_quota(self, people: Iterable[Account], quota: Quota, subject: str) -> list[Account]:
+        """Those who have a use left, which is now counted. The subject tells one use on this thread from another."""
+        account_id, now = self._repository.account_id, self._facts.now
+        subject = f"{self._repository.id}:{self._facts.number}:{subject}"
+        write = self._services.database.write
+        return [person for person in people if await write(quotas.use, quota, account_id, person.id, subject, now)]
 
     async def _roster(self) -> tuple[dict[str, Account], dict[int, Account]]:
         async def fetch() -> tuple[dict[str, Account], dict[int, Account]]:
-            people = [account for account in await self._facts.remote.collaborators() if account.is_person]
+            people = [account for account in await self._facts.collaborators() if account.is_person]
             return {person.login.lower(): person for person in people}, {person.id: person for person in people}
 
         return await self._services.caches.recent((self._repository.id, "collaborators"), fetch)

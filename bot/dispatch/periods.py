@@ -7,6 +7,7 @@ from bot.dispatch.feature import Refusal
 
 LONGEST = timedelta(days=731)
 
+_LONGEST_WORDS = 60
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 365}
 _LENGTH = re.compile(r"(?:for )?(\d{1,4}|an?) ?(h|hours?|d|days?|w|wks?|weeks?|mo?|months?|y|years?)")
 _NAMES_A_DAY = r"(?<!\d)(\d{1,2}|\d{8})(?!\d)|\b(mon|tue|wed|thu|fri|sat|sun)"
@@ -16,7 +17,9 @@ _USAGE = "Give a length, as in `2w` or `10d`, or a date, as in `until 2030-08-21
 
 def end_of(words: str, now: datetime) -> datetime:
     """A date is taken to its end, in UTC."""
-    words = " ".join(words.lower().split())[:60]
+    words = " ".join(words.lower().split())
+    if len(words) > _LONGEST_WORDS or re.search(r"[@?]", words):
+        raise Refusal(_USAGE)
     if length := _LENGTH.fullmatch(words):
         end = now + min(timedelta(days=_DAYS[length[2][0]]) * int(length[1].strip("an") or 1), 2 * LONGEST)
     else:

@@ -2,24 +2,34 @@
 
 from datetime import timedelta
 
+from msgspec.structs import asdict
+
 from bot.dispatch import commands, sticky
 from bot.dispatch.feature import TIMER, Event, Handler
 from bot.dispatch.installations import repository_for
 from bot.dispatch.invocations import may_hold_commands
+from bot.dispatch.outlet import Outlet
 from bot.dispatch.recorder import record
 from bot.dispatch.services import Services
 from bot.dispatch.thread import Thread
 from bot.dispatch.writer import Writer
 from bot.errors import Later
-from bot.github.nodes import ThreadNode
+from bot.github.nodes import Account, Comment, ThreadNode
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote
-from bot.store import repositories, threads
+from bot.store import installations, repositories, threads
 from bot.store.inbox import Job
+from bot.store.installations import LastRead
+from bot.store.memory import Post, decode_memory
 from bot.store.repositories import Repository
+from bot.store.threads import StoredThread
 
 WAIT_FOR_HISTORY = timedelta(seconds=45)
 ENOUGH_HISTORY = 300
+_ORGANISATION_LOST = (
+    "The App can no longer read the organisation's `.github` repository, so the last good version of its config still "
+    "applies. Give the App access to it again. To drop that config, delete the file while the App can see it."
+)
 
 
 async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception]:
@@ -30,18 +40,24 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     repository = await repository_for(services, jobs[-1], payload.repository)
     if not repository or not await _is_worth_a_look(services, events):
         return {}
-    _wait_if_need_be(services, repository, jobs)
+    _wait_for_history(services, repository, jobs)
 
-    number = payload.thread.number
-    stored = await services.database.read(threads.load, repository.id, number)
+    number, database = payload.thread.number, services.database
     remote = Remote(services.github.installation(repository.installation_id), repository.full_name, repository.id)
+    outlet = Outlet(services, repository, remote, jobs)
+    await outlet.reserve_awaited_turn()
+    stored = await database.read(threads.load, repository.id, number)
+    last_read = await database.read(installations.load, repository.installation_id)
     started = services.clock.now()
     snapshot = await remote.snapshot(number)
-    await _claim_own_comments(services, snapshot.thread)
-    thread = Thread(services, repository, remote, started, snapshot, stored)
-    _note_repository(thread)
+    await _find_own_comments(services, remote, snapshot.thread, stored, repository)
+    thread = Thread(services, repository, remote, started, snapshot, last_read, stored, outlet)
+    await _note_repository(thread, last_read)
     for event in events:
         _note_event(thread, event)
+    thread.memory.saw_opening = thread.is_new
+    writer = Writer(thread, stored)
+    writer.settle_attempts()
 
     failures: dict[str, Exception] = {}
     features = [f for f in (commands.feature, *services.features) if f.name not in thread.config.switched_off]
@@ -50,24 +66,38 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
             if error := await _try(handler, event, thread):
                 failures[event.delivery_id] = error
     await record(services, jobs, thread)
-    await Writer(thread, stored).apply()
+    await writer.apply()
     return failures
 
 
 async def _try(handler: Handler, event: Event, thread: Thread) -> Exception | None:
     try:
-        with thread.all_or_nothing():
+        with thread.one_step():
             await handler(event, thread)
     except Exception as error:
         return error
     return None
 
 
-async def _claim_own_comments(services: Services, node: ThreadNode) -> None:
-    """GitHub does not promise `viewerDidAuthor` to an App, and a comment of ours that we miss gets posted twice."""
+async def _find_own_comments(
+    services: Services, remote: Remote, node: ThreadNode, stored: StoredThread, repository: Repository
+) -> None:
+    """A comment of ours that we miss gets posted twice. Earlier pages are read only while one could be hiding there."""
+    memory, app_name = decode_memory(stored.memory), await services.github.slug()
+
+    def is_ours(comment: Comment) -> bool:
+        # GitHub does not promise `viewerDidAuthor` to an App.
+        return comment.viewer_did_author or comment.author == Account(login=app_name, type="Bot")
+
+    if memory.attempts or (not stored.version and node.created_at >= repository.since):
+        await remote.add_earlier_comments(node, is_ours)
     for comment in node.comments:
-        if not comment.viewer_did_author and comment.author and comment.author.type == "Bot":
-            comment.viewer_did_author = comment.author.login == await services.github.slug()
+        comment.viewer_did_author = is_ours(comment)
+    post = memory.posts.get(sticky.STICKY, Post())
+    is_missing = post.comment_id and not post.deleted and all(each.id != post.comment_id for each in node.comments)
+    if is_missing and (body := await remote.comment_body(post.comment_id)) is not None:
+        found = Comment(id=post.comment_id, author=None, body=body, created_at=node.created_at, viewer_did_author=True)
+        node.comments.nodes.insert(0, found)
 
 
 async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
@@ -81,19 +111,16 @@ async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
     return False
 
 
-def _wait_if_need_be(services: Services, repository: Repository, jobs: list[Job]) -> None:
-    if any(job.event in ("issue_comment", "pull_request_review") for job in jobs):  # an opt-out waits for nothing
+def _wait_for_history(services: Services, repository: Repository, jobs: list[Job]) -> None:
+    if any(job.event in ("issue_comment", "pull_request_review") for job in jobs):  # a command waits for nothing
         return
     now = services.clock.now()
-    paced_until = services.github.installation(repository.installation_id).paced_until
-    if paced_until and now < paced_until:  # found out before a query is spent on it
-        raise Later(paced_until, "pacing writes")
     has_history = repository.progress.caught_up_to or repository.progress.read >= ENOUGH_HISTORY
     if not has_history and now < jobs[0].received_at + WAIT_FOR_HISTORY:
         raise Later(now + timedelta(seconds=1), "the first pages of history")
 
 
-def _note_repository(thread: Thread) -> None:
+async def _note_repository(thread: Thread, last_read: LastRead) -> None:
     known, project = thread.repository, thread.project
     values = {
         "full_name": project.name_with_owner,
@@ -103,6 +130,14 @@ def _note_repository(thread: Thread) -> None:
     if any(getattr(known, column) != value for column, value in values.items()):
         thread.chores.append(lambda connection: repositories.update(connection, known.id, **values))
     thread.set_notice("config", "\n".join(problem.in_full for problem in thread.config.problems))
+    thread.set_notice("organisation", _ORGANISATION_LOST if thread.has_lost_organisation else "")
+    text, source = last_read.organisation_config, thread.organisation_config
+    if thread.is_under_organisation:
+        text = source and thread.config.good_texts.get(source.name, source.text)
+    if (now_read := LastRead(await thread.services.github.slug(), text)) != last_read:
+        thread.chores.append(
+            lambda connection: installations.save(connection, known.installation_id, **asdict(now_read))
+        )
 
 
 def _note_event(thread: Thread, event: Event) -> None:
@@ -114,8 +149,10 @@ def _note_event(thread: Thread, event: Event) -> None:
         memory.saw_opening = True
     elif payload.action == "synchronize" and payload.thread:
         pushed_at = payload.thread.updated_at or thread.now
-        memory.pushed_at = max(pushed_at, memory.pushed_at or pushed_at)
+        memory.head_moved_at = max(pushed_at, memory.head_moved_at or pushed_at)
+        if not (payload.sender and payload.sender.is_machine):
+            memory.pushed_at = max(pushed_at, memory.pushed_at or pushed_at)
     elif payload.action == "deleted" and (comment := payload.comment) and comment.user and comment.user.type == "Bot":
-        post = memory.posts.get(sticky.key_of(comment.body or "") or "")
-        if post and not post.comment_id:  # gone before we learned that it had landed
-            post.comment_id, post.text, post.deleted = comment.id, "", True
+        key = sticky.key_of(comment.body or "") or ""
+        if key in memory.attempts and not memory.posts.get(key, Post()).comment_id:  # gone before we saw it land
+            memory.posts[key] = Post(comment_id=comment.id, deleted=True)

@@ -6,20 +6,14 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
-from bot.dispatch.config import sections_of
-from bot.dispatch.feature import Feature, needs_of
+from bot.dispatch.config import Config, load_config, sections_of
+from bot.dispatch.feature import WHO_MAY, Command, Feature, needs_of
 from bot.dispatch.settings import Login, Settings, fields_of
 
-_WHO = {"anyone": "", "author": "author, or write access"}
 
-
-def command_table(features: Iterable[Feature]) -> str:
-    rows = [
-        (f"`/usher {command.usage}`", command.summary, _WHO[command.who])
-        for feature in features
-        for command in feature.commands
-    ]
-    return _table(("Command", "What it does", "Limited to"), rows)
+def command_table(commands: Iterable[Command], config: Config) -> str:
+    rows = [(f"`/usher {each.usage}`", each.summary, WHO_MAY[each.allowed(config)]) for each in commands]
+    return _table(("Command", "What it does", "For"), rows)
 
 
 def json_schema(features: tuple[Feature, ...]) -> dict[str, Any]:
@@ -37,7 +31,7 @@ def reference_page(features: tuple[Feature, ...]) -> str:
         "# Reference",
         "<!-- `make reference` writes this page from the features' declarations. -->",
         "## Commands",
-        command_table(features),
+        command_table((each for feature in features for each in feature.commands), load_config([], {}, features)),
         "## Settings",
         "These go in `.github/usher.yml`. [Configuring a repository](config.md) has examples and the rules.",
     ]
@@ -89,7 +83,8 @@ def _setting_rows(kind: type[Settings], prefix: str) -> Iterator[tuple[str, ...]
     for key, field in fields_of(kind).items():
         base, note = _unwrapped(field)
         default = getattr(kind(), key)
-        shown = f"`{str(default).lower()}`" if default or default is False else ""
+        values = default if isinstance(default, list) else [default] if default or default is False else []
+        shown = _codes(str(value).lower() for value in values)
         yield f"`{prefix}{key}`", _takes(field), shown, note.description or ""
         if get_origin(base) is dict and _is_section(inner := get_args(base)[1]):
             yield from _setting_rows(inner, f"{prefix}{key}.NAME.")

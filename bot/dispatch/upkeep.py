@@ -8,7 +8,9 @@ from bot.dispatch.importing import IMPORT, start_import
 from bot.dispatch.redelivery import have_failures_sent_again
 from bot.dispatch.services import Services
 from bot.github.payloads import Payload, decode_payload
-from bot.store import inbox, pacing, repositories
+from bot.github.transport import Unavailable
+from bot.store import inbox, pacing, quotas, repositories, threads
+from bot.store.database import DatabaseDown
 from bot.store.inbox import Job
 
 UPKEEP = "upkeep"
@@ -32,6 +34,8 @@ async def keep_up(services: Services, jobs: list[Job]) -> None:
     if all(job.attempts >= _ATTEMPTS for job in jobs):
         return  # the next round will do it
     is_start = any(decode_payload(job.payload).action == "start" for job in jobs)
+    if is_start:
+        await services.database.write(services.runner.retry_parked, _was_parked_by_an_outage, now)
     await services.database.write(_prune, now)
     await services.database.write(_catch_up, services, now, is_start)
     if not services.dry_run:
@@ -43,9 +47,15 @@ async def _plan(services: Services, at: datetime, occasion: str) -> None:
     await services.database.write(services.runner.enqueue, job)
 
 
+def _was_parked_by_an_outage(job: Job) -> bool:
+    return job.error.startswith(tuple(kind.__name__ for kind in (Unavailable, *DatabaseDown)))
+
+
 def _prune(connection: Connection, now: datetime) -> None:
     inbox.prune(connection, now)
     pacing.prune(connection, now)
+    quotas.prune(connection, now)
+    threads.prune(connection, now)
     repositories.prune(connection)
 
 

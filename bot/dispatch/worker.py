@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from bot.dispatch.importing import IMPORT, continue_import
 from bot.dispatch.installations import follow_installation
+from bot.dispatch.outlet import NoTurn, is_final
 from bot.dispatch.pipeline import run_thread
 from bot.dispatch.recorder import record
 from bot.dispatch.services import Services, thread_key
@@ -30,7 +31,7 @@ from bot.store.inbox import Job
 
 LONGEST_BACKOFF = 900  # seconds
 ATTEMPTS = 8  # about four minutes
-ATTEMPTS_IN_AN_OUTAGE = 110  # about a day
+ATTEMPTS_IN_AN_OUTAGE = 3300  # about a month
 ATTEMPTS_WHEN_GONE = 4  # GitHub's reads can lag behind its deliveries
 _OUTAGES = (Unavailable, *DatabaseDown)
 
@@ -46,7 +47,7 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
     while True:
         try:
             # Another process's clock may be a little ahead of ours.
-            jobs = await services.database.read(inbox.due, key, max(scheduled_for, services.clock.now()))
+            jobs = await services.database.read(_due, key, max(scheduled_for, services.clock.now()))
             if jobs:
                 failures = await _run(services, jobs)
                 if any(isinstance(error, (Gone, BadRequest)) for error in failures.values()):
@@ -59,6 +60,14 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
         else:
             if len(jobs) < inbox.MOST_JOBS_IN_A_RUN:
                 return
+
+
+def _due(connection: Connection, key: str, now: datetime) -> list[Job]:
+    """A thread's failed jobs run along with what is due, so that nothing is decided without their news."""
+    jobs = inbox.due(connection, key, now)
+    if jobs and key.startswith("thread:"):
+        jobs = sorted([*inbox.failed_for(connection, key, now), *jobs], key=lambda job: job.received_at)
+    return jobs
 
 
 async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
@@ -104,8 +113,8 @@ def _settle(connection: Connection, services: Services, jobs: list[Job], failure
         error, attempts = failures.get(job.guid), job.attempts + 1
         details = {"key": job.key, "guid": job.guid, "kind": job.event}
         if isinstance(error, Later):
-            outcome = "waiting"
-            services.runner.put_back(connection, replace(job, run_at=error.at))
+            outcome, priority = "waiting", int(error.priority) if isinstance(error, NoTurn) else 0
+            services.runner.put_back(connection, replace(job, run_at=error.at, priority=priority))
         elif (
             not error or isinstance(error, Uninstalled) or (isinstance(error, Gone) and attempts >= ATTEMPTS_WHEN_GONE)
         ):
@@ -113,18 +122,23 @@ def _settle(connection: Connection, services: Services, jobs: list[Job], failure
             inbox.finish(connection, job.guid)
             JOB_DELAY.observe(max((now - job.run_at).total_seconds(), 0))
             log.info(outcome, **details)
-        elif attempts >= (ATTEMPTS_IN_AN_OUTAGE if isinstance(error, _OUTAGES) else ATTEMPTS):
+        elif attempts >= (ATTEMPTS_IN_AN_OUTAGE if _is_outage(error) else ATTEMPTS):
             outcome = "parked"
             inbox.put_back(connection, replace(job, run_at=now, attempts=attempts, error=_describe(error)), parked=True)
             log.error(outcome, error=_describe(error), **details)
         else:
             outcome = "failed"
-            pause = timedelta(seconds=min(2**attempts, LONGEST_BACKOFF) * random.uniform(0.75, 1))
-            again = replace(job, run_at=now + pause, attempts=attempts, error=_describe(error))
+            pause = timedelta(seconds=min(2 ** min(attempts, 20), LONGEST_BACKOFF) * random.uniform(0.75, 1))
+            again = replace(job, run_at=now + pause, attempts=attempts, error=_describe(error), priority=0)
             services.runner.put_back(connection, again)
             is_a_bug = not isinstance(error, (*_OUTAGES, Gone, BadRequest, QueryRefused))
             log.warning(outcome, error=again.error, attempts=attempts, exc_info=is_a_bug and error, **details)
         JOBS.labels(outcome).inc()
+
+
+def _is_outage(error: Exception) -> bool:
+    """Rejected credentials count, since they come from GitHub's own faults or from a key that is being replaced."""
+    return isinstance(error, _OUTAGES) or (isinstance(error, BadRequest) and not is_final(error))
 
 
 def _describe(error: Exception) -> str:

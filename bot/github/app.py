@@ -46,7 +46,6 @@ class Installation(Client):
     def __init__(self, app: "GitHubApp", installation_id: int) -> None:
         super().__init__(app.transport, app.base_url, app.clock, self._authorization)
         self.id = installation_id
-        self.paced_until: datetime | None = None
         self._app = app
         self._token: _Token | None = None
         self._renewing = asyncio.Lock()

@@ -5,10 +5,12 @@ import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from http import HTTPStatus
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from cachetools import LRUCache
+from gidgethub import BadRequest
 from gidgethub.abc import GitHubAPI
 
 from bot.clock import Clock
@@ -43,7 +45,9 @@ class _Error(msgspec.Struct):
     def leaves_a_usable_answer(self) -> bool:
         """Something that is missing, or that Usher can do without, just comes back as null."""
         path = set(self.path or ())
-        hidden = self.type == "FORBIDDEN" and bool(path & {"organisation", "requestedReviewer"})
+        hidden = self.type == "FORBIDDEN" and bool(
+            path & {"organisation", "requestedReviewer", "workflowRun", "protection"}
+        )
         return hidden or self.type == "NOT_FOUND" or bool(path & {"status", "contributingGuidelines"})
 
 
@@ -86,6 +90,8 @@ class Client(GitHubAPI):
         body = msgspec.json.encode({"query": document, "variables": variables})
         headers = {"content-type": "application/json"}
         status, reply_headers, content = await self._request("POST", self._graphql_url, headers, body)
+        if status == HTTPStatus.UNAUTHORIZED:
+            raise BadRequest(HTTPStatus.UNAUTHORIZED, "GitHub answered 401 to a query")
         if status != 200:
             raise QueryRefused(f"GitHub answered {status} to a query")
         try:

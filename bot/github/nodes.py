@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from bot.history.machines import is_machine
+
 T = TypeVar("T")
 
 
@@ -22,7 +24,13 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_person(self) -> bool:
-        return self.type == "User" and self.id > 0 and self.login != "ghost"
+        """False for a machine, a team and a deleted account."""
+        return self.type == "User" and self.id > 0 and not is_machine(self.login)
+
+    @property
+    def is_machine(self) -> bool:
+        """An App, or an ordinary account with a machine's name."""
+        return self.type == "Bot" or (self.type == "User" and self.login != "ghost" and is_machine(self.login))
 
 
 class PageInfo(Node):
@@ -45,6 +53,7 @@ class Comment(Node, kw_only=True):
     body: str
     created_at: datetime
     viewer_did_author: bool = False
+    created_via_email: bool = False
 
 
 class GitActor(Node):
@@ -53,10 +62,42 @@ class GitActor(Node):
     user: Account | None = None
 
 
+class Numbered(Node):
+    id: int | None = None
+
+
+class SuiteRun(Node):
+    """The GitHub Actions run behind a check suite."""
+
+    event: str
+    workflow: Numbered
+
+
+class CheckSuite(Node):
+    id: int | None = None
+    app: Account | None = None
+    status: str = "COMPLETED"
+    conclusion: str | None = None
+    workflow_run: SuiteRun | None = None  # hidden without the permission `actions: read`
+
+    @property
+    def is_of_actions(self) -> bool:
+        return self.workflow_run is not None or (self.app is not None and self.app.login == "github-actions")
+
+    @property
+    def source(self) -> object:
+        """Equal for suites that are runs of the same thing, so that a later one replaces an earlier one."""
+        if self.workflow_run:
+            return self.workflow_run.workflow.id, self.workflow_run.event
+        return self.app if self.app and not self.is_of_actions else self.id
+
+
 class Check(Node):
     """A check run or a commit status."""
 
     name: str
+    id: int | None = None  # of a check run, like its suite
+    check_suite: CheckSuite | None = None
     conclusion: str | None = None  # of a check run; None while it runs
     state: str | None = None  # of a status
     url: str | None = None
@@ -80,6 +121,7 @@ class Review(Node):
     author: Account | None
     state: str
     submitted_at: datetime | None = None  # None while it is a draft
+    last_edited_at: datetime | None = None
     author_can_push_to_repository: bool = False
     commit: Commit | None = None
 
@@ -92,6 +134,7 @@ class Happening(Node):
 
     type: str = ""
     created_at: datetime | None = None
+    actor: Account | None = None
     requested_reviewer: Account | None = None
 
 
@@ -183,7 +226,12 @@ class Link(Node):
 class Branch(Node):
     name: str = ""
     target: Commit | None = None
-    associated_pull_requests: Page[Node] = msgspec.field(default_factory=Page)
+
+
+class BaseBranch(Node):
+    open_from_it: Page[Node]
+    merged_from_it: Page[Node]
+    protection: Node | None = None
 
 
 class RepositoryNode(Node):
@@ -208,8 +256,23 @@ class MergeState(Node):
     mergeable: str
     is_merge_queue_enabled: bool
     is_in_merge_queue: bool
-    base_ref: Branch | None
+    base_ref: BaseBranch | None
     latest_opinionated_reviews: Page[Review] | None
+    head_ref_name: str
+    head_repository: Numbered | None
+    last_edited_at: datetime | None  # of the description
+    title_changes: Page[Happening]
+    base_changes: Page[Happening]
+
+    @property
+    def base_changed_at(self) -> datetime | None:
+        return next((change.created_at for change in self.base_changes), None)
+
+    @property
+    def reworded_at(self) -> datetime | None:
+        """When the title or the description last changed."""
+        times = [self.last_edited_at, *(change.created_at for change in self.title_changes)]
+        return max(filter(None, times), default=None)
 
 
 class Status(Node):

@@ -33,6 +33,8 @@ class ThreadPart(Part):
     updated_at: datetime | None = None
     merged: bool | None = None
     pull_request: Part | None = None  # on an issue that is a pull request
+    title: str | None = None  # with the body, stored only beside a command: it is what the command was about
+    body: str | None = None
 
 
 class CommentPart(Part, kw_only=True):

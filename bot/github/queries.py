@@ -10,7 +10,9 @@ _ACCOUNT = "{ type: __typename login ... on User { id: databaseId } }"
 _REVIEWER = (
     "requestedReviewer { type: __typename ... on User { id: databaseId login } ... on Team { login: combinedSlug } }"
 )
-_REVIEW = f"author {_ACCOUNT} state submittedAt authorCanPushToRepository commit {{ oid }}"
+_REVIEW = f"author {_ACCOUNT} state submittedAt lastEditedAt authorCanPushToRepository commit {{ oid }}"
+_EVENT = f"createdAt actor {_ACCOUNT}"
+_SUITE = "id: databaseId app { login: slug } status conclusion workflowRun { event workflow { id: databaseId } }"
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _CONFIG = f"""isPrivate
     yml: object(expression: "HEAD:.github/usher.yml") {_BLOB}
@@ -19,7 +21,7 @@ _BASICS = f"number title body createdAt author {_ACCOUNT} labels(first: 100) {{ 
 _DISCUSSION = f"""{_BASICS} authorAssociation closed locked
     comments(last: 100, before: $before) {{
       pageInfo {{ more: hasPreviousPage cursor: startCursor }}
-      nodes {{ id: fullDatabaseId author {_ACCOUNT} body createdAt viewerDidAuthor }}
+      nodes {{ id: fullDatabaseId author {_ACCOUNT} body createdAt viewerDidAuthor createdViaEmail }}
     }}"""
 _OUTCOME = f"mergedAt mergedBy {_ACCOUNT} changedFiles files(first: 100) {{ nodes {{ path changeType }} }}"
 
@@ -40,11 +42,11 @@ THREAD = f"""query Thread({_THREAD}, $before: String) {{
                                              READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
           nodes {{
             type: __typename
-            ... on ReviewRequestedEvent {{ createdAt {_REVIEWER} }}
-            ... on ReviewRequestRemovedEvent {{ createdAt {_REVIEWER} }}
-            ... on ReadyForReviewEvent {{ createdAt }}
-            ... on ReopenedEvent {{ createdAt }}
-            ... on HeadRefForcePushedEvent {{ createdAt }}
+            ... on ReviewRequestedEvent {{ {_EVENT} {_REVIEWER} }}
+            ... on ReviewRequestRemovedEvent {{ {_EVENT} {_REVIEWER} }}
+            ... on ReadyForReviewEvent {{ {_EVENT} }}
+            ... on ReopenedEvent {{ {_EVENT} }}
+            ... on HeadRefForcePushedEvent {{ {_EVENT} }}
           }}
         }}
       }}
@@ -77,17 +79,41 @@ CHECKS = f"""query Checks({_REPOSITORY}, $sha: GitObjectID!, $after: String) {{
     contexts(first: 100, after: $after) {{
       {_FORWARD}
       nodes {{
-        ... on CheckRun {{ name conclusion url: detailsUrl }}
+        ... on CheckRun {{ id: databaseId name conclusion url: detailsUrl checkSuite {{ {_SUITE} }} }}
         ... on StatusContext {{ name: context state url: targetUrl }}
       }}
     }}
   }} }} }} }}
 }}"""
 
+SUITES = f"""query Suites({_REPOSITORY}, $sha: GitObjectID!, $after: String) {{
+  {_WHERE} {{ commit: object(oid: $sha) {{ ... on Commit {{
+    checkSuites(first: 100, after: $after) {{ {_FORWARD} nodes {{ {_SUITE} }} }}
+  }} }} }}
+}}"""
+
+WORKFLOWS = f"""query Workflows({_REPOSITORY}, $folder: String!) {{
+  {_WHERE} {{ folder: object(expression: $folder) {{ type: __typename }} }}
+}}"""
+
 MERGE_STATE = f"""query MergeState({_THREAD}) {{
   {_WHERE} {{ pullRequest(number: $number) {{
-    id mergeable isMergeQueueEnabled isInMergeQueue
-    baseRef {{ associatedPullRequests(states: OPEN, first: 1) {{ totalCount }} }}
+    id mergeable isMergeQueueEnabled isInMergeQueue headRefName headRepository {{ id: databaseId }} lastEditedAt
+    baseRef {{
+      openFromIt: associatedPullRequests(states: OPEN, first: 1) {{ totalCount }}
+      mergedFromIt: associatedPullRequests(states: MERGED, first: 1) {{ totalCount }}
+      protection: refUpdateRule {{ pattern }}
+    }}
+    titleChanges: timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) {{
+      nodes {{ type: __typename ... on RenamedTitleEvent {{ createdAt }} }}
+    }}
+    baseChanges: timelineItems(last: 1, itemTypes: [BASE_REF_CHANGED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT]) {{
+      nodes {{
+        type: __typename
+        ... on BaseRefChangedEvent {{ createdAt }}
+        ... on AutomaticBaseChangeSucceededEvent {{ createdAt }}
+      }}
+    }}
     latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
   }} }}
 }}"""

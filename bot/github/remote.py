@@ -1,5 +1,6 @@
 """Reading one repository on GitHub. Nothing here writes or caches."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -7,14 +8,17 @@ import msgspec
 from gidgethub import BadRequest
 
 from bot.github import queries
-from bot.github.client import Client, QueryRefused
+from bot.github.client import Client
 from bot.github.nodes import (
     Account,
     Blob,
     Check,
+    CheckSuite,
+    Comment,
     Commit,
     MergeState,
     Node,
+    Numbered,
     Page,
     Profile,
     PullCommit,
@@ -26,11 +30,16 @@ from bot.github.nodes import (
 MOST_FILES = 3000  # GitHub lists no more
 MOST_PAGES = 20  # of comments or checks
 MOST_COLLABORATORS = 10_000
+WORKFLOWS = ".github/workflows/"
 LARGEST_FILE = 3_000_000  # GitHub ignores a CODEOWNERS of this size
 
 
 class Gone(Exception):
     """The repository, pull request or issue no longer exists, or is out of the App's reach."""
+
+
+class TooManyChecks(Exception):
+    """A commit has more checks than Usher reads."""
 
 
 class FileChange(msgspec.Struct):
@@ -43,11 +52,22 @@ class RestPull(msgspec.Struct):
     stack: Any = None  # which GraphQL does not tell
 
 
+class PullNumber(msgspec.Struct):
+    number: int
+
+
 class WorkflowRun(msgspec.Struct):
     id: int
     name: str | None = None
     workflow_id: int = 0
     conclusion: str | None = None  # None while it runs
+    event: str = ""
+    head_branch: str | None = None
+    head_repository: Numbered | None = None
+    pull_requests: list[PullNumber] | None = None  # those open from its branch now; none for a fork's branch
+    created_at: datetime | None = None
+    run_attempt: int = 1
+    run_started_at: datetime | None = None  # of the latest attempt
 
 
 class PastPull(NamedTuple):
@@ -83,19 +103,25 @@ class Remote:
         return f"/repos/{self.full_name}"
 
     async def snapshot(self, number: int) -> Sighting:
+        """With the last hundred comments."""
         answer = await self._by_name(Snapshot, queries.THREAD, number=number)
         repository: RepositoryNode = answer.repository
         if not (thread := repository.thread):
             raise Gone(f"{self.full_name}#{number}")
         self.full_name = repository.name_with_owner
-        for _ in range(MOST_PAGES):
-            if not thread.comments.page_info.more:
-                break
-            before = thread.comments.page_info.cursor
-            earlier = await self._by_name(Snapshot, queries.THREAD, number=number, before=before)
-            thread.comments.page_info = earlier.repository.thread.comments.page_info
-            thread.comments.nodes[:0] = earlier.repository.thread.comments.nodes
         return Sighting(repository, thread, answer.organisation)
+
+    async def add_earlier_comments(self, thread: ThreadNode, wanted: Callable[[Comment], bool]) -> None:
+        """Keeps only the wanted ones, since anyone can fill a thread with long comments."""
+        comments = thread.comments
+        for _ in range(MOST_PAGES):
+            if not comments.page_info.more:
+                break
+            answer = await self._by_name(
+                Snapshot, queries.THREAD, number=thread.number, before=comments.page_info.cursor
+            )
+            earlier: Page[Comment] = answer.repository.thread.comments
+            comments.page_info, comments.nodes[:0] = earlier.page_info, [each for each in earlier if wanted(each)]
 
     async def merged(self, size: int, after: str | None) -> Page[ThreadNode]:
         answer: _MergedPages = (await self._by_name(_Merged, queries.MERGED, size=size, after=after)).repository
@@ -123,17 +149,18 @@ class Remote:
         return [each.commit for each in page or ()]
 
     async def checks(self, sha: str) -> list[Check]:
-        checks: list[Check] = []
-        after = None
-        for _ in range(MOST_PAGES):
-            page = await self._part(
-                Page[Check], queries.CHECKS, "commit statusCheckRollup contexts", sha=sha, after=after
-            )
-            checks += page or ()
-            if not page or not page.page_info.more:
-                return checks
-            after = page.page_info.cursor
-        raise QueryRefused(f"the commit has more than {len(checks)} checks")
+        """The newest run of each. GitHub lists replaced runs too, in no set order."""
+        checks: list[Check] = await self._of_commit(Page[Check], queries.CHECKS, "statusCheckRollup contexts", sha)
+        checks.sort(key=lambda check: check.id or 0)
+        return list({(each.check_suite and each.check_suite.source, each.name): each for each in checks}.values())
+
+    async def check_suites(self, sha: str) -> list[CheckSuite]:
+        """The newest of each workflow or App. A workflow that has not started has a suite, but no checks yet."""
+        suites: list[CheckSuite] = await self._of_commit(Page[CheckSuite], queries.SUITES, "checkSuites", sha)
+        return list({suite.source: suite for suite in sorted(suites, key=lambda suite: suite.id or 0)}.values())
+
+    async def has_workflows(self, revision: str) -> bool:
+        return bool(await self._part(dict, queries.WORKFLOWS, "folder", folder=f"{revision}:{WORKFLOWS}".rstrip("/")))
 
     async def merge_state(self, number: int) -> MergeState:
         state: MergeState | None = await self._part(MergeState, queries.MERGE_STATE, "pullRequest", number=number)
@@ -185,6 +212,17 @@ class Remote:
     async def login_of(self, account_id: int) -> str | None:
         account = await self._optional(f"/user/{account_id}")
         return account and str(account["login"])
+
+    async def _of_commit(self, kind: Any, document: str, path: str, sha: str) -> list[Any]:
+        items: list[Any] = []
+        after = None
+        for _ in range(MOST_PAGES):
+            page = await self._part(kind, document, f"commit {path}", sha=sha, after=after)
+            items += page or ()
+            if not page or not page.page_info.more:
+                return items
+            after = page.page_info.cursor
+        raise TooManyChecks
 
     async def _optional(self, url: str, **url_vars: str) -> Any:
         try:

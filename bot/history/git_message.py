@@ -4,9 +4,9 @@ import re
 
 import msgspec
 
-from bot.history.change import references
 from bot.history.identity import Contact
 from bot.history.trailers import REVIEW_TRAILERS, parse_contacts, trailers
+from bot.text.references import numbers_in
 
 _LONGEST_TITLE = 500
 _MOST_TRAILERS = 1000
@@ -70,9 +70,9 @@ def read_message(text: str) -> Message:
         message.reviewers += parse_contacts(credit[1])
         message.title = message.title.replace(credit[0], "")
     described = f"{message.title}\n{body}"
-    if "#" in described or "/pull/" in described:
-        pointing = "\n".join(line for line in described.split("\n") if "#" in line or "/pull/" in line)
-        message.refers_to = tuple(number for number in references(pointing) if number != message.number)
+    if "#" in described:
+        pointing = "\n".join(line for line in described.split("\n") if "#" in line)
+        message.refers_to = tuple(number for number in numbers_in(pointing) if number != message.number)
     if message.lands_pull and " a=" in body:
         message.batch = tuple(
             Message(title, int(number), True, author, parse_contacts(reviewers))

@@ -6,17 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bot.history.change import Change, looks_like_bot
+from bot.history.change import Change
+from bot.history.machines import is_machine
 
 _NOREPLY = re.compile(r"(?:(\d{1,15})\+)?([\w\[\]-]+)@users\.noreply\.github\.com", re.IGNORECASE)
 _MAILBOX = re.compile(r"[^\s@<>,;\"]+@[^\s@<>,;\"]+")
 _PLACEHOLDER = re.compile(r"^(?:no-?reply|none|nobody|unknown|root|you|devnull)@|@(?:localhost|none)\b|\(none\)")
 _UNDELIVERABLE = re.compile(r"noreply|\.local(?:domain)?$|@[^.]*$")
-_MACHINE = re.compile(
-    r"[a-z]Bot$|\b(?:CI|CQ|LUCI)$|(?i:^github(?: actions?| enterprise)?$|^gerrit code review$|^copybara|^treehugger"
-    r"|^(?:kudu |impala public |apache )?jenkins$|^zuul$|^kokoro$|^commit[ -]queue$|submit queue$|^syzbot)"
-)
-_MACHINE_ADDRESS = re.compile(r"\[bot\]@|gserviceaccount\.com$|^(?:jenkins|syzbot\b.*|.*[-_.]bot|bot)@")
 _MAILMAP_LINE = re.compile(r"^(?!#)([^<\n]*)<([^>\n]*)>(?:([^<#\n]*)<([^>\n]*)>)?", re.MULTILINE)
 _SURNAME_FIRST = re.compile(r"([^,]+), (?!(?i:jr|sr|i{2,3}|iv|ph\.?d|inc)\b)([^,]+)")
 
@@ -46,7 +42,7 @@ class People:
         seen = list(sightings)
         counts = Counter(seen)
         by_last_sighting = list(dict.fromkeys(reversed(seen)))[::-1]
-        humans = {raw: self._canonical(raw) for raw in by_last_sighting if not is_machine(raw)}
+        humans = {raw: self._canonical(raw) for raw in by_last_sighting if not is_machine(*raw)}
         self._shared = self._link(humans, counts)
         self._label(humans, counts, logins)
 
@@ -59,7 +55,7 @@ class People:
             if _is_handle(known) and key not in self._parents:
                 key = self._likely.get(key, key)
             label = self._labels.get(self._root(key)) or (key if account else known.name or known.address)
-            self._names[contact] = None if not label or is_machine(contact) or looks_like_bot(label) else label
+            self._names[contact] = None if not label or is_machine(*contact) or is_machine(label) else label
         return self._names[contact]
 
     def names(self, contacts: Iterable[Contact], besides: str | None = None) -> list[str]:
@@ -164,12 +160,6 @@ class People:
         # Two GitHub accounts are two people, whatever their names.
         if one and other and other not in self._account_ids:
             self._parents[one] = self._parents[other] = one
-
-
-def is_machine(contact: Contact) -> bool:
-    return bool(
-        looks_like_bot(contact.name) or _MACHINE.search(contact.name) or _MACHINE_ADDRESS.search(contact.address)
-    )
 
 
 def tidy_name(name: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from bot.mentions import CODE, MENTION, handles_in, spoken_lines
+from bot.text.mentions import MENTION, handles_in
+from bot.text.own_words import GAP, own_words
 
 LONGEST_TOPIC = 50
 
@@ -33,7 +34,7 @@ def typed_topics(words: str) -> list[str]:
     """From what follows a command, such as `to "relay", docs please`. Empty if any of it cannot be a topic."""
     words = re.sub(r"(?i)^(to|from) | please$|[\"“”]", "", words.strip())
     topics = topics_of(words if "[" in words else f"[{words}]", [])
-    return [] if any(len(t) > LONGEST_TOPIC or CODE in t or not t.isprintable() for t in topics) else topics
+    return [] if any(len(t) > LONGEST_TOPIC or GAP in t or not t.isprintable() for t in topics) else topics
 
 
 @lru_cache(maxsize=32)
@@ -51,7 +52,9 @@ def read_team_issue(texts: tuple[tuple[str, str], ...]) -> list[Entry]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, bool, list[str]]]:
-    for line in spoken_lines(_BULLET.sub(rf"\1{_WAS_A_BULLET} ", text.removeprefix("\ufeff"))) if "@" in text else ():
+    marked = _BULLET.sub(rf"\1{_WAS_A_BULLET} ", text.removeprefix("\ufeff"))
+    # As a description, since lines of `topic: @a` have the shape of a mail's headers.
+    for line, _ in own_words(marked, is_description=True).lines if "@" in text else ():
         if first := MENTION.search(line):
             start = line[: first.start()].strip()
             is_marked = start.startswith(_WAS_A_BULLET) or start.endswith(":")

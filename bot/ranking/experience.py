@@ -4,12 +4,12 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
-from bot.history.change import Change, looks_like_bot
+from bot.history.change import Change
+from bot.history.machines import is_machine
 from bot.ranking import keys
 from bot.ranking.index import Array, Column, Index, spans
 
@@ -18,8 +18,6 @@ REVIEWED, AUTHORED, INVOLVED = range(3)  # the involved commented or were cc'd
 REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = _CAREER = range(6)
 _MOST_RENAMES = 5000
 _BYTES_PER_NAME = 200
-
-is_bot = lru_cache(maxsize=4096)(looks_like_bot)
 
 
 def reviewers_of(change: Change) -> list[str]:
@@ -193,7 +191,7 @@ class Experience:
 
 
 def _others(people: Iterable[str | None], *excluded: str | None) -> list[str]:
-    humans = {person.lower(): person for person in people if person and not is_bot(person)}
+    humans = {person.lower(): person for person in people if person and not is_machine(person)}
     for person in excluded:
         humans.pop((person or "").lower(), None)
     return list(humans.values())

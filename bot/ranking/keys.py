@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import repeat
 from zlib import crc32
 
-from bot.history.change import references
+from bot.text.references import numbers_in
 
 FILE, FOLDER, TREE, NAME_WORD, TITLE_WORD, PREFIX, REFERENCE, AUTHOR, REVIEWER, STANDING = CHANNELS = range(10)
 CHANNEL_SHIFT = 36
@@ -60,7 +60,7 @@ def topic_keys(title: str, labels: Iterable[str], refers_to: Iterable[int]) -> s
     if prose != title:
         keys.update([key(REFERENCE, ticket) for ticket in _TICKET.findall(title)])
     if "#" in title:
-        keys.update(map(number_key, references(title)))
+        keys.update(map(number_key, numbers_in(title)))
     if prefix := _PREFIX.match(prose):
         keys.add(key(PREFIX, (prefix[1] or prefix[2]).lower()))
     return keys

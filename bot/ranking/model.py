@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from bot.ranking.experience import Experience, is_bot
+from bot.history.machines import is_machine
+from bot.ranking.experience import Experience
 from bot.ranking.network import Weights, calibration_terms, chances, forward, packaged_weights
 from bot.ranking.proposal import Proposal
 from bot.ranking.signals import gather
@@ -39,7 +40,7 @@ def _with_owners(
     shares = {
         spellings[owner.lower()]: min(share, 1)
         for owner, share in proposal.owners.items()
-        if share > 0 and owner.lower() not in (author, "") and not is_bot(owner)
+        if share > 0 and owner.lower() not in (author, "") and not is_machine(owner)
     }
     ignorance = _ENOUGH_REVIEWS / (_ENOUGH_REVIEWS + path_reviews)
     weight = _OWNER_OF_KNOWN_PATHS + (_OWNER_OF_NEW_PATHS - _OWNER_OF_KNOWN_PATHS) * ignorance

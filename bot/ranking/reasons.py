@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bot.history.change import references
 from bot.ranking import keys
 from bot.ranking.experience import AUTHORED, DAY, INVOLVED, REVIEWED, Experience
 from bot.ranking.index import Array
 from bot.ranking.proposal import Proposal
+from bot.text.references import numbers_in
 
 _WINDOWS = (10, 50, 250)  # the shortest in which the person appears twice is the one quoted
 _VERBS = {REVIEWED: "reviewed", AUTHORED: "wrote", INVOLVED: "commented or was cc'd on"}
@@ -102,7 +102,7 @@ class _Witness:
         return once
 
     def reference(self) -> Reason | None:
-        for number in (*self._proposal.refers_to[:_MOST_SCOPES], *references(self._proposal.title)):
+        for number in (*self._proposal.refers_to[:_MOST_SCOPES], *numbers_in(self._proposal.title)):
             _, rows, _, _ = self._experience.index.look_up(np.array([keys.number_key(number)], np.uint64), _WINDOWS[-1])
             for role in (REVIEWED, AUTHORED):
                 if number in self._experience.numbers.values[rows[self._took_part(rows, role)]].tolist():

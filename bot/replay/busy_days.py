@@ -13,7 +13,7 @@ PULLS = 43
 BETWEEN_PULLS = timedelta(hours=6)
 LENGTH = (PULLS + 1) * BETWEEN_PULLS
 _STILL_OPEN = 1
-_OUTAGE_FROM = PULLS - 7  # long enough before the end for its job to be parked
+_MISHAPS_AT = PULLS - 7
 
 
 async def live_through(
@@ -44,7 +44,7 @@ async def live_through(
     for place, change in enumerate(made_up_history(PULLS, github.clock.now(), seed=2)):
         if place % 5 == 0:
             await propose(other, change, is_merged=True)
-        if place == _OUTAGE_FROM:
+        if place == _MISHAPS_AT:
             other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
             stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
             _fail_for(github, stuck.number)
@@ -56,5 +56,5 @@ async def live_through(
 
 
 def _fail_for(github: OfflineGitHub, number: int) -> None:
-    """Every query about a pull request with this number."""
-    github.fault_for = lambda r: "502" if r.path == "Thread" and r.body["variables"]["number"] == number else None
+    """Every comment on a pull request with this number."""
+    github.fault_for = lambda request: "403" if request.path.endswith(f"plugins/issues/{number}/comments") else None

@@ -18,9 +18,14 @@ class Named(msgspec.Struct):
     slug: str = ""
 
 
+class Identified(msgspec.Struct):
+    id: Number = 0
+
+
 class Ref(msgspec.Struct):
     ref: str = ""
     sha: str = ""
+    repo: Identified | None = None
 
 
 class SeenRepository(msgspec.Struct):
@@ -74,6 +79,8 @@ class SeenComment(msgspec.Struct):
 class SeenCheck(msgspec.Struct):
     name: str
     head_sha: str
+    id: Number = 0
+    check_suite: Identified | None = None
     conclusion: str | None = None
     details_url: str | None = None
     completed_at: datetime | None = None
@@ -83,6 +90,10 @@ class SeenRun(msgspec.Struct):
     id: Number
     head_sha: str
     workflow_id: int = 0
+    check_suite_id: int = 0
+    event: str = "pull_request"
+    created_at: datetime | None = None
+    run_attempt: int = 1
     conclusion: str | None = None
     updated_at: datetime | None = None
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from bot.github.nodes import Account
 from bot.github.offline.github import OfflineGitHub
-from bot.github.offline.model import Check, Comment, Commit, Installation, Pull, Repository, Review, Run, User
+from bot.github.offline.model import Check, Comment, Commit, Happened, Installation, Pull, Repository, Review, Run, User
 from bot.github.payloads import (
     CheckPart,
     CommentPart,
@@ -29,6 +29,7 @@ class Stage:
         self._taken_ids: set[int] = set()
         self._comments: dict[tuple[int, Pull, User | None, str], Comment] = {}
         self._described: set[Pull] = set()  # by a pull request's own payload, which a comment's does not overrule
+        self._runs: dict[int, Run] = {}  # by the id of their check suite
         self.lacked: dict[str, None] = {}
 
     def user(self, account: Account | None) -> User | None:
@@ -69,7 +70,13 @@ class Stage:
             return payload, None
         pull = self._pull(repository, entry, seen, seen.thread)
         as_pull = None if pull.is_issue else Part()
-        payload.issue = ThreadPart(number=pull.number, updated_at=self._github.clock.now(), pull_request=as_pull)
+        payload.issue = ThreadPart(
+            number=pull.number,
+            updated_at=self._github.clock.now(),
+            pull_request=as_pull,
+            title=pull.title,
+            body=pull.body,
+        )
         payload.comment = self._comment(pull, seen) if entry.event == "issue_comment" else None
         if review := seen.review:
             written_at, writer = (
@@ -116,8 +123,9 @@ class Stage:
                 number=thread.number,
                 created_at=created_at,
                 is_issue=is_issue,
+                base=repository.default_branch,
             )
-            pull.base, pull.updated_at = repository.default_branch, min(created_at, seen.moment or now)
+            pull.updated_at = min(created_at, seen.moment or now)
         if (seen.moment or now) >= pull.updated_at:  # a late delivery does not turn GitHub back
             pull.updated_at = seen.moment or now
             self._describe(pull, seen, thread)
@@ -134,7 +142,7 @@ class Stage:
         if seen.action == "review_request_removed" and (reviewer := self.user(seen.requested_reviewer)):
             pull.withdraw(reviewer, now)
         if seen.action in _TIMELINE:
-            pull.timeline.append((_TIMELINE[seen.action], now, None))
+            pull.timeline.append(Happened(_TIMELINE[seen.action], now, actor=self.user(seen.sender)))
         return pull
 
     def _describe(self, pull: Pull, seen: Seen, thread: SeenThread) -> None:
@@ -142,15 +150,22 @@ class Stage:
         if pull in self._described and not seen.pull_request:
             pull.closed |= thread.state.lower() == "closed"
             return
-        pull.title, pull.body, pull.association = thread.title, thread.body or "", thread.author_association
+        words = {"title": thread.title, "body": thread.body or ""}
+        if seen.action == "edited" and not seen.comment:
+            pull.title, pull.body = words.values()
+        vars(pull).update(words, association=thread.author_association)  # any other difference is not an edit
         pull.labels, pull.locked = [label.name for label in thread.labels], thread.locked
         pull.closed = thread.state.lower() == "closed" or bool(pull.merged_at)
         pull.draft = pull.draft if thread.draft is None else thread.draft
         if not seen.pull_request:
             return
+        base = (thread.base and thread.base.ref) or pull.base
+        if pull not in self._described:
+            vars(pull)["base"] = base  # seen for the first time, which is not a change
         self._described.add(pull)
-        pull.head = (thread.head and thread.head.sha) or pull.head
-        pull.base = (thread.base and thread.base.ref) or pull.base
+        pull.head, pull.base = (thread.head and thread.head.sha) or pull.head, base
+        if thread.head and thread.head.repo and thread.head.repo.id == pull.repository.id:
+            pull.branch = thread.head.ref
         pull.conflicts, pull.stacked = thread.mergeable is False, bool(thread.stack)
         if thread.commits:
             is_known = thread.commits <= _OWN_COMMITS
@@ -162,7 +177,7 @@ class Stage:
         owner = pull.repository.owner.login
         named += [Account(login=f"{owner}/{team.slug}", type="Team") for team in thread.requested_teams]
         for reviewer in filter(None, map(self.user, named)):
-            pull.request(reviewer, now)
+            pull.request(reviewer, now, self.user(seen.sender))
             if reviewer.type == "User":  # or GitHub would have refused the request
                 pull.repository.collaborators.setdefault(reviewer, "read")
 
@@ -188,14 +203,19 @@ class Stage:
 
     def _facts(self, repository: Repository, entry: Entry, seen: Seen) -> None:
         if seen.sha and seen.context and seen.state:
-            check = Check(seen.state.upper(), seen.target_url, is_status=True)
-            repository.checks.setdefault(seen.sha, {})[seen.context] = check
+            status = Check(seen.context, seen.state.upper(), seen.target_url, is_status=True)
+            self._github.add_check(repository, seen.sha, status)
         if run := seen.check_run:
-            check = Check((run.conclusion or "pending").upper(), run.details_url)
-            repository.checks.setdefault(run.head_sha, {})[run.name] = check
+            suite = self._runs.get(run.check_suite.id) if run.check_suite else None
+            check = Check(run.name, (run.conclusion or "pending").upper(), run.details_url, run=suite, id=run.id)
+            self._github.add_check(repository, run.head_sha, check)
         if workflow := seen.workflow_run:
+            latest = Run(workflow.id, workflow.workflow_id, workflow.conclusion, workflow.event)
+            latest.created_at, latest.attempt = workflow.created_at and aware(workflow.created_at), workflow.run_attempt
             others = [each for each in repository.runs.get(workflow.head_sha, ()) if each.id != workflow.id]
-            repository.runs[workflow.head_sha] = [*others, Run(workflow.id, workflow.workflow_id, workflow.conclusion)]
+            repository.runs[workflow.head_sha] = [*others, latest]
+            if workflow.check_suite_id:
+                self._runs[workflow.check_suite_id] = latest
         if entry.organisation_config is not None:
             name, files = f"{repository.owner.login}/.github", {".github/usher.yml": entry.organisation_config}
             self._github.add_repository(name, installation=repository.installation, files=files)

@@ -7,9 +7,9 @@ from itertools import islice
 import msgspec
 from sqlalchemy import Connection
 
-from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
-from bot.store.sql import Turn, run, run_many, take_turn
+from bot.store import forgotten
+from bot.store.sql import run, run_many
 
 _decode = msgspec.json.Decoder(Change).decode
 
@@ -34,9 +34,7 @@ def save(connection: Connection, repository_id: int, changes: Iterable[Change], 
     revision = run(connection, sql, id=repository_id).scalar()
     if revision is None:  # uninstalled meanwhile
         return 0
-    forgotten = run(connection, "SELECT login, person_id FROM forgotten").all()
-    logins, ids = {login for login, _ in forgotten}, {person_id for _, person_id in forgotten}
-    records = iter({change.number: _without(change, logins, ids) for change in changes}.values())
+    records = iter({change.number: change for change in map(forgotten.load(connection).from_change, changes)}.values())
     saved = replaced = 0
     while batch := list(islice(records, 500)):
         sql = "SELECT number, from_github, record FROM changes WHERE repository_id = :id AND number IN :numbers"
@@ -61,30 +59,6 @@ def drop_after(connection: Connection, repository_id: int, moment: datetime) -> 
         run(connection, "UPDATE repositories SET epoch = epoch + 1 WHERE id = :id", id=repository_id)
 
 
-def forget(connection: Connection, login: str) -> int:
-    """Erase a person under every login that their account has had, now and from later imports. Their preferences
-    stay. Returns how many changes named them."""
-    login = login.lower()
-    take_turn(connection, Turn.ADDING_A_REPOSITORY)  # with the rows' locks, no import can slip past
-    repository_ids = run(connection, "UPDATE repositories SET epoch = epoch + 1 RETURNING id").scalars().all()
-    sql = """SELECT person_id FROM asks WHERE lower(login) = :login
-             UNION SELECT person_id FROM preferences WHERE lower(login) = :login"""
-    ids = set(run(connection, sql, login=login).scalars())
-    for repository_id in repository_ids:
-        ids |= {i for c in load(connection, repository_id) for name, i in c.ids.items() if name.lower() == login}
-    sql = "INSERT INTO forgotten (login, person_id) VALUES (:login, :id) ON CONFLICT DO NOTHING"
-    run_many(connection, sql, [{"login": login, "id": person_id} for person_id in ids or {0}])
-    run_many(connection, "DELETE FROM asks WHERE person_id = :id", [{"id": person_id} for person_id in ids])
-    erased = [
-        {"id": repository_id, "number": change.number, "record": msgspec.json.encode(cleaned)}
-        for repository_id in repository_ids
-        for change in load(connection, repository_id)
-        if (cleaned := _without(change, {login}, ids)) != change
-    ]
-    run_many(connection, "UPDATE changes SET record = :record WHERE repository_id = :id AND number = :number", erased)
-    return len(erased)
-
-
 def _put(connection: Connection, repository_id: int, revision: int, changes: list[Change], from_github: bool) -> None:
     sql = """INSERT INTO changes (repository_id, number, revision, merged_at, from_github, record)
              VALUES (:id, :number, :revision, :merged_at, :from_github, :record)
@@ -93,11 +67,3 @@ def _put(connection: Connection, repository_id: int, revision: int, changes: lis
     shared = {"id": repository_id, "revision": revision, "from_github": from_github}
     rows = [shared | {"number": c.number, "merged_at": c.merged_at, "record": msgspec.json.encode(c)} for c in changes]
     run_many(connection, sql, rows)
-
-
-def _without(change: Change, logins: set[str], ids: set[int]) -> Change:
-    if not logins:
-        return change
-    return with_people_renamed(
-        change, {name: None for name in change.people() if name.lower() in logins or change.ids.get(name) in ids}
-    )

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -105,6 +106,16 @@ class SQLiteDatabase(Database):
         if not self._committing or self._committing.done():
             self._committing = asyncio.create_task(self._commit_waiting())
         return await done
+
+    def migrate(self) -> None:
+        """The file holds private repositories' history, so only its owner may read it."""
+        file = Path(f"{self.engine.url.database}")
+        with suppress(OSError):  # SQLite gives the clearer error
+            file.touch(0o600, exist_ok=False)
+        super().migrate()
+        for path in (file, Path(f"{file}-wal"), Path(f"{file}-shm")):
+            with suppress(OSError):
+                path.chmod(0o600)
 
     async def close(self) -> None:
         if self._committing:

@@ -11,7 +11,7 @@ REMEMBERED_FOR = timedelta(days=8)  # GitHub Enterprise can redeliver for seven
 PARKED_FOR = timedelta(days=30)
 MOST_JOBS_IN_A_RUN = 100
 
-_JOB = "guid, key, installation_id, event, payload, received_at, run_at, attempts, error"
+_JOB = "guid, key, installation_id, event, payload, received_at, run_at, attempts, error, priority"
 
 
 class Job(msgspec.Struct, kw_only=True):
@@ -24,13 +24,14 @@ class Job(msgspec.Struct, kw_only=True):
     run_at: datetime
     attempts: int = 0
     error: str = ""
+    priority: int = 0  # of the write that it is waiting to make, if any
 
 
 def add(connection: Connection, job: Job) -> bool:
     """False if its GUID is known."""
     sql = f"""INSERT INTO inbox ({_JOB}, state)
               VALUES (:guid, :key, :installation_id, :event, :payload, :received_at, :run_at, :attempts, :error,
-                      'waiting')
+                      :priority, 'waiting')
               ON CONFLICT (guid) DO NOTHING"""
     return run(connection, sql, **msgspec.structs.asdict(job)).rowcount == 1
 
@@ -41,12 +42,20 @@ def due(connection: Connection, key: str, now: datetime) -> list[Job]:
     return fetch(connection, Job, sql, key=key, now=now)
 
 
+def failed_for(connection: Connection, key: str, now: datetime) -> list[Job]:
+    """The key's jobs that have failed and are not due again yet."""
+    sql = f"""SELECT {_JOB} FROM inbox WHERE key = :key AND state = 'waiting' AND run_at > :now AND attempts > 0
+              ORDER BY id LIMIT {MOST_JOBS_IN_A_RUN}"""
+    return fetch(connection, Job, sql, key=key, now=now)
+
+
 def finish(connection: Connection, guid: str) -> None:
     run(connection, "UPDATE inbox SET state = 'done', payload = NULL, error = '' WHERE guid = :guid", guid=guid)
 
 
 def put_back(connection: Connection, job: Job, *, parked: bool = False) -> None:
-    sql = """UPDATE inbox SET state = :state, run_at = :run_at, attempts = :attempts, error = :error
+    sql = """UPDATE inbox SET state = :state, run_at = :run_at, attempts = :attempts, error = :error,
+                 priority = :priority
              WHERE guid = :guid AND state <> 'done'"""
     run(connection, sql, state="parked" if parked else "waiting", **msgspec.structs.asdict(job))
 

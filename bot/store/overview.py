@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 from sqlalchemy import Connection
 
+from bot.store.memory import Ask
 from bot.store.sql import fetch, run
-from bot.store.threads import Ask
 
 
 class Outcomes(msgspec.Struct):

@@ -28,6 +28,7 @@ class Repository(msgspec.Struct, kw_only=True):
     full_name: str
     private: bool
     since: datetime
+    pruned_until: datetime | None = None  # threads opened before this may have been pruned
     suspended: bool = False
     revision: int = 0  # rises with every write to the history
     epoch: int = 0  # differs after any write that did more than add
@@ -123,3 +124,4 @@ def prune(connection: Connection) -> None:
     take_turn(connection, Turn.ADDING_A_REPOSITORY)
     for repository_id in run(connection, sql).scalars().all():
         erase(connection, repository_id)
+    run(connection, "DELETE FROM installations WHERE id NOT IN (SELECT installation_id FROM repositories)")

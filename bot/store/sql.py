@@ -14,7 +14,7 @@ Record = TypeVar("Record")
 
 
 class Turn(IntEnum):
-    """Subjects for `take_turn`. The positive ones are installations' ids."""
+    """Subjects for `take_turn`. The positive ones are installations' and people's ids."""
 
     MIGRATING = -1
     ADDING_A_REPOSITORY = -2

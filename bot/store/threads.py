@@ -2,33 +2,23 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
-from typing import Literal
 
 import msgspec
 from sqlalchemy import Connection
 
+from bot.store.memory import Ask
 from bot.store.sql import fetch, run, run_many
 
 OPEN_FOR = timedelta(days=30)  # a request that is older no longer counts against anyone
+CLOSED_KEPT_FOR, UNTOUCHED_KEPT_FOR = timedelta(days=90), timedelta(days=750)
 _NEWEST_ASKS = 300  # enough to judge load by, however busy the repository
-
-AskKind = Literal["suggested", "told", "requested"]  # told: by a subscription or a rule; requested: by somebody else
-
-
-class Ask(msgspec.Struct, kw_only=True):
-    person_id: int
-    login: str
-    kind: AskKind
-    reason: str = ""  # Markdown
-    probability: float = 0.0
-    asked_at: datetime
-    state: Literal["waiting", "reviewed", "over"] = "waiting"
 
 
 class StoredThread(msgspec.Struct, kw_only=True):
     version: int = 0
     title: str = ""
     head: str = ""
+    closed: bool = False
     memory: bytes = b"{}"
     asks: list[Ask] = []
 
@@ -47,13 +37,14 @@ def save(
 ) -> bool:
     """False if someone else has saved since `old`: a worker that was presumed dead must not go on."""
     place = {"id": repository_id, "number": number}
-    sql = """INSERT INTO threads (repository_id, number, version, title, head, touched_at, memory)
-             VALUES (:id, :number, :version + 1, :title, :head, :now, :memory)
+    sql = """INSERT INTO threads (repository_id, number, version, title, head, closed, touched_at, memory)
+             VALUES (:id, :number, :version + 1, :title, :head, :closed, :now, :memory)
              ON CONFLICT (repository_id, number) DO UPDATE SET version = excluded.version, title = excluded.title,
-                 head = excluded.head, touched_at = excluded.touched_at, memory = excluded.memory
+                 head = excluded.head, closed = excluded.closed, touched_at = excluded.touched_at,
+                 memory = excluded.memory
              WHERE threads.version = :version"""
     values = {"version": old.version, "title": new.title, "head": new.head, "now": now, "memory": new.memory}
-    if not run(connection, sql, **place, **values).rowcount:
+    if not run(connection, sql, closed=new.closed, **place, **values).rowcount:
         return False
     if new.asks != old.asks:
         if old.asks:
@@ -85,3 +76,15 @@ def open_requests(connection: Connection, account_id: int, person_id: int, now: 
              WHERE person_id = :person AND state = 'waiting' AND kind <> 'told' AND asked_at >= :since
              AND account_id = :account"""
     return int(run(connection, sql, person=person_id, account=account_id, since=now - OPEN_FOR).scalar_one())
+
+
+def prune(connection: Connection, now: datetime) -> None:
+    """Each repository notes how far this has come, so that a pruned pull request is never taken for a new one."""
+    old = "(touched_at < :untouched OR closed AND touched_at < :closed)"
+    limits = {"untouched": now - UNTOUCHED_KEPT_FOR, "closed": now - CLOSED_KEPT_FOR}
+    for sql in (
+        f"UPDATE repositories SET pruned_until = :closed WHERE id IN (SELECT repository_id FROM threads WHERE {old})",
+        f"DELETE FROM asks WHERE (repository_id, number) IN (SELECT repository_id, number FROM threads WHERE {old})",
+        f"DELETE FROM threads WHERE {old}",
+    ):
+        run(connection, sql, **limits)

@@ -2,30 +2,25 @@
 
 import base64
 import hmac
-from collections import deque
-from datetime import datetime, timedelta
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.clock import Clock
 from bot.environment import Environment
+from bot.web.guesses import WINDOW, Guesses
 from bot.web.pages import message
 
-MOST_GUESSES = 10
-GUESSING_WINDOW = timedelta(minutes=1)
 LARGEST_FORM = 1_000_000  # bytes
 _COOKIE = "usher_known"
 
 
 class Guard:
-    """Guesses are counted for everyone together, since behind a PaaS's router all come from one address. So that a
-    guesser cannot lock the owner out, a browser that once knew the password gets a cookie that exempts it."""
+    """A browser that once knew the password gets a cookie, which exempts it from the limits on its address."""
 
     def __init__(self, environment: Environment, clock: Clock) -> None:
-        self._clock = clock
         self._password = environment.usher_password.encode(errors="surrogateescape")
-        self._wrong_at: deque[datetime] = deque(maxlen=MOST_GUESSES)
+        self._guesses = Guesses(clock, environment.platform)
         # Derived, so that every process agrees; with the webhook secret, so that neither helps to guess the password.
         key = b"dashboard\0" + environment.gh_secret.encode() + b"\0" + self._password
         self.form_token, self._cookie = (hmac.digest(key, use, "sha256").hex() for use in (b"form", b"cookie"))
@@ -46,16 +41,16 @@ class Guard:
     def _check_password(self, request: web.Request, is_known: bool) -> web.Response | None:
         if not self._password:
             return message(404, "Usher is running", "The dashboard and metrics are off until `USHER_PASSWORD` is set.")
-        given, now = _password_in(request.headers.get("Authorization", "")), self._clock.now()
+        given = _password_in(request.headers.get("Authorization", ""))
         if given is not None:
-            if not is_known and len(self._wrong_at) == MOST_GUESSES and now - self._wrong_at[0] < GUESSING_WINDOW:
+            if not is_known and self._guesses.are_too_many(request):
                 refusal = message(429, "Too many wrong passwords", "Try again in a minute.")
-                refusal.headers["Retry-After"] = f"{GUESSING_WINDOW.seconds}"
+                refusal.headers["Retry-After"] = f"{WINDOW.seconds}"
                 return refusal
             # Of digests, so that not even the length shows in the time taken.
             if hmac.compare_digest(*(hmac.digest(b"", each, "sha256") for each in (given, self._password))):
                 return None
-            self._wrong_at.append(now)
+            self._guesses.add(request, given)
         refusal = message(401, "A password is needed", "Give any user name, and the value of `USHER_PASSWORD`.")
         refusal.headers["WWW-Authenticate"] = 'Basic realm="Usher", charset="UTF-8"'
         return refusal

@@ -7,18 +7,19 @@ from functools import partial
 from aiohttp import web
 
 from bot.dispatch.services import Services
-from bot.github.payloads import LARGEST_PAYLOAD
 from bot.store.database import DatabaseDown
 from bot.store.sql import run
 from bot.web.dashboard import Dashboard
+from bot.web.guard import LARGEST_FORM
+from bot.web.uploads import Uploads
 from bot.web.webhook import receive
 
 LOOPBACK = "127.0.0.1"
 
 
 def make_app(services: Services) -> web.Application:
-    app = web.Application(client_max_size=LARGEST_PAYLOAD + 1)
-    app.router.add_post("/webhook", partial(receive, services))
+    app = web.Application(client_max_size=LARGEST_FORM + 1)
+    app.router.add_post("/webhook", partial(receive, services, Uploads()))
     app.router.add_get("/healthz", _alive)
     app.router.add_get("/readyz", partial(_ready, services))
     Dashboard(services).add_to(app)
@@ -28,7 +29,7 @@ def make_app(services: Services) -> web.Application:
 @asynccontextmanager
 async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
     """Gives the address, since port 0 stands for any that is free."""
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
     try:
         await web.TCPSite(runner, host, port).start()

@@ -8,7 +8,6 @@ from bot.dispatch.policy import Ignore, Reviewers
 from bot.dispatch.services import Services
 from bot.errors import BadInput
 from bot.github.remote import MOST_FILES
-from bot.history.change import references
 from bot.ranking.choice import choose, eligible
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
@@ -16,6 +15,7 @@ from bot.ranking.reasons import explain
 from bot.store import preferences
 from bot.store.preferences import AWAY_UNTIL, OPTED_OUT
 from bot.store.repositories import Repository
+from bot.text.references import numbers_in
 
 MOST_SHOWN = 8
 LONGEST_LINE = 4096
@@ -62,7 +62,7 @@ async def try_out(
         if paths and not files:
             raise BadInput("The config ignores all of these paths, so nobody would be suggested.")
         who = author.removeprefix("@") or None
-        proposal = Proposal(at=now, files=files, title=title, author=who, refers_to=references(title))
+        proposal = Proposal(at=now, files=files, title=title, author=who, refers_to=numbers_in(title))
         ranked = eligible(experience, proposal, rank(experience, proposal), settings.inactive_days)
         asked = choose([each for each in ranked if not why_not(each.person)], limit=settings.max)
         return [

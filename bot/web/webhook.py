@@ -10,9 +10,9 @@ from aiohttp import web
 
 from bot.dispatch.intake import accept
 from bot.dispatch.services import Services
-from bot.github.payloads import LARGEST_PAYLOAD
 from bot.metrics import DELIVERIES
 from bot.store.database import DatabaseDown
+from bot.web.uploads import TooLarge, Uploads
 
 _GUID = re.compile(r"[\w.-]{1,100}", re.ASCII)
 _SIGNATURE = re.compile(r"sha256=([0-9a-f]{64})")
@@ -20,13 +20,16 @@ _SIGNATURE = re.compile(r"sha256=([0-9a-f]{64})")
 log = structlog.get_logger()
 
 
-async def receive(services: Services, request: web.Request) -> web.Response:
+async def receive(services: Services, uploads: Uploads, request: web.Request) -> web.Response:
     # Checked here, because gidgethub would accept SHA-1, and would parse all of a payload of which we want little.
     if not (signature := _SIGNATURE.fullmatch(request.headers.get("x-hub-signature-256", ""))):
         return _refuse(401, "X-Hub-Signature-256 is missing or malformed. Is the App's webhook secret set?")
-    if (request.content_length or 0) > LARGEST_PAYLOAD:
+    try:
+        body = await uploads.read(request)
+    except TooLarge:
         return _refuse(413, "The payload is over 25 MB.")
-    body = await request.read()
+    except (TimeoutError, ConnectionError):
+        return _refuse(408, "The payload did not arrive in time.")
     expected = hmac.digest(services.environment.gh_secret.encode(), body, "sha256")
     if not hmac.compare_digest(expected, bytes.fromhex(signature[1])):
         return _refuse(401, "The signature does not match. Is GH_SECRET the App's webhook secret?")

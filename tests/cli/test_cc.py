@@ -7,9 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from bot.history.jsonl import write_history
+from bot.history.jsonl import read_history, write_history
+from bot.store import changes, preferences, repositories
+from bot.store.database import open_database
+from bot.store.preferences import OPTED_OUT, Preference
+from bot.store.repositories import Repository
 from tests.history.clones import git
 from tests.history.mail.letters import ANN, BOB, CYD, commit, learned, patch, reply
+from tests.world import START
 
 ZOE = '"Zoë: Ops" <zoe@z.example>'
 
@@ -99,3 +104,21 @@ def test_m14_git_send_email_accepts_the_output_for_a_series_with_a_cover_letter(
     cover, part = (set(re.findall("RCPT TO:<(.*)>", mail)) for mail in said.split("Dry-OK")[1:])
     assert {"pump@l.example", "bob@b.example", "zoe@z.example"} <= cover & part
     assert cover | part <= {"pump@l.example", "bob@b.example", "zoe@z.example", "cyd@c.example"}
+
+
+@pytest.mark.parametrize("command", [["cc", "p.patch"], ["suggest", "--patch", "p.patch"], ["suggest", "pump/a.c"]])
+def test_an_opt_out_in_the_database_holds_in_every_command_and_under_a_new_login(usher, project, command):
+    history = read_history(project / "h.jsonl")
+    bob = history[1].reviewers[0]
+    history[1].ids = {bob: 5}
+    database = open_database(f"sqlite:///{project / 'usher.db'}")
+    database.migrate()
+    known = Repository(id=7, installation_id=1, account_id=2, full_name="a/b", private=False, since=START)
+    database.transact(repositories.add, known)
+    database.transact(changes.save, 7, history, from_github=False)
+    assert bob in usher(*command, "--repo", "a/b").stdout
+    database.transact(preferences.save, 2, Preference(person_id=5, login="new", name=OPTED_OUT, value=1, said_at=START))
+    database.engine.dispose()
+    result = usher(*command, "--repo", "a/b")
+    assert result.returncode == 0
+    assert bob not in result.stdout

@@ -120,7 +120,7 @@ async def test_choices_are_on_or_off_and_only_the_basics_are_required(sound):
 async def test_installations_are_checked(sound):
     installation = sound.repository.installation
     del installation.permissions["actions"]
-    assert "made-up has not accepted actions: write" in (await doctor(sound))["installation"]
+    assert "made-up has not accepted actions: read, actions: write" in (await doctor(sound))["installation"]
     installation.suspended = True
     assert "suspended" in (await doctor(sound))["installation"]
     sound.github.installations.clear()

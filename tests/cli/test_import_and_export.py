@@ -22,3 +22,12 @@ def test_a_branch_name_is_never_an_option(usher, tmp_path):
     path = Repository(tmp_path / "p").commit("Start", ["a"]).write()
     result = usher("import", "git", path, "--branch=--all", "--output", "out")
     assert result.returncode == 2 and "no branch" in result.stderr
+
+
+def test_an_import_that_finds_nothing_leaves_the_old_file(usher, tmp_path):
+    (tmp_path / "out").write_text("precious")
+    (tmp_path / "chat.mbox").write_text("From a@b Mon Sep 17 00:00:00 2001\nFrom: a@example.org\nSubject: hi\n\nhi\n")
+    for source in (["mail", "chat.mbox"], ["git", Repository(tmp_path / "p").write()]):
+        result = usher("import", *source, "--output", "out")
+        assert (result.returncode, (tmp_path / "out").read_text()) == (2, "precious")
+        assert "left as it was" in result.stderr

@@ -1,8 +1,10 @@
 """Against real webhook payloads, a real history and GitHub's GraphQL schema."""
 
+import gzip
 import json
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 import graphql
@@ -10,7 +12,7 @@ import pytest
 
 from bot.github import queries
 from bot.github.offline.graph import Answer
-from bot.github.offline.model import Check, Commit, Review
+from bot.github.offline.model import Check, Commit, Happened, Review, Run
 from bot.github.offline.webhooks import Delivery
 from bot.history.jsonl import read_history
 from bot.replay.player import Given, Player
@@ -61,6 +63,19 @@ def test_a_real_pull_request_gets_recent_reviewers_of_its_code(usher, tmp_path, 
     assert all(f"`{folder}" in reason for reason in reasons.values())
 
 
+def test_a_real_projects_deliveries_replay_with_at_most_one_unprompted_comment_a_pull_request(usher, tmp_path):
+    deliveries = gzip.decompress((SHARED / "timelines/secp256k1.recording.jsonl.gz").read_bytes())
+    (tmp_path / "recording.jsonl").write_bytes(deliveries)
+    assert deliveries.count(b"\n") == 9632
+    history = SHARED / "timelines/secp256k1.history.jsonl.gz"
+    result = usher("replay", "recording.jsonl", "--history", history, "--json", timeout=600)
+    assert result.returncode == 0, result.stderr[-2000:]
+    writes = map(json.loads, result.stdout.splitlines())
+    comments = Counter(w["path"] for w in writes if w["method"] == "POST" and w["path"].endswith("/comments"))
+    assert len(comments) > 450
+    assert set(comments.values()) == {1}
+
+
 @pytest.mark.parametrize("document", DOCUMENTS, ids=lambda document: document.split("(")[0])
 def test_each_query_is_valid_and_pages_every_list(schema, document):
     parsed = graphql.parse(document)
@@ -109,11 +124,19 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
         pull.request(reviewer, world.clock.now())
     pull.withdraw(github.user("mei"), world.clock.now())
     pull.timeline += [
-        (kind, pull.created_at, None) for kind in ("ReadyForReviewEvent", "ReopenedEvent", "HeadRefForcePushedEvent")
+        Happened(kind, pull.created_at, actor=pull.author)
+        for kind in ("ReadyForReviewEvent", "ReopenedEvent", "HeadRefForcePushedEvent")
     ]
     pull.reviews.append(Review(None, "COMMENTED", pull.head, world.clock.now()))
     github.add_comment(repository.pulls[80], None, "By a deleted account")
-    repository.checks[pull.head] = {"run": Check(url="https://ci.example"), "status": Check(is_status=True)}
+    repository.runs[pull.head], repository.protected_branches = [run := Run(1, 1, "success")], {"main"}
+    for check in (Check("job", url="https://ci.example", run=run), Check("other"), Check("status", is_status=True)):
+        github.add_check(repository, pull.head, check)
+    pull.title, pull.body, pull.base, pull.base = "Edited", "Edited", "other", "main"
+    repository.files[".github/workflows/test.yml"] = ""
+    await world.say(untested := world.new_pull(), "ada", "Looking.")
+    await world.review(untested, "ada")
+    await world.say(untested, "ada", "/usher merge")
     await world.open()
     await world.change(pull, "opened")
     await world.review(pull, "ada")

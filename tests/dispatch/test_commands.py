@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from bot.dispatch.invocations import MOST_IN_A_COMMENT, invocations_in
 from bot.github.offline.model import stamp
 from bot.github.offline.webhooks import about_comment, about_pull, user_json
+from bot.store import preferences
+from tests.world import DOCS
 
 MARKDOWN = st.lists(
     st.sampled_from(["/usher", "@app", " ", "\n", "\r\n", "help", "`", "```", "> ", "- ", "<!--", "-->", "*", "<pre>"])
@@ -18,7 +20,9 @@ MARKDOWN = st.lists(
     [
         ("/usher help", [("help", "")]),
         ("Thanks!\r\n\r\n  /USHER Away 2w.\r\nBye", [("away", "2w")]),
-        ("@My-App: why?", [("why", "")]),
+        ("@My-App: why?", [("why", "?")]),
+        ("Commands:\n- /usher optout\n- /usher why", []),
+        ("/usher optout, thanks!", [("optout", "")]),
         ("@my-app[bot] back", [("back", "")]),
         ("- **/usher optout**", [("optout", "")]),
         ("> Earlier\n\n/usher why\n/usher why", [("why", "")]),
@@ -127,3 +131,23 @@ async def test_a_command_in_a_reviews_summary_is_obeyed_once_and_answered_in_wor
     await world.deliver(*(about_pull(pull, "submitted", "pull_request_review", review=review) for _ in range(2)))
     assert [reply.split("\n")[0] for reply in world.said(pull)[1:]] == ["Done."]
     assert "ada" not in world.pinged(await world.open())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["back in 2 weeks", "back on Monday", "optin later", "optout of docs", "optout?", "limit 3 a week", "away 2w?"],
+)
+async def test_words_that_a_command_does_not_understand_make_it_a_refusal(world, text):
+    pull = await world.open(files=DOCS)
+    await world.say(pull, "ada", "/usher away 1w")
+    before = await world.services.database.read(
+        preferences.of_people, *(whose := (world.repository.owner.id, [world.github.user("ada").id]))
+    )
+    assert (await world.say(pull, "ada", f"/usher {text}")).reactions == ["confused"]
+    assert await world.services.database.read(preferences.of_people, *whose) == before
+
+
+async def test_help_on_an_issue_lists_only_what_works_on_issues(world):
+    await world.say(issue := world.new_pull(is_issue=True), "ada", "/usher help")
+    assert "/usher optout" in world.said(issue)[0]
+    assert "/usher suggest" not in world.said(issue)[0]

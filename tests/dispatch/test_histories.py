@@ -1,5 +1,5 @@
 from bot.dispatch import histories
-from bot.store import changes, repositories
+from bot.store import erasing, repositories
 
 
 async def test_a_history_pushed_out_of_memory_comes_back_unrebuilt_and_catches_up(world, monkeypatch):
@@ -17,5 +17,5 @@ async def test_a_history_pushed_out_of_memory_comes_back_unrebuilt_and_catches_u
     assert (again.mark, len(again.experience)) == ("not rebuilt", 81)
 
     await of(await database.read(repositories.by_id, other.id))
-    await database.write(changes.forget, "ada")
+    await database.write(erasing.forget, "ada")
     assert "ada" not in (await of(await world.stored())).ids

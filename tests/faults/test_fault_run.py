@@ -14,6 +14,7 @@ from bot.github.offline.github import OfflineGitHub
 from bot.github.offline.webhooks import about_pull
 from bot.store import inbox
 from bot.store.sql import run
+from tests.faults.changes_of_mind import ChangesOfMind
 from tests.postgres import Postgres, require_postgres
 from tests.processes import EndedEarly, deployment, until
 
@@ -40,6 +41,7 @@ class FaultRun:
         self.fleet, self.pulls = [], []
         self.acknowledged = set()
         self.refused_in_outage = []
+        self.minds = ChangesOfMind(self.github, self.send)
         self.intake_is_up = asyncio.Lock()  # held by whoever needs every server to stay alive for a moment
 
     async def run(self):
@@ -67,6 +69,7 @@ class FaultRun:
         [fault] = self.random.choices([*CHANCES, None], [*CHANCES.values(), 1 - sum(CHANCES.values())])
         if fault:
             self.counts[f"GitHub: {fault}"] += 1
+        self.minds.watch(request, fault)
         return fault
 
     def servers(self):
@@ -141,7 +144,7 @@ class FaultRun:
             while self.github.to_redeliver:
                 self.counts["deliveries asked for again"] += 1
                 await self.send(self.github.to_redeliver.pop(0))
-            if not await self.deployed.read(unfinished):
+            if all(task.done() for task in self.minds.tasks) and not await self.deployed.read(unfinished):
                 sent = {attempt.delivery.guid for attempt in self.github.attempts}
                 if await self.deployed.read(inbox.known, list(sent)) == sent:
                     return
@@ -164,12 +167,16 @@ async def check(deployed, commands, outage):
     counts, comments = fault_run.counts, Counter(len(deployed.said(pull)) for pull in fault_run.pulls)
     counts.update({f"pull requests with {number} comments": pulls for number, pulls in comments.items()})
     counts["second comments deleted"] = sum(request.method == "DELETE" for request in deployed.github.requests)
+    counts.update(fault_run.minds.counts)
+    counts["pings that were wrong when written"] = len(wrong := fault_run.minds.wrong_pings())
     counts["jobs parked"] = len(await deployed.read(inbox.parked))
     print(f"\n{deployed.database_url.partition(':')[0]}, seed {seed}, {time.monotonic() - started:.0f} s")
     print("\n".join(f"{count:>7}  {what}" for what, count in sorted(counts.items())))
 
     assert [pull.number for pull in fault_run.acknowledged if len(deployed.said(pull)) != 1] == []
     assert comments == {1: PULLS}  # recovery fetched the rest
+    assert wrong == []
+    assert all(counts[kind] for kind in ("opt-outs", "approvals", "closings"))
     assert fault_run.refused_in_outage == [503, 503]
     assert counts["jobs parked"] == counts["ran out of time"] == 0
 

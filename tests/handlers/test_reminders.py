@@ -1,6 +1,7 @@
 import pytest
 
-from bot.mentions import handles_in
+from bot.github.offline.model import Happened
+from bot.text.mentions import handles_in
 
 
 @pytest.fixture(autouse=True)
@@ -99,3 +100,16 @@ async def test_a_passer_bys_review_does_not_take_the_turn(world):
     await world.review(pull, "stranger", "COMMENTED")
     await world.advance(days=8)
     assert reminded(world, pull) == [["ada", "lin"]]
+
+
+@pytest.mark.parametrize(("login", "kind"), [("ci-robot", "User"), ("format[bot]", "Bot")])
+async def test_a_machines_comments_pushes_and_reviews_are_not_activity(world, login, kind):
+    world.repository.collaborators[machine := world.github.user(login, type=kind)] = "write"
+    pull = await world.open()
+    await world.advance(days=6)
+    await world.say(pull, login, "Coverage fell.\ncc @noor")
+    await world.push(pull, by=login)
+    pull.timeline.append(Happened("HeadRefForcePushedEvent", world.clock.now(), actor=machine))
+    await world.review(pull, login)
+    await world.advance(days=2)
+    assert (reminded(world, pull), pull.requested) == ([["ada", "lin"]], [])

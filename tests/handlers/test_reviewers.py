@@ -298,3 +298,36 @@ async def test_strangers_and_passers_by_take_no_reviewers_place(world):
 
 async def test_someone_whom_the_description_mentions_is_not_notified_again(world):
     assert "ada" not in world.pinged(await world.open(body="As @Ada proposed."))
+
+
+@pytest.mark.parametrize("body", ["[//]: # (@guard)", "![@guard](https://example.org/a.png)", "@guard", "cc @guard"])
+async def test_nothing_that_an_author_writes_silences_those_who_are_always_told(world, body):
+    world.configure("cc_lines: off\nreviewers: {always: {/security/: guard}}")
+    world.repository.collaborators[world.github.user("guard")] = "write"
+    assert "guard" in world.pinged(await world.open(files=[*PARSER, "security/keys.py"], body=body))
+
+
+async def test_subscribers_and_other_paths_take_no_place_of_a_required_owner(world):
+    people = [f"person-{number}" for number in range(12)]
+    world.repository.collaborators |= {world.github.user(login): "write" for login in (*people, "guard")}
+    world.configure(f"topics: {{teams: {{net: {people[:5]}}}}}\nreviewers: {{always: {{src/: {people[5:]}}}}}")
+    world.repository.files["security/OWNERS"] = "required_reviewers: [guard]"
+    pull = await world.open(title="[net]")
+    pull.files = [*PARSER, "security/keys.py"]
+    await world.push(pull)
+    assert {*people, "guard"} <= set(world.pinged(pull))
+
+
+async def test_a_title_that_says_work_in_progress_waits_as_a_draft_does(world):
+    pull = await world.open(title="[WIP] Wipe the cache", body="cc @noor")
+    assert (world.said(pull), requested(pull)) == ([], [])
+    await world.change(pull, "edited", title="Wipe the cache")
+    assert (len(world.said(pull)), requested(pull)) == (1, ["noor"])
+
+
+@pytest.mark.parametrize(
+    ("body", "counts"), [("Fixes #79", True), ("<!-- Fixes #79 -->", False), ("https://github.com/a/b/pull/79", False)]
+)
+async def test_only_a_real_reference_is_given_as_a_reason(world, body, counts):
+    pull = await world.open(files=["new/a.py"], body=body)
+    assert ("which this refers to" in world.said(pull)[0]) == counts

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.dispatch import sticky
-from bot.mentions import handles_in
+from bot.text.mentions import handles_in
 from tests.world import DOCS
 
 
@@ -100,7 +100,7 @@ async def test_an_issue_gets_no_welcome_and_nothing_without_the_permission(world
 async def test_topics_are_understood_as_people_say_them_and_said_back(world, joining, leaving):
     talk = await world.open(files=DOCS)
     await world.say(talk, "fan", f"/usher subscribe {joining}")
-    assert world.said(talk)[-1].startswith("fan now hears of `net`")
+    assert world.said(talk)[-1].startswith("fan is now subscribed to `net`")
     assert told(world, await world.open(title="[net]")) == ["fan"]
     await world.say(talk, "fan", f"/usher unsubscribe {leaving}")
     assert told(world, await world.open(title="[net]")) == []

@@ -7,7 +7,7 @@ import pytest
 
 from bot.dispatch.upkeep import start_upkeep
 from bot.github.offline.webhooks import about_installation, about_pull, about_repository
-from bot.store import changes, repositories, threads
+from bot.store import changes, erasing, repositories, threads
 
 
 async def learned(world):
@@ -156,7 +156,7 @@ async def test_uninstalling_leaves_no_trace_in_the_file_and_late_deliveries_brin
 @pytest.mark.parametrize("step", [1, -1], ids=["in order", "out of order"])
 async def test_opt_outs_and_forgetting_outlive_a_reinstall_and_its_import(world, step):
     await world.say(await world.open(), "ada", "/usher optout")
-    await world.services.database.write(changes.forget, "lin")
+    await world.services.database.write(erasing.forget, "lin")
     assert not {"ada", "lin"} & set(world.pinged(await world.open()))
     await world.deliver(*[uninstall(world), reinstall(world)][::step])
     history = await learned(world)

@@ -1,5 +1,6 @@
 """POST /webhook."""
 
+import asyncio
 import hmac
 from urllib.parse import urlencode
 
@@ -7,6 +8,7 @@ import pytest
 
 from bot.github.offline.webhooks import Delivery, about_pull
 from bot.store import inbox
+from bot.web import uploads
 
 
 async def post(world, body, algorithm="sha256", secret=None, **headers):
@@ -69,3 +71,30 @@ async def test_a_payload_may_be_as_large_as_github_sends_and_no_larger(world):
 async def test_an_event_that_no_handler_wants_is_acknowledged_and_not_stored(world, event, action):
     assert await post(world, opened(world.new_pull(), action=action), **{"x-github-event": event}) == 202
     assert await world.services.database.read(inbox.known, ["1"]) == set()
+
+
+async def start_upload(world, size):
+    reader, writer = await asyncio.open_connection("127.0.0.1", int(world.address.rpartition(":")[2]))
+    head = f"POST /webhook HTTP/1.1\r\nHost: x\r\nX-Hub-Signature-256: sha256={'0' * 64}\r\nContent-Length: {size + 1}"
+    writer.write(f"{head}\r\n\r\n".encode() + b" " * size)
+    await writer.drain()
+    return reader, writer
+
+
+@pytest.mark.filterwarnings("ignore:Sending a large body")
+async def test_unfinished_uploads_give_way_to_a_real_delivery(world, monkeypatch):
+    monkeypatch.setattr(uploads, "MOST_BYTES", 3_000_000)
+    stalled = [await start_upload(world, 1_000_000) for _ in range(5)]
+    pull = world.new_pull()
+    assert await post(world, opened(pull, padding="x" * 2_500_000)) == 202
+    assert world.said(pull)
+    for reader, writer in stalled:
+        assert b" 408 " in await asyncio.wait_for(reader.readline(), 10)
+        writer.close()
+
+
+async def test_an_upload_that_stalls_is_cut_off(world, monkeypatch):
+    monkeypatch.setattr(uploads, "SECONDS_FOR_A_BODY", 0.05)
+    reader, writer = await start_upload(world, 10)
+    assert b" 408 " in await asyncio.wait_for(reader.readline(), 10)
+    writer.close()

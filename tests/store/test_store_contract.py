@@ -9,15 +9,17 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.history.change import Change
-from bot.store import changes, inbox, pacing, preferences, repositories, threads
+from bot.store import changes, erasing, inbox, pacing, preferences, repositories, threads
 from bot.store.database import open_database
+from bot.store.memory import Ask
 from bot.store.preferences import OPTED_OUT, Preference
 from bot.store.repositories import Repository
 from bot.store.sql import run
-from bot.store.threads import Ask, StoredThread
+from bot.store.threads import StoredThread
 from tests.store.shifts import job
 from tests.world import START
 
+WELCOME = pacing.Priority.WELCOME
 BIG = 2**63 - 1
 
 
@@ -48,14 +50,14 @@ async def test_ids_keep_all_64_bits(database):
     await database.write(threads.save, BIG, BIG, StoredThread(), asking(BIG), START)
     await database.write(preferences.save, BIG - 2, opt_out(person_id=BIG))
     await database.write(inbox.add, stored := job(installation_id=BIG))
-    assert await database.write(pacing.reserve, BIG, START) == START
+    assert await database.write(pacing.reserve, BIG, START, WELCOME, BIG) == (START, WELCOME, True)
     assert await database.read(repositories.of_installation, BIG - 1) == [replace(added, revision=1)]
     assert await database.read(threads.load, BIG, BIG) == asking(BIG, version=1)
     assert await database.read(threads.open_requests, BIG - 2, BIG, START) == 1
     assert await database.read(threads.workload, BIG, START) == ({BIG: 1}, {BIG: 1})
     assert await database.read(preferences.of_people, BIG - 2, [BIG, 3]) == [opt_out(person_id=BIG)]
     assert await database.read(inbox.due, "key", stored.run_at) == [stored]
-    assert await database.write(changes.forget, "ada") == 1
+    assert await database.write(erasing.forget, "ada") == 1
 
 
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -124,18 +126,20 @@ async def test_a_history_imported_ahead_passes_to_the_repository_and_gives_way_t
 
 async def test_writes_are_paced_across_processes(database, database_url):
     other = open_database(database_url)
-    slots = await asyncio.gather(*((database, other)[n % 2].write(pacing.reserve, 1, START) for n in range(14)))
+    slots = await asyncio.gather(
+        *((database, other)[n % 2].write(pacing.reserve, 1, START, WELCOME) for n in range(14))
+    )
     await other.close()
-    assert sorted((slot - START).total_seconds() for slot in slots) == [*range(11), 11, 11, 11]  # 11: not reserved
-    assert await database.write(pacing.reserve, 2, START) == START
+    assert sorted((slot.at - START).total_seconds() for slot in slots) == [*range(11), 11, 11, 11]  # 11: not reserved
+    assert (await database.write(pacing.reserve, 2, START, WELCOME)).at == START
 
 
 async def test_an_hour_holds_no_more_writes_than_github_allows(database):
     def reserve_eagerly(connection):
         slots, now = [], START
         while len(slots) < 505:
-            slot = pacing.reserve(connection, 1, now)
-            if slot - now <= pacing.LONGEST_WAIT:
+            slot, _, is_reserved = pacing.reserve(connection, 1, now, WELCOME)
+            if is_reserved:
                 slots.append(slot)
             now = slot
         return slots
@@ -185,7 +189,7 @@ async def test_forgetting_erases_every_login_of_an_account_for_good_and_keeps_th
     await database.write(changes.save, 7, history, from_github=True)
     await database.write(threads.save, 7, 9, StoredThread(), asking(), START)
     await database.write(preferences.save, 2, opt_out())
-    assert await database.write(changes.forget, "ADA") == 3
+    assert await database.write(erasing.forget, "ADA") == 3
     await database.write(changes.save, 7, [change(5, author="new-name", ids={"new-name": 5})], from_github=True)
     left = await database.read(changes.load, 7)
     assert {name for each in left for name in (*each.people(), *each.ids, *each.addresses)} == {"lin"}

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
 from bot.github.offline.webhooks import about_installation
-from bot.store import changes, inbox, repositories
+from bot.store import erasing, inbox, repositories
 from bot.store.repositories import Progress
 from bot.web import backtests, dashboard
 from bot.web.pages import with_code_spans
@@ -146,7 +146,7 @@ async def test_a_backtest_is_kept_until_the_history_changes_and_never_shows_the_
     assert "of 80 were replayed" in await _backtest(watched, watched.place)
     assert len(runs) == 1
 
-    await watched.services.database.write(changes.forget, "kenji")
+    await watched.services.database.write(erasing.forget, "kenji")
     assert "kenji" not in (await watched.visit(f"{watched.place}/backtest")).text
     assert "kenji" not in await _backtest(watched, watched.place)
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from bot.clock import Clock
 from bot.environment import Environment
-from bot.web.guard import MOST_GUESSES, Guard
+from bot.web.guard import Guard
+from bot.web.guesses import MOST_BY_A_CLIENT, MOST_FROM_AN_ADDRESS
 from tests.web.visiting import PASSWORD, basic
 
 
@@ -28,7 +29,7 @@ async def test_without_a_password_the_pages_are_off(watched):
 
 async def test_guessing_is_slowed_but_a_known_browser_still_gets_in(watched):
     cookie = {"cookie": (await watched.visit("/")).headers["set-cookie"].partition(";")[0]}
-    for guess in range(MOST_GUESSES):
+    for guess in range(MOST_BY_A_CLIENT):
         assert (await watched.visit("/", headers=basic(guess))).status == 401
 
     assert (await watched.visit("/")).status == 429
@@ -36,6 +37,27 @@ async def test_guessing_is_slowed_but_a_known_browser_still_gets_in(watched):
     assert (await watched.visit("/", headers=cookie)).status == 401
     await watched.advance(minutes=1)
     assert (await watched.visit("/")).status == 200
+
+
+async def test_a_scraper_with_an_old_password_locks_out_nobody(watched):
+    for _ in range(3 * MOST_BY_A_CLIENT):
+        assert (await watched.visit("/metrics", headers=basic("old"))).status == 401
+    assert (await watched.visit("/")).status == 200
+
+
+async def test_a_guesser_locks_out_no_other_client_and_gains_little_by_posing_as_many(watched):
+    async def status(password, forwarded, agent="guesser"):
+        return (
+            await watched.visit("/", headers=basic(password) | {"X-Forwarded-For": forwarded, "User-Agent": agent})
+        ).status
+
+    guesser, other = "1.1.1.1, 10.0.0.1", "2.2.2.2, 10.0.0.1"  # only ever text in a header
+    for guess in range(MOST_BY_A_CLIENT):
+        await status(guess, guesser)
+    assert (await status(PASSWORD, guesser), await status(PASSWORD, guesser, "a browser")) == (429, 200)
+    for guess in range(MOST_FROM_AN_ADDRESS):
+        await status(guess, f"3.3.3.{guess}, {guesser}")
+    assert (await status(PASSWORD, f"3.3.4.0, {guesser}"), await status(PASSWORD, other)) == (429, 200)
 
 
 async def test_a_form_needs_the_token_which_outlives_a_restart(watched):

@@ -26,7 +26,7 @@ PERSONAL_TOKEN = "ghp_offline"
 CONTENT_LIMITS = {timedelta(minutes=1): 80, timedelta(hours=1): 500}
 
 # "held" gets no reply and lands only when `land_held` is called.
-Fault = Literal["502", "lost reply", "held", "secondary limit", "primary limit"]
+Fault = Literal["502", "403", "lost reply", "held", "secondary limit", "primary limit"]
 
 
 class Request(NamedTuple):
@@ -99,6 +99,8 @@ class OfflineGitHub(State):
         return app
 
     def _faulty(self, request: Request, fault: Fault | None) -> Reply:
+        if fault == "403":
+            return _json(403, {"message": "Resource not accessible by integration"}, {})
         if fault == "secondary limit":
             return _json(403, {"message": "You have exceeded a secondary rate limit."}, {"retry-after": "2"})
         if fault == "primary limit" and request.path.startswith("/"):

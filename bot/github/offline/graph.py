@@ -3,10 +3,11 @@
 `make conformance` runs each query on GitHub's schema to check that these answers have exactly the right shape.
 """
 
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from bot.github.offline.model import Check, Comment, Commit, Installation, Pull, Repository, Review, User, stamp
+from bot.github.offline.model import Check, Comment, Commit, Installation, Pull, Repository, Review, Run, User, stamp
 from bot.github.offline.state import State
 from bot.github.offline.webhooks import Json
 
@@ -31,6 +32,8 @@ class Answer:
             "Merged": self._merged,
             "Files": self._files,
             "Checks": self._checks,
+            "Suites": self._suites,
+            "Workflows": self._workflows,
             "Commits": self._commits,
             "MergeState": self._merge_state,
         }
@@ -81,7 +84,12 @@ class Answer:
         end = int(self._variables.get("before") or len(pull.comments))
         start = max(0, end - 100)
         comments = [
-            _comment(each) | {"id": str(each.id), "viewerDidAuthor": each.author is self._state.viewer}
+            _comment(each)
+            | {
+                "id": str(each.id),
+                "viewerDidAuthor": each.author is self._state.viewer,
+                "createdViaEmail": each.is_mailed,
+            }
             for each in pull.comments[start:end]
         ]
         described = _basics(pull) | {
@@ -94,9 +102,10 @@ class Answer:
         if pull.is_issue:
             return described
         timeline = [
-            {"type": kind, "createdAt": stamp(at)} | (self._reviewer(who) if who else {})
-            for kind, at, who in pull.timeline[-100:]
-        ]
+            {"type": kind, "createdAt": stamp(at), "actor": _actor(actor)} | (self._reviewer(who) if who else {})
+            for kind, at, who, actor in pull.timeline
+            if kind not in ("BaseRefChangedEvent", "RenamedTitleEvent")
+        ][-100:]
         return (
             described
             | _outcome(pull)
@@ -141,8 +150,42 @@ class Answer:
         return {name: _blob(trees[revision].get(path)) for name, (revision, path) in wanted.items()}
 
     def _checks(self, repository: Repository) -> Json:
-        checks = list(repository.checks.get(self._variables["sha"], {}).items())
-        return {"commit": {"statusCheckRollup": {"contexts": self._page(checks, 100, _check)} if checks else None}}
+        """In no set order, as on GitHub."""
+        checks = sorted(repository.checks.get(self._variables["sha"], ()), key=lambda c: zlib.crc32(b"%d" % c.id))
+        contexts = self._page(checks, 100, lambda check: self._check(repository, check))
+        return {"commit": {"statusCheckRollup": {"contexts": contexts} if checks else None}}
+
+    def _check(self, repository: Repository, check: Check) -> Json:
+        if check.is_status:
+            return {"name": check.name, "url": check.url, "state": check.result}
+        described = {
+            "name": check.name,
+            "url": check.url,
+            "conclusion": None if check.result == "PENDING" else check.result,
+        }
+        return described | {"id": check.id, "checkSuite": self._suite(repository, check.run)}
+
+    def _suites(self, repository: Repository) -> Json:
+        runs = [None, *repository.runs.get(self._variables["sha"], ())]
+        return {"commit": {"checkSuites": self._page(runs, 100, lambda run: self._suite(repository, run))}}
+
+    def _suite(self, repository: Repository, run: Run | None) -> Json:
+        """Without a run, it is that of another App, which GitHub makes whether or not the App ever reports."""
+        if not run:
+            return {"id": 0, "app": {"login": "other-ci"}, "status": "QUEUED", "conclusion": None, "workflowRun": None}
+        of_run = {"event": run.event, "workflow": {"id": run.workflow_id}}
+        if repository.private and self._installation and "actions" not in self._installation.permissions:
+            of_run = self._fail("FORBIDDEN", "Resource not accessible by integration", "repository", "workflowRun")
+        state = {
+            "status": "COMPLETED" if run.conclusion else "QUEUED",
+            "conclusion": run.conclusion and run.conclusion.upper(),
+        }
+        return {"id": run.id, "app": {"login": "github-actions"}, "workflowRun": of_run} | state
+
+    def _workflows(self, repository: Repository) -> Json:
+        revision, folder = self._variables["folder"].split(":", 1)
+        exists = any(path.startswith(f"{folder}/") for path in files_at(repository, revision))
+        return {"folder": {"type": "Tree"} if exists else None}
 
     def _commits(self, repository: Repository) -> Json:
         commits = repository.pulls[self._variables["number"]].commits[-100:]
@@ -151,13 +194,26 @@ class Answer:
     def _merge_state(self, repository: Repository) -> Json:
         pull = repository.pulls[self._variables["number"]]
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and repository.can_write(r.author)}
-        below = sum(other.branch == pull.base and not other.closed for other in repository.pulls.values())
+        from_base = [other for other in repository.pulls.values() if other.branch == pull.base]
+
+        def last(kind: str) -> Json:
+            return {"nodes": [{"type": kind, "createdAt": stamp(e.at)} for e in pull.timeline if e.kind == kind][-1:]}
+
         state = {
             "id": f"{repository.id}:{pull.number}",
             "mergeable": "CONFLICTING" if pull.conflicts else "MERGEABLE",
             "isMergeQueueEnabled": repository.has_merge_queue,
             "isInMergeQueue": pull.queued,
-            "baseRef": {"associatedPullRequests": {"totalCount": below}},
+            "headRefName": pull.source[1],
+            "headRepository": {"id": pull.source[0]},
+            "lastEditedAt": stamp(pull.body_edited_at),
+            "baseRef": {
+                "openFromIt": {"totalCount": sum(not other.closed for other in from_base)},
+                "mergedFromIt": {"totalCount": sum(bool(other.merged_at) for other in from_base)},
+                "protection": {"pattern": pull.base} if pull.base in repository.protected_branches else None,
+            },
+            "titleChanges": last("RenamedTitleEvent"),
+            "baseChanges": last("BaseRefChangedEvent"),
             "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
         }
         return {"pullRequest": state}
@@ -234,7 +290,11 @@ def _review(review: Review) -> Json:
 
 def _full_review(pull: Pull, review: Review) -> Json:
     can_push = pull.repository.can_write(review.author)
-    return _review(review) | {"authorCanPushToRepository": can_push, "commit": {"oid": review.commit}}
+    return _review(review) | {
+        "lastEditedAt": stamp(review.edited_at),
+        "authorCanPushToRepository": can_push,
+        "commit": {"oid": review.commit},
+    }
 
 
 def _commit(commit: Commit) -> Json:
@@ -245,13 +305,3 @@ def _commit(commit: Commit) -> Json:
         "user": {"id": user.id, "login": user.login},
     }
     return {"message": commit.message, "author": author}
-
-
-def _check(named: tuple[str, Check]) -> Json:
-    name, check = named
-    result = (
-        {"state": check.result}
-        if check.is_status
-        else {"conclusion": None if check.result == "PENDING" else check.result}
-    )
-    return {"name": name, "url": check.url} | result

@@ -3,6 +3,11 @@
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import NamedTuple
+
+from bot.clock import Clock
+
+_EDIT_EVENTS = {"base": "BaseRefChangedEvent", "title": "RenamedTitleEvent"}
 
 
 def stamp(moment: datetime | None) -> str | None:
@@ -46,6 +51,7 @@ class Comment:
     body: str
     at: datetime
     reactions: list[str] = field(default_factory=list)
+    is_mailed: bool = False
 
 
 @dataclass
@@ -54,6 +60,7 @@ class Review:
     state: str
     commit: str
     at: datetime
+    edited_at: datetime | None = None
 
 
 @dataclass
@@ -63,17 +70,36 @@ class Commit:
 
 
 @dataclass
-class Check:
-    result: str = "SUCCESS"  # or PENDING, FAILURE...
-    url: str | None = None
-    is_status: bool = False
-
-
-@dataclass
 class Run:
+    """A run of a workflow, which is also a check suite."""
+
     id: int
     workflow_id: int
     conclusion: str | None
+    event: str = "pull_request"
+    pull: "Pull | None" = None  # whose branch it ran on; by default the first one with its commit
+    created_at: datetime | None = None  # by default when that was opened
+    attempt: int = 1
+    started_at: datetime | None = None
+
+
+@dataclass
+class Check:
+    """GitHub keeps every run of a check, and only the last state of a status."""
+
+    name: str
+    result: str = "SUCCESS"  # or PENDING, FAILURE...
+    url: str | None = None
+    is_status: bool = False
+    run: Run | None = None  # None for a check by another App
+    id: int = 0
+
+
+class Happened(NamedTuple):
+    kind: str
+    at: datetime
+    reviewer: User | None = None
+    actor: User | None = None
 
 
 @dataclass(eq=False)
@@ -90,7 +116,8 @@ class Repository:
     pulls: dict[int, "Pull"] = field(default_factory=dict)  # issues too
     has_merge_queue: bool = False
     lists_past_pulls: bool = True
-    checks: dict[str, dict[str, Check]] = field(default_factory=dict)  # by commit, then by name
+    protected_branches: set[str] = field(default_factory=set)
+    checks: dict[str, list[Check]] = field(default_factory=dict)  # by commit, oldest first
     runs: dict[str, list[Run]] = field(default_factory=dict)  # by commit, oldest first
 
     @property
@@ -109,6 +136,7 @@ class Repository:
 class Pull:
     """Or an issue."""
 
+    clock: Clock
     repository: Repository
     number: int
     author: User | None
@@ -132,22 +160,37 @@ class Pull:
     commits: list[Commit] = field(default_factory=list)
     reviews: list[Review] = field(default_factory=list)
     requested: list[User] = field(default_factory=list)
-    timeline: list[tuple[str, datetime, User | None]] = field(default_factory=list)
+    timeline: list[Happened] = field(default_factory=list)
     conflicts: bool = False
     stacked: bool = False
     queued: bool = False
     merged_at: datetime | None = None
     merged_by: User | None = None
     commit_message: str = ""
+    body_edited_at: datetime | None = None
 
-    def request(self, reviewer: User, at: datetime) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
+        """As on GitHub, the base, the title and the description cannot change without a trace."""
+        if name in ("base", "title", "body") and vars(self).get(name, value) != value:
+            if name == "body":
+                self.body_edited_at = self.clock.now()
+            else:
+                self.timeline.append(Happened(_EDIT_EVENTS[name], self.clock.now()))
+        super().__setattr__(name, value)
+
+    @property
+    def source(self) -> tuple[int, str]:
+        """The id of the repository that holds its branch, and the branch."""
+        return (self.repository.id, self.branch) if self.branch else (self.number, "patch-1")
+
+    def request(self, reviewer: User, at: datetime, by: User | None = None) -> None:
         if reviewer not in self.requested:
             self.requested.append(reviewer)
-            self.timeline.append(("ReviewRequestedEvent", at, reviewer))
+            self.timeline.append(Happened("ReviewRequestedEvent", at, reviewer, by))
 
     def withdraw(self, reviewer: User, at: datetime) -> None:
         self.requested = [each for each in self.requested if each != reviewer]
-        self.timeline.append(("ReviewRequestRemovedEvent", at, reviewer))
+        self.timeline.append(Happened("ReviewRequestRemovedEvent", at, reviewer))
 
     def add_review(self, review: Review) -> None:
         self.reviews.append(review)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bot.github.offline.graph import files_at
-from bot.github.offline.model import Comment, Pull
+from bot.github.offline.model import Comment, Pull, Repository, Run, stamp
 from bot.github.offline.routes import Call, Rejected, Routes
 from bot.github.offline.webhooks import comment_json, issue_json, pull_json, repository_json, user_json
 
@@ -125,7 +125,7 @@ def request_reviews(call: Call) -> Any:
     if teams:
         call.require("members")
     for reviewer in filter(None, [*people, *teams]):
-        pull.request(reviewer, call.github.clock.now())
+        pull.request(reviewer, call.github.clock.now(), call.github.bot)
     return pull_json(pull)
 
 
@@ -137,6 +137,8 @@ def merge(call: Call) -> Any:
         raise Rejected(409, "Head branch was modified. Review and try the merge again.")
     if pull.closed or pull.draft or pull.conflicts or pull.stacked or pull.repository.has_merge_queue:
         raise Rejected(405, "Pull Request is not mergeable")
+    if any(path.startswith(".github/workflows/") for path in pull.files):
+        call.require("workflows", "write")
     pull.merge(call.github.bot, call.github.clock.now())
     pull.commit_message = f"{call.body['commit_title']}\n\n{call.body['commit_message']}"
     return {"merged": True}
@@ -145,8 +147,9 @@ def merge(call: Call) -> Any:
 @routes.add("GET", "{repo}/actions/runs")
 def workflow_runs(call: Call) -> Any:
     call.require("actions")
-    runs = call.repository.runs.get(call.query["head_sha"], [])
-    return {"total_count": len(runs), "workflow_runs": [vars(run) for run in call.page(runs[::-1])]}
+    runs = call.repository.runs.get(sha := call.query["head_sha"], [])
+    listed = [_run_json(call.repository, sha, run) for run in call.page(runs[::-1])]
+    return {"total_count": len(runs), "workflow_runs": listed}
 
 
 @routes.add("POST", "{repo}/actions/runs/{id}/rerun-failed-jobs", 201)
@@ -155,8 +158,22 @@ def rerun(call: Call) -> Any:
     [run] = [run for runs in call.repository.runs.values() for run in runs if run.id == int(call.parts["id"])]
     if run.conclusion is None:
         raise Rejected(403, "This workflow is already running")
-    run.conclusion = None
+    run.conclusion, run.attempt, run.started_at = None, run.attempt + 1, call.github.clock.now()
     return {}
+
+
+def _run_json(repository: Repository, sha: str, run: Run) -> Any:
+    """`pull_requests` lists all that are open from the branch now, whichever started the run, and none for a fork."""
+    pulls = repository.pulls.values()
+    pull = run.pull or next(each for each in pulls if each.head == sha)
+    return {key: getattr(run, key) for key in ("id", "workflow_id", "conclusion", "event")} | {
+        "head_repository": {"id": pull.source[0]},
+        "head_branch": pull.source[1],
+        "pull_requests": [{"number": p.number} for p in pulls if p.branch and p.branch == pull.branch and not p.closed],
+        "created_at": stamp(run.created_at or pull.created_at),
+        "run_attempt": run.attempt,
+        "run_started_at": stamp(run.started_at or run.created_at or pull.created_at),
+    }
 
 
 def _comment(call: Call) -> tuple[Pull, Comment]:

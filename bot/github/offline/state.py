@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bot.clock import Clock
-from bot.github.offline.model import App, Comment, Commit, Installation, Pull, Repository, Review, User
+from bot.github.offline.model import App, Check, Comment, Commit, Installation, Pull, Repository, Review, User
 from bot.history.change import Change
 
 EVERY_PERMISSION = {
@@ -17,6 +17,7 @@ EVERY_PERMISSION = {
     "issues": "write",
     "contents": "write",
     "actions": "write",
+    "workflows": "write",
 }
 
 
@@ -76,7 +77,7 @@ class State:
         now, user = self.clock.now(), self.user(author) if author else None
         given: dict[str, Any] = {"created_at": now, "updated_at": now, "head": f"{self.new_id():x}".ljust(40, "0")}
         given |= {"number": next(reversed(repository.pulls), 0) + 1, "commits": [Commit(user)]} | details
-        pull = repository.pulls[given["number"]] = Pull(repository, author=user, **given)
+        pull = repository.pulls[given["number"]] = Pull(self.clock, repository, author=user, **given)
         return pull
 
     def add_comment(self, pull: Pull, author: User | None, body: str, comment_id: int | None = None) -> Comment:
@@ -84,6 +85,16 @@ class State:
         pull.comments.append(comment)
         self.comments[comment.id] = pull, comment
         return comment
+
+    def add_check(self, repository: Repository, sha: str, check: Check) -> None:
+        """A check run with a known id is that run in a later state."""
+        check.id, checks = check.id or self._small_id(), repository.checks.setdefault(sha, [])
+        checks[:] = [
+            old
+            for old in checks
+            if old.id != check.id and not (old.is_status and check.is_status and old.name == check.name)
+        ]
+        checks.append(check)
 
     def delete_comment(self, comment_id: int) -> None:
         pull, comment = self.comments.pop(comment_id)

@@ -78,10 +78,14 @@ def about_repository(repository: Repository, event: str, sender: User | None = N
     return Delivery(event, details | where | {"sender": user_json(sender or repository.owner)})
 
 
-def about_pull(pull: Pull, action: str, event: str = "pull_request", **details: Any) -> Delivery:
+def about_pull(
+    pull: Pull, action: str, event: str = "pull_request", sender: User | None = None, **details: Any
+) -> Delivery:
     if pull.is_issue:
         return about_repository(pull.repository, "issues", pull.author, action=action, issue=issue_json(pull))
-    return about_repository(pull.repository, event, pull.author, action=action, pull_request=pull_json(pull), **details)
+    return about_repository(
+        pull.repository, event, sender or pull.author, action=action, pull_request=pull_json(pull), **details
+    )
 
 
 def about_comment(pull: Pull, comment: Comment, action: str = "created", sender: User | None = None) -> Delivery:

@@ -7,11 +7,11 @@ from typing import Literal
 
 import msgspec
 
-from bot.history.change import references
 from bot.history.mail.diff import parse_diff
 from bot.history.mail.message import Mail
 from bot.history.mail.replies import approves, own_words, says_applied
-from bot.mentions import asked_in
+from bot.text.mentions import asked_in
+from bot.text.references import numbers_in
 
 Action = Literal["opened", "merged", "closed", "reviewed", "commented", "other"]
 
@@ -82,10 +82,9 @@ def _read_words(notice: Notice, body: str, is_inline: bool) -> None:
         body = "\n".join(_INLINE_COMMENT.findall(body))
     # The mailer's indentation would make Markdown take it all for code.
     words = dedent(body.rstrip("- \n"))
-    notice.asked = tuple(person for person in asked_in(words) if "/" not in person)
+    notice.asked = tuple(person for person in asked_in(words, is_description=True) if "/" not in person)
     if notice.action == "opened":
-        elsewhere = rf"github\.com/(?!{re.escape(notice.repository)}/)\S+"
-        notice.refers_to = tuple(references(re.sub(elsewhere, "", f"{notice.title} {words}")))
+        notice.refers_to = tuple(numbers_in(f"{notice.title} {words}", notice.repository))
     elif notice.action == "commented":
         words = own_words(words)
         notice.says_merged = says_applied(words)

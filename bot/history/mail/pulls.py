@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from bot.history.change import Change, looks_like_bot
+from bot.history.change import Change
+from bot.history.machines import is_machine
 from bot.history.mail.gitbox import Notice
 
 _MIRROR_ROBOT = "asfgit"  # closes a pull request when a commit that names it lands
@@ -43,7 +44,7 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
         return None
     reviewers = _people([merger, *reviewers], author)
     commented = (event.user for event in events if event.action in ("commented", "closed"))
-    asked = (person for event in events if not looks_like_bot(event.user) for person in event.asked)
+    asked = (person for event in events if not is_machine(event.user) for person in event.asked)
     titles = [event.title for event in events if event.title]
     whole_titles = [title for title in titles if not title.endswith("...")]
     number = events[0].number
@@ -66,18 +67,18 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
 def _ending(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None, str | None]:
     """The notice that shows a merge, and who merged, where that is known."""
     if merges := [event for event in events if event.action == "merged"]:
-        return merges[-1], None if looks_like_bot(merges[-1].user) else merges[-1].user
+        return merges[-1], None if is_machine(merges[-1].user) else merges[-1].user
     closes = [event for event in events if event.action == "closed"]
     if not closes or any(event.action == "opened" and event.at > closes[-1].at for event in events):
         return None, None
     close = closes[-1]
     if claims := [event.user for event in events if event.says_merged and close.user in (event.user, _MIRROR_ROBOT)]:
-        return close, None if looks_like_bot(claims[-1]) else claims[-1]
+        return close, None if is_machine(claims[-1]) else claims[-1]
     # The oldest mailers cannot tell a merge from a refusal, but a review is worth learning either way.
     return close if close.user == _MIRROR_ROBOT or (close.hides_merges and is_reviewed) else None, None
 
 
 def _people(logins: Iterable[str | None], *besides: str | None) -> list[str]:
-    humans = {login.lower(): login for login in logins if login and not looks_like_bot(login)}
+    humans = {login.lower(): login for login in logins if login and not is_machine(login)}
     left_out = {login.lower() for login in besides if login}
     return [login for key, login in humans.items() if key not in left_out]

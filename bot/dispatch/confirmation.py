@@ -1,0 +1,59 @@
+"""Checking that a command which acts on the repository still stands, and is about the pull request as it is now."""
+
+from datetime import datetime, timedelta
+
+from bot.dispatch.feature import Order, Refusal, Withdrawn
+from bot.dispatch.thread import Thread
+from bot.github.transport import Unavailable
+from bot.text.own_words import own_words
+
+GOOD_FOR = timedelta(hours=1)
+
+
+async def confirm(order: Order, pull: Thread, outcome: str) -> None:
+    """Raises Refusal, whose message starts with the outcome, or Withdrawn."""
+    if cause := await _doubt_about_command(order, pull) or await _change_since(order, pull):
+        raise Refusal(f"{outcome}. {cause} Please look at it and ask again.")
+
+
+async def _doubt_about_command(order: Order, pull: Thread) -> str:
+    text = order.comment.body or ""
+    comment = None if order.is_in_review else next((c for c in pull.node.comments if c.id == order.comment.id), None)
+    if not order.is_in_review and not comment and await pull.remote.comment_body(order.comment.id) is None:
+        raise Withdrawn
+    if pull.now - order.at > GOOD_FOR:
+        return "I could not get to the command within an hour."
+    reviews = [
+        review
+        for review in pull.node.reviews or ()
+        if order.is_in_review and review.author == order.by and _is_same_second(review.submitted_at, order.at)
+    ]
+    if not comment and not reviews:
+        raise Unavailable("GitHub does not list the command yet")
+    if any(review.last_edited_at for review in reviews) or (comment and comment.body.split() != text.split()):
+        return "The command was edited."
+    if comment and comment.created_via_email and not (order.is_first_line or own_words(text).is_mailed):
+        return "I cannot tell your words from the mail that you answered, so put the command on the first line."
+    return ""
+
+
+async def _change_since(order: Order, pull: Thread) -> str:
+    node, state, seen = pull.node, await pull.merge_state(), order.thread
+    pushes = [
+        pull.memory.pushed_at,
+        pull.memory.head_moved_at,
+        *(at for at, _ in node.happened("HeadRefForcePushedEvent")),
+    ]
+    if any(at and at >= order.at for at in pushes):
+        return "There was a push after the command."
+    if state.base_changed_at and state.base_changed_at >= order.at:
+        return "The base branch was changed after the command."
+    # GitHub's times are whole seconds, so the words that came with the command are compared too.
+    differs = seen.title is not None and (seen.title, (seen.body or "").split()) != (node.title, node.body.split())
+    if differs or (state.reworded_at and state.reworded_at > order.at):
+        return "The title or the description was changed after the command."
+    return ""
+
+
+def _is_same_second(one: datetime | None, other: datetime) -> bool:
+    return one is not None and int(one.timestamp()) == int(other.timestamp())

@@ -1,0 +1,54 @@
+"""Removing the old mail and the signature from a comment that was sent by mail.
+
+A payload does not say that a comment was mailed, and mail clients write in any language. So this goes mostly by shape:
+separators, blocks of headers, dates, and the addresses that GitHub masks.
+"""
+
+import re
+from collections.abc import Collection
+
+_LONGEST_MARKER = 300  # characters; a longer line is prose
+
+_GITHUB_ADDRESS = r"\*\*\*@\*\*\*\.\*\*\*|notifications@github\.com|@reply\.github\.com"
+_DATE_AND_TIME = r"^(?=.*(?:\b20\d\d|\d[./]\d\d?[./]\d\d))(?=.*\d[:.：]\d\d)"
+_WROTE = r"wrote|writes|schrieb|écrit|escribió|escreveu|scritto|schreef|skrev|napisał|писал|пишет|yazdı|写道|작성"
+_INTRODUCTION = re.compile(rf"{_GITHUB_ADDRESS}|(?:{_DATE_AND_TIME}|{_WROTE}|<\S+@\S+>).*[:：]$")
+_SEPARATOR = re.compile(
+    r"--$|_{20,}$|-{3,} ?[^\W\d][^-]*-{3,}$|(?:sent from|get outlook for|von meinem .* gesendet|envoyé de"
+    r"|enviado d|inviato da|verzonden |отправлено |发自)",
+    re.IGNORECASE,
+)
+_HEADER = re.compile(r"\**([^\W\d]+(?: [^\W\d]+)?) ?\**[:：]")
+_FROM = ("from", "von", "de", "da", "van", "fra", "från", "od", "от", "发件人", "寄件者", "差出人", "보낸 사람")
+_IN_HEADERS = re.compile(r"\S@\S+\.\w|[:：] ?\[[\w-]+/[\w.-]+\] .*#\d+\)")  # an address, or a notification's subject
+_FOOTER = re.compile(r"Reply to this email directly|You are receiving this because")
+
+
+def without_old_mail(lines: list[str], code: Collection[int]) -> tuple[list[str], bool]:
+    """The sender's own lines, and whether the text shows signs of mail. `code` has the numbers of lines in code."""
+    filled = [(number, line.strip()) for number, line in enumerate(lines) if line.strip()]
+    own, is_mailed = list(lines), False
+    for (number, line), (next_number, next_line) in zip(filled, [*filled[1:], (0, "")], strict=False):
+        if number in code or line.startswith(">") or len(line) > _LONGEST_MARKER:
+            continue
+        if _FOOTER.search(line):
+            return _first_paragraph(own[:number]), True
+        if _SEPARATOR.match(line) or (next_number == number + 1 and _start_headers(line, next_line)):
+            return own[:number], True
+        if _INTRODUCTION.search(line) and next_number not in code:
+            if not next_line.startswith(">"):
+                return own[:number], True
+            own[number], is_mailed = "", True  # the old mail is marked as a quote, and the answer may come after it
+    return own, is_mailed
+
+
+def _start_headers(line: str, next_line: str) -> bool:
+    if not (first := _HEADER.match(line)) or not _HEADER.match(next_line):
+        return False
+    return first[1].lower() in _FROM or bool(_IN_HEADERS.search(f"{line} {next_line[:_LONGEST_MARKER]}"))
+
+
+def _first_paragraph(lines: list[str]) -> list[str]:
+    """All that can be trusted when a notification's footer is there, but nothing shows where it begins."""
+    paragraphs = [each for each in re.split(r"\n\s*\n", "\n".join(lines)) if each.strip("—- \n")]
+    return paragraphs[0].split("\n") if len(paragraphs) > 1 else []

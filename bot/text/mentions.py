@@ -1,0 +1,74 @@
+"""Whom a text mentions, and whom it asks for a review."""
+
+import re
+from collections.abc import Iterable
+
+from bot.text.markdown import in_code
+from bot.text.own_words import own_words
+
+MOST_NOTIFIED = 50  # by one text; GitHub ignores further mentions
+MOST_READ_FOR_ASKS = 60_000  # characters of one thread's comments
+
+_HANDLE = r"@[A-Za-z0-9][\w-]{0,38}(?:/[\w-]+)?(?![\w@-])"
+MENTION = re.compile(rf"(?<![\w@/]){_HANDLE}")
+_HANDLES = rf"(?<![\w@/]){_HANDLE}(?:(?:[ \t,;&]|\band\b){{1,8}}{_HANDLE}){{0,49}}"
+_ASKING = re.compile(
+    rf"(?<![\w.-])(?:cc\b|r\?)[ \t:]{{0,8}}({_HANDLES})"
+    rf"|({_HANDLES})[ \t,:]{{1,8}}(?:(?:(?:can|could|would) you (?:please )?|please )(?:help (?:to )?)?"
+    r"(?:review|take a look)|ptal)\b",
+    re.IGNORECASE,
+)
+_HINT = re.compile(r"\bcc\b|\br\?|review|take a look|ptal", re.IGNORECASE)
+_URL = r"https?://[^\s<>\[\]()]+"
+# Wider than MENTION: all that GitHub might notify. `@name.org` is the end of an address.
+_URL_OR_MENTION = re.compile(rf"{_URL}|(?<![A-Za-z0-9@])(@++)([A-Za-z0-9][\w-]*+)(?!\.[A-Za-z0-9])(/\w)?", re.ASCII)
+
+
+def handles_in(text: str) -> list[str]:
+    """Logins, and teams as org/team, without the @."""
+    return [handle[1:] for handle in MENTION.findall(text)]
+
+
+def mentioned_in(text: str, *, is_description: bool = False) -> set[str]:
+    """Those whom GitHub has notified of a text, in lower case."""
+    if "@" not in text or len(set(MENTION.findall(text))) > MOST_NOTIFIED:  # then it is unknown who was
+        return set()
+    lines = own_words(text, is_description=is_description).lines
+    return {handle.lower() for line in lines for handle in handles_in(re.sub(_URL, "", line.text))}
+
+
+def may_ask_someone(text: str) -> bool:
+    """A quick test that spares most texts the parsing."""
+    return "@" in text and bool(_HINT.search(text))
+
+
+def asked_in(text: str, *, is_description: bool = False) -> tuple[str, ...]:
+    """Who is named in `cc @a @b`, `@a, please review` and `r? @a`. A team comes as org/team."""
+    if not may_ask_someone(text):
+        return ()
+    lines = own_words(text, is_description=is_description).lines
+    named = (handle for line in lines for ask in _ASKING.finditer(line.text) for handle in handles_in(ask[0]))
+    return tuple({handle.lower(): handle for handle in named}.values())
+
+
+def asked_in_thread(description: str, comments: Iterable[str]) -> list[str]:
+    """Who is asked in a description and its comments, in order. The newest comments are read, within a budget."""
+    read, left = [], MOST_READ_FOR_ASKS
+    for text in reversed(list(filter(may_ask_someone, comments))):
+        if len(text) <= left:
+            read.append(text)
+            left -= len(text)
+    named = [*asked_in(description, is_description=True), *(name for text in read[::-1] for name in asked_in(text))]
+    return list(dict.fromkeys(named))
+
+
+def without_mentions(text: str, organisation: str) -> str:
+    """Drops the @ of each person and of the organisation's teams. Code, addresses and `@scope/package` stay whole."""
+    found = [
+        match
+        for match in _URL_OR_MENTION.finditer(text)
+        if match[1] and (not match[3] or match[2].lower() == organisation.lower())
+    ]
+    code = in_code(text, [match.end(1) for match in found]) if found else set()
+    dropped = {at for match in found if match.end(1) not in code for at in range(*match.span(1))}
+    return "".join(character for at, character in enumerate(text) if at not in dropped)
