@@ -19,6 +19,7 @@ KeyPath = tuple[str | int, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids a bare @name, but people type it. A private-use character stands in while the text is parsed.
 _AT = "\U0010fffd"
+_TOO_DEEP = f"nested too deeply; the limit is {MAX_DEPTH} levels"
 _QUOTE_IT = "put quotes around a value that starts with *, !, &, %, ` or {, or that holds a colon"
 
 
@@ -42,6 +43,8 @@ class YamlFile:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark if error.context != "while scanning a simple key" else error.context_mark
             line = min(mark.line + 1 if mark else 1, len(text.rstrip().split("\n")))
+            if error.problem == "exceeded maximum nesting depth":  # the C parser looks ahead, and has its own limit
+                raise self._refusal(line, _TOO_DEEP) from None
             tabbed = "\t" in text.split("\n")[line - 1]
             advice = "indent with spaces, not tabs" if tabbed else f"check the indentation, and {_QUOTE_IT}"
             # The C parser's messages are fixed phrases, with none of the file in them.
@@ -115,7 +118,7 @@ class YamlFile:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._refusal(_line(event), f"nested too deeply; the limit is {MAX_DEPTH} levels")
+            raise self._refusal(_line(event), _TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             cause = "aliases expand too far" if isinstance(event, yaml.AliasEvent) else "too large"
             raise self._refusal(

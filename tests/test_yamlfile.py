@@ -81,3 +81,8 @@ def test_json_of_text_reads_back_as_itself(content):
 def test_any_text_is_read_or_refused(text):
     with suppress(BadInput):
         assert isinstance(load_yaml(text, "f.yml"), dict | list | str | None)
+
+
+def test_nesting_past_the_parsers_own_limit_names_ours():
+    with pytest.raises(BadInput, match="line 1: nested too deeply; the limit is 20 levels"):
+        load_yaml("a: " + "[" * 5000, "f")

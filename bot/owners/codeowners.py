@@ -33,7 +33,7 @@ class CodeOwners:
             self.problems.append(f"{name}: larger than 3 MB, so GitHub ignores it too")
             return
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        if text.count("\n") > MAX_LINES:
+        if text.removesuffix("\n").count("\n") >= MAX_LINES:
             self.problems.append(f"{name}: more than {MAX_LINES:,} lines, so it is not used")
             return
         self._lines = _LINE.findall(text)

@@ -48,9 +48,10 @@ def read_roster(checkout: Path | None) -> Roster:
     """Empty where there is no such file, or another project keeps something else under its name."""
     if checkout is None or not (path := checkout / ROSTER_FILE).is_file():
         return Roster()
-    from bot.yamlfile import load_yaml
+    from bot.yamlfile import MAX_CHARACTERS, load_yaml
 
-    content = load_yaml(path.read_text(encoding="utf-8-sig", errors="replace"), str(path))
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        content = load_yaml(file.read(MAX_CHARACTERS + 1), str(path))
     users = content.get("users") if isinstance(content, dict) else None
     if not isinstance(users, list) or not any(isinstance(user, dict) and "cn" in user for user in users):
         return Roster()

@@ -7,7 +7,7 @@ from typing import Any
 from bot.errors import BadInput
 from bot.owners.patterns import MAX_PATTERN_LENGTH, Regex
 from bot.owners.rules import Budget, Chain, Rule, parsed_once
-from bot.yamlfile import KeyPath, YamlFile
+from bot.yamlfile import MAX_CHARACTERS, MAX_VALUES, KeyPath, YamlFile
 
 OWNERS = "OWNERS"
 ALIASES = "OWNERS_ALIASES"
@@ -89,7 +89,8 @@ def chains(
     @cache
     def read(name: str) -> OwnersFile:
         text = files.get(name, "")
-        budget.spend(len(text) / 10 + 5 * sum(map(text.count, "\n\r,:[{")))
+        if len(text) <= MAX_CHARACTERS:  # what the parser refuses unread must not use up the other files' steps
+            budget.spend(len(text) / 10 + 5 * min(MAX_VALUES, sum(map(text.count, "\n\r,:[{"))))
         file = _read(name, text)
         problems.extend(file.problems)
         return file

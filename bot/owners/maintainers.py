@@ -1,15 +1,25 @@
 """The Linux kernel's MAINTAINERS file as an owner file. QEMU, U-Boot and others use the same format."""
 
 import re
+import signal
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
+
+from bot.errors import BadInput
+from bot.owners.patterns import Regex
+
+MOST_SECONDS = 10
 
 _ENTRY = re.compile(r"^([MRFXNK]):[ \t]*(\S.*)", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _WILDCARD = re.compile(r"[*?[]")
 _EVERYTHING = ("*", "*/")  # the closing section, whose maintainer wants no copy of every patch
+# The kernel's script matches with Perl's /x, where spaces and comments mean nothing unless escaped or in brackets.
+_SPACING = re.compile(r"(\\.|\[\^?\]?(?:\\.|[^]\\])*+\]?)|\s+|(?<!\(\?)#.*")
+_LONGEST_RE2_SEARCH = 10**9  # the expression's size times the text's
 
 Section = dict[str, list[str]]  # a tag's letter to its values
 
@@ -18,7 +28,32 @@ def maintainer_shares(maintainers: str, files: list[str], patch_text: str = "") 
     """Each maintainer and reviewer, as `Name <address>`, with the share of the files that is theirs.
 
     A file belongs to its most specific sections. A `K:` pattern found in the patch's text counts as one file.
+    Only for a command's main thread, since a signal keeps the time.
     """
+    with _time_limit():
+        return _shares(maintainers, files, patch_text)
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """Python's matcher cannot count its steps, but it does stop for a signal."""
+
+    def refuse(*_: object) -> None:
+        raise BadInput(
+            f"MAINTAINERS: matching it against this patch takes over {MOST_SECONDS} seconds; "
+            "simplify its patterns, or split the patch"
+        )
+
+    before = signal.signal(signal.SIGVTALRM, refuse)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def _shares(maintainers: str, files: list[str], patch_text: str) -> dict[str, float]:
     depths: dict[str, int] = {}
     owners: dict[str, dict[str, None]] = {}
     by_keyword: list[str] = []
@@ -32,7 +67,7 @@ def maintainer_shares(maintainers: str, files: list[str], patch_text: str = "") 
                 depths[file], owners[file] = depth, {}
             if depth == depths[file]:
                 owners[file] |= dict.fromkeys(people)
-        if patch_text and any(_finds(keyword, patch_text) for keyword in section["K"]):
+        if patch_text and any(_finder(keyword, len(patch_text))(patch_text) for keyword in section["K"]):
             by_keyword += people
     owned = Counter(person for people in owners.values() for person in people) | Counter(dict.fromkeys(by_keyword, 1))
     return {person: count / max(1, len(files)) for person, count in owned.items()}
@@ -49,14 +84,16 @@ def _sections(text: str) -> Iterator[Section]:
 
 def _matches(section: Section, files: list[str], by_top_folder: dict[str, list[str]]) -> Iterator[tuple[str, int]]:
     """The section's files, each with the depth of the pattern that names it."""
-    named = [(file, 0) for regex in section["N"] for file in files if _finds(regex, file)]
+    named: set[tuple[str, int]] = set()
+    for regex in section["N"]:
+        named.update((file, 0) for file in filter(_finder(regex, max(map(len, files), default=0)), files))
     for glob in section["F"]:
         top = glob.partition("/")[0]
         nearby = files if top == glob or _WILDCARD.search(top) else by_top_folder.get(top)
         if nearby and glob not in _EVERYTHING:
-            named += [(file, glob.rstrip("/").count("/") + 1) for file in _covered(glob, nearby)]
+            named.update((file, glob.rstrip("/").count("/") + 1) for file in _covered(glob, nearby))
     excluded = {file for glob in section["X"] for file in _covered(glob, files)} if named else set()
-    return ((file, depth) for file, depth in named if file not in excluded)
+    return ((file, depth) for file, depth in sorted(named) if file not in excluded)
 
 
 def _covered(glob: str, files: list[str]) -> Iterator[str]:
@@ -68,9 +105,12 @@ def _covered(glob: str, files: list[str]) -> Iterator[str]:
             yield file
 
 
-def _finds(perl_regex: str, text: str) -> bool:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return bool(re.search(perl_regex, text, re.VERBOSE | re.MULTILINE))
-        except re.error:  # Perl has syntax that Python lacks; the section's other patterns still count
-            return False
+def _finder(perl_regex: str, text_length: int) -> Callable[[str], object]:
+    """RE2 where it will do, since it never backtracks. It lacks lookarounds, and a signal cannot stop its search."""
+    with suppress(ValueError):
+        regex = Regex("(?m-s)" + _SPACING.sub(r"\1", perl_regex))
+        if regex.size * text_length <= _LONGEST_RE2_SEARCH:
+            return regex.occurs_in
+    with warnings.catch_warnings(action="ignore"), suppress(re.error, OverflowError, RecursionError):
+        return re.compile(perl_regex, re.VERBOSE | re.MULTILINE).search
+    return lambda text: False  # Perl has syntax that both lack; the section's other patterns still count

@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.errors import BadInput
+from bot.owners import maintainers
 from bot.owners.maintainers import maintainer_shares
 
 MAINTAINERS = """Tags are written so:
@@ -65,3 +67,27 @@ def test_a_keyword_in_the_patch_counts_as_one_file():
 def test_any_patterns_give_shares_up_to_one(entries):
     text = "".join(f"{tag}:\t{value}\n" for tag, value in entries)
     assert all(0 < share <= 1 for share in maintainer_shares(text, ["a/a", "a"], "a").values())
+
+
+@pytest.mark.parametrize(
+    ("keyword", "text", "is_found"),
+    [
+        ("(a+)+b", "a" * 100, False),
+        ("(a+)+b", "a" * 100 + " ab", True),
+        ("^seal$", "one\nseal\ntwo", True),
+        ("one.two", "one\ntwo", False),
+        (r"a\ b [ #] c  # a remark", "a b#c", True),
+        ("(?<!un)seal", "unseal", False),
+        ("(?<!un)seal", "reseal", True),
+        ("(?=a)a{99999999999}", "a", False),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_keyword_is_read_as_perl_would_read_it(keyword, text, is_found):
+    assert bool(maintainer_shares(f"M: Ann\nK: {keyword}", ["a.c"], text)) == is_found
+
+
+def test_matching_that_takes_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr(maintainers, "MOST_SECONDS", 0.05)
+    with pytest.raises(BadInput, match=r"MAINTAINERS: .* simplify its patterns"):
+        maintainer_shares("M: Ann\nN: (?=a)(a+)+b", ["a" * 28])

@@ -148,3 +148,16 @@ scraps = [
 )
 def test_any_files_give_shares_between_zero_and_one(files, path):
     assert all(0 < share <= 1 for share in find_owners([path, "net/a"], files).shares.values())
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize(("lines", "shares"), [(300_000, {"ada": 1}), (300_001, {})])
+def test_the_last_line_of_codeowners_counts_however_it_ends(lines, shares, ending):
+    assert find_owners(["a"], {"CODEOWNERS": "\n" * (lines - 1) + "* @ada" + ending}).shares == shares
+
+
+@pytest.mark.parametrize("values", [100_000, 1_000_000])
+def test_an_owners_file_that_is_too_large_is_named_and_its_parent_still_counts(values):
+    found = find_owners(["src/a"], {"OWNERS": "reviewers: ada", "src/OWNERS": f"labels: [{'a,' * values}]"})
+    [problem] = found.problems
+    assert found.shares == {"ada": 1} and problem.startswith("src/OWNERS") and "too large" in problem
