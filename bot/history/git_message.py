@@ -97,7 +97,7 @@ def _read_trailers(body: str, message: Message) -> None:
     listed: tuple[Contact, ...] = ()
     phabricator = False
     numbered_by_subject = message.lands_pull
-    for key, value in trailers(body)[-_MOST_TRAILERS:]:
+    for key, value in trailers(body, _MOST_TRAILERS):
         if key == "approved-by":
             message.reviewers += parse_contacts(_FREEBSD_TEAM.sub(_team_member, value))
         elif key in REVIEW_TRAILERS:

@@ -23,6 +23,9 @@ _LISTS_OF_PEOPLE = ("reviewers", "commenters", "cced")
 _FIELDS = {name.replace("_", ""): name for name in Change.__struct_fields__}
 _GZIP_START = b"\x1f\x8b"
 _DECODER = msgspec.json.Decoder(Change)
+_KEYS_DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_Scalar = str | int | float | bool | None
+_FLAT_DECODER = msgspec.json.Decoder(_Scalar | list[_Scalar] | dict[str, _Scalar])
 
 
 def read_history(path: Path) -> list[Change]:
@@ -55,8 +58,8 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     with path.open("rb") as file:
         source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_START) else file
         try:
-            for place, line in enumerate(iter(partial(source.readline, MAX_LINE_BYTES), b""), 1):
-                if len(line) == MAX_LINE_BYTES:
+            for place, line in enumerate(iter(partial(source.readline, MAX_LINE_BYTES + 1), b""), 1):
+                if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
                     raise BadInput(f"{path}, line {place}: longer than {MAX_LINE_BYTES >> 20} MB")
                 if line := line.removeprefix(BOM_UTF8).strip():
                     yield place, line
@@ -65,7 +68,7 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def _has_usual_keys(line: bytes) -> bool:
-    return all(_field(key) == key for key in msgspec.json.decode(line, type=dict))
+    return all(_field(key) == key for key in _KEYS_DECODER.decode(line))
 
 
 @lru_cache
@@ -85,7 +88,8 @@ def _decode(line: bytes) -> Change:
 
 
 def _decode_leniently(line: bytes) -> Change:
-    written = msgspec.json.decode(line, type=dict[str, Any])
+    known = {key: raw for key, raw in _KEYS_DECODER.decode(line).items() if _field(key) in _FIELDS.values()}
+    written = {key: _decode_field(key, raw) for key, raw in known.items()}
     fields = {_field(key): value for key, value in written.items() if value is not None}
     for key in fields.keys() & ("created_at", "merged_at"):
         try:
@@ -104,6 +108,14 @@ def _decode_leniently(line: bytes) -> Change:
     if missing := {"files", "reviewers"}.difference(map(_field, written)):
         raise ValueError(f"Object missing required field `{min(missing)}`")
     return change
+
+
+def _decode_field(key: str, raw: msgspec.Raw) -> Any:
+    """Nesting is refused before it is built, since it takes thirty times its text in memory."""
+    try:
+        return _FLAT_DECODER.decode(raw)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{_field(key)}: {error}") from None
 
 
 def _as_text(value: object) -> object:

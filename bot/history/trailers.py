@@ -1,6 +1,7 @@
 """Lines such as `Reviewed-by: Doe, Jan <j@x.example>` in commit messages and mail, and the people that they name."""
 
 import re
+from collections import deque
 from functools import lru_cache
 
 from bot.history.identity import Contact
@@ -19,9 +20,9 @@ _NAME_SUFFIX = re.compile(r"(?i)jr\.?|sr\.?|i{2,3}|iv|ph\.?d\.?")
 _NOBODY = frozenset({"nobody", "none", "no one", "me", "self", "myself", "tbd", "tbr", "trivial", "many", "others"})
 
 
-def trailers(message: str) -> list[tuple[str, str]]:
-    """Each unquoted `Key: value` line. Keys come in one spelling: `Reviewed By` is `reviewed-by`."""
-    found = _TRAILER.findall(message.replace("\r\n", "\n"))
+def trailers(message: str, last: int | None = None) -> list[tuple[str, str]]:
+    """Each unquoted `Key: value` line, or the `last` few. Keys have one spelling: `Reviewed By` is `reviewed-by`."""
+    found = map(re.Match.groups, deque(_TRAILER.finditer(message.replace("\r\n", "\n")), last))
     return [(key[:-1].strip().lower().replace(" ", "-"), value.strip()) for key, value in found]
 
 

@@ -1,7 +1,9 @@
 """Reading recordings: bare payloads, deliveries as GitHub's API returns them, and entries with facts beside them."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
@@ -76,7 +78,7 @@ def read_recordings(paths: list[Path], event: str | None = None) -> list[Recorde
         files = sorted(filter(_is_recording, path.rglob("*"))) if path.is_dir() else [path]
         before = len(found)
         for file in files:
-            found += [Recorded(_entry(item, event, place), file, place) for place, item in _items(file)]
+            found += _read_file(file, event)
         if len(found) == before:
             raise BadInput(f"{path}: holds no deliveries; a recording is a .json or .jsonl file, or a folder of them")
     return found
@@ -86,31 +88,58 @@ def _is_recording(path: Path) -> bool:
     return path.suffix.lower() in (".json", ".jsonl") and path.is_file() and not path.name.startswith(".")
 
 
-def _items(file: Path) -> Iterator[tuple[str, Any]]:
+def _read_file(file: Path, event: str | None) -> list[Recorded]:
     if file.stat().st_size > LARGEST_FILE:
         raise BadInput(f"{file}: too large; the limit is {LARGEST_FILE // 10**6} MB a file")
+    with suppress(MemoryError):  # JSON can take many times its size; leaving this block frees it for the refusal
+        return [each for line, text in _documents(file) for each in _read_document(file, line, text, event)]
+    raise BadInput(f"{file}: does not fit in memory; replay fewer or smaller deliveries at a time")
+
+
+def _documents(file: Path) -> Iterator[tuple[int | None, bytes]]:
+    """Each line of a .jsonl file with its number, or else the whole file. Blank ones are left out."""
+    offset = 0
+    with file.open("rb") as stream:
+        texts = enumerate(stream, 1) if file.suffix.lower() == ".jsonl" else [(None, file.read_bytes())]
+        for line, text in texts:
+            try:
+                is_blank = not text or _is_blank(text)
+            except UnicodeDecodeError as error:
+                raise BadInput(f"{file}, byte {offset + error.start}: not UTF-8 text") from None
+            if not is_blank:
+                yield line, text if offset else text.removeprefix(BOM_UTF8)
+            offset += len(text)
+
+
+def _is_blank(text: bytes) -> bool:
+    """Raises UnicodeDecodeError. Plain ASCII is spared a decoded copy."""
+    return text.isspace() if text.isascii() else not text.decode().removeprefix("\ufeff").strip()
+
+
+def _read_document(file: Path, line: int | None, text: bytes, event: str | None) -> list[Recorded]:
+    """One entry, or a list of them. Each is checked as it is decoded, so a bad one spares reading the rest."""
+    place = f"{file}, line {line}" if line else str(file)
+    found: list[Recorded] = []
+
+    def keep(kind: type, item: Any) -> object:
+        own_place = f"{place}, entry {len(found) + 1}" if is_list else place
+        found.append(Recorded(_entry(item, event, own_place), file, own_place))
+        return kind()
+
+    is_list = bool(re.match(rb"\s*\[", text))
     try:
-        text = file.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{file}, byte {error.start}: not UTF-8 text") from None
-    if file.suffix.lower() == ".jsonl":
-        texts = [(f"{file}, line {number}", line) for number, line in enumerate(text.split("\n"), 1)]
-    else:
-        texts = [(str(file), text)]
-    for place, each in texts:
-        try:
-            content = msgspec.json.decode(each) if each.strip() else []
-        except RecursionError:
-            raise BadInput(f"{place}: nested too deeply") from None
-        except msgspec.DecodeError as error:
-            offset = re.search(r"\(byte (\d+)\)", str(error))
-            if offset and place == str(file):
-                place += f", line {each.encode().count(10, 0, int(offset[1])) + 1}"
-            raise BadInput(f"{place}: {error}") from None
-        if isinstance(content, list):
-            yield from ((f"{place}, entry {number}", item) for number, item in enumerate(content, 1))
-        else:
-            yield place, content
+        msgspec.json.decode(text, type=list[_Item] if is_list else _Item, dec_hook=keep)
+    except RecursionError:
+        raise BadInput(f"{place}: nested too deeply") from None
+    except msgspec.DecodeError as error:
+        if not line and (offset := re.search(r"\(byte (\d+)\)", str(error))):
+            place += f", line {text.count(10, 0, int(offset[1])) + 1}"
+        raise BadInput(f"{place}: {error}") from None
+    return found
+
+
+class _Item:
+    """A type that msgspec does not know, so that it hands over each value as soon as it has decoded it."""
 
 
 def _entry(item: Any, event: str | None, place: str) -> Entry:

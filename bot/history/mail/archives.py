@@ -49,6 +49,8 @@ def read_file(path: Path) -> Iterator[Mail | None]:
                 raise NotMail(path)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise BadInput(f"{path}: the gzip data is damaged or cut short; fetch the archive again") from None
+        except MemoryError:
+            raise BadInput(f"{path}: does not fit in memory; split it, or leave it out") from None
 
 
 def _read_folder(folder: Path, passed_over: Callable[[Path], object]) -> Iterator[Mail | None]:

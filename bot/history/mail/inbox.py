@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 from bot.errors import BadInput
 from bot.history.mail.mbox import MAX_MESSAGE_BYTES
@@ -57,5 +58,13 @@ def _blobs(repository: Path, names: list[str]) -> Iterator[bytes]:
             assert git.stdout
             while header := git.stdout.readline():
                 size = header.split()[-1]
-                content = git.stdout.read(int(size) + 1)[:-1] if size.isdigit() else b""
-                yield content if len(content) <= MAX_MESSAGE_BYTES else b""
+                yield _blob(git.stdout, int(size)) if size.isdigit() else b""
+
+
+def _blob(stream: IO[bytes], size: int) -> bytes:
+    """Takes the line end after it too. One over the size limit is passed in pieces, and comes out empty."""
+    if size <= MAX_MESSAGE_BYTES:
+        return stream.read(size + 1)[:-1]
+    for left in range(size + 1, 0, -MAX_MESSAGE_BYTES):
+        stream.read(min(left, MAX_MESSAGE_BYTES))
+    return b""

@@ -13,6 +13,7 @@ from email.message import Message
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from hashlib import sha256
+from itertools import count
 from typing import cast
 
 import msgspec
@@ -22,12 +23,14 @@ from bot.history.mail.mbox import MAX_MESSAGE_BYTES
 # An import owes most of its speed to reading only these, and to sparing plain text the email package's parser.
 _WANTED_HEADER = re.compile(
     r"\n(from|to|cc|subject|date|received|message-id|in-reply-to|references|reply-to|x-original-from"
-    r"|x-original-sender|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*)",
+    r"|x-original-sender|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*+)",
     re.IGNORECASE,
 )
 _MESSAGE_ID = re.compile(r"<([^<>]+)>")
 _ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?: ?=\?[^?\s]+\?[bq]\?[^?]*\?=)*", re.IGNORECASE)
 _LONGEST_HEADER = 10_000
+_MOST_PARTS = 10_000
+_GZIP_START, _BZIP_START = b"\x1f\x8b", b"BZh"
 
 
 class Mail(msgspec.Struct, kw_only=True):
@@ -44,19 +47,23 @@ class Mail(msgspec.Struct, kw_only=True):
 
 def parse_mail(raw: bytes) -> Mail | None:
     """None for what cannot be read as mail."""
+    try:
+        return _parse(raw)
+    except (MessageError, ValueError, RecursionError, MemoryError):  # short lines take thirty times their size
+        return None
+
+
+def _parse(raw: bytes) -> Mail | None:
     raw = raw.replace(b"\r\n", b"\n") if b"\r" in raw else raw
     head, _, body = raw.partition(b"\n\n")
     headers: dict[str, str] = {}
-    for name, value in _WANTED_HEADER.findall("\n" + head.decode(errors="replace")):
+    for name, value in map(re.Match.groups, _WANTED_HEADER.finditer("\n" + head.decode(errors="replace"))):
         # The last Received line is the first hop, which every copy of an archive shares.
         if (name := name.lower()) not in headers or name == "received":
             headers[name] = " ".join(value.split())
     if "from" not in headers and "subject" not in headers:
         return None
-    try:
-        text, attachments = _content(headers, raw, body)
-    except (MessageError, ValueError, RecursionError):
-        return None
+    text, attachments = _content(headers, raw, body)
     own_id = headers.get("message-id", "")
     own_ids = _MESSAGE_ID.findall(own_id) or own_id.split()
     parents = _MESSAGE_ID.findall(headers.get("in-reply-to", ""))[:1]
@@ -90,7 +97,8 @@ def _content(headers: dict[str, str], raw: bytes, body: bytes) -> tuple[str, lis
     encoding = headers.get("content-transfer-encoding", "").lower()
     if kind == "text/plain" and encoding != "base64":
         return _text(quopri.decodestring(body) if encoding == "quoted-printable" else body, charset), []
-    message = email.message_from_bytes(raw)
+    message = _parse_mime(raw)
+    room = MAX_MESSAGE_BYTES  # for all the compressed parts together
     texts: list[str] = []
     attachments: list[str] = []
     for part in message.walk():
@@ -98,8 +106,21 @@ def _content(headers: dict[str, str], raw: bytes, body: bytes) -> tuple[str, lis
         if kind != "text/html" and kind.startswith(("text/", "application/")) and not part.is_multipart():
             is_attached = part is not message and (kind != "text/plain" or part.get_filename())
             content = cast(bytes, part.get_payload(decode=True))
-            (attachments if is_attached else texts).append(_text(content, part.get_content_charset()))
+            text = _text(content, part.get_content_charset(), room)
+            room -= len(text) if content.startswith((_GZIP_START, _BZIP_START)) else 0
+            (attachments if is_attached else texts).append(text)
     return "\n".join(texts), attachments
+
+
+def _parse_mime(raw: bytes) -> Message:
+    parts = count()
+
+    def new_part() -> Message:
+        if next(parts) > _MOST_PARTS:
+            raise MessageError("too many parts")
+        return Message()
+
+    return email.message_from_bytes(raw, new_part)
 
 
 @lru_cache(maxsize=256)
@@ -109,12 +130,13 @@ def _content_type(header: str) -> tuple[str, str | None]:
     return message.get_content_type(), message.get_content_charset()
 
 
-def _text(content: bytes, charset: str | None) -> str:
+def _text(content: bytes, charset: str | None, room: int = MAX_MESSAGE_BYTES) -> str:
+    room = max(1, room)  # to zlib, 0 means no limit
     with suppress(OSError, zlib.error):  # GCC takes large patches compressed; a damaged one only loses its paths
-        if content.startswith(b"\x1f\x8b"):
-            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, MAX_MESSAGE_BYTES)
-        elif content.startswith(b"BZh"):
-            content = bz2.BZ2Decompressor().decompress(content, MAX_MESSAGE_BYTES)
+        if content.startswith(_GZIP_START):
+            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, room)
+        elif content.startswith(_BZIP_START):
+            content = bz2.BZ2Decompressor().decompress(content, room)
     text = _decode(content, charset)
     return text.replace("\r\n", "\n") if "\r" in text else text
 

@@ -1,6 +1,7 @@
 """A patch in a mail, and a patch file as `git format-patch` writes it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -55,14 +56,23 @@ def patch_in(mail: Mail) -> Patch:
 def read_patch(path: Path) -> Patch:
     """A patch file, a bare diff or an mbox of patches. A cover letter takes the files of the patches beside it."""
     patches = _patches_in_file(path)
+    if (first := next(patches, None)) is None:
+        raise BadInput(f"{path}: unreadable as mail, or larger than {MAX_MESSAGE_BYTES >> 20} MiB")
+    whole = _joined(first, patches)
     name = _SERIES_FILE.match(path.name)
-    if name and int(name[2]) == 0 and not any(patch.files for patch in patches):
-        patches += _rest_of_series(path, name[1])
-    return msgspec.structs.replace(
-        patches[0],
-        files=list(dict.fromkeys(file for patch in patches for file in patch.files)),
-        diff="".join(patch.diff for patch in patches),
-    )
+    if name and int(name[2]) == 0 and not whole.files:
+        return _joined(whole, _rest_of_series(path, name[1]))
+    return whole
+
+
+def _joined(first: Patch, others: Iterable[Patch]) -> Patch:
+    """Has the files of them all, but no more of their diffs than one message could hold."""
+    files, diffs, room = dict.fromkeys(first.files), [first.diff], MAX_MESSAGE_BYTES - len(first.diff)
+    for patch in others:
+        files |= dict.fromkeys(patch.files)
+        diffs.append(patch.diff[: max(0, room)])
+        room -= len(patch.diff)
+    return msgspec.structs.replace(first, files=list(files), diff="".join(diffs))
 
 
 def _enclosed_mail(message: str) -> Mail | None:
@@ -70,33 +80,35 @@ def _enclosed_mail(message: str) -> Mail | None:
     return parse_mail(message[start.end() :].encode()) if start else None
 
 
-def _patches_in_file(path: Path) -> list[Patch]:
+def _patches_in_file(path: Path) -> Iterator[Patch]:
     try:
-        mails = [mail for mail in read_file(path) if mail]
+        for mail in filter(None, read_file(path)):
+            # A cover letter's interdiff is not what the series changes.
+            yield patch_in(_without_text(mail) if _part(mail)[0] == 0 else mail)
     except NotMail:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            bare = patch_in(Mail(id="", at=None, headers={}, text=file.read(MAX_MESSAGE_BYTES)))
-        if not bare.files:
-            raise BadInput(f"{path}: not a patch (it has neither mail headers nor a diff)") from None
-        return [bare]
-    if not mails:
-        raise BadInput(f"{path}: unreadable as mail, or larger than {MAX_MESSAGE_BYTES >> 20} MiB")
-    # A cover letter's interdiff is not what the series changes.
-    return [patch_in(_without_text(mail) if _part(mail)[0] == 0 else mail) for mail in mails]
+        yield _bare_diff(path)
 
 
-def _rest_of_series(cover: Path, prefix: str) -> list[Patch]:
+def _bare_diff(path: Path) -> Patch:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        patch = patch_in(Mail(id="", at=None, headers={}, text=file.read(MAX_MESSAGE_BYTES)))
+        if not patch.files:
+            raise BadInput(f"{path}: not a patch (it has neither mail headers nor a diff)")
+        if file.read(1):
+            raise BadInput(f"{path}: larger than {MAX_MESSAGE_BYTES >> 20} MiB; split the patch")
+    return patch
+
+
+def _rest_of_series(cover: Path, prefix: str) -> Iterator[Patch]:
     """Files of older series linger in the same folder: they have another prefix, or count to another total."""
     total = _part(next(filter(None, read_file(cover))))[1]
-    patches = []
     for path in sorted(cover.parent.iterdir()):
         name = _SERIES_FILE.match(path.name)
         if name and name[1] == prefix and path.suffix == cover.suffix and int(name[2]) and path.is_file():
             try:
-                patches += [patch_in(mail) for mail in read_file(path) if mail and _part(mail)[1] == total]
+                yield from (patch_in(mail) for mail in read_file(path) if mail and _part(mail)[1] == total)
             except NotMail:
                 continue
-    return patches
 
 
 def _part(mail: Mail) -> tuple[int | None, int | None]:
