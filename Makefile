@@ -3,7 +3,7 @@ SHARED ?= ../shared
 BIN := .venv/bin
 BENCHES ?= server soak commands ranking git_import suggest mail dashboard
 
-.PHONY: demo test lint conformance faults bench accuracy fuzz reference pin
+.PHONY: demo test lint conformance faults limits bench accuracy fuzz reference pin
 
 demo: .venv/installed
 	@$(BIN)/usher demo
@@ -22,6 +22,9 @@ conformance: .venv/installed-dev
 
 faults: .venv/installed-dev
 	$(BIN)/pytest -q -s tests/faults
+
+limits: .venv/installed-dev
+	$(BIN)/pytest -q tests/limits
 
 bench: .venv/installed-dev
 	set -e; for name in $(BENCHES); do $(BIN)/python -m tests.bench.$$name $(SHARED); done
