@@ -52,10 +52,11 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
     told = int(thread.notes.get("subscribers", 0))
     heard = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
     new = [person for person in thread.not_yet_told(found.values()) if person.login.lower() not in heard]
+    new = [person for person in new if f"past-quota:{person.id}" not in thread.notes]
     wanted = (await best_first(thread, new))[: max(thread.settings(Topics).max - told, 0)] if new else []
     people = await thread.people.within_quota(wanted, PINGS, "")
-    for person in wanted:  # someone past the quota is not told later either, or a flood would only be slower
-        thread.once(f"told:{person.id}")
+    for person in set(wanted) - set(people):  # they are not told later either, or a flood would only be slower
+        thread.once(f"past-quota:{person.id}")
     reasons = {person: code(followed[name]) for name, person in found.items() if person in people}
     for person in people:
         thread.record_ask(person, "told", f"is subscribed to {reasons[person]}")

@@ -8,17 +8,21 @@ from bot.errors import BadInput
 from bot.history.git_clone import Clone
 from bot.owners.codeowners import MAX_BYTES
 
+MOST_CHARACTERS = 50_000_000
+
 
 def read_files(checkout: Path, names: Iterable[str]) -> dict[str, str]:
     """The text of those that exist. A name or a link that leads out of the checkout is passed over."""
     if not checkout.is_dir():
         raise BadInput(f"{checkout}: no such folder; --checkout takes the root of a repository's files")
-    root, files = checkout.resolve(), {}
+    root, files, size = checkout.resolve(), {}, 0
     for name in names:
         # Unlike Path.is_file, this takes a name that is too long for a missing file.
         if os.path.isfile(root / name) and (root / name).resolve().is_relative_to(root):  # noqa: PTH113
             with (root / name).open(encoding="utf-8-sig", errors="replace", newline="") as file:
                 files[name] = file.read(MAX_BYTES + 1)
+            if (size := size + len(files[name])) > MOST_CHARACTERS:
+                raise BadInput(f"{checkout}: its owner files have more than {MOST_CHARACTERS:,} characters together")
     return files
 
 

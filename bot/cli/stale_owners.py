@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
-from math import inf
 from typing import NamedTuple
 
 from bot.owners.ownership import governing_rules, is_login
-from bot.owners.rules import Rule
+from bot.owners.rules import Rule, TooMuchWork
 from bot.ranking.choice import eligible
 from bot.ranking.experience import Experience
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
 
 _SAMPLE = 50
+_STEPS = 5_000_000  # a whole repository gets more than one change does
 _REPLACEMENTS = 2
 
 
@@ -41,10 +42,11 @@ def stale_owners(
     if experience.newest is None:
         return []
     governed: dict[Rule, list[str]] = defaultdict(list)
-    for _, chains in governing_rules(paths, files, codeowners, [], inf):
-        for path, chain in chains:
-            for rule in (rule for rules in chain for rule in rules):
-                governed[rule].append(path)
+    for _, chains in governing_rules(paths, files, codeowners, [], _STEPS):
+        with suppress(TooMuchWork):  # `find_owners` has fewer steps, so it has said so already
+            for path, chain in chains:
+                for rule in (rule for rules in chain for rule in rules):
+                    governed[rule].append(path)
     retired = {person for rule in governed for person in rule.emeritus}
     stale = []
     for rule, owned in governed.items():

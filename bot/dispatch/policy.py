@@ -54,7 +54,7 @@ class Ignore(Settings):
     paths: Annotated[list[Pattern], about("Left out when reviewers are chosen. Patterns are as in CODEOWNERS.")] = []
     authors: Annotated[list[Login], about("Their pull requests are left alone.")] = []
     labels: Annotated[list[str], about("A pull request is left alone while it has one of these.")] = []
-    title_words: Annotated[list[str], about("The same for whole words of the title, such as `WIP`.")] = []
+    title_words: Annotated[list[str], about("The same for whole words of the title, such as `RFC`.")] = []
     base_branches: Annotated[list[str], about("The same for base branches. `*` matches anything.")] = []
 
     def counted(self, paths: list[str]) -> list[str]:

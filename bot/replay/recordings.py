@@ -15,6 +15,7 @@ from bot.errors import BadInput
 from bot.github.nodes import Account
 
 LARGEST_FILE = 500_000_000
+MOST_ENTRIES = 500_000  # in a file
 
 # The first whose keys a payload has all of.
 _SHAPES = (
@@ -91,8 +92,12 @@ def _is_recording(path: Path) -> bool:
 def _read_file(file: Path, event: str | None) -> list[Recorded]:
     if file.stat().st_size > LARGEST_FILE:
         raise BadInput(f"{file}: too large; the limit is {LARGEST_FILE // 10**6} MB a file")
-    with suppress(MemoryError):  # JSON can take many times its size; leaving this block frees it for the refusal
-        return [each for line, text in _documents(file) for each in _read_document(file, line, text, event)]
+    found: list[Recorded] = []
+    with suppress(MemoryError):  # JSON can take many times its size
+        for line, text in _documents(file):
+            _read_document(file, line, text, event, found)
+        return found
+    found.clear()
     raise BadInput(f"{file}: does not fit in memory; replay fewer or smaller deliveries at a time")
 
 
@@ -116,13 +121,15 @@ def _is_blank(text: bytes) -> bool:
     return text.isspace() if text.isascii() else not text.decode().removeprefix("\ufeff").strip()
 
 
-def _read_document(file: Path, line: int | None, text: bytes, event: str | None) -> list[Recorded]:
-    """One entry, or a list of them. Each is checked as it is decoded, so a bad one spares reading the rest."""
+def _read_document(file: Path, line: int | None, text: bytes, event: str | None, found: list[Recorded]) -> None:
+    """Adds one entry, or a list of them. Each is checked as it is decoded, so a bad one spares reading the rest."""
     place = f"{file}, line {line}" if line else str(file)
-    found: list[Recorded] = []
+    before = len(found)
 
     def keep(kind: type, item: Any) -> object:
-        own_place = f"{place}, entry {len(found) + 1}" if is_list else place
+        if len(found) == MOST_ENTRIES:
+            raise BadInput(f"{file}: too large; the limit is {MOST_ENTRIES:,} deliveries a file")
+        own_place = f"{place}, entry {len(found) - before + 1}" if is_list else place
         found.append(Recorded(_entry(item, event, own_place), file, own_place))
         return kind()
 
@@ -135,7 +142,6 @@ def _read_document(file: Path, line: int | None, text: bytes, event: str | None)
         if not line and (offset := re.search(r"\(byte (\d+)\)", str(error))):
             place += f", line {text.count(10, 0, int(offset[1])) + 1}"
         raise BadInput(f"{place}: {error}") from None
-    return found
 
 
 class _Item:

@@ -214,6 +214,19 @@ def test_matching_stops_when_its_steps_run_out(usher, name, text):
     assert f"{name}: too costly to match" in result.err
 
 
+def test_check_config_reports_a_costly_codeowners_and_ends(usher):
+    write("CODEOWNERS", "".join(f"*{'?*'.join(str(n))}?*z* @kim\n" for n in range(100_000)))
+    for n in range(3000):
+        write(f"{'a' * 50}{n}")
+    assert "too costly to match" in usher("check-config", ".", "--history", write("h.jsonl", json.dumps(CHANGE))).out
+
+
+def test_owner_files_that_are_too_large_together_are_refused(usher):
+    for n in range(400):
+        hollow(f"{n}/OWNERS", 4 * MB)
+    assert_refused(usher("check-config", "."), "50,000,000 characters")
+
+
 # History files and clones
 
 IMPORT_JSONL = ("import", "jsonl", "--output", "out.jsonl")
@@ -447,15 +460,12 @@ def test_a_large_recording_is_refused_at_its_first_bad_entry(usher, name, parts,
     assert result.cpu_seconds < 5
 
 
-@table(
-    "parts",
-    {
-        "many entries": [(PING + "\n", 6_000_000)],
-        "one entry": ['{"zen": [', ("{},", 60_000_000), "{}]}"],
-    },
-)
-def test_a_recording_that_does_not_fit_in_memory_is_refused(usher, parts):
-    assert_refused(usher("replay", write("r.jsonl", *parts)), "r.jsonl", "memory")
+def test_a_recording_of_too_many_deliveries_is_refused(usher):
+    assert_refused(usher("replay", write("r.jsonl", (PING + "\n", 6_000_000))), "r.jsonl", "500,000 deliveries")
+
+
+def test_a_recording_that_does_not_fit_in_memory_is_refused(usher):
+    assert_refused(usher("replay", write("r.jsonl", '{"zen": [', ("{},", 60_000_000), "{}]}")), "r.jsonl", "memory")
 
 
 # The cache
