@@ -224,7 +224,8 @@ def test_check_config_reports_a_costly_codeowners_and_ends(usher):
 def test_owner_files_that_are_too_large_together_are_refused(usher):
     for n in range(400):
         hollow(f"{n}/OWNERS", 4 * MB)
-    assert_refused(usher("check-config", "."), "50,000,000 characters")
+    result = usher("check-config", ".")
+    assert result.status == 2 and "50,000,000 characters" in result.err
 
 
 # History files and clones

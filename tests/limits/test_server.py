@@ -106,7 +106,7 @@ async def test_a_strangers_slow_commands_get_few_answers(served):
 @pytest.mark.parametrize(
     ("text", "topics"),
     [
-        ("".join(f"/usher subscribe t{n}\n" for n in range(2500)), 5),
+        ("".join(f"/usher subscribe t{n}\n\n" for n in range(2500)), 5),
         ("/usher subscribe t1" + "\n" * 60_000 + "/usher subscribe t2", 1),
         ("/usher subscribe t1\n\n" + "*a " * 20_000 + "\n\n/usher subscribe t2", 1),
         ("/usher subscribe t1\n\n" + ">" * 60_000 + " /usher subscribe t2", 1),
