@@ -10,12 +10,13 @@ from urllib.parse import urlsplit
 import msgspec
 
 from bot.errors import BadInput
+from bot.switches import switch_in
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
 # A variable that each platform sets, on which files do not outlive a restart.
-_DISK_WIPERS = {
+_PLATFORMS_WITHOUT_DISK = {
     "DYNO": "Heroku",
     "RENDER": "Render",
     "FLY_APP_NAME": "Fly.io",
@@ -23,7 +24,6 @@ _DISK_WIPERS = {
     "DOKKU_APP_TYPE": "Dokku",
     "K_SERVICE": "Cloud Run",
 }
-_SWITCH_WORDS = {"on": "1", "yes": "1", "off": "0", "no": "0"}
 
 
 class Environment(msgspec.Struct, kw_only=True, frozen=True, rename=str.upper):
@@ -72,9 +72,9 @@ class Environment(msgspec.Struct, kw_only=True, frozen=True, rename=str.upper):
 
 def read_environment(variables: Mapping[str, str] = os.environ) -> Environment:
     given = {name: value.strip() for name, value in variables.items() if value.strip()}
-    given["PLATFORM"] = next((platform for name, platform in _DISK_WIPERS.items() if name in given), "")
-    if pace := given.get("USHER_PACE_WRITES", "").lower():
-        given["USHER_PACE_WRITES"] = _SWITCH_WORDS.get(pace, pace)
+    given["PLATFORM"] = next((platform for name, platform in _PLATFORMS_WITHOUT_DISK.items() if name in given), "")
+    if (is_paced := switch_in(given.get("USHER_PACE_WRITES"))) is not None:
+        given["USHER_PACE_WRITES"] = str(is_paced)
     try:
         environment = msgspec.convert(given, Environment, strict=False)
     except msgspec.ValidationError as error:

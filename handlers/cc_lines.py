@@ -1,10 +1,10 @@
-"""Turn `cc @a @b`, `@a, please review` and `r? @a` into review requests, once for each person.
+"""Lock `cc @a @b`, `@a, please review` and `r? @a` into review requests, once for each person.
 
 They count in the description, and in comments by the author or a collaborator, up to `reviewers.max` people.
 """
 
+from bot.config.policy import Reviewers
 from bot.dispatch.feature import PULL_CHANGED, TEAMS, Event, Feature
-from bot.dispatch.policy import Reviewers
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
 

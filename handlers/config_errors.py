@@ -1,6 +1,6 @@
 """Show what is wrong with the config in force, and with the version that a pull request proposes."""
 
-from bot.dispatch.config import CONFIG_PATHS, BrokenConfig, Source, check
+from bot.config.loading import CONFIG_PATHS, BrokenConfig, Source, check
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.thread import Thread
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import field
 
 from bot.dispatch.confirmation import confirm
-from bot.dispatch.feature import Feature, Need, Order, Refusal
+from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.markup import code, plain
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
@@ -47,7 +47,7 @@ feature = Feature("merge", Merge, needs=[NEED, OF_WORKFLOWS], off_by_default=Tru
     as_tvm_bot=True,
     acts_on_repository=True,
 )
-async def merge(order: Order, pull: Thread) -> str | None:
+async def merge(call: CommandCall, pull: Thread) -> str | None:
     if pull.node.merged_at:
         return None
     if pull.node.closed or pull.is_draft:
@@ -58,28 +58,28 @@ async def merge(order: Order, pull: Thread) -> str | None:
         raise Refusal(f"Not merged. {lack}")
     state = await pull.merge_state()
     if not state.is_in_merge_queue:
-        await confirm(order, pull, "Not merged")
-        if cause := await _obstacle(order, pull) or await _missing_approval(order, pull) or await _failed_checks(pull):
+        await confirm(call, pull, "Not merged")
+        if cause := await _obstacle(call, pull) or await _missing_approval(call, pull) or await _failed_checks(pull):
             raise Refusal(f"Not merged. {cause}")
         await (pull.act.enqueue(state.id, pull.node.head_ref_oid) if state.is_merge_queue_enabled else _squash(pull))
     return "It is in the merge queue." if state.is_merge_queue_enabled else None
 
 
-async def _obstacle(order: Order, pull: Thread) -> str:
+async def _obstacle(call: CommandCall, pull: Thread) -> str:
     if not pull.config.may_ping:  # a file that was never readable may hold stricter rules
         return "The config has an error."
     if holds := hold_labels_among(pull.node.label_names, pull.settings(Merge).hold_labels):
         return f"It has the label {code(holds[0])}."
     for who, said in pull.node.spoken_comments:
-        is_later = said.created_at > order.at and said.body != order.comment.body
-        if is_later and (who == order.by or await pull.people.is_collaborator(who)):
+        is_later = said.created_at > call.at and said.body != call.comment.body
+        if is_later and (who == call.by or await pull.people.is_collaborator(who)):
             return f"There is a comment by {plain(who.login)} after the command. Please read it and ask again."
     if await pull.is_stacked():
         return "It is stacked on another pull request. Merge that first."
     return "It conflicts with the base branch." if (await pull.merge_state()).mergeable == "CONFLICTING" else ""
 
 
-async def _missing_approval(order: Order, pull: Thread) -> str:
+async def _missing_approval(call: CommandCall, pull: Thread) -> str:
     node, state = pull.node, await pull.merge_state()
     reviews = [review for review in state.latest_opinionated_reviews or () if review.author_can_push_to_repository]
     if objectors := [plain(r.author.login) for r in reviews if r.author and r.state == "CHANGES_REQUESTED"]:
@@ -93,12 +93,12 @@ async def _missing_approval(order: Order, pull: Thread) -> str:
         return f"No person with write access has approved the head commit, {code(node.head_ref_oid[:7])}."
     # GitHub does not say when a commit was pushed, and that delivery may be late. An approval from before the command
     # proves that this commit was already the head.
-    if not (approvals := [at for at in approvals if at <= order.at]):
+    if not (approvals := [at for at in approvals if at <= call.at]):
         return "The approval came after the command. Please ask again."
     if state.base_changed_at and state.base_changed_at >= max(approvals):
         return "The base branch was changed after the approval, so it needs a new one."
     # The words go into the commit, where they can close issues or skip CI. A writer's command vouches for them.
-    if state.reworded_at and state.reworded_at >= max(approvals) and not await pull.people.can_write(order.by):
+    if state.reworded_at and state.reworded_at >= max(approvals) and not await pull.people.can_write(call.by):
         return "The title or the description was changed after the approval, so it needs a new one."
     return ""
 

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature, Order
+from bot.config.policy import Reviewers
+from bot.dispatch.feature import PULL_CHANGED, TIMER, CommandCall, Event, Feature
 from bot.dispatch.markup import mentions
 from bot.dispatch.periods import end_of
-from bot.dispatch.policy import Reviewers
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
@@ -51,8 +51,8 @@ async def remind(event: Event, pull: Thread) -> None:
 @feature.command(
     "snooze [2w | until DATE]", "No reminders here for a while; two weeks unless you say.", who="participants"
 )
-async def snooze(order: Order, pull: Thread) -> None:
-    pull.notes["no-reminder-before"] = end_of(order.words or "2w", order.at).timestamp()
+async def snooze(call: CommandCall, pull: Thread) -> None:
+    pull.notes["no-reminder-before"] = end_of(call.words or "2w", call.at).timestamp()
 
 
 def _last_activity(pull: Thread) -> datetime:

@@ -1,7 +1,7 @@
 """`rerun`: run this pull request's failed GitHub Actions jobs again."""
 
 from bot.dispatch.confirmation import confirm
-from bot.dispatch.feature import Feature, Need, Order, Refusal
+from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
 from bot.github.remote import WorkflowRun
@@ -28,21 +28,21 @@ feature = Feature("rerun", Rerun, needs=[NEED], off_by_default=True)
     as_tvm_bot=True,
     acts_on_repository=True,
 )
-async def rerun(order: Order, pull: Thread) -> None:
+async def rerun(call: CommandCall, pull: Thread) -> None:
     if pull.node.closed:
         raise Refusal("This pull request is closed.")
     if lack := await pull.lacks(NEED):
         raise Refusal(lack)
     runs = await _own_runs(pull)
     # After a retry, or someone's click, some may have been started again already.
-    restarted = [run for run in runs if run.run_attempt > 1 and run.run_started_at and run.run_started_at >= order.at]
+    restarted = [run for run in runs if run.run_attempt > 1 and run.run_started_at and run.run_started_at >= call.at]
     failed = [run for run in runs if run.conclusion in FAILED and run not in restarted]
     if restarted and not failed:
         return
-    await confirm(order, pull, "Not rerun")
-    if not (failed := [run for run in failed if run.created_at and run.created_at <= order.at]):
+    await confirm(call, pull, "Not rerun")
+    if not (failed := [run for run in failed if run.created_at and run.created_at <= call.at]):
         raise Refusal("No finished GitHub Actions run of this pull request has failed. I cannot rerun other CI.")
-    if (cause := await _why_only_for_writers(pull, failed)) and not await pull.people.can_write(order.by):
+    if (cause := await _why_only_for_writers(pull, failed)) and not await pull.people.can_write(call.by):
         raise Refusal(f"Not rerun. {cause} Someone with write access can do it.")
     for run in failed:
         await pull.act.rerun(run.id)

@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Iterable
 from datetime import timedelta
 
+from bot.config.policy import Reviewers
 from bot.dispatch.advice import Suggestion, always_told, suggest
-from bot.dispatch.feature import PULL_CHANGED, TEAMS, TIMER, Event, Feature, Order, Refusal
+from bot.dispatch.feature import PULL_CHANGED, TEAMS, TIMER, CommandCall, Event, Feature, Refusal
 from bot.dispatch.markup import mentions, plain
-from bot.dispatch.policy import Reviewers
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.ranking.choice import is_weak
 from bot.ranking.model import Candidate
+from bot.reviewers.choice import is_weak
 
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
@@ -50,7 +50,7 @@ async def tell_about_paths(event: Event, pull: Thread) -> None:
 
 
 @feature.command("why", "Say why each person was named.", also_accepts=("?", "me", "me?"))
-async def why(order: Order, pull: Thread) -> str:
+async def why(call: CommandCall, pull: Thread) -> str:
     reasons = _reasons((ask.login, ask.reason) for ask in pull.asks if ask.reason)
     return reasons or "I have named nobody here. `/usher suggest` asks me to look again."
 
@@ -58,8 +58,8 @@ async def why(order: Order, pull: Thread) -> str:
 @feature.command(
     "suggest", "Name other reviewers, in a new comment.", who="author", also_accepts=("reviewers", "others", "again")
 )
-async def suggest_others(order: Order, pull: Thread) -> None:
-    can_write = await pull.people.can_write(order.by)
+async def suggest_others(call: CommandCall, pull: Thread) -> None:
+    can_write = await pull.people.can_write(call.by)
     rounds = pull.notes.get("rounds", 0)
     if pull.node.closed or pull.is_draft:
         raise Refusal("I suggest reviewers only while a pull request is open and ready for review.")

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Annotated
 
 from bot.dispatch.advice import best_first
-from bot.dispatch.feature import PULL_CHANGED, Event, Feature, Need, Order, Refusal
+from bot.dispatch.feature import PULL_CHANGED, CommandCall, Event, Feature, Need, Refusal
 from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.settings import Login, Settings, about
 from bot.dispatch.thread import Thread
@@ -67,36 +67,36 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
         )
 
 
-def _topics_in(order: Order) -> list[str]:
-    if "@" in order.words:
+def _topics_in(call: CommandCall) -> list[str]:
+    if "@" in call.words:
         raise Refusal("Everyone subscribes only themselves. Maintainers have `topics.teams` in the config.")
-    if "?" in order.words or not 0 < len(topics := typed_topics(order.words)) <= MOST_IN_A_COMMAND:
+    if "?" in call.words or not 0 < len(topics := typed_topics(call.words)) <= MOST_IN_A_COMMAND:
         raise Refusal("Name a topic in plain text, as in `/usher subscribe docs`. `/usher optout` stops every ping.")
     return topics
 
 
-def _joined(order: Order) -> dict[str, float]:
-    return {subscription(order.repository_id, topic): True for topic in _topics_in(order)}
+def _joined(call: CommandCall) -> dict[str, float]:
+    return {subscription(call.repository_id, topic): True for topic in _topics_in(call)}
 
 
-def _left(order: Order) -> dict[str, float]:
-    topics = _topics_in(order)
+def _left(call: CommandCall) -> dict[str, float]:
+    topics = _topics_in(call)
     return {
-        subscription(order.repository_id, topic): False for topic in ([EVERY_TOPIC] if topics == ["all"] else topics)
+        subscription(call.repository_id, topic): False for topic in ([EVERY_TOPIC] if topics == ["all"] else topics)
     }
 
 
 # Both say back what was understood: any words make a topic, so a slip would otherwise go unseen.
 @feature.command("subscribe TOPIC", "Tell me of everything with this tag or label.", sets=_joined, on_issues=True)
-async def subscribe(order: Order, thread: Thread) -> str:
-    return f"{plain(order.by.login)} is now subscribed to {', '.join(map(code, _topics_in(order)))}."
+async def subscribe(call: CommandCall, thread: Thread) -> str:
+    return f"{plain(call.by.login)} is now subscribed to {', '.join(map(code, _topics_in(call)))}."
 
 
 @feature.command("unsubscribe TOPIC | all", "Stop that, whoever subscribed me.", sets=_left, on_issues=True)
-async def unsubscribe(order: Order, thread: Thread) -> str:
-    topics = _topics_in(order)
+async def unsubscribe(call: CommandCall, thread: Thread) -> str:
+    topics = _topics_in(call)
     left = "any topic" if topics == ["all"] else ", ".join(map(code, topics))
-    return f"{plain(order.by.login)} is no longer subscribed to {left}."
+    return f"{plain(call.by.login)} is no longer subscribed to {left}."
 
 
 async def _subscribers(thread: Thread, topics: list[str]) -> tuple[dict[str, str], dict[str, int]]:

@@ -14,11 +14,11 @@ import aiohttp
 import msgspec
 
 from bot.clock import Clock
-from bot.github.offline.github import Attempt, OfflineGitHub
-from bot.github.offline.webhooks import about_installation
+from bot.listening import listening
+from bot.offline.github.api import Attempt, OfflineGitHub
+from bot.offline.github.webhooks import about_installation
 from bot.store import repositories
 from bot.store.database import open_database
-from bot.web.server import listening
 from tests.world import PARSER, app_environment, plain_history
 
 

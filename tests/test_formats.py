@@ -1,8 +1,8 @@
 """What the first release stored, as it stored it. Every later release must still open these: never edit them."""
 
 from bot.github.payloads import decode_payload
-from bot.replay.player import Given, Player
-from bot.replay.recordings import read_recordings
+from bot.offline.replay.player import Given, Player
+from bot.offline.replay.recordings import read_recordings
 from handlers import FEATURES
 
 PAYLOAD = b"""{"action": "created", "installation": {"id": 1}, "issue": {"number": 3, "pull_request": {}},

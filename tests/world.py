@@ -10,20 +10,21 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from bot.clock import ManualClock
-from bot.dispatch.services import open_services
-from bot.dispatch.worker import start_working
 from bot.environment import Environment
 from bot.github.app import jwt_signer
-from bot.github.offline.github import Attempt, OfflineGitHub
-from bot.github.offline.keys import new_private_key
-from bot.github.offline.model import Review
-from bot.github.offline.webhooks import about_comment, about_installation, about_pull
 from bot.github.transport import over_http
 from bot.history.change import Change
-from bot.replay.made_up import AREAS
-from bot.replay.player import run_until
+from bot.jobs.services import open_services
+from bot.jobs.worker import start_working
+from bot.listening import listening
+from bot.offline.github.api import Attempt, OfflineGitHub
+from bot.offline.github.keys import new_private_key
+from bot.offline.github.model import Review
+from bot.offline.github.webhooks import about_comment, about_installation, about_pull
+from bot.offline.made_up import AREAS
+from bot.offline.replay.player import run_until
 from bot.store import inbox, repositories
-from bot.web.server import listening, make_app
+from bot.web.server import make_app
 from handlers import FEATURES
 
 START = datetime(2030, 3, 4, 12, tzinfo=UTC)

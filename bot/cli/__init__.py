@@ -1,1 +1,1 @@
-"""The command line: one file a command, which parses, calls and prints."""
+"""One file for each command, which parses its options, calls the rest and prints."""

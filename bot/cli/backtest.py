@@ -9,12 +9,14 @@ import msgspec
 import typer
 
 from bot.atomic import write_atomically
-from bot.cli.progress import note, printable, progress
-from bot.cli.sources import GitOption, HistoryOption, RepoOption, read_changes
+from bot.cli.options import GitOption, HistoryOption, RepoOption
 from bot.errors import BadInput
-from bot.ranking.backtest import Backtest, backtest
+from bot.evaluation.backtest import Backtest, backtest
+from bot.evaluation.scores import Pings
+from bot.local.destination import check_output
+from bot.local.sources import read_changes
 from bot.ranking.network import Weights, decode_weights, packaged_weights
-from bot.ranking.scores import Pings
+from bot.terminal import note, printable, progress
 
 LAST_OF_A_CLONE = 4000
 _FEW_SCORED = 100
@@ -56,10 +58,10 @@ def run(
         lines = ({"number": number, "ranking": ranking} for number, ranking in result.predictions)
         write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
     if html:
-        from bot.web.report import render_report
+        from bot.pages.rendering import render
 
         name = repo or (history.name.partition(".")[0] if history else (git or Path()).resolve().name)
-        write_atomically(html, render_report(result, name).encode(errors="replace"))
+        write_atomically(html, render("report.html", result=result, name=name).encode(errors="replace"))
         note(f"Wrote {html}")
     if as_json:
         figures = msgspec.structs.asdict(result)
@@ -67,16 +69,6 @@ def run(
         print(msgspec.json.encode(figures).decode())
     else:
         print(*map(printable, _summary(result)), sep="\n")
-
-
-def check_output(output: Path, *histories: Path | None) -> None:
-    """Before the work, not after it."""
-    if output.is_dir():
-        raise BadInput(f"{output}: is a folder; give a file name")
-    if not output.parent.is_dir():
-        raise BadInput(f"{output}: the folder {output.parent} does not exist")
-    if any(history and output.resolve() == history.resolve() for history in histories):
-        raise BadInput(f"{output}: is the history itself; give another name")
 
 
 def _read_weights(path: Path) -> Weights:

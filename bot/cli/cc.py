@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.recipients import Recipients
-from bot.cli.recommend import ranking_time
-from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
+from bot.cli.options import GitOption, HistoryOption, RepoOption
 from bot.history.mail.patch import read_patch
+from bot.local.recipients import Recipients
+from bot.local.recommend import ranking_time
+from bot.local.sources import load_experience, source_clone
 from bot.ranking.proposal import Proposal
 from bot.text.references import numbers_in
 

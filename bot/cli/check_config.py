@@ -7,17 +7,18 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.checkout import read_files, repository_paths
-from bot.cli.local_config import checked_config, config_sources
-from bot.cli.progress import note, printable
-from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience
-from bot.cli.stale_owners import stale_owners
-from bot.dispatch.config import LARGEST_CONFIG, Source
-from bot.dispatch.policy import Reviewers
+from bot.cli.options import GitOption, HistoryOption, RepoOption
+from bot.config.loading import LARGEST_CONFIG, Source
+from bot.config.policy import Reviewers
 from bot.dispatch.reference import json_schema, reference_page
 from bot.errors import BadInput
-from bot.history.git_clone import Clone
+from bot.history.git.clone import Clone
+from bot.local.checkout import read_files, repository_paths
+from bot.local.config import checked_config, config_sources
+from bot.local.sources import load_experience
+from bot.local.stale_owners import stale_owners
 from bot.owners.ownership import find_owners, owner_files
+from bot.terminal import note, printable
 
 
 def run(

@@ -11,26 +11,28 @@ from typing import Annotated
 import typer
 import uvloop
 
-from bot.cli.process import stop_signal
-from bot.cli.progress import note
-from bot.cli.writes import describe
 from bot.clock import Clock
 from bot.dispatch.feature import Feature
-from bot.dispatch.services import open_services
-from bot.dispatch.upkeep import start_upkeep
-from bot.dispatch.worker import start_working
 from bot.environment import Environment
 from bot.github.app import jwt_signer
-from bot.github.offline.github import OfflineGitHub
-from bot.github.offline.keys import new_private_key
-from bot.github.offline.model import Repository
-from bot.github.offline.webhooks import Delivery, about_comment, about_installation, about_pull
+from bot.github.deliveries import Delivery
 from bot.github.transport import over_http
+from bot.jobs.process import stop_signal
+from bot.jobs.services import open_services
+from bot.jobs.upkeep import start_upkeep
+from bot.jobs.worker import start_working
+from bot.listening import LOOPBACK, listening
 from bot.logs import start_logging
-from bot.replay import busy_days
-from bot.replay.made_up import add_made_up_project
+from bot.offline import busy_days
+from bot.offline.github.api import OfflineGitHub
+from bot.offline.github.keys import new_private_key
+from bot.offline.github.model import Repository
+from bot.offline.github.webhooks import about_comment, about_installation, about_pull
+from bot.offline.made_up import add_made_up_project
+from bot.offline.writes import describe
 from bot.store.sqlite_runner import SQLiteRunner
-from bot.web.server import LOOPBACK, listening, make_app
+from bot.terminal import note
+from bot.web.server import make_app
 
 Tell = Callable[[str, Delivery], Awaitable[None]]
 

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.database import load_history
-from bot.cli.destination import OutputOption, save
+from bot.cli.options import OutputOption
 from bot.history.jsonl import encode_line
+from bot.local.database import load_history
+from bot.local.destination import save
 
 
 def run(

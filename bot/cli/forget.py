@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.database import migrated_database
 from bot.errors import BadInput
+from bot.local.database import migrated_database
 from bot.store import erasing
 
 

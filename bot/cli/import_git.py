@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.destination import OutputOption, RepoOption, check_destination, save
-from bot.cli.git_source import read_clone
+from bot.cli.options import DestinationOption, OutputOption
 from bot.errors import BadInput
-from bot.history.git_clone import Clone
+from bot.history.git.clone import Clone
+from bot.local.clone_history import read_clone
+from bot.local.destination import check_destination, save
 
 
 def run(
     folders: Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...", help="Clones, bare or not.")] = None,
-    repo: RepoOption = None,
+    repo: DestinationOption = None,
     output: OutputOption = None,
     branch: Annotated[str | None, typer.Option(help="Read this branch, tag or commit, not the default branch.")] = None,
     limit: Annotated[

@@ -8,11 +8,8 @@ from typing import Annotated
 import typer
 from gidgethub import BadRequest
 
-from bot.cli.database import checked_name
-from bot.cli.destination import OutputOption, RepoOption, check_destination, save
-from bot.cli.progress import note
+from bot.cli.options import DestinationOption, OutputOption
 from bot.clock import Clock
-from bot.dispatch.importing import read_page, with_smaller_pages
 from bot.environment import Environment, read_environment
 from bot.errors import BadInput, Later
 from bot.github.app import GitHubApp, jwt_signer
@@ -21,14 +18,18 @@ from bot.github.remote import Gone, Remote
 from bot.github.transport import Transport, Unavailable, over_http
 from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
+from bot.jobs.importing import read_page, with_smaller_pages
+from bot.local.database import checked_name
+from bot.local.destination import check_destination, save
 from bot.store.repositories import Progress
+from bot.terminal import note
 
 _MOST_FAILURES_IN_A_ROW = 4
 
 
 def run(
     sources: Annotated[list[str], typer.Argument(metavar="OWNER/NAME...", help="Repositories, or their addresses.")],
-    repo: RepoOption = None,
+    repo: DestinationOption = None,
     output: OutputOption = None,
     limit: Annotated[int | None, typer.Option(min=1, help="The most to read. Default: USHER_HISTORY_LIMIT.")] = None,
 ) -> None:

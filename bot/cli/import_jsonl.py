@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.destination import OutputOption, RepoOption, check_destination, save
-from bot.cli.progress import progress
+from bot.cli.options import DestinationOption, OutputOption
 from bot.errors import BadInput
 from bot.history.change import Change
 from bot.history.jsonl import read_history
+from bot.local.destination import check_destination, save
+from bot.terminal import progress
 
 
 def run(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="History files, gzipped or not.")],
-    repo: RepoOption = None,
+    repo: DestinationOption = None,
     output: OutputOption = None,
 ) -> None:
     """Every line is checked before anything is written."""

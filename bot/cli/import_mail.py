@@ -6,17 +6,18 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.destination import OutputOption, RepoOption, check_destination, save
-from bot.cli.git_source import read_clone
-from bot.cli.progress import note, progress
+from bot.cli.options import DestinationOption, OutputOption
 from bot.errors import BadInput
 from bot.history.change import Change
-from bot.history.git_clone import Clone
+from bot.history.git.clone import Clone
 from bot.history.mail.archives import read_archive
 from bot.history.mail.digest import Digest
 from bot.history.mail.pulls import merged_pulls, repository_key
 from bot.history.mail.reviews import reviewed_patches
+from bot.local.clone_history import read_clone
+from bot.local.destination import check_destination, save
 from bot.owners.gcc import read_roster
+from bot.terminal import note, progress
 
 
 def run(
@@ -26,7 +27,7 @@ def run(
             metavar="SOURCE...", help="Mboxes, messages, maildirs, public-inboxes, threads' pages, folders."
         ),
     ],
-    repo: RepoOption = None,
+    repo: DestinationOption = None,
     output: OutputOption = None,
     git: Annotated[
         Path | None,

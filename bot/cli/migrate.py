@@ -1,6 +1,6 @@
 """usher migrate"""
 
-from bot.cli.database import migrated_database
+from bot.local.database import migrated_database
 
 
 def run() -> None:

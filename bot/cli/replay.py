@@ -10,19 +10,19 @@ from urllib.parse import urlsplit
 
 import typer
 
-from bot.cli.checkout import read_files
-from bot.cli.local_config import files_that_matter
-from bot.cli.progress import note, printable
-from bot.cli.sources import HistoryOption
-from bot.cli.writes import describe
+from bot.cli.options import HistoryOption
 from bot.environment import read_environment
 from bot.errors import BadInput
-from bot.github.offline.webhooks import Delivery
+from bot.github.deliveries import Delivery
 from bot.github.transport import Unavailable, over_http
 from bot.history.jsonl import read_history
+from bot.local.checkout import read_files
+from bot.local.config import files_that_matter
 from bot.logs import start_logging
-from bot.replay.player import Given, Played, Player
-from bot.replay.recordings import Recorded, read_recordings
+from bot.offline.replay.player import Given, Played, Player
+from bot.offline.replay.recordings import Recorded, read_recordings
+from bot.offline.writes import describe
+from bot.terminal import note, printable
 
 
 def run(

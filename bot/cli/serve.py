@@ -4,10 +4,12 @@ import structlog
 import typer
 import uvloop
 
-from bot.cli.process import DryRunOption, RecordOption, stop_signal, working
+from bot.cli.options import DryRunOption, RecordOption
 from bot.environment import read_environment
+from bot.jobs.process import stop_signal, working
+from bot.listening import listening
 from bot.logs import start_logging
-from bot.web.server import listening, make_app
+from bot.web.server import make_app
 
 
 def run(context: typer.Context, dry_run: DryRunOption = False, record: RecordOption = None) -> None:

@@ -11,16 +11,16 @@ from typing import Annotated
 import typer
 import uvloop
 
-from bot.cli.process import stop_signal
-from bot.cli.progress import note, printable
+from bot.admin.credentials import check_room
+from bot.admin.manifest import web_address
+from bot.admin.setup import Outcome, Setup
 from bot.dispatch.feature import Need, needs_of
 from bot.environment import read_environment
 from bot.github.hosts import api_of
 from bot.github.transport import over_http
-from bot.web.credentials import check_room
-from bot.web.manifest import web_address
-from bot.web.server import LOOPBACK, listening
-from bot.web.setup import Outcome, Setup
+from bot.jobs.process import stop_signal
+from bot.listening import LOOPBACK, listening
+from bot.terminal import note, printable
 
 
 def run(

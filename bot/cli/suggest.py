@@ -7,18 +7,19 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from bot.cli.checkout import repository_paths
-from bot.cli.local_config import read_policy
-from bot.cli.progress import note, printable
-from bot.cli.recommend import Recommendation, ranking_time, recommend
-from bot.cli.sources import GitOption, HistoryOption, RepoOption, load_experience, source_clone
+from bot.cli.options import GitOption, HistoryOption, RepoOption
 from bot.errors import BadInput
-from bot.history.git_clone import Clone
+from bot.history.git.clone import Clone
 from bot.history.identity import Contact
 from bot.history.trailers import parse_contacts
-from bot.ranking.choice import is_weak
+from bot.local.checkout import repository_paths
+from bot.local.config import read_policy
+from bot.local.recommend import Recommendation, ranking_time, recommend
+from bot.local.sources import load_experience, source_clone
 from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
+from bot.reviewers.choice import is_weak
+from bot.terminal import note, printable
 from bot.text.references import numbers_in
 
 
@@ -68,7 +69,7 @@ def run(
         refers_to=numbers_in(title),
     )
     if patch:
-        from bot.cli.recipients import Recipients
+        from bot.local.recipients import Recipients
 
         # A history of logins gives `cc` nobody to write to, but its answer is still worth showing here.
         chosen = Recipients(learned, clone, checkout, context.obj).choose(

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from bot.atomic import write_atomically
-from bot.cli.backtest import check_output
-from bot.cli.progress import note, progress
 from bot.errors import BadInput
+from bot.evaluation.datasets import datasets
+from bot.evaluation.training import STEPS, fit
 from bot.history.jsonl import read_history
-from bot.ranking.lessons import lessons
+from bot.local.destination import check_output
 from bot.ranking.network import encode_weights
-from bot.ranking.training import STEPS, fit
+from bot.terminal import note, progress
 
 _LEAST_EXAMPLES = 50
 
@@ -28,8 +28,8 @@ def run(
     paths = sorted({path.resolve(): path for path in histories}.values(), key=lambda path: (path.name, path))
     projects = {f"{place:04}": read_history(path) for place, path in enumerate(paths)}
     note(f"Replaying {sum(map(len, projects.values())):,} changes")
-    material = list(progress(lessons(projects), "Histories and their variants replayed"))
-    examples = sum(len(lesson.reviewed) for lesson in material if lesson.is_real)
+    material = list(progress(datasets(projects), "Histories and their variants replayed"))
+    examples = sum(len(dataset.reviewed) for dataset in material if dataset.is_real)
     if examples < _LEAST_EXAMPLES:
         named = ", ".join(map(str, paths))
         raise BadInput(f"{named}: only {examples} reviewed changes to learn from; training needs {_LEAST_EXAMPLES}")

@@ -4,9 +4,10 @@ import structlog
 import typer
 import uvloop
 
-from bot.cli.process import DryRunOption, RecordOption, stop_signal, working
+from bot.cli.options import DryRunOption, RecordOption
 from bot.environment import read_environment
 from bot.errors import BadInput
+from bot.jobs.process import stop_signal, working
 from bot.logs import start_logging
 
 

@@ -1,1 +1,1 @@
-"""From a stored delivery to the writes that it leads to."""
+"""One event on one pull request or issue: what handlers get, and how their effects are applied."""

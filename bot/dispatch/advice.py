@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from bot.config.policy import FALLBACK_REASON, Reviewers, matching
 from bot.dispatch.feature import TEAMS
-from bot.dispatch.histories import History
 from bot.dispatch.markup import code
-from bot.dispatch.policy import FALLBACK_REASON, Reviewers, matching
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.ranking.choice import LOAD_WINDOW, Load, choose, eligible, recent_reviews
+from bot.jobs.histories import History
 from bot.ranking.model import Candidate, rank
 from bot.ranking.proposal import Proposal
-from bot.ranking.reasons import explain
+from bot.reviewers.choice import LOAD_WINDOW, Load, choose, eligible, recent_reviews
+from bot.reviewers.reasons import explain
 from bot.text.background import without_blocking
 from bot.text.references import references
 

@@ -3,8 +3,8 @@
 import zlib
 from datetime import timedelta
 
-from bot.dispatch.feature import WHO_MAY, Command, Event, Feature, Order, Refusal, Withdrawn
-from bot.dispatch.orders import find_command, orders_in, preferences_set_by
+from bot.dispatch.calls import calls_in, find_command, preferences_set_by
+from bot.dispatch.feature import WHO_MAY, Command, CommandCall, Event, Feature, Refusal, Withdrawn
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.store import preferences
@@ -25,17 +25,17 @@ feature = Feature("commands")
 @feature.register("pull_request_review", action="submitted")
 async def obey_comment(event: Event, thread: Thread) -> None:
     app_name, comment = await thread.services.github.slug(), event.payload.said
-    if not comment or not (orders := await orders_in(event.payload, app_name, thread.asks)):
+    if not comment or not (calls := await calls_in(event.payload, app_name, thread.asks)):
         return
-    is_review, by = event.payload.review is not None, orders[0][1].by
+    is_review, by = event.payload.review is not None, calls[0][1].by
     key = f"review-{comment.id}" if is_review else f"{comment.id}"
     if not thread.once(f"command:{key}"):
         return
     replies, reaction = [], None
-    for invocation, order in orders:
+    for invocation, call in calls:
         try:
             if command := find_command(invocation, thread.services.features, thread.config, app_name):
-                replies.append(await _carry_out(command, order, thread))
+                replies.append(await _carry_out(command, call, thread))
                 reaction = reaction or "+1"
         except Refusal as refusal:
             replies.append(str(refusal))
@@ -56,15 +56,15 @@ async def obey_comment(event: Event, thread: Thread) -> None:
         thread.say_once(f"reply:{key}", reply)
 
 
-async def _carry_out(command: Command, order: Order, thread: Thread) -> str | None:
+async def _carry_out(command: Command, call: CommandCall, thread: Thread) -> str | None:
     if not thread.is_pull and not command.on_issues:
         raise Refusal(f"`{command.verb}` works only on pull requests.")
-    await _check_permission(command, order.by, thread)
+    await _check_permission(command, call.by, thread)
     # Intake has usually stored these already. Storing them again tells whether they were kept.
-    said, write = preferences_set_by(command, order), thread.services.database.write
+    said, write = preferences_set_by(command, call), thread.services.database.write
     if said and not await write(preferences.save_all, thread.repository.account_id, said):
         raise Refusal(f"I keep at most {preferences.MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room.")
-    return await command.obey(order, thread)
+    return await command.obey(call, thread)
 
 
 async def _check_permission(command: Command, person: Account, thread: Thread) -> None:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from bot.dispatch.feature import Order, Refusal, Withdrawn
+from bot.dispatch.feature import CommandCall, Refusal, Withdrawn
 from bot.dispatch.thread import Thread
 from bot.github.transport import Unavailable
 from bot.text.own_words import own_words
@@ -10,47 +10,47 @@ from bot.text.own_words import own_words
 GOOD_FOR = timedelta(hours=1)
 
 
-async def confirm(order: Order, pull: Thread, outcome: str) -> None:
+async def confirm(call: CommandCall, pull: Thread, outcome: str) -> None:
     """Raises Refusal, whose message starts with the outcome, or Withdrawn."""
-    if cause := await _doubt_about_command(order, pull) or await _change_since(order, pull):
+    if cause := await _doubt_about_command(call, pull) or await _change_since(call, pull):
         raise Refusal(f"{outcome}. {cause} Please look at it and ask again.")
 
 
-async def _doubt_about_command(order: Order, pull: Thread) -> str:
-    text = order.comment.body or ""
-    comment = None if order.is_in_review else next((c for c in pull.node.comments if c.id == order.comment.id), None)
-    if not order.is_in_review and not comment and await pull.remote.comment_body(order.comment.id) is None:
+async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
+    text = call.comment.body or ""
+    comment = None if call.is_in_review else next((c for c in pull.node.comments if c.id == call.comment.id), None)
+    if not call.is_in_review and not comment and await pull.remote.comment_body(call.comment.id) is None:
         raise Withdrawn
-    if pull.now - order.at > GOOD_FOR:
+    if pull.now - call.at > GOOD_FOR:
         return "I could not get to the command within an hour."
     reviews = [
         review
         for review in pull.node.reviews or ()
-        if order.is_in_review and review.author == order.by and _is_same_second(review.submitted_at, order.at)
+        if call.is_in_review and review.author == call.by and _is_same_second(review.submitted_at, call.at)
     ]
     if not comment and not reviews:
         raise Unavailable("GitHub does not list the command yet")
     if any(review.last_edited_at for review in reviews) or (comment and comment.body.split() != text.split()):
         return "The command was edited."
-    if comment and comment.created_via_email and not (order.is_first_line or own_words(text).is_mailed):
+    if comment and comment.created_via_email and not (call.is_first_line or own_words(text).is_mailed):
         return "I cannot tell your words from the mail that you answered, so put the command on the first line."
     return ""
 
 
-async def _change_since(order: Order, pull: Thread) -> str:
-    node, state, seen = pull.node, await pull.merge_state(), order.thread
+async def _change_since(call: CommandCall, pull: Thread) -> str:
+    node, state, seen = pull.node, await pull.merge_state(), call.thread
     pushes = [
         pull.memory.pushed_at,
         pull.memory.head_moved_at,
         *(at for at, _ in node.happened("HeadRefForcePushedEvent")),
     ]
-    if any(at and at >= order.at for at in pushes):
+    if any(at and at >= call.at for at in pushes):
         return "There was a push after the command."
-    if state.base_changed_at and state.base_changed_at >= order.at:
+    if state.base_changed_at and state.base_changed_at >= call.at:
         return "The base branch was changed after the command."
     # GitHub's times are whole seconds, so the words that came with the command are compared too.
     differs = seen.title is not None and (seen.title, (seen.body or "").split()) != (node.title, node.body.split())
-    if differs or (state.reworded_at and state.reworded_at > order.at):
+    if differs or (state.reworded_at and state.reworded_at > call.at):
         return "The title or the description was changed after the command."
     return ""
 

@@ -7,16 +7,16 @@ from datetime import datetime
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
-from bot.dispatch.config import CONFIG_PATHS, S, Source, load_config
+from bot.config.loading import CONFIG_PATHS, S, Source, load_config
+from bot.config.policy import Ignore, Reviewers
 from bot.dispatch.feature import Need
-from bot.dispatch.histories import History
-from bot.dispatch.policy import Ignore, Reviewers
-from bot.dispatch.services import Services
 from bot.github.nodes import Account, Check, CheckSuite, Comment, Commit, Link, MergeState, RepositoryNode, ThreadNode
-from bot.github.remote import FileChange, Gone, PastPull, Remote, Sighting, WorkflowRun
+from bot.github.remote import FileChange, Gone, PastPull, Remote, ThreadSnapshot, WorkflowRun
+from bot.jobs.histories import History
+from bot.jobs.services import Services
 from bot.owners.ownership import Ownership, find_owners, owner_files
 from bot.store.installations import LastRead
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 
 T = TypeVar("T")
 
@@ -45,10 +45,10 @@ class Facts:
     def __init__(
         self,
         services: Services,
-        repository: Repository,
+        repository: StoredRepository,
         remote: Remote,
         now: datetime,
-        snapshot: Sighting,
+        snapshot: ThreadSnapshot,
         last_read: LastRead,
     ) -> None:
         self.services = services

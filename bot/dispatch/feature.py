@@ -13,7 +13,7 @@ from bot.github.nodes import Account
 from bot.github.payloads import CommentPart, Payload, ThreadPart
 
 if TYPE_CHECKING:
-    from bot.dispatch.config import Config
+    from bot.config.loading import Config
     from bot.dispatch.thread import Thread
 
 TIMER = "timer"  # the event that `wake_at` brings
@@ -57,7 +57,7 @@ class Withdrawn(Exception):
 
 
 @dataclass(frozen=True)
-class Order:
+class CommandCall:
     """One use of a command."""
 
     by: Account
@@ -75,8 +75,10 @@ class Order:
 
 
 Handler = Callable[[Event, "Thread"], Awaitable[None]]
-Obey = Callable[[Order, "Thread"], Awaitable[str | None]]  # returns the reply, if there is more to say than a reaction
-Preferences = Callable[[Order], dict[str, float]]  # what a command sets for its speaker, by name
+CommandHandler = Callable[
+    [CommandCall, "Thread"], Awaitable[str | None]
+]  # returns the reply, if there is more to say than a reaction
+Preferences = Callable[[CommandCall], dict[str, float]]  # what a command sets for its speaker, by name
 Who = Literal["anyone", "participants", "author", "writers"]  # those with write access are always let in
 WHO_MAY: dict[Who, str] = {
     "anyone": "anyone",
@@ -88,7 +90,7 @@ WHO_MAY: dict[Who, str] = {
 
 @dataclass(frozen=True)
 class Command:
-    obey: Obey
+    obey: CommandHandler
     usage: str
     summary: str
     who: Who | Callable[["Config"], Who] = "anyone"
@@ -142,8 +144,8 @@ class Feature(routing.Router):
         found = self.fetch(event) if event.event in self.events else frozenset()
         return [handler for handler in self._order if handler in found]
 
-    def command(self, usage: str, summary: str, **options: Any) -> Callable[[Obey], Obey]:
-        def declare(obey: Obey) -> Obey:
+    def command(self, usage: str, summary: str, **options: Any) -> Callable[[CommandHandler], CommandHandler]:
+        def declare(obey: CommandHandler) -> CommandHandler:
             self.commands.append(Command(obey, usage, summary, **options))
             return obey
 
@@ -152,7 +154,7 @@ class Feature(routing.Router):
     def preference(self, usage: str, summary: str, **options: Any) -> Callable[[Preferences], Preferences]:
         """Declares a command that only sets the speaker's preferences, and needs no reply."""
 
-        async def no_reply(order: Order, thread: "Thread") -> None:
+        async def no_reply(call: CommandCall, thread: "Thread") -> None:
             return None
 
         def declare(sets: Preferences) -> Preferences:

@@ -10,17 +10,17 @@ from sqlalchemy import Connection
 
 from bot.dispatch.feature import TIMER, Refusal
 from bot.dispatch.markup import code
-from bot.dispatch.services import Services
 from bot.errors import Later
 from bot.github import queries
 from bot.github.client import QueryRefused
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote
 from bot.github.transport import Unavailable
+from bot.jobs.services import Services
 from bot.store import inbox, pacing, preferences
 from bot.store.inbox import Job
 from bot.store.pacing import Priority
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 
 # The longest that a decided write waits for its turn. After a longer wait it is decided again.
 PATIENCE = timedelta(seconds=2)
@@ -45,7 +45,7 @@ class Outlet:
     """`merge`, `enqueue` and `rerun` act at once, since the reply to a command depends on how they went. GitHub
     itself refuses to do any of them twice."""
 
-    def __init__(self, services: Services, repository: Repository, remote: Remote, jobs: list[Job]) -> None:
+    def __init__(self, services: Services, repository: StoredRepository, remote: Remote, jobs: list[Job]) -> None:
         payload = decode_payload(jobs[-1].payload)
         assert payload.thread
         self.cleared: set[int] = set()  # the accounts that this run has found free to ping

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
+from bot.config.policy import Reviewers
 from bot.dispatch.facts import Facts
-from bot.dispatch.policy import Reviewers
 from bot.github.nodes import Account, Profile
 from bot.store import preferences, quotas, threads
 from bot.store.preferences import LIMIT, NO_LIMIT, Preference

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, time, timedelta
 
 from bot.dispatch.feature import Refusal
+from bot.history.dates import readings
 
 LONGEST = timedelta(days=731)
 
@@ -30,22 +31,15 @@ def end_of(words: str, now: datetime) -> datetime:
 
 
 def _day(text: str, now: datetime) -> datetime:
-    from dateutil import parser
-
-    today = datetime.combine(now.date(), time())
-    year_first = bool(re.match(r"\d{4}", text))
+    today = datetime.combine(now.date(), time(), UTC)
     has_year = bool(re.search(r"\d{4}", text))
     try:
         if (text.isdecimal() and len(text) != 8) or not re.search(_NAMES_A_DAY, text):  # "3", or "March"
             raise ValueError
-        readings = {
-            parser.parse(text, default=today, dayfirst=day_first and not year_first, ignoretz=True).date()
-            for day_first in (False, True)
-        }
         # With no year, a day that is long past means next year's. One that has only just passed is a slip.
         days = {
             day.replace(year=day.year + 1) if not has_year and day < (now - _JUST_PASSED).date() else day
-            for day in readings
+            for day in map(datetime.date, readings(text, today, today))
         }
     except (ValueError, ArithmeticError):
         raise Refusal(_USAGE) from None

@@ -6,22 +6,22 @@ from msgspec.structs import asdict
 
 from bot.dispatch import commands, sticky
 from bot.dispatch.feature import TIMER, Event, Handler
-from bot.dispatch.installations import repository_for
 from bot.dispatch.invocations import may_hold_commands
 from bot.dispatch.outlet import Outlet
-from bot.dispatch.recorder import record
-from bot.dispatch.services import Services
 from bot.dispatch.thread import Thread
 from bot.dispatch.writer import Writer
 from bot.errors import Later
 from bot.github.nodes import Account, Comment, ThreadNode
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote
+from bot.jobs.installations import repository_for
+from bot.jobs.recorder import record
+from bot.jobs.services import Services
+from bot.records.memory import OwnComment, decode_memory
 from bot.store import installations, repositories, threads
 from bot.store.inbox import Job
 from bot.store.installations import LastRead
-from bot.store.memory import Post, decode_memory
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from bot.store.threads import StoredThread
 
 WAIT_FOR_HISTORY = timedelta(seconds=45)
@@ -80,7 +80,7 @@ async def _try(handler: Handler, event: Event, thread: Thread) -> Exception | No
 
 
 async def _find_own_comments(
-    services: Services, remote: Remote, node: ThreadNode, stored: StoredThread, repository: Repository
+    services: Services, remote: Remote, node: ThreadNode, stored: StoredThread, repository: StoredRepository
 ) -> None:
     """A comment of ours that we miss gets posted twice. Earlier pages are read only while one could be hiding there."""
     memory, app_name = decode_memory(stored.memory), await services.github.slug()
@@ -93,7 +93,7 @@ async def _find_own_comments(
         await remote.add_earlier_comments(node, is_ours)
     for comment in node.comments:
         comment.viewer_did_author = is_ours(comment)
-    post = memory.posts.get(sticky.STICKY, Post())
+    post = memory.posts.get(sticky.STICKY, OwnComment())
     is_missing = post.comment_id and not post.deleted and all(each.id != post.comment_id for each in node.comments)
     if is_missing and (body := await remote.comment_body(post.comment_id)) is not None:
         found = Comment(id=post.comment_id, author=None, body=body, created_at=node.created_at, viewer_did_author=True)
@@ -111,7 +111,7 @@ async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
     return False
 
 
-def _wait_for_history(services: Services, repository: Repository, jobs: list[Job]) -> None:
+def _wait_for_history(services: Services, repository: StoredRepository, jobs: list[Job]) -> None:
     if any(job.event in ("issue_comment", "pull_request_review") for job in jobs):  # a command waits for nothing
         return
     now = services.clock.now()
@@ -154,5 +154,5 @@ def _note_event(thread: Thread, event: Event) -> None:
             memory.pushed_at = max(pushed_at, memory.pushed_at or pushed_at)
     elif payload.action == "deleted" and (comment := payload.comment) and comment.user and comment.user.type == "Bot":
         key = sticky.key_of(comment.body or "") or ""
-        if key in memory.attempts and not memory.posts.get(key, Post()).comment_id:  # gone before we saw it land
-            memory.posts[key] = Post(comment_id=comment.id, deleted=True)
+        if key in memory.attempts and not memory.posts.get(key, OwnComment()).comment_id:  # gone before we saw it land
+            memory.posts[key] = OwnComment(comment_id=comment.id, deleted=True)

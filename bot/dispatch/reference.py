@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
-from bot.dispatch.config import Config, load_config, sections_of
+from bot.config.loading import Config, load_config, sections_of
 from bot.dispatch.feature import WHO_MAY, Command, Feature, needs_of
 from bot.dispatch.settings import Login, Settings, fields_of
 

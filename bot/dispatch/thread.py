@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from bot.config.policy import Reviewers
 from bot.dispatch import sticky
 from bot.dispatch.facts import Facts
 from bot.dispatch.feature import TIMER
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.people import People
-from bot.dispatch.policy import Reviewers
-from bot.dispatch.services import Services, thread_key
 from bot.github.merged import change_from
 from bot.github.nodes import Account, Comment
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart
-from bot.github.remote import Remote, Sighting
+from bot.github.remote import Remote, ThreadSnapshot
+from bot.jobs.services import Services, thread_key
+from bot.records.memory import Ask, AskKind, Decision, OwnComment, decode_memory, request_note
 from bot.store import changes, repositories
 from bot.store.installations import LastRead
-from bot.store.memory import Ask, AskKind, Decision, Post, decode_memory, request_note
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from bot.store.threads import StoredThread
 from bot.text.background import without_blocking
 from bot.text.holds import is_work_in_progress
@@ -44,10 +44,10 @@ class Thread(Facts):
     def __init__(
         self,
         services: Services,
-        repository: Repository,
+        repository: StoredRepository,
         remote: Remote,
         now: datetime,
-        snapshot: Sighting,
+        snapshot: ThreadSnapshot,
         last_read: LastRead,
         stored: StoredThread,
         outlet: Outlet,
@@ -138,7 +138,7 @@ class Thread(Facts):
         ]
 
     def sticky_comment(self) -> Comment | None:
-        known = self.memory.posts.get(sticky.STICKY, Post()).comment_id
+        known = self.memory.posts.get(sticky.STICKY, OwnComment()).comment_id
         if known:
             return next((comment for comment in self.node.comments if comment.id == known), None)
         return next(iter(self.own_comments.get(sticky.STICKY, ())), None)

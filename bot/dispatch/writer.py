@@ -21,8 +21,8 @@ from bot.dispatch import sticky
 from bot.dispatch.outlet import is_final
 from bot.dispatch.thread import Step, Thread
 from bot.errors import Later
+from bot.records.memory import Ask, Attempt, Decision, OwnComment
 from bot.store import forgotten, threads
-from bot.store.memory import Ask, Attempt, Decision, Post
 from bot.store.pacing import Priority
 from bot.store.threads import StoredThread
 
@@ -46,7 +46,7 @@ class Writer:
         """Before the handlers run, so that they start from what really happened. Raises Later while that is unknown."""
         thread, memory = self._thread, self._memory
         for key, found in thread.own_comments.items():
-            post = memory.posts.setdefault(key, Post())
+            post = memory.posts.setdefault(key, OwnComment())
             post.comment_id = post.comment_id or found[0].id
         for key, attempt in list(memory.attempts.items()):
             if self._has_landed(key, attempt):
@@ -54,7 +54,7 @@ class Writer:
             elif thread.now < attempt.at + TIME_TO_LAND:
                 raise Later(attempt.at + TIME_TO_LAND, "a write may yet land")
             elif key != _REQUESTS:
-                memory.posts.setdefault(key, Post()).may_land_late = True
+                memory.posts.setdefault(key, OwnComment()).may_land_late = True
             del memory.attempts[key]
         thread.notes, thread.asks = dict(memory.notes), list(self._asks)
 
@@ -82,7 +82,7 @@ class Writer:
     def _has_landed(self, key: str, attempt: Attempt) -> bool:
         if key == _REQUESTS:
             return any(login.lower() in self._thread.node.ever_requested for login in attempt.requests)
-        post, comment = self._memory.posts.get(key, Post()), self._thread.sticky_comment()
+        post, comment = self._memory.posts.get(key, OwnComment()), self._thread.sticky_comment()
         if attempt.sections and comment:
             written = sticky.parse(comment.body)
             return any(_checksum(written.get(name, "")) == checksum for name, checksum in attempt.sections.items())
@@ -91,7 +91,7 @@ class Writer:
     async def _write_sticky(self, steps: list[Step]) -> None:
         if not steps:
             return
-        thread, post = self._thread, self._memory.posts.setdefault(sticky.STICKY, Post())
+        thread, post = self._thread, self._memory.posts.setdefault(sticky.STICKY, OwnComment())
         comment, sections = thread.sticky_comment(), {k: text for step in steps for k, text in step.sections.items()}
         before = sticky.parse(comment.body) if comment else {}
         edits = {key: text for key, text in sections.items() if text.strip() != before.get(key, "")}
@@ -112,7 +112,7 @@ class Writer:
     async def _post_comments(self) -> None:
         for step in self._thread.steps:
             for place, (key, text) in enumerate(step.comments.items(), 1):
-                post = self._memory.posts.setdefault(key, Post())
+                post = self._memory.posts.setdefault(key, OwnComment())
                 decision = step.decision if place == len(step.comments) else Decision()
                 if not (post.comment_id or post.deleted):
                     attempt = Attempt(at=self._thread.now, decision=decision)
@@ -181,7 +181,7 @@ class Writer:
     async def _write(self, key: str, attempt: Attempt, priority: Priority, method: str, path: str, body: object) -> Any:
         thread, attempts = self._thread, self._memory.attempts
         await thread.act.wait_for_turn(priority)
-        if method == "POST" and self._memory.posts.get(key, Post()).may_land_late:
+        if method == "POST" and self._memory.posts.get(key, OwnComment()).may_land_late:
             for delay in LOOK_FOR_TWINS_AFTER:
                 await self._services.database.write(thread.add_timer, thread.now + delay)
         attempts[key] = replace(attempt, at=self._services.clock.now())

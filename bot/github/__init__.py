@@ -1,1 +1,1 @@
-"""Talking to GitHub, and a GitHub that works offline."""
+"""Talking to GitHub: the client, the queries and the shapes of its answers."""

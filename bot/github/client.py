@@ -31,7 +31,7 @@ class QueryRefused(Exception):
     """GitHub understood a GraphQL request and would not do it."""
 
 
-class Budget(NamedTuple):
+class RateLimit(NamedTuple):
     remaining: int
     limit: int
     resets_at: datetime
@@ -78,7 +78,7 @@ class Client(GitHubAPI):
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
         super().__init__(_HEADERS["user-agent"], cache=_Etags(_ETAG_BYTES, len), base_url=base_url)
-        self.budgets: dict[str, Budget] = {}
+        self.rate_limits: dict[str, RateLimit] = {}
         self._graphql_url = f"{base_url.removesuffix('/v3')}/graphql"
         self._transport = transport
         self._clock = clock
@@ -142,7 +142,7 @@ class Client(GitHubAPI):
 
         if "x-ratelimit-reset" in reply_headers:
             remaining, limit, reset = (int(reply_headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
-            self.budgets[resource] = Budget(remaining, limit, datetime.fromtimestamp(reset, UTC))
+            self.rate_limits[resource] = RateLimit(remaining, limit, datetime.fromtimestamp(reset, UTC))
         if status == 429 or (status in (403, 422) and ("retry-after" in reply_headers or _SLOW_DOWN.search(content))):
             raise self._back_off(resource, reply_headers)
         if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
@@ -153,8 +153,8 @@ class Client(GitHubAPI):
         now = self._clock.now()
         if headers.get("retry-after", "").isdigit():
             scope, until = _EVERYTHING, now + timedelta(seconds=int(headers["retry-after"]))
-        elif headers.get("x-ratelimit-remaining") == "0" and resource in self.budgets:
-            scope, until = resource, self.budgets[resource].resets_at
+        elif headers.get("x-ratelimit-remaining") == "0" and resource in self.rate_limits:
+            scope, until = resource, self.rate_limits[resource].resets_at
         else:
             last = self._blocked_until.get(_EVERYTHING)
             self._refusals = self._refusals + (last <= now) if last and now - last < timedelta(minutes=5) else 0

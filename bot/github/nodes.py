@@ -129,7 +129,7 @@ class Review(Node):
         return self.commit is not None and self.commit.oid == sha
 
 
-class Happening(Node):
+class TimelineEvent(Node):
     """An event on the timeline, or a request for review that is still open."""
 
     type: str = ""
@@ -172,8 +172,8 @@ class ThreadNode(Node, kw_only=True):
     files: Page[ChangedFile] | None = None
     commits: Page[PullCommit] = msgspec.field(default_factory=Page)
     reviews: Page[Review] | None = None
-    review_requests: Page[Happening] | None = None
-    timeline_items: Page[Happening] = msgspec.field(default_factory=Page)
+    review_requests: Page[TimelineEvent] | None = None
+    timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
 
     @property
     def label_names(self) -> list[str]:
@@ -261,8 +261,8 @@ class MergeState(Node):
     head_ref_name: str
     head_repository: Numbered | None
     last_edited_at: datetime | None  # of the description
-    title_changes: Page[Happening]
-    base_changes: Page[Happening]
+    title_changes: Page[TimelineEvent]
+    base_changes: Page[TimelineEvent]
 
     @property
     def base_changed_at(self) -> datetime | None:

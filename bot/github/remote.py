@@ -75,7 +75,7 @@ class PastPull(NamedTuple):
     merged: bool
 
 
-class Sighting(NamedTuple):
+class ThreadSnapshot(NamedTuple):
     """A pull request or issue as it was at one moment, with what governs it."""
 
     project: RepositoryNode
@@ -102,14 +102,14 @@ class Remote:
     def path(self) -> str:
         return f"/repos/{self.full_name}"
 
-    async def snapshot(self, number: int) -> Sighting:
+    async def snapshot(self, number: int) -> ThreadSnapshot:
         """With the last hundred comments."""
         answer = await self._by_name(Snapshot, queries.THREAD, number=number)
         repository: RepositoryNode = answer.repository
         if not (thread := repository.thread):
             raise Gone(f"{self.full_name}#{number}")
         self.full_name = repository.name_with_owner
-        return Sighting(repository, thread, answer.organisation)
+        return ThreadSnapshot(repository, thread, answer.organisation)
 
     async def add_earlier_comments(self, thread: ThreadNode, wanted: Callable[[Comment], bool]) -> None:
         """Keeps only the wanted ones, since anyone can fill a thread with long comments."""

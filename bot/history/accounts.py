@@ -1,10 +1,17 @@
 """GitHub accounts over time: a login can change, and someone else can take the old one."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from bot.history.change import Change
+
+_LOGIN = re.compile(r"[\w-]{1,39}(?:\[bot\])?", re.ASCII)
+
+
+def is_login(name: str) -> bool:
+    return bool(_LOGIN.fullmatch(name))
 
 
 def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Change:

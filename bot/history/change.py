@@ -6,7 +6,7 @@ import msgspec
 
 
 class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """People are GitHub logins where the source has them, and otherwise names. Letter case tells nobody apart."""
+    """Identities are GitHub logins where the source has them, and otherwise names. Letter case tells nobody apart."""
 
     number: int
     title: str = ""

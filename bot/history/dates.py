@@ -16,22 +16,25 @@ def parse_time(text: str) -> datetime:
         return datetime.fromtimestamp(float(epoch[1]) if epoch[1] else int(epoch[2]) / 1000, UTC)
     with suppress(ValueError, OverflowError):
         return _in_utc(datetime.fromisoformat(text))
+    try:
+        found = readings(text, datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
+    except ValueError:
+        raise ValueError(f"{text!r} cannot be read as a time; {_ADVICE}") from None
+    if len(found) > 1:
+        raise ValueError(f"{text!r} could be more than one date; {_ADVICE}")
+    return found.pop()
+
+
+def readings(text: str, default: datetime, other_default: datetime) -> set[datetime]:
+    """The text read month first and day first, each with a default for what it leaves out. If there is one result,
+    nothing was guessed. Raises ValueError."""
     from dateutil import parser
 
+    guesses = (default, False), (other_default, not _YEAR_FIRST.match(text))
     try:
-        # Read twice with opposite guesses: if the two agree, nothing was guessed.
-        one, other = (
-            _in_utc(parser.parse(text, default=default, dayfirst=dayfirst, tzinfos=_known_zone))
-            for default, dayfirst in (
-                (datetime(2000, 1, 1, tzinfo=UTC), False),
-                (datetime(2004, 3, 3, tzinfo=UTC), not _YEAR_FIRST.match(text)),
-            )
-        )
-    except (ValueError, ArithmeticError):
-        raise ValueError(f"{text!r} cannot be read as a time; {_ADVICE}") from None
-    if one != other:
-        raise ValueError(f"{text!r} could be more than one date; {_ADVICE}")
-    return one
+        return {_in_utc(parser.parse(text, default=d, dayfirst=first, tzinfos=_known_zone)) for d, first in guesses}
+    except ArithmeticError as error:
+        raise ValueError(error) from None
 
 
 def _in_utc(moment: datetime) -> datetime:

@@ -24,7 +24,7 @@ class Contact(NamedTuple):
     address: str = ""
 
 
-class People:
+class Identities:
     """Built from every sighting in a history, oldest first, since how often a spelling occurs settles conflicts.
 
     `logins` says whose GitHub login a contact is taken to be, on weaker evidence than a noreply address.

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import accumulate
 
 from bot.owners.patterns import MAX_PATTERN_LENGTH, PathPattern, from_root
-from bot.owners.rules import Budget, Chain, Rule, parsed_once
+from bot.owners.rules import Chain, Rule, StepLimit, parsed_once
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 MAX_BYTES = 3 * 1024 * 1024
@@ -72,7 +72,7 @@ class CodeOwners:
         if len(self.problems) < 100:
             self.problems.append(f"{self.name}, line {line}: skipped; {cause}")
 
-    def chains(self, paths: Iterable[str], budget: Budget) -> Iterator[tuple[str, Chain]]:
+    def chains(self, paths: Iterable[str], budget: StepLimit) -> Iterator[tuple[str, Chain]]:
         @cache
         def pattern_on(line: int) -> PathPattern:
             text = self._lines[line - 1][0]

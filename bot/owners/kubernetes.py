@@ -6,7 +6,8 @@ from typing import Any
 
 from bot.errors import BadInput
 from bot.owners.patterns import MAX_PATTERN_LENGTH, Regex
-from bot.owners.rules import Budget, Chain, Rule, parsed_once
+from bot.owners.rules import Chain, Rule, StepLimit, parsed_once
+from bot.switches import switch_in
 from bot.yamlfile import MAX_CHARACTERS, MAX_VALUES, KeyPath, YamlFile
 
 OWNERS = "OWNERS"
@@ -36,11 +37,7 @@ class OwnersFile:
             return value if isinstance(value, dict) else {}
 
         top = mapping(file.content)
-        self.inherits = str(mapping(top.get("options"), "options").get("no_parent_owners")).lower() not in (
-            "true",
-            "yes",
-            "on",
-        )
+        self.inherits = not switch_in(mapping(top.get("options"), "options").get("no_parent_owners"))
         aliases = mapping(top.get("aliases"), "aliases")
         self.aliases = {
             alias.lower().removeprefix("@"): self._names(file, aliases, ("aliases",), alias) for alias in aliases
@@ -84,7 +81,7 @@ def folders_above(path: str) -> Iterator[str]:
 
 
 def chains(
-    paths: Iterable[str], files: Mapping[str, str], budget: Budget, problems: list[str]
+    paths: Iterable[str], files: Mapping[str, str], budget: StepLimit, problems: list[str]
 ) -> Iterator[tuple[str, Chain]]:
     @cache
     def read(name: str) -> OwnersFile:
@@ -127,7 +124,7 @@ def chains(
             yield path, tuple(filter(None, chain))
 
 
-def _compile(expression: str, budget: Budget) -> Regex:
+def _compile(expression: str, budget: StepLimit) -> Regex:
     if len(expression) > MAX_PATTERN_LENGTH:
         raise ValueError(f"a filter cannot be longer than {MAX_PATTERN_LENGTH} characters")
     try:

@@ -7,9 +7,10 @@ from itertools import islice
 
 import msgspec
 
+from bot.history.accounts import is_login
 from bot.owners import kubernetes
 from bot.owners.codeowners import PLACES, read_codeowners
-from bot.owners.rules import Budget, Chain, TooMuchWork
+from bot.owners.rules import Chain, StepLimit, TooMuchWork
 
 MAX_OWNERS_FILES = 60
 _STEPS = 400_000
@@ -17,7 +18,6 @@ _MOST_PROBLEMS = 20
 _DEEPEST_FOLDER = 20
 # A folder's own people know it better than those whom it inherits.
 _INHERITED_WEIGHT = 0.5
-_LOGIN = re.compile(r"[\w-]{1,39}(?:\[bot\])?", re.ASCII)
 _TEAM = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
 
 
@@ -56,7 +56,7 @@ def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str 
         except TooMuchWork:
             found.problems.insert(0, f"{name}: too costly to match against these paths, so some have no owners")
         try:
-            _tally(counts, owned, retired, found.required, Budget(_STEPS / 2))
+            _tally(counts, owned, retired, found.required, StepLimit(_STEPS / 2))
         except TooMuchWork:
             found.problems.insert(0, f"{name}: too many owners for these paths, so some are left out")
         found.emeritus |= retired - owned.keys()
@@ -73,10 +73,6 @@ def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str 
     return found
 
 
-def is_login(owner: str) -> bool:
-    return bool(_LOGIN.fullmatch(owner))
-
-
 def governing_rules(
     paths: list[str], files: Mapping[str, str], codeowners: str | None, problems: list[str], steps: float
 ) -> Iterator[tuple[str, Iterator[tuple[str, Chain]]]]:
@@ -85,9 +81,9 @@ def governing_rules(
     if place:
         file = read_codeowners(place, files[place])
         problems += file.problems
-        yield place, file.chains(paths, Budget(steps))
+        yield place, file.chains(paths, StepLimit(steps))
     others = {name: text for name, text in files.items() if name != place and not name.endswith("CODEOWNERS")}
-    yield kubernetes.OWNERS, kubernetes.chains(paths, others, Budget(steps), problems)
+    yield kubernetes.OWNERS, kubernetes.chains(paths, others, StepLimit(steps), problems)
 
 
 def _places(codeowners: str | None) -> tuple[str, ...]:
@@ -95,7 +91,7 @@ def _places(codeowners: str | None) -> tuple[str, ...]:
 
 
 def _tally(
-    counts: Counter[Chain], owned: dict[str, float], retired: set[str], required: set[str], budget: Budget
+    counts: Counter[Chain], owned: dict[str, float], retired: set[str], required: set[str], budget: StepLimit
 ) -> None:
     for chain, count in counts.items():
         budget.spend(sum(1 + len(rule.owners) + len(rule.emeritus) for rules in chain for rule in rules) / 3)

@@ -33,7 +33,7 @@ class TooMuchWork(Exception):
     pass
 
 
-class Budget:
+class StepLimit:
     """Counts steps of about a microsecond, in place of a clock, so that one input always has one result."""
 
     def __init__(self, steps: float) -> None:

@@ -151,7 +151,7 @@ class Experience:
         self.merged.extend([_seconds(change.merged_at) for change in changes])
 
     def _keys(self, change: Change, reviewers: list[str]) -> set[int]:
-        sample = keys.telling(change.files)
+        sample = keys.significant_files(change.files)
         found = keys.path_keys(sample) | keys.topic_keys(change.title, change.labels, change.refers_to)
         if len(sample) < len(change.files):
             found |= keys.place_keys(change.files)

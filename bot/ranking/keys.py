@@ -37,7 +37,7 @@ def trees(folder: str) -> tuple[str, ...]:
     return tuple("/".join(parts[: depth + 1]) + "/" for depth in range(len(parts)))
 
 
-def telling(files: Sequence[str]) -> list[str]:
+def significant_files(files: Sequence[str]) -> list[str]:
     """The files that say what a change is about: not lock files or vendored code, unless there are no others."""
     written = sorted(set(filter(_is_written, files)) or set(files))
     return written[:: len(written) // (SWEEPING + 1) + 1]

@@ -59,7 +59,7 @@ def find_neighbours(experience: Experience, proposal: Proposal) -> Neighbours:
 
 
 def _keys(experience: Experience, proposal: Proposal) -> set[int]:
-    files = keys.telling(proposal.files)
+    files = keys.significant_files(proposal.files)
     found = keys.path_keys(files + experience.former_paths(files))
     found |= keys.topic_keys(proposal.title, proposal.labels[:_MOST_TOPICS], proposal.refers_to[:_MOST_TOPICS])
     if author := proposal.author:

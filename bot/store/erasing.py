@@ -5,14 +5,14 @@ from sqlalchemy import Connection
 
 from bot.store import changes, forgotten, threads
 from bot.store.forgotten import Forgotten
-from bot.store.sql import Turn, run, run_many, take_turn
+from bot.store.sql import Lock, advisory_lock, run, run_many
 
 
 def forget(connection: Connection, login: str) -> int:
     """Erase a person under every login that their account has had, now and from later imports. Their preferences
     stay. Returns how many changes named them."""
     login = login.lower()
-    take_turn(connection, Turn.ADDING_A_REPOSITORY)  # with the rows' locks, no import can slip past
+    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)  # with the rows' locks, no import can slip past
     repository_ids = run(connection, "UPDATE repositories SET epoch = epoch + 1 RETURNING id").scalars().all()
     sql = """SELECT person_id FROM asks WHERE lower(login) = :login
              UNION SELECT person_id FROM preferences WHERE lower(login) = :login"""

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
-from bot.store.memory import Decision, decode_memory, request_note
+from bot.records.memory import Decision, decode_memory, request_note
 from bot.store.sql import run, run_many
 from bot.store.threads import StoredThread
 

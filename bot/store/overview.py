@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from sqlalchemy import Connection
 
-from bot.store.memory import Ask
+from bot.records.memory import Ask
 from bot.store.sql import fetch, run
 
 

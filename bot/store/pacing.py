@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from bot.store.sql import run, take_turn
+from bot.store.sql import advisory_lock, run
 
 SECONDS_APART = 1
 MOST_FOR_A_PERSON = 40  # writes that one person causes in an hour before theirs come last
@@ -40,7 +40,7 @@ def reserve(
     patience: timedelta | None = None,
 ) -> Slot:
     """The earliest time for a write. It is reserved only if that is within the patience, by default the booking."""
-    take_turn(connection, installation_id)
+    advisory_lock(connection, installation_id)
     sql = "SELECT slot, person_id FROM writes WHERE installation_id = :id AND slot > :old ORDER BY slot DESC"
     taken = run(connection, sql, id=installation_id, old=now - timedelta(hours=1)).all()
     if caused_by and sum(person == caused_by for _, person in taken) >= MOST_FOR_A_PERSON:

@@ -10,7 +10,7 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from sqlalchemy import Connection
 
-from bot.store.sql import Turn, run, take_turn
+from bot.store.sql import Lock, advisory_lock, run
 
 # The notification starts the key's next job now, and not at the next poll.
 _FINISH = """WITH ended AS (DELETE FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s RETURNING lock)
@@ -43,7 +43,7 @@ class PatientJobManager(JobManager):
 
 def free_abandoned_jobs(connection: Connection, presumed_dead: float) -> None:
     """The library's way takes two steps, so several processes could free one job twice."""
-    take_turn(connection, Turn.TAKING_OVER)
+    advisory_lock(connection, Lock.TAKING_OVER)
     # Nobody could send a heartbeat while the database was down.
     sql = """UPDATE procrastinate_jobs AS job SET status = 'todo' WHERE status = 'doing' AND NOT EXISTS (
                  SELECT 1 FROM procrastinate_workers AS worker WHERE worker.id = job.worker_id

@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 from sqlalchemy import Connection
 
-from bot.store.sql import fetch, run, take_turn
+from bot.store.sql import advisory_lock, fetch, run
 
 OPTED_OUT = "opted_out"  # 1 or 0
 AWAY_UNTIL = "away_until"  # a time
@@ -44,7 +44,7 @@ def save(connection: Connection, account_id: int, preference: Preference) -> Non
 def save_all(connection: Connection, account_id: int, said: list[Preference]) -> bool:
     """Saves what one command of one person sets, or returns False if that would make too many topics."""
     whose = {"account": account_id, "person": said[0].person_id}
-    take_turn(connection, said[0].person_id)
+    advisory_lock(connection, said[0].person_id)
     topics = {each.name for each in said if each.name.startswith("topic:")}
     if len(topics) == 1 and said[0].name.split(":", 2)[2] == EVERY_TOPIC:  # which overrules, and so makes room
         sql = """DELETE FROM preferences

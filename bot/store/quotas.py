@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from bot.store.sql import run, take_turn
+from bot.store.sql import advisory_lock, run
 
 
 class Quota(NamedTuple):
@@ -16,7 +16,7 @@ class Quota(NamedTuple):
 
 def use(connection: Connection, quota: Quota, account_id: int, person_id: int, subject: str, now: datetime) -> bool:
     """Counts one use, or returns False if none is left. A subject counts once, so a retry costs nothing."""
-    take_turn(connection, person_id)
+    advisory_lock(connection, person_id)
     whose = {"account": account_id, "person": person_id, "name": quota.name, "now": now}
     sql = """SELECT subject FROM quota_uses
              WHERE account_id = :account AND person_id = :person AND name = :name AND expires_at > :now"""

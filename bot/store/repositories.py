@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 from sqlalchemy import Connection
 
-from bot.store.sql import Turn, fetch, run, take_turn
+from bot.store.sql import Lock, advisory_lock, fetch, run
 
 _OWN_TABLES = ("changes", "threads", "asks")
 _JSON_COLUMNS = ("progress", "good_config", "notices")
@@ -21,7 +21,7 @@ class Progress(msgspec.Struct, kw_only=True):
     page_size: int = 50
 
 
-class Repository(msgspec.Struct, kw_only=True):
+class StoredRepository(msgspec.Struct, kw_only=True):
     id: int  # negative until GitHub has shown us the repository
     installation_id: int
     account_id: int
@@ -37,35 +37,35 @@ class Repository(msgspec.Struct, kw_only=True):
     notices: dict[str, str] = {}  # what a maintainer should put right, by subject
 
 
-def _select(connection: Connection, where: str, **values: object) -> list[Repository]:
+def _select(connection: Connection, where: str, **values: object) -> list[StoredRepository]:
     rows = fetch(connection, dict, f"SELECT * FROM repositories WHERE {where} ORDER BY full_name, since", **values)
     decoded = (row | {name: msgspec.json.decode(row[name]) for name in _JSON_COLUMNS} for row in rows)
-    return [msgspec.convert(row, Repository, strict=False) for row in decoded]
+    return [msgspec.convert(row, StoredRepository, strict=False) for row in decoded]
 
 
 def _encoded(values: dict[str, object]) -> dict[str, object]:
     return {name: msgspec.json.encode(value) if name in _JSON_COLUMNS else value for name, value in values.items()}
 
 
-def every(connection: Connection) -> list[Repository]:
+def every(connection: Connection) -> list[StoredRepository]:
     return _select(connection, "TRUE")
 
 
-def by_id(connection: Connection, repository_id: int) -> Repository | None:
+def by_id(connection: Connection, repository_id: int) -> StoredRepository | None:
     return next(iter(_select(connection, "id = :id", id=repository_id)), None)
 
 
-def by_name(connection: Connection, full_name: str) -> Repository | None:
+def by_name(connection: Connection, full_name: str) -> StoredRepository | None:
     return next(reversed(_select(connection, "lower(full_name) = :name", name=full_name.lower())), None)
 
 
-def of_installation(connection: Connection, installation_id: int) -> list[Repository]:
+def of_installation(connection: Connection, installation_id: int) -> list[StoredRepository]:
     return _select(connection, "installation_id = :id", id=installation_id)
 
 
-def add(connection: Connection, repository: Repository) -> Repository:
+def add(connection: Connection, repository: StoredRepository) -> StoredRepository:
     """Start afresh unless this installation has it already. History imported under its name becomes its own."""
-    take_turn(connection, Turn.ADDING_A_REPOSITORY)
+    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     known = by_id(connection, repository.id)
     if known and known.installation_id == repository.installation_id:
         return known
@@ -81,12 +81,12 @@ def add(connection: Connection, repository: Repository) -> Repository:
     return repository
 
 
-def named_for_import(connection: Connection, full_name: str, now: datetime) -> Repository:
-    take_turn(connection, Turn.ADDING_A_REPOSITORY)
+def named_for_import(connection: Connection, full_name: str, now: datetime) -> StoredRepository:
+    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     lowest = run(connection, "SELECT min(id) FROM repositories").scalar() or 0
     return by_name(connection, full_name) or add(
         connection,
-        Repository(
+        StoredRepository(
             id=min(lowest, 0) - 1, installation_id=0, account_id=0, full_name=full_name, private=True, since=now
         ),
     )
@@ -106,7 +106,7 @@ def set_notice(connection: Connection, repository_id: int, subject: str, text: s
 
 def take_from(connection: Connection, installation_id: int, repository_id: int) -> None:
     """Erase it, unless it has passed to another installation, as it may be doing in another process right now."""
-    take_turn(connection, Turn.ADDING_A_REPOSITORY)
+    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     if (known := by_id(connection, repository_id)) and known.installation_id == installation_id:
         erase(connection, repository_id)
 
@@ -121,7 +121,7 @@ def erase(connection: Connection, repository_id: int) -> None:
 def prune(connection: Connection) -> None:
     """Erase what a job that was under way wrote after its repository had been erased."""
     sql = "SELECT DISTINCT repository_id FROM threads EXCEPT SELECT id FROM repositories"
-    take_turn(connection, Turn.ADDING_A_REPOSITORY)
+    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     for repository_id in run(connection, sql).scalars().all():
         erase(connection, repository_id)
     run(connection, "DELETE FROM installations WHERE id NOT IN (SELECT installation_id FROM repositories)")

@@ -6,7 +6,7 @@ from typing import Literal
 from sqlalchemy import Connection, inspect
 
 from bot.errors import BadInput
-from bot.store.sql import Turn, run, take_turn
+from bot.store.sql import Lock, advisory_lock, run
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -22,7 +22,7 @@ def state_of_tables(connection: Connection) -> Literal["current", "older", "newe
 
 
 def upgrade(connection: Connection) -> None:
-    take_turn(connection, Turn.MIGRATING)
+    advisory_lock(connection, Lock.MIGRATING)
     state = state_of_tables(connection)
     if state == "newer":
         raise BadInput("DATABASE_URL: a newer Usher has migrated this database. Upgrade this one")

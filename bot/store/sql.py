@@ -13,8 +13,8 @@ from sqlalchemy import Connection, CursorResult
 Record = TypeVar("Record")
 
 
-class Turn(IntEnum):
-    """Subjects for `take_turn`. The positive ones are installations' and people's ids."""
+class Lock(IntEnum):
+    """Subjects for `advisory_lock`. The positive ones are installations' and people's ids."""
 
     MIGRATING = -1
     ADDING_A_REPOSITORY = -2
@@ -64,7 +64,7 @@ def fetch(connection: Connection, kind: type[Record], sql: str, /, **values: Any
     return [msgspec.convert(dict(zip(names, row, strict=True)), kind, strict=False) for row in result.all()]
 
 
-def take_turn(connection: Connection, subject: int) -> None:
+def advisory_lock(connection: Connection, subject: int) -> None:
     """Wait for other transactions that took a turn on this subject. SQLite has one writer anyway."""
     if connection.dialect.name == "postgresql":
         run(connection, "SELECT pg_advisory_xact_lock(CAST(:subject AS BIGINT))", subject=int(subject))

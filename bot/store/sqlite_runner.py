@@ -105,7 +105,7 @@ class SQLiteRunner(Runner):
         if time.monotonic() - self._arrivals[0] < _SURGE_SECONDS:
             room = min(room, in_a_surge)
             self._lull = self._lull or asyncio.get_running_loop().call_later(_SURGE_SECONDS, self._look_for_lull)
-        while self._work and room > 0 and (turn := self._take_turn()):
+        while self._work and room > 0 and (turn := self._next_key()):
             installation_id, key = turn
             self._shares[installation_id] += 1
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
@@ -115,7 +115,7 @@ class SQLiteRunner(Runner):
         self._lull = None
         self._start_ready(in_a_surge=1)
 
-    def _take_turn(self) -> tuple[int, str] | None:
+    def _next_key(self) -> tuple[int, str] | None:
         for installation_id, keys in self._ready.items():
             if self._shares[installation_id] >= MOST_FOR_AN_INSTALLATION:
                 continue

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 from sqlalchemy import Connection
 
-from bot.store.memory import Ask
+from bot.records.memory import Ask
 from bot.store.sql import fetch, run, run_many
 
 OPEN_FOR = timedelta(days=30)  # a request that is older no longer counts against anyone

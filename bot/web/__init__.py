@@ -1,1 +1,1 @@
-"""Everything served over HTTP."""
+"""The server's routes: the webhook, health checks and the dashboard."""

@@ -10,9 +10,9 @@ def main() -> None:
     os.nice(19)  # before the imports, which are a good part of the work
     import msgspec
 
+    from bot.evaluation.backtest import backtest
     from bot.history.accounts import under_latest_logins
     from bot.history.change import Change
-    from bot.ranking.backtest import backtest
 
     changes = msgspec.json.Decoder(Change).decode_lines(sys.stdin.buffer.read())[::-1]
     result = backtest(under_latest_logins(changes), last=LAST_RANKED)

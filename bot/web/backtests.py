@@ -12,10 +12,10 @@ import msgspec
 import structlog
 from cachetools import LRUCache
 
-from bot.ranking.backtest import Backtest
+from bot.evaluation.backtest import Backtest
 from bot.store import overview
 from bot.store.database import Database
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from bot.web import backtest_process
 
 MOST_LEARNED = 5000  # changes
@@ -39,7 +39,7 @@ class Backtests:
         self._making: dict[int, asyncio.Task[None]] = {}
         self._turn = asyncio.Lock()
 
-    async def of(self, repository: Repository) -> Made | None:
+    async def of(self, repository: StoredRepository) -> Made | None:
         """None while it is being made. A result that only lacks the latest merges is shown meanwhile; one from
         another epoch is not, since it may name someone who has been erased."""
         made = self._of_this_epoch(repository)
@@ -57,11 +57,11 @@ class Backtests:
             task.cancel()
         await asyncio.gather(*self._making.values(), return_exceptions=True)
 
-    def _of_this_epoch(self, repository: Repository) -> Made | None:
+    def _of_this_epoch(self, repository: StoredRepository) -> Made | None:
         made = self._made.get(repository.id)
         return made if made and made.epoch == repository.epoch else None
 
-    async def _make(self, repository: Repository) -> None:
+    async def _make(self, repository: StoredRepository) -> None:
         result = None
         try:
             async with self._turn, asyncio.timeout(SECONDS_FOR_ONE):

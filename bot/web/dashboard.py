@@ -12,19 +12,19 @@ from aiohttp.typedefs import Handler
 from gidgethub import GitHubException
 from sqlalchemy import Connection
 
-from bot.dispatch.services import Services
 from bot.errors import BadInput, Later
 from bot.github.app import Uninstalled
 from bot.github.hosts import site_of
 from bot.github.transport import Unavailable
+from bot.jobs.services import Services
+from bot.pages.responses import message, page
 from bot.store import overview, repositories
 from bot.store.database import DatabaseDown
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from bot.web.backtest_process import LAST_RANKED
 from bot.web.backtests import Backtests
 from bot.web.guard import Guard
 from bot.web.metrics import expose
-from bot.web.pages import message, page
 from bot.web.trial import try_out, typed_paths, unavailable
 
 WINDOW = timedelta(days=30)
@@ -35,10 +35,10 @@ THREADS_A_PAGE = 15
 SECONDS_FOR_GITHUB = 2
 _PAST_EVERY_NUMBER = 10**18
 
-RepositoryPage = Callable[[web.Request, Repository], Awaitable[web.Response]]
+RepositoryPage = Callable[[web.Request, StoredRepository], Awaitable[web.Response]]
 
 
-class _Budget(msgspec.Struct):
+class _RateLimit(msgspec.Struct):
     limit: int
     remaining: int
     reset: datetime
@@ -105,7 +105,7 @@ class Dashboard:
 
         return await self._page("home.html", search=search, **await self._read(read))
 
-    async def _activity(self, request: web.Request, repository: Repository) -> web.Response:
+    async def _activity(self, request: web.Request, repository: StoredRepository) -> web.Response:
         since, given = self._services.clock.now() - WINDOW, request.query.get("before", "")
         before = int(given) if given.isdecimal() and len(given) <= 18 else _PAST_EVERY_NUMBER
 
@@ -120,31 +120,31 @@ class Dashboard:
                 "jobs": overview.troubled_jobs(connection, repository.id, MOST_JOBS),
             }
 
-        figures, budgets = await asyncio.gather(self._read(read), self._budgets(repository))
+        figures, rate_limits = await asyncio.gather(self._read(read), self._rate_limits(repository))
         return await self._page(
             "activity.html",
             repository=repository,
-            budgets=budgets,
+            rate_limits=rate_limits,
             absent=await unavailable(self._services, repository),
             history_limit=self._services.environment.usher_history_limit,
             **figures,
         )
 
-    async def _budgets(self, repository: Repository) -> dict[str, _Budget]:
+    async def _rate_limits(self, repository: StoredRepository) -> dict[str, _RateLimit]:
         """From GitHub, which counts every process's requests and charges nothing for this one."""
         if repository.installation_id:
             with suppress(TimeoutError, GitHubException, Unavailable, Uninstalled, Later, KeyError, ValueError):
                 async with asyncio.timeout(SECONDS_FOR_GITHUB):
                     reply = await self._services.github.installation(repository.installation_id).getitem("/rate_limit")
                 kinds = {"REST": "core", "GraphQL": "graphql"}
-                return {k: msgspec.convert(reply["resources"][v], _Budget, strict=False) for k, v in kinds.items()}
+                return {k: msgspec.convert(reply["resources"][v], _RateLimit, strict=False) for k, v in kinds.items()}
         return {}
 
-    async def _backtest(self, request: web.Request, repository: Repository) -> web.Response:
+    async def _backtest(self, request: web.Request, repository: StoredRepository) -> web.Response:
         made = await self._backtests.of(repository)
         return await self._page("backtest.html", repository=repository, made=made, last_ranked=LAST_RANKED)
 
-    async def _try(self, request: web.Request, repository: Repository) -> web.Response:
+    async def _try(self, request: web.Request, repository: StoredRepository) -> web.Response:
         form = await request.post()
         typed = {name: str(form.get(name, "")).strip() for name in ("paths", "title", "author")}
         ranked, refusal = None, ""

@@ -8,8 +8,8 @@ from aiohttp.typedefs import Handler
 
 from bot.clock import Clock
 from bot.environment import Environment
+from bot.pages.responses import is_same, message
 from bot.web.guesses import WINDOW, Guesses
-from bot.web.pages import message
 
 LARGEST_FORM = 1_000_000  # bytes
 _COOKIE = "usher_known"
@@ -66,10 +66,6 @@ class Guard:
         if not is_same(token, self.form_token):
             return message(403, "That form did not come from this dashboard", "Reload the page, and send it again.")
         return None
-
-
-def is_same(given: str, secret: str) -> bool:
-    return given.isascii() and hmac.compare_digest(given, secret)
 
 
 def _password_in(authorization: str) -> bytes | None:

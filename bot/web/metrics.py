@@ -8,7 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from bot.dispatch.services import Services
+from bot.jobs.services import Services
 from bot.store import overview
 from bot.store.database import DatabaseDown
 

@@ -1,20 +1,16 @@
-"""The server's routes, and listening."""
+"""The server's routes."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from functools import partial
 
 from aiohttp import web
 
-from bot.dispatch.services import Services
+from bot.jobs.services import Services
 from bot.store.database import DatabaseDown
 from bot.store.sql import run
 from bot.web.dashboard import Dashboard
 from bot.web.guard import LARGEST_FORM
 from bot.web.uploads import Uploads
 from bot.web.webhook import receive
-
-LOOPBACK = "127.0.0.1"
 
 
 def make_app(services: Services) -> web.Application:
@@ -24,18 +20,6 @@ def make_app(services: Services) -> web.Application:
     app.router.add_get("/readyz", partial(_ready, services))
     Dashboard(services).add_to(app)
     return app
-
-
-@asynccontextmanager
-async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
-    """Gives the address, since port 0 stands for any that is free."""
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, host, port).start()
-        yield f"http://{host}:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
 
 
 async def _alive(request: web.Request) -> web.Response:

@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from bot.dispatch.config import Source, load_config
+from bot.config.loading import Source, load_config
+from bot.config.policy import Ignore, Reviewers
 from bot.dispatch.markup import code
-from bot.dispatch.policy import Ignore, Reviewers
-from bot.dispatch.services import Services
 from bot.errors import BadInput
 from bot.github.remote import MOST_FILES
-from bot.ranking.choice import choose, eligible
+from bot.jobs.services import Services
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
-from bot.ranking.reasons import explain
+from bot.reviewers.choice import choose, eligible
+from bot.reviewers.reasons import explain
 from bot.store import preferences
 from bot.store.preferences import AWAY_UNTIL, OPTED_OUT
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from bot.text.references import numbers_in
 
 MOST_SHOWN = 8
@@ -35,7 +35,7 @@ def typed_paths(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, lines)))
 
 
-async def unavailable(services: Services, repository: Repository) -> dict[int, str]:
+async def unavailable(services: Services, repository: StoredRepository) -> dict[int, str]:
     """By account id, why each of these people is not pinged now."""
     said = await services.database.read_much(preferences.named, repository.account_id, [AWAY_UNTIL, OPTED_OUT])
     binding = [each for each in said if each.rules_out_pings(services.clock.now())]
@@ -44,7 +44,7 @@ async def unavailable(services: Services, repository: Repository) -> dict[int, s
 
 
 async def try_out(
-    services: Services, repository: Repository, paths: list[str], title: str, author: str
+    services: Services, repository: StoredRepository, paths: list[str], title: str, author: str
 ) -> list[Ranked]:
     if not paths and not title:
         raise BadInput("Give some paths, a title, or both.")

@@ -8,8 +8,8 @@ import msgspec
 import structlog
 from aiohttp import web
 
-from bot.dispatch.intake import accept
-from bot.dispatch.services import Services
+from bot.jobs.intake import accept
+from bot.jobs.services import Services
 from bot.metrics import DELIVERIES
 from bot.store.database import DatabaseDown
 from bot.web.uploads import TooLarge, Uploads

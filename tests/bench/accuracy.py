@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+from bot.evaluation.backtest import backtest
+from bot.evaluation.datasets import datasets
+from bot.evaluation.training import fit
 from bot.history.jsonl import read_history
-from bot.ranking.backtest import backtest
-from bot.ranking.lessons import lessons
 from bot.ranking.network import decode_weights, encode_weights
-from bot.ranking.training import fit
 
 COLUMNS = ("top1", "top3", "top5", "mrr", "rival", "mrr/rival", "hit", "names", "load", "raw hit", "raw load")
 
@@ -23,13 +23,13 @@ def main(shared, packaged):
     baselines = json.loads((shared / "yardstick" / "baselines.json").read_text())
     paths = {path.name.split(".")[0]: path for path in sorted((shared / "histories").glob("*.jsonl.gz"))}
     histories = {name: read_history(path) for name, path in paths.items()}
-    material = [] if packaged else list(lessons(histories))
+    material = [] if packaged else list(datasets(histories))
     print("rival: the best baseline's MRR. load: the most pinged person's share of pings over their share of reviews.")
     print("raw: without spreading the load.")
     print(f"{'':10}", *(f"{column:>9}" for column in COLUMNS))
     rows, bands = [], []
     for name, changes in histories.items():
-        others = [lesson for lesson in material if name not in lesson.sources]
+        others = [dataset for dataset in material if name not in dataset.sources]
         result = backtest(changes, weights=None if packaged else decode_weights(encode_weights(fit(others))))
         figures = scorer["figures"](scorer["read_history"](paths[name]), dict(result.predictions))
         rival = max(baseline["mrr"] for baseline in baselines[name].values())

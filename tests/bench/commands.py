@@ -9,8 +9,8 @@ from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.github.offline.github import PERSONAL_TOKEN
 from bot.history.jsonl import write_history
+from bot.offline.github.api import PERSONAL_TOKEN
 from tests.bench.made_up_clone import USHER, clock_seconds
 from tests.bench.traffic import FullPayloads, kafka
 from tests.processes import deployment

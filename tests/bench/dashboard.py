@@ -11,11 +11,11 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bot.github.offline.webhooks import about_pull
-from bot.replay.made_up import CONTRIBUTORS, made_up_history
+from bot.offline.github.webhooks import about_pull
+from bot.offline.made_up import CONTRIBUTORS, made_up_history
 from bot.store import changes, repositories, threads
 from bot.store.database import open_database
-from bot.store.repositories import Progress, Repository
+from bot.store.repositories import Progress, StoredRepository
 from bot.store.threads import Ask, StoredThread
 from tests.processes import deployment
 from tests.web.visiting import PASSWORD, basic
@@ -30,7 +30,7 @@ def fill(connection, github, repository_count, merges, pulls):
         made, part = github.add_repository(f"made-up/project-{place}"), 100 if place else 1
         owners = {"installation_id": made.installation.id, "account_id": made.owner.id}
         known = {"full_name": made.full_name, "private": False, "since": now, "progress": Progress(caught_up_to=now)}
-        repositories.add(connection, Repository(id=made.id, **owners, **known))
+        repositories.add(connection, StoredRepository(id=made.id, **owners, **known))
         changes.save(connection, made.id, made_up_history(merges // part, now), from_github=True)
         for number in range(1, pulls // part + 1):
             why = {

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.history.git_clone import Clone
-from bot.history.git_log import log_command
+from bot.history.git.clone import Clone
+from bot.history.git.log import log_command
 from bot.history.jsonl import read_history
 from tests.bench.made_up_clone import USHER, clock_seconds, rebuild
 

@@ -14,13 +14,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from msgspec.structs import replace
 
+from bot.evaluation.backtest import backtest
 from bot.history.jsonl import read_history, write_history
-from bot.ranking.backtest import backtest
-from bot.ranking.choice import choose, eligible
 from bot.ranking.experience import Experience
 from bot.ranking.model import rank
 from bot.ranking.proposal import as_opened
-from bot.ranking.reasons import explain
+from bot.reviewers.choice import choose, eligible
+from bot.reviewers.reasons import explain
 from tests.bench.made_up_clone import USHER, cpu_seconds
 
 ASKED = 1000

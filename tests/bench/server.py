@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 
 import uvloop
 
-from bot.github.offline.repository_routes import routes
-from bot.github.offline.webhooks import comment_json
+from bot.offline.github.repository_routes import routes
+from bot.offline.github.webhooks import comment_json
 from tests.bench.traffic import FullPayloads, http_request, kafka, megabytes, send_all
 from tests.processes import deployment, until
 

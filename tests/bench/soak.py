@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import uvloop
 from msgspec.structs import replace
 
-from bot.github.offline.model import Review
-from bot.github.offline.webhooks import about_comment, about_pull
+from bot.offline.github.model import Review
+from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import changes, inbox, repositories
 from bot.store.database import open_database
 from tests.bench.traffic import http_request, kafka, megabytes, send_all
@@ -34,7 +34,9 @@ def seed(deployed, history):
         github.open_pull(made, None, number=CHANGES, closed=True)
         place = {"id": made.id, "installation_id": made.installation.id, "account_id": made.owner.id}
         progress = repositories.Progress(caught_up_to=now)
-        row = repositories.Repository(**place, full_name=made.full_name, private=False, since=now, progress=progress)
+        row = repositories.StoredRepository(
+            **place, full_name=made.full_name, private=False, since=now, progress=progress
+        )
         database.transact(repositories.add, row)
         database.transact(changes.save, made.id, history, from_github=True)
     database.engine.dispose()

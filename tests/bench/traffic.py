@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from bot.github.offline.webhooks import pull_json, repository_json
 from bot.history.jsonl import read_history
+from bot.offline.github.webhooks import pull_json, repository_json
 
 
 def kafka(shared, count, now):

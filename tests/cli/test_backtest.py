@@ -5,9 +5,9 @@ import subprocess
 import pytest
 from msgspec.structs import replace
 
+from bot.evaluation.backtest import backtest
 from bot.history.jsonl import write_history
-from bot.ranking.backtest import backtest
-from bot.web.report import render_report
+from bot.pages.rendering import render
 from tests.history.clones import git
 from tests.ranking.made_up import change, project
 
@@ -87,7 +87,7 @@ def test_what_users_wrote_stays_text_in_the_report():
     markup = "<img>"
     changes = [replace(change(n, f"{markup}/a", [markup]), title=markup) for n in range(20)]
 
-    page = render_report(backtest(changes), markup)
+    page = render("report.html", result=backtest(changes), name=markup)
 
     assert markup not in page
     assert "<code>&lt;img&gt;/</code>" in page

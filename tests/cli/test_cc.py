@@ -11,7 +11,7 @@ from bot.history.jsonl import read_history, write_history
 from bot.store import changes, preferences, repositories
 from bot.store.database import open_database
 from bot.store.preferences import OPTED_OUT, Preference
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from tests.history.clones import git
 from tests.history.mail.letters import ANN, BOB, CYD, commit, learned, patch, reply
 from tests.world import START
@@ -113,7 +113,7 @@ def test_an_opt_out_in_the_database_holds_in_every_command_and_under_a_new_login
     history[1].ids = {bob: 5}
     database = open_database(f"sqlite:///{project / 'usher.db'}")
     database.migrate()
-    known = Repository(id=7, installation_id=1, account_id=2, full_name="a/b", private=False, since=START)
+    known = StoredRepository(id=7, installation_id=1, account_id=2, full_name="a/b", private=False, since=START)
     database.transact(repositories.add, known)
     database.transact(changes.save, 7, history, from_github=False)
     assert bob in usher(*command, "--repo", "a/b").stdout

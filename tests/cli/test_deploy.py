@@ -14,7 +14,7 @@ import msgspec
 import yaml
 
 from bot.environment import Environment
-from bot.github.offline.webhooks import about_pull
+from bot.offline.github.webhooks import about_pull
 from tests.postgres import free_port
 from tests.processes import deployment, until
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from bot.cli.doctor import examine
+from bot.admin.doctor import examine
 from bot.clock import Clock, ManualClock
 from bot.dispatch.feature import BASICS, needs_of
-from bot.github.offline.github import Attempt
-from bot.github.offline.webhooks import Delivery
+from bot.github.deliveries import Delivery
+from bot.offline.github.api import Attempt
 from bot.store.sql import run
 from handlers import FEATURES
 from tests.postgres import PASSWORD, postgres_url  # noqa: F401

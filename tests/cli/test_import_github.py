@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from bot.github.offline.github import PERSONAL_TOKEN
+from bot.offline.github.api import PERSONAL_TOKEN
 
 
 @pytest.fixture

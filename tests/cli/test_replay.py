@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.errors import BadInput
-from bot.github.offline.webhooks import about_pull
 from bot.history.jsonl import write_history
-from bot.replay.payloads import read_payload
-from bot.replay.player import Given, Player
-from bot.replay.recordings import read_recordings
+from bot.offline.github.webhooks import about_pull
+from bot.offline.replay.payloads import read_payload
+from bot.offline.replay.player import Given, Player
+from bot.offline.replay.recordings import read_recordings
 from bot.text.mentions import handles_in
 from handlers import FEATURES
 from tests.world import DOCS, PARSER, plain_history

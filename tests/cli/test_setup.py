@@ -12,17 +12,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.admin.manifest import checked_plan, permissions_for, web_address
+from bot.admin.setup import Setup
 from bot.clock import Clock
 from bot.dispatch.feature import BASICS, Need, needs_of
 from bot.environment import read_environment
 from bot.errors import BadInput
 from bot.github.hosts import api_of, site_of
-from bot.github.offline import site
-from bot.github.offline.github import OfflineGitHub
 from bot.github.transport import Unavailable, over_http
-from bot.web.manifest import checked_plan, permissions_for, web_address
-from bot.web.server import listening
-from bot.web.setup import Setup
+from bot.listening import listening
+from bot.offline.github import site
+from bot.offline.github.api import OfflineGitHub
 from handlers import FEATURES
 from tests.web.visiting import Page
 from tests.world import app_environment

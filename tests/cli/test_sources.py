@@ -1,9 +1,9 @@
 import pytest
 
-from bot.cli import cache
-from bot.cli.sources import load_experience, read_changes
 from bot.errors import BadInput
 from bot.history.jsonl import write_history
+from bot.local import cache
+from bot.local.sources import load_experience, read_changes
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
 from tests.history.clones import LIN, NOOR, Repository, git

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from bot.cli.checkout import read_files, repository_paths
-from bot.cli.local_config import Policy
-from bot.cli.recommend import ranking_time, recommend
-from bot.cli.sources import load_experience
-from bot.cli.stale_owners import stale_owners
 from bot.errors import BadInput
+from bot.local.checkout import read_files, repository_paths
+from bot.local.config import Policy
+from bot.local.recommend import ranking_time, recommend
+from bot.local.sources import load_experience
+from bot.local.stale_owners import stale_owners
 from bot.ranking.proposal import Proposal
 from tests.history.clones import ADA, LIN, NOOR, START, Repository, git
 

@@ -11,12 +11,12 @@ import graphql
 import pytest
 
 from bot.github import queries
-from bot.github.offline.graph import Answer
-from bot.github.offline.model import Check, Commit, Happened, Review, Run
-from bot.github.offline.webhooks import Delivery
+from bot.github.deliveries import Delivery
 from bot.history.jsonl import read_history
-from bot.replay.player import Given, Player
-from bot.replay.recordings import read_recordings
+from bot.offline.github.graph import Answer
+from bot.offline.github.model import Check, Commit, PullEvent, Review, Run
+from bot.offline.replay.player import Given, Player
+from bot.offline.replay.recordings import read_recordings
 from handlers import FEATURES
 
 SHARED = Path(os.environ["SHARED"])
@@ -124,7 +124,7 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
         pull.request(reviewer, world.clock.now())
     pull.withdraw(github.user("mei"), world.clock.now())
     pull.timeline += [
-        Happened(kind, pull.created_at, actor=pull.author)
+        PullEvent(kind, pull.created_at, actor=pull.author)
         for kind in ("ReadyForReviewEvent", "ReopenedEvent", "HeadRefForcePushedEvent")
     ]
     pull.reviews.append(Review(None, "COMMENTED", pull.head, world.clock.now()))

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from bot.evaluation.backtest import backtest
 from bot.history.jsonl import read_history
 from bot.history.mail.archives import read_file
 from bot.history.mail.patch import read_patch
 from bot.history.mail.series import Threads
-from bot.ranking.backtest import backtest
 from tests.history.mail.letters import digest_of, learned
 
 SHARED = Path(os.environ["SHARED"]).resolve()

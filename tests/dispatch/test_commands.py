@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.dispatch.invocations import MOST_IN_A_COMMENT, invocations_in
-from bot.github.offline.model import stamp
-from bot.github.offline.webhooks import about_comment, about_pull, user_json
+from bot.offline.github.model import stamp
+from bot.offline.github.webhooks import about_comment, about_pull, user_json
 from bot.store import preferences
 from tests.world import DOCS
 

@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.dispatch.config import BrokenConfig, Source, check, load_config, sections_of
-from bot.dispatch.policy import Reviewers
+from bot.config.loading import BrokenConfig, Source, check, load_config, sections_of
+from bot.config.policy import Reviewers
 from bot.dispatch.reference import json_schema, reference_page
 from bot.dispatch.settings import fields_of
 from handlers import FEATURES

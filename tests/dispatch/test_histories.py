@@ -1,4 +1,4 @@
-from bot.dispatch import histories
+from bot.jobs import histories
 from bot.store import erasing, repositories
 
 

@@ -7,8 +7,8 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.github.offline.model import Review
-from bot.github.offline.webhooks import about_comment, about_pull
+from bot.offline.github.model import Review
+from bot.offline.github.webhooks import about_comment, about_pull
 from tests.world import mentioned
 
 SECONDS_IN_FLIGHT = 1  # a write that arrives this soon after an acknowledgement was sent before it

@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager, closing, suppress
 
 import pytest
 
-from bot.github.offline.github import OfflineGitHub
-from bot.github.offline.webhooks import about_pull
+from bot.offline.github.api import OfflineGitHub
+from bot.offline.github.webhooks import about_pull
 from bot.store import inbox
 from bot.store.sql import run
 from tests.faults.changes_of_mind import ChangesOfMind

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from bot.github.offline.webhooks import about_pull
+from bot.offline.github.webhooks import about_pull
 from tests.postgres import postgres  # noqa: F401
 from tests.processes import deployment, until
 

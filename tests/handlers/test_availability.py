@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github.offline.webhooks import about_comment
+from bot.offline.github.webhooks import about_comment
 from tests.world import DOCS
 
 

@@ -1,6 +1,6 @@
 from bot.dispatch import sticky
-from bot.github.offline.model import Check
-from bot.github.offline.webhooks import about_repository
+from bot.offline.github.model import Check
+from bot.offline.github.webhooks import about_repository
 
 
 async def report(world, sha, check):

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.github.offline.model import Check, Commit, Review, Run, stamp
-from bot.github.offline.webhooks import about_comment, about_pull, user_json
+from bot.offline.github.model import Check, Commit, Review, Run, stamp
+from bot.offline.github.webhooks import about_comment, about_pull, user_json
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github.offline.model import Happened
+from bot.offline.github.model import PullEvent
 from bot.text.mentions import handles_in
 
 
@@ -109,7 +109,7 @@ async def test_a_machines_comments_pushes_and_reviews_are_not_activity(world, lo
     await world.advance(days=6)
     await world.say(pull, login, "Coverage fell.\ncc @noor")
     await world.push(pull, by=login)
-    pull.timeline.append(Happened("HeadRefForcePushedEvent", world.clock.now(), actor=machine))
+    pull.timeline.append(PullEvent("HeadRefForcePushedEvent", world.clock.now(), actor=machine))
     await world.review(pull, login)
     await world.advance(days=2)
     assert (reminded(world, pull), pull.requested) == ([["ada", "lin"]], [])

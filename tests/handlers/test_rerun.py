@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from bot.github.offline.model import Run
-from bot.github.offline.webhooks import about_comment
+from bot.offline.github.model import Run
+from bot.offline.github.webhooks import about_comment
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 
 from bot.dispatch import sticky
-from bot.github.offline.model import Commit
-from bot.github.offline.webhooks import about_pull
 from bot.history.change import Change
-from bot.replay.made_up import AREAS, made_up_history
+from bot.offline.github.model import Commit
+from bot.offline.github.webhooks import about_pull
+from bot.offline.made_up import AREAS, made_up_history
 from bot.store import changes
 from tests.world import DOCS, PARSER, requested
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.dispatch.sticky import FOOTER
-from bot.github.offline.webhooks import about_pull
+from bot.offline.github.webhooks import about_pull
 from tests.world import PARSER
 
 

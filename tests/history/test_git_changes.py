@@ -1,9 +1,9 @@
 import pytest
 
-from bot.cli.git_source import read_clone
 from bot.errors import BadInput
-from bot.history.git_changes import FIRST_MADE_UP_NUMBER
-from bot.history.git_clone import Clone
+from bot.history.git.changes import FIRST_MADE_UP_NUMBER
+from bot.history.git.clone import Clone
+from bot.local.clone_history import read_clone
 from tests.history.clones import ADA, GITHUB, LIN, NOOR, START, Repository, git
 
 BORS = "bors <bors@x.example>"

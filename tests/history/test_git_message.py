@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.history.git_message import read_message
+from bot.history.git.message import read_message
 
 FORMATS = {
     "GitHub merge": ("Merge pull request #12 from ada/fix\n\nFix it", 12, []),

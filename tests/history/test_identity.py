@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bot.history.identity import Contact, People
+from bot.history.identity import Contact, Identities
 from bot.history.trailers import parse_contacts
 
 
@@ -11,7 +11,7 @@ def contacts(*written):
 
 
 def names(*written, mailmap=""):
-    return list(map(People(contacts(*written), mailmap).name, contacts(*written)))
+    return list(map(Identities(contacts(*written), mailmap).name, contacts(*written)))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_noreply_address_gives_the_latest_login_and_the_id_but_no_address_to_m
     seen = contacts(
         "Jan Doe <j@x.example>", "Jan Doe <7+old@users.noreply.github.com>", "J <7+JD@users.noreply.github.com>"
     )
-    people = People(seen)
+    people = Identities(seen)
     assert (people.names(seen), people.ids, people.addresses) == (["jd"], {"jd": 7}, {"jd": "Jan Doe <j@x.example>"})
 
 
@@ -80,6 +80,6 @@ parts = ["Ann Lee", "Lee, Ann", "ann", "", "\x1b", "a@x.example", "ann@y.example
 @given(st.lists(st.builds(Contact, *[st.sampled_from(parts) | st.text(max_size=5)] * 2)), st.text())
 @example([Contact("", "a@\x1b")], "")
 def test_any_sightings_give_printable_names_and_real_addresses(seen, mailmap):
-    people = People(seen, mailmap)
+    people = Identities(seen, mailmap)
     assert all(name.isprintable() for name in people.names(seen))
     assert not any("noreply.github.com>" in mailbox for mailbox in people.addresses.values())

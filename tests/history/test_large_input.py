@@ -10,13 +10,13 @@ import pytest
 
 from bot.errors import BadInput
 from bot.history import jsonl
-from bot.history.git_message import read_message
+from bot.history.git.message import read_message
 from bot.history.mail import inbox, message
 from bot.history.mail import patch as patch_module
 from bot.history.mail.archives import read_archive
 from bot.history.mail.patch import read_patch
+from bot.offline.replay.recordings import read_recordings
 from bot.owners.gcc import read_roster
-from bot.replay.recordings import read_recordings
 from tests.history.mail.letters import commit, diff, letter, mail, mbox, patch
 
 CHANGE = {"number": 1, "created_at": "2020-03-19T17:28:00Z", "merged_at": "2020-03-20T08:10:00Z"}

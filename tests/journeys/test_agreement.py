@@ -8,7 +8,7 @@ import pytest
 
 from bot.history.change import Change
 from bot.history.jsonl import write_history
-from bot.replay.made_up import made_up_history
+from bot.offline.made_up import made_up_history
 from bot.store import threads
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bot.dispatch.commands import ANSWERS_TO_AN_OUTSIDER
-from bot.github.offline.webhooks import about_comment, about_pull
+from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import pacing
 from bot.store.pacing import Priority
 from handlers.reminders import REMINDERS

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.dispatch.upkeep import start_upkeep
-from bot.github.offline.webhooks import about_installation, about_pull, about_repository
+from bot.jobs.upkeep import start_upkeep
+from bot.offline.github.webhooks import about_installation, about_pull, about_repository
 from bot.store import changes, erasing, repositories, threads
 
 

@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from bot.github.offline.webhooks import Delivery, about_pull
+from bot.github.deliveries import Delivery
+from bot.offline.github.webhooks import about_pull
 from bot.store import inbox
 from bot.web import uploads
 

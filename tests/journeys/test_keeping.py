@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from bot.dispatch.upkeep import start_upkeep
-from bot.github.offline.webhooks import about_repository
+from bot.jobs.upkeep import start_upkeep
+from bot.offline.github.webhooks import about_repository
 from bot.store import erasing, preferences
 from bot.store.database import open_database
 

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from bot.github.offline.model import Review
-from bot.github.offline.webhooks import about_installation, about_pull
+from bot.offline.github.model import Review
+from bot.offline.github.webhooks import about_installation, about_pull
 from bot.store import changes
 
 

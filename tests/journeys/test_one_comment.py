@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from bot.dispatch.feature import Feature
-from bot.github.offline.webhooks import about_comment, about_pull
+from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import inbox
 from tests.world import DOCS
 

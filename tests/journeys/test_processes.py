@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from bot.github.offline.model import Review
-from bot.github.offline.webhooks import about_comment, about_pull
+from bot.offline.github.model import Review
+from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import changes, inbox
 from tests.postgres import PASSWORD, postgres  # noqa: F401
 from tests.processes import deployment, until

@@ -8,15 +8,15 @@ from datetime import timedelta
 
 import pytest
 
-from bot.dispatch import redelivery
 from bot.dispatch.pipeline import run_thread
-from bot.dispatch.services import thread_key
-from bot.dispatch.upkeep import keep_up, start_upkeep
 from bot.errors import Later
 from bot.github.app import GitHubApp, jwt_signer
-from bot.github.offline.github import Attempt
-from bot.github.offline.webhooks import about_pull, about_repository
 from bot.github.payloads import Payload, decode_payload
+from bot.jobs import redelivery
+from bot.jobs.services import thread_key
+from bot.jobs.upkeep import keep_up, start_upkeep
+from bot.offline.github.api import Attempt
+from bot.offline.github.webhooks import about_pull, about_repository
 from bot.store import changes, inbox
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github.offline.webhooks import about_comment, about_pull
+from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import preferences, threads
 from tests.world import DOCS, requested
 

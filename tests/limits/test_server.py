@@ -9,9 +9,10 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from bot.github.offline.github import Attempt
-from bot.github.offline.model import Check, Review
-from bot.github.offline.webhooks import Delivery, about_comment, about_pull
+from bot.github.deliveries import Delivery
+from bot.offline.github.api import Attempt
+from bot.offline.github.model import Check, Review
+from bot.offline.github.webhooks import about_comment, about_pull
 from tests.limits.capped import GB
 from tests.processes import deployment, until
 from tests.web.visiting import PASSWORD, basic

@@ -1,8 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from bot.ranking.backtest import backtest
-from bot.ranking.sole_reviewers import SoleReviewer, sole_reviewers
+from bot.evaluation.backtest import backtest
+from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
 from tests.ranking.made_up import change, day, project
 
 PROJECT = project(120)

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.ranking.choice import Load, choose, eligible, recent_reviews
 from bot.ranking.experience import Experience
 from bot.ranking.model import Candidate
+from bot.reviewers.choice import Load, choose, eligible, recent_reviews
 from tests.ranking.made_up import change, day, project, proposal
 
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.history.change import Change
-from bot.ranking.choice import choose, eligible, is_weak
 from bot.ranking.experience import Experience
 from bot.ranking.model import rank
 from bot.ranking.proposal import as_opened
-from bot.ranking.reasons import explain
+from bot.reviewers.choice import choose, eligible, is_weak
+from bot.reviewers.reasons import explain
 from tests.ranking.made_up import AREAS, chances, change, first, project, proposal
 
 PROJECT = project()

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from bot.ranking.experience import Experience
-from bot.ranking.reasons import explain
+from bot.reviewers.reasons import explain
 from tests.ranking.made_up import AREAS, change, project, proposal
 
 

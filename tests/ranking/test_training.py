@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from bot.ranking.lessons import lessons
+from bot.evaluation.datasets import datasets
+from bot.evaluation.training import first_weights, gradient
 from bot.ranking.network import forward
 from bot.ranking.signals import Signals
-from bot.ranking.training import first_weights, gradient
 from tests.ranking.made_up import project
 
 
 def test_the_gradient_is_the_slope_of_the_loss():
-    lesson = next(lessons({"made-up": project(30)}))
-    signals, reviewed = Signals(*(table.astype(float) for table in lesson.signals)), lesson.reviewed.copy()
+    dataset = next(datasets({"made-up": project(30)}))
+    signals, reviewed = Signals(*(table.astype(float) for table in dataset.signals)), dataset.reviewed.copy()
     reviewed[10:20, 0, 0] = True
     random = np.random.default_rng(1)
     weights = {name: t + random.normal(0, 0.03, t.shape) for name, t in first_weights(signals, random).items()}
@@ -31,7 +31,7 @@ def test_the_gradient_is_the_slope_of_the_loss():
 
 
 def test_a_variant_names_every_history_that_it_draws_on_so_that_one_can_be_held_out():
-    made = list(lessons({name: project(12, seed) for seed, name in enumerate("abcd")}))
+    made = list(datasets({name: project(12, seed) for seed, name in enumerate("abcd")}))
 
-    assert ["".join(lesson.sources) for lesson in made if lesson.is_real] == list("abcd")
-    assert sum(lesson.sources == set("abcd") for lesson in made) == 2
+    assert ["".join(dataset.sources) for dataset in made if dataset.is_real] == list("abcd")
+    assert sum(dataset.sources == set("abcd") for dataset in made) == 2

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.history.change import Change
+from bot.records.memory import Ask
 from bot.store import changes, erasing, inbox, pacing, preferences, repositories, threads
 from bot.store.database import open_database
-from bot.store.memory import Ask
 from bot.store.preferences import OPTED_OUT, Preference
-from bot.store.repositories import Repository
+from bot.store.repositories import StoredRepository
 from bot.store.sql import run
 from bot.store.threads import StoredThread
 from tests.store.shifts import job
@@ -25,7 +25,7 @@ BIG = 2**63 - 1
 
 def repository(**details):
     usual = {"id": 7, "installation_id": 1, "account_id": 2, "full_name": "made-up/lantern", "private": False}
-    return Repository(**usual | {"since": START} | details)
+    return StoredRepository(**usual | {"since": START} | details)
 
 
 def change(number, **details):

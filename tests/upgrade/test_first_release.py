@@ -14,8 +14,8 @@ import alembic.config
 import psycopg
 import pytest
 
-from bot.dispatch.upkeep import start_upkeep
-from bot.github.offline.webhooks import about_pull
+from bot.jobs.upkeep import start_upkeep
+from bot.offline.github.webhooks import about_pull
 from bot.store import changes, inbox, preferences, schema, threads
 from bot.store.database import open_database
 from tests.postgres import postgres_url  # noqa: F401

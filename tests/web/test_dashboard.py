@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import OperationalError
 
-from bot.github.offline.webhooks import about_installation
+from bot.offline.github.webhooks import about_installation
+from bot.pages.rendering import with_code_spans
 from bot.store import erasing, inbox, repositories
 from bot.store.repositories import Progress
 from bot.web import backtests, dashboard
-from bot.web.pages import with_code_spans
 from bot.web.trial import typed_paths
 from tests.processes import until
 from tests.world import DOCS

@@ -2,8 +2,8 @@ import re
 
 from aiohttp import web
 
+from bot.listening import listening
 from bot.store import inbox
-from bot.web.server import listening
 from tests.processes import deployment, until
 from tests.web.visiting import MARKUP
 

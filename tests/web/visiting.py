@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from bot.github.offline.webhooks import about_pull
+from bot.offline.github.webhooks import about_pull
 from bot.store import inbox
 from tests.world import World
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from bot.history.identity import Contact
 from bot.history.mail.gitbox import Notice, parse_notice
 from bot.history.mail.message import Mail
-from bot.history.mail.posts import Post, post_of
+from bot.history.mail.posts import ListMessage, post_of
 from bot.history.mail.pulls import repository_key
 
 
@@ -16,7 +16,7 @@ class Digest:
         self.read = 0
         self.skipped: Counter[str] = Counter()
         self.notices: dict[str, list[Notice]] = defaultdict(list)
-        self.posts: list[Post] = []
+        self.posts: list[ListMessage] = []
         self._known_as = known_as
         self._seen: set[int] = set()
         self._last_time: datetime | None = None

@@ -26,7 +26,7 @@ class Verdict(Enum):
     APPLIED = auto()
 
 
-class Post(msgspec.Struct, kw_only=True, gc=False):
+class ListMessage(msgspec.Struct, kw_only=True, gc=False):
     id: str
     ancestors: tuple[str, ...]
     at: datetime
@@ -42,14 +42,14 @@ class Post(msgspec.Struct, kw_only=True, gc=False):
     parts: Collection[int] = ()  # of the series, where an approval names them
 
 
-def post_of(mail: Mail, at: datetime) -> Post:
+def post_of(mail: Mail, at: datetime) -> ListMessage:
     patch, subject = patch_in(mail), parse_subject(mail.header("subject"))
     # A patch's own trailers stand in its message; a reviewer's may follow the diff that they suggest.
     is_answer = subject.is_reply or (bool(mail.ancestors) and not patch.files and subject.part != 0)
     words = own_words(mail.text or "" if is_answer else patch.message)
     tags = trailers(words)
     ancestors = mail.ancestors[: _MOST_ANCESTORS - 2] + mail.ancestors[_MOST_ANCESTORS - 2 :][-2:]
-    post = Post(
+    post = ListMessage(
         id=intern(mail.id),
         ancestors=tuple(map(intern, ancestors)),
         at=at,

@@ -6,8 +6,8 @@ from datetime import datetime
 from hashlib import sha256
 
 from bot.history.change import Change
-from bot.history.identity import Contact, People
-from bot.history.mail.posts import Post, Verdict
+from bot.history.identity import Contact, Identities
+from bot.history.mail.posts import ListMessage, Verdict
 from bot.history.mail.revisions import Lineage, Lineages
 from bot.history.mail.series import Threads
 
@@ -16,12 +16,12 @@ FIRST_PATCH_NUMBER = 2**52
 _SHORT_SERIES = 5
 
 
-def reviewed_patches(posts: list[Post], mailmap: str, skipped: Counter[str]) -> list[Change]:
+def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[str]) -> list[Change]:
     """Counts in `skipped` whatever teaches nothing."""
-    people = People(_sightings(posts), mailmap)
+    people = Identities(_sightings(posts), mailmap)
     threads = Threads(posts)
     lineages = Lineages(threads, people)
-    replies: dict[Lineage, list[Post]] = defaultdict(list)
+    replies: dict[Lineage, list[ListMessage]] = defaultdict(list)
     for reply in threads.replies:
         addressed = lineages.addressed_by(reply)
         if reply.verdict is Verdict.REVIEW and len(addressed) > _SHORT_SERIES:
@@ -38,7 +38,7 @@ def reviewed_patches(posts: list[Post], mailmap: str, skipped: Counter[str]) -> 
     return changes
 
 
-def _change(lineage: Lineage, replies: list[Post], people: People) -> Change | None:
+def _change(lineage: Lineage, replies: list[ListMessage], people: Identities) -> Change | None:
     own = set(people.names(who for post in lineage.revisions for who in (post.author, post.sender)))
     reviewed: dict[str, datetime] = {}
     commenters: list[Contact] = []
@@ -86,7 +86,7 @@ def _change(lineage: Lineage, replies: list[Post], people: People) -> Change | N
     return change
 
 
-def _sightings(posts: list[Post]) -> Iterator[Contact]:
+def _sightings(posts: list[ListMessage]) -> Iterator[Contact]:
     """Senders come last, so that a person's address is the one that they last wrote from, and not someone's typo."""
     in_order = sorted(posts, key=lambda post: (post.at, post.id))
     for post in in_order:

@@ -5,8 +5,8 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from bot.history.identity import People
-from bot.history.mail.posts import Post
+from bot.history.identity import Identities
+from bot.history.mail.posts import ListMessage
 from bot.history.mail.series import Series, Threads
 
 _USUAL_PAUSE, _LONGEST_PAUSE = timedelta(days=60), timedelta(days=365)  # between revisions
@@ -21,7 +21,7 @@ class Lineage:
     author: str | None
     series: Series  # the latest to hold it
     opened: datetime
-    revisions: list[Post] = field(default_factory=list)
+    revisions: list[ListMessage] = field(default_factory=list)
 
     @property
     def files(self) -> list[str]:
@@ -30,7 +30,7 @@ class Lineage:
 
 
 class Lineages:
-    def __init__(self, threads: Threads, people: People) -> None:
+    def __init__(self, threads: Threads, people: Identities) -> None:
         self.all: list[Lineage] = []
         self._threads, self._people = threads, people
         self._of_patch: dict[int, Lineage] = {}  # by the post's identity, as message ids can repeat
@@ -42,7 +42,7 @@ class Lineages:
             if not series.first.subject.needs_no_review:
                 self._follow(series)
 
-    def addressed_by(self, reply: Post) -> list[Lineage]:
+    def addressed_by(self, reply: ListMessage) -> list[Lineage]:
         """A reply to a cover letter is about every patch, and any approval can name the parts that it means."""
         parent = self._threads.answered_by(reply) or self._by_subject(reply)
         if parent is None:
@@ -53,7 +53,7 @@ class Lineages:
         meant = (named or patches) if is_cover else [parent, *named]
         return list(dict.fromkeys(self._of_patch[id(patch)] for patch in meant if id(patch) in self._of_patch))
 
-    def _by_subject(self, reply: Post) -> Post | None:
+    def _by_subject(self, reply: ListMessage) -> ListMessage | None:
         """For a reply that lost its threading, or answers a revision that the archive lacks."""
         if reply.subject.needs_no_review or not (reply.subject.is_reply or reply.subject.is_ping):
             return None
@@ -98,14 +98,14 @@ class Lineages:
             if len(lineage.revisions) == 1:
                 lineage.opened = self._opened[series]
 
-    def _with_same_title(self, patch: Post, series: Series) -> Lineage | None:
+    def _with_same_title(self, patch: ListMessage, series: Series) -> Lineage | None:
         for lineage in reversed(self._by_title.get(patch.subject.key, [])[-_PATCHES_REMEMBERED:]):
             is_theirs = lineage.author == self._people.name(patch.author)
             if (is_theirs or series.revision > 1) and _could_continue(lineage, patch, series, is_theirs):
                 return lineage
         return None
 
-    def _most_alike(self, patch: Post, series: Series, earlier: set[Series]) -> Lineage | None:
+    def _most_alike(self, patch: ListMessage, series: Series, earlier: set[Series]) -> Lineage | None:
         if series.revision == 1:
             return None
         words = _words(patch)
@@ -119,13 +119,13 @@ class Lineages:
                     best, widest_margin = lineage, margin
         return best
 
-    def _begin(self, patch: Post, series: Series) -> Lineage:
+    def _begin(self, patch: ListMessage, series: Series) -> Lineage:
         lineage = Lineage(self._people.name(patch.author), series, patch.at)
         self.all.append(lineage)
         self._by_author[lineage.author].append(lineage)
         return lineage
 
-    def _extend(self, lineage: Lineage, patch: Post, series: Series) -> None:
+    def _extend(self, lineage: Lineage, patch: ListMessage, series: Series) -> None:
         if all(post.subject.key != patch.subject.key for post in lineage.revisions[-1:]):
             self._by_title[patch.subject.key].append(lineage)
         lineage.revisions.append(patch)
@@ -133,7 +133,7 @@ class Lineages:
         self._of_patch[id(patch)] = lineage
 
 
-def _could_continue(lineage: Lineage, patch: Post, series: Series, is_likely: bool) -> bool:
+def _could_continue(lineage: Lineage, patch: ListMessage, series: Series, is_likely: bool) -> bool:
     """Titles such as "Fix typo" recur, so it takes a file in common too, unless the revision number says so."""
     last = lineage.revisions[-1]
     if lineage.series is series or patch.at - last.at > _LONGEST_PAUSE:
@@ -143,6 +143,6 @@ def _could_continue(lineage: Lineage, patch: Post, series: Series, is_likely: bo
     return not set(last.files).isdisjoint(patch.files)
 
 
-def _words(patch: Post) -> set[str]:
+def _words(patch: ListMessage) -> set[str]:
     """Without the `subsystem:` prefix, which unrelated patches share."""
     return set(re.findall(r"[^\W_]+", patch.subject.title.rpartition(": ")[2].lower()))

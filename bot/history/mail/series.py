@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from bot.history.identity import Contact
-from bot.history.mail.posts import Post
+from bot.history.mail.posts import ListMessage
 
 _ONE_SITTING = timedelta(minutes=30)
 _LONGEST_THREAD = 200
@@ -15,15 +15,15 @@ _LONGEST_THREAD = 200
 class Series:
     """One posting. A lone patch is a series of one."""
 
-    first: Post  # the cover letter, if there is one
-    patches: list[Post] = field(default_factory=list)
+    first: ListMessage  # the cover letter, if there is one
+    patches: list[ListMessage] = field(default_factory=list)
     parts: set[int | None] = field(default_factory=set)
 
     @property
     def revision(self) -> int:
         return self.first.subject.revision or 1
 
-    def takes(self, post: Post) -> bool:
+    def takes(self, post: ListMessage) -> bool:
         ours, theirs = self.first.subject, post.subject
         if theirs.revision not in (None, self.revision) or (theirs.part in self.parts and theirs.part is not None):
             return False
@@ -33,9 +33,9 @@ class Series:
 
 
 class Threads:
-    def __init__(self, posts: list[Post]) -> None:
+    def __init__(self, posts: list[ListMessage]) -> None:
         self.series: list[Series] = []
-        self.replies: list[Post] = []
+        self.replies: list[ListMessage] = []
         self.series_of: dict[str, Series] = {}  # by the message id of a patch or cover letter
         self._posts = {post.id: post for post in reversed(posts)}
         self._latest: dict[tuple[Contact, int | None], Series] = {}
@@ -55,11 +55,11 @@ class Threads:
             else:
                 self.replies.append(post)
 
-    def answered_by(self, post: Post) -> Post | None:
+    def answered_by(self, post: ListMessage) -> ListMessage | None:
         """The nearest patch or cover letter above a post."""
         return next((above for above in self._above(post) if above.id in self.series_of), None)
 
-    def _above(self, post: Post) -> Iterator[Post]:
+    def _above(self, post: ListMessage) -> Iterator[ListMessage]:
         """Steps over mail that the archive lacks. Bounded, since headers can form a loop."""
         for _ in range(_LONGEST_THREAD):
             parent = next(filter(None, map(self._posts.get, post.ancestors)), None)
@@ -67,42 +67,42 @@ class Threads:
                 return
             yield (post := parent)
 
-    def _introduction(self, patch: Post) -> Post | None:
+    def _introduction(self, patch: ListMessage) -> ListMessage | None:
         """A cover letter that does not say so: the sender's own mail of a moment before, with no diff."""
         parent = next(self._above(patch), None)
         if parent and parent.sender == patch.sender and abs(patch.at - parent.at) < _ONE_SITTING:
             return None if parent.has_diff or parent.subject.is_reply or parent.subject.part else parent
         return None
 
-    def _is_cover(self, post: Post) -> bool:
+    def _is_cover(self, post: ListMessage) -> bool:
         if post.id in self._introductions:
             return True
         return post.subject.part == 0 and not post.subject.is_reply and not self._repeats_parent(post)
 
-    def _is_patch(self, post: Post) -> bool:
+    def _is_patch(self, post: ListMessage) -> bool:
         if post.subject.is_reply:
             return post.is_whole_patch and not self.answered_by(post) and post.subject.key not in self._titles
         is_announced = post.subject.says_patch and not post.subject.is_ping
         return (post.has_diff or is_announced) and not self._repeats_parent(post)
 
-    def _repeats_parent(self, post: Post) -> bool:
+    def _repeats_parent(self, post: ListMessage) -> bool:
         """Some mailers leave `Re:` out."""
         parent = self.answered_by(post)
         return bool(parent and parent.subject == post.subject and (parent.sender != post.sender or not post.has_diff))
 
-    def _series_for(self, patch: Post) -> Series | None:
+    def _series_for(self, patch: ListMessage) -> Series | None:
         if (parent := self.answered_by(patch)) and self.series_of[parent.id].takes(patch):
             return self.series_of[parent.id]
         recent = self._latest.get((patch.sender, patch.subject.total)) if patch.subject.total else None
         return recent if recent and patch.at - recent.first.at < _ONE_SITTING and recent.takes(patch) else None
 
-    def _start(self, first: Post) -> Series:
+    def _start(self, first: ListMessage) -> Series:
         series = self.series_of[first.id] = self._latest[first.sender, first.subject.total] = Series(first)
         self.series.append(series)
         return series
 
 
-def _sending_order(post: Post) -> tuple[datetime, bool, bool, int, str]:
+def _sending_order(post: ListMessage) -> tuple[datetime, bool, bool, int, str]:
     """A cover letter goes before its patches even if its date is a little later."""
     subject = post.subject
     head_start = timedelta(seconds=30 if subject.part == 0 and not subject.is_reply else 0)

@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+HistoryOption = Annotated[Path | None, typer.Option("--history", metavar="FILE", help="Learn from a history file.")]
+GitOption = Annotated[
+    Path | None, typer.Option("--git", metavar="DIR", help="Learn from a clone's log. The default is the clone here.")
+]
+RepoOption = Annotated[
+    str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Learn from a history in the database.")
+]
+DestinationOption = Annotated[
+    str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Store the history in the database, under this name.")
+]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a history file; gzipped if it ends in .gz.")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Log what would be written to GitHub; write nothing.")]
+RecordOption = Annotated[
+    Path | None, typer.Option("--record", metavar="DIR", help="Save deliveries here, with the facts to replay them.")
+]

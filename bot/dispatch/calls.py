@@ -1,0 +1,69 @@
+"""From a delivered comment to the commands in it. Nothing here asks GitHub, so intake can use it too."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from bot.config.loading import Config
+from bot.dispatch.feature import Command, CommandCall, Feature, Refusal
+from bot.dispatch.invocations import BARE, TVM_BOT, Invocation, invocations_in
+from bot.github.payloads import Payload
+from bot.records.memory import Ask
+from bot.store.preferences import Preference
+from bot.text.background import without_blocking
+
+
+async def calls_in(payload: Payload, app_name: str, asks: Iterable[Ask]) -> list[tuple[Invocation, CommandCall]]:
+    """A bare "stop" counts only from someone whom Usher has named: they should not have to learn a command."""
+    comment, thread, repository = payload.said, payload.thread, payload.repository
+    if not (comment and (text := comment.body) and (by := comment.user) and by.is_person and thread and repository):
+        return []
+    was_named = any(ask.person_id == by.id and ask.reason for ask in asks)
+    return [
+        (
+            each,
+            CommandCall(
+                by, each.words, comment, thread, repository.id, bool(payload.review), each.prefix == BARE, each.is_first
+            ),
+        )
+        for each in await without_blocking([text], lambda: invocations_in(text, app_name))
+        if each.prefix != BARE or was_named
+    ]
+
+
+def find_command(invocation: Invocation, features: Iterable[Feature], config: Config, app_name: str) -> Command | None:
+    """The command that was meant, or None where the words were not meant for Usher. Raises Refusal."""
+    declared = {
+        word: (owner, command)
+        for owner in features
+        for command in owner.commands
+        for word in (command.verb, *command.aliases)
+    }
+    for_another_bot = invocation.prefix == TVM_BOT != f"@{app_name}"
+    verb = invocation.verb or ("help" if invocation.prefix == "/usher" else "")
+    if verb not in declared:
+        nearest = get_close_matches(verb[:30], declared, 1, 0.7)
+        if for_another_bot or (invocation.prefix != "/usher" and not nearest):  # "@usher thanks!"
+            return None
+        hint = f"Did you mean `/usher {declared[nearest[0]][1].verb}`?" if nearest else "`/usher help` lists them."
+        raise Refusal(f"I don't know that command. {hint}")
+    owner, command = declared[verb]
+    is_off = owner.name in config.switched_off
+    if for_another_bot and (is_off or not command.as_tvm_bot):
+        return None
+    if is_off and not config.may_ping:
+        raise Refusal(f"`{command.verb}` is off until the error in the config is fixed.")
+    if is_off:
+        raise Refusal(f"`{command.verb}` is off here. `{owner.name}: on` in `.github/usher.yml` switches it on.")
+    if command.acts_on_repository and not invocation.is_plain:
+        raise Refusal(f"Nothing was done. Write `/usher {command.verb}` as a plain line of its own.")
+    if command.usage == command.verb and invocation.words.lower() not in ("", *command.also_accepts):
+        raise Refusal(f"Nothing was done. Say just `/usher {command.verb}`: it takes no further words.")
+    return command
+
+
+def preferences_set_by(command: Command, call: CommandCall) -> list[Preference]:
+    """Raises Refusal."""
+    return [
+        Preference(person_id=call.by.id, login=call.by.login, name=name, value=float(value), said_at=call.at)
+        for name, value in (command.sets(call) if command.sets else {}).items()
+    ]

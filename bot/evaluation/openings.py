@@ -1,0 +1,24 @@
+"""Living through a history again: each change as it was opened, with only what had been merged by then."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from bot.history.change import Change
+from bot.ranking.experience import Experience, merge_order
+from bot.ranking.proposal import Proposal, as_opened, opened_at
+
+Opening = tuple[Change, Proposal, Experience]
+
+
+def each_opening(changes: Iterable[Change], skip: int = 0) -> Iterator[Opening]:
+    """The first `skip` changes are only learned from. The one Experience grows from each step to the next."""
+    ordered = sorted(changes, key=opened_at)
+    unmerged = deque(sorted(ordered, key=merge_order))
+    experience = Experience()
+    for change in ordered[skip:]:
+        proposal = as_opened(change)
+        merged = []
+        while unmerged[0].merged_at < proposal.at:
+            merged.append(unmerged.popleft())
+        experience.extend(merged)
+        yield change, proposal, experience

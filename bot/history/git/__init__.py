@@ -1,0 +1,1 @@
+"""History from a clone's log."""

@@ -1,0 +1,1 @@
+"""The server's work: storing deliveries, running them, imports and recovery."""

@@ -1,0 +1,89 @@
+"""Deciding whether a delivery is wanted, and storing it. Nothing here calls GitHub."""
+
+from contextlib import suppress
+from functools import lru_cache
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from bot.config.loading import Source, load_config
+from bot.dispatch import commands
+from bot.dispatch.calls import calls_in, find_command, preferences_set_by
+from bot.dispatch.feature import TIMER, Event, Feature, Refusal
+from bot.dispatch.invocations import may_hold_commands
+from bot.github.payloads import Payload, decode_payload
+from bot.jobs import installations
+from bot.jobs.services import Services, thread_key
+from bot.store import installations as stored_installations
+from bot.store import preferences, repositories, threads
+from bot.store.preferences import Preference
+
+Outcome = Literal["stored", "duplicate", "ignored"]
+
+
+async def accept(services: Services, event: str, guid: str, body: bytes) -> Outcome:
+    """Returns once a wanted delivery is on disk, with any preferences that it sets. Raises msgspec.DecodeError."""
+    if not _is_known(services.features, event):
+        return "ignored"
+    payload = decode_payload(body)
+    is_wanted = _is_wanted(services.features, event, payload.action, payload.state)
+    if not is_wanted or not payload.installation or not (key := _key(event, payload)):
+        return "ignored"
+    app_name, said = "", []
+    if (text := payload.said and payload.said.body) and "@" in text:
+        app_name = (await services.database.read(stored_installations.load, payload.installation.id)).app_name
+    if text and may_hold_commands(text, app_name) and payload.action in ("created", "submitted"):
+        said = await _preferences_in(services, payload, app_name)
+    elif payload.thread:
+        payload.thread.title = payload.thread.body = None
+    job = services.job(guid, key, event, payload, payload.installation.id)
+    if services.record_to:
+        job.payload = body
+
+    def store(connection: Connection) -> bool:
+        if is_new := services.runner.enqueue(connection, job):
+            for account_id, of_one_command in said:
+                preferences.save_all(connection, account_id, of_one_command)
+        return is_new
+
+    return "stored" if await services.database.write(store) else "duplicate"
+
+
+async def _preferences_in(services: Services, payload: Payload, app_name: str) -> list[tuple[int, list[Preference]]]:
+    """What each command sets, with the account that it holds in. The config as last read says what is switched on."""
+    assert payload.repository and payload.thread
+    known = await services.database.read(repositories.by_id, payload.repository.id)
+    thread = await services.database.read(threads.load, payload.repository.id, payload.thread.number)
+    config = load_config([Source(*each) for each in known.good_config.items()] if known else [], {}, services.features)
+    account_id = payload.repository.owner.id if payload.repository.owner else known.account_id if known else 0
+    found = []
+    for invocation, call in await calls_in(payload, app_name, thread.asks):
+        with suppress(Refusal):  # the job will say it
+            command = find_command(invocation, services.features, config, app_name)
+            if command and account_id and (said := preferences_set_by(command, call)):
+                found.append((account_id, said))
+    return found
+
+
+@lru_cache(maxsize=256)
+def _is_known(features: tuple[Feature, ...], event: str) -> bool:
+    is_handled = any(event in feature.events for feature in (commands.feature, *features))
+    return event in installations.ACTIONS or (is_handled and event != TIMER)
+
+
+@lru_cache(maxsize=256)
+def _is_wanted(features: tuple[Feature, ...], event: str, action: str | None, state: str | None) -> bool:
+    """Handlers register for an action, or for a status's state."""
+    routed = Event(event, "", Payload(action=action, state=state))
+    is_handled = any(feature.fetch(routed) for feature in (commands.feature, *features))
+    return is_handled or action in installations.ACTIONS.get(event, ())
+
+
+def _key(event: str, payload: Payload) -> str | None:
+    if event in installations.ACTIONS:
+        return f"installation:{payload.installation.id}" if payload.installation else None
+    if not payload.repository or (payload.comment and payload.sender and payload.sender.is_machine):
+        return None  # a machine's comments, ours among them, ask for nothing
+    if payload.thread:
+        return thread_key(payload.repository.id, payload.thread.number)
+    return payload.commit and f"commit:{payload.repository.id}"

@@ -1,0 +1,42 @@
+"""What `serve` and `worker` share: a process that works until it is told to stop."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from bot.dispatch.feature import Feature
+from bot.environment import Environment
+from bot.github.app import jwt_signer
+from bot.github.transport import over_http
+from bot.jobs.services import Services, open_services
+from bot.jobs.upkeep import start_upkeep
+from bot.jobs.worker import start_working
+
+
+@asynccontextmanager
+async def working(
+    environment: Environment, features: Iterable[Feature], dry_run: bool = False, record_to: Path | None = None
+) -> AsyncIterator[Services]:
+    sign_jwt = jwt_signer(environment)
+    environment.require_lasting_database()
+    if record_to:
+        record_to.mkdir(mode=0o700, parents=True, exist_ok=True)
+    async with (
+        over_http() as transport,
+        open_services(environment, features, transport, sign_jwt, dry_run=dry_run, record_to=record_to) as services,
+    ):
+        await start_working(services)
+        await start_upkeep(services)
+        gc.freeze()  # the collector need not walk the libraries again and again
+        yield services
+
+
+def stop_signal() -> asyncio.Event:
+    """Set by SIGTERM or SIGINT, however often they come."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop

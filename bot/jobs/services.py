@@ -1,0 +1,93 @@
+"""The long-lived parts of one process, put together."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from bot.clock import Clock
+from bot.dispatch.caches import Caches
+from bot.dispatch.feature import Feature
+from bot.environment import Environment
+from bot.github.app import GitHubApp
+from bot.github.payloads import Payload
+from bot.github.transport import Transport
+from bot.jobs.histories import Histories
+from bot.store.database import Database, SQLiteDatabase, open_database
+from bot.store.inbox import Job
+from bot.store.runner import Runner
+
+
+@dataclass(frozen=True)
+class Services:
+    environment: Environment
+    features: tuple[Feature, ...]
+    clock: Clock
+    database: Database
+    runner: Runner
+    github: GitHubApp
+    histories: Histories
+    caches: Caches
+    dry_run: bool
+    record_to: Path | None
+
+    def job(
+        self, guid: str, key: str, event: str, payload: Payload, installation_id: int, at: datetime | None = None
+    ) -> Job:
+        now = self.clock.now()
+        content = msgspec.json.encode(payload)
+        return Job(
+            guid=guid,
+            key=key,
+            installation_id=installation_id,
+            event=event,
+            payload=content,
+            received_at=now,
+            run_at=at or now,
+        )
+
+
+def thread_key(repository_id: int, number: int) -> str:
+    return f"thread:{repository_id}:{number}"
+
+
+@asynccontextmanager
+async def open_services(
+    environment: Environment,
+    features: Iterable[Feature],
+    transport: Transport,
+    sign_jwt: Callable[[], str],
+    *,
+    clock: Clock | None = None,
+    dry_run: bool = False,
+    record_to: Path | None = None,
+    is_scratch: bool = False,
+) -> AsyncIterator[Services]:
+    """Migrates the database. No work runs until `worker.start`."""
+    clock = clock or Clock()
+    database = open_database(environment.database_url, is_scratch=is_scratch)
+    runner = _runner(database, clock)
+    histories = Histories(database)
+    github = GitHubApp(transport, environment.gh_api_url, clock, sign_jwt)
+    try:
+        database.migrate()
+        yield Services(
+            environment, tuple(features), clock, database, runner, github, histories, Caches(clock), dry_run, record_to
+        )
+    finally:
+        await runner.stop()
+        await database.close()
+        histories.close()
+
+
+def _runner(database: Database, clock: Clock) -> Runner:
+    if isinstance(database, SQLiteDatabase):
+        from bot.store.sqlite_runner import SQLiteRunner
+
+        return SQLiteRunner(database, clock)
+    from bot.store.postgres_runner import PostgresRunner
+
+    return PostgresRunner(database, clock)

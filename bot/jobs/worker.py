@@ -1,0 +1,145 @@
+"""Running what is due for a key, and the one retry policy: wait, back off, and in the end park."""
+
+import asyncio
+import random
+from datetime import datetime, timedelta
+from functools import partial
+
+import structlog
+from gidgethub import BadRequest
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from bot.dispatch.outlet import NoTurn, is_final
+from bot.dispatch.pipeline import run_thread
+from bot.errors import Later
+from bot.github.app import Uninstalled
+from bot.github.client import QueryRefused
+from bot.github.payloads import ThreadPart, decode_payload
+from bot.github.remote import Gone
+from bot.github.transport import Unavailable
+from bot.jobs.importing import IMPORT, continue_import
+from bot.jobs.installations import follow_installation
+from bot.jobs.recorder import record
+from bot.jobs.services import Services, thread_key
+from bot.jobs.upkeep import UPKEEP, keep_up
+from bot.logs import without_credentials
+from bot.metrics import JOB_DELAY, JOBS
+from bot.store import inbox, threads
+from bot.store.database import DatabaseDown
+from bot.store.inbox import Job
+
+LONGEST_BACKOFF = 900  # seconds
+ATTEMPTS = 8  # about four minutes
+ATTEMPTS_IN_AN_OUTAGE = 3300  # about a month
+ATTEMPTS_WHEN_GONE = 4  # GitHub's reads can lag behind its deliveries
+_OUTAGES = (Unavailable, *DatabaseDown)
+
+log = structlog.get_logger()
+
+
+async def start_working(services: Services) -> None:
+    await services.runner.start(partial(_work, services))
+
+
+async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
+    """Never fails: if even the outcome cannot be stored, the work is done again, which is safe."""
+    while True:
+        try:
+            # Another process's clock may be a little ahead of ours.
+            jobs = await services.database.read(_due, key, max(scheduled_for, services.clock.now()))
+            if jobs:
+                failures = await _run(services, jobs)
+                if any(isinstance(error, (Gone, BadRequest)) for error in failures.values()):
+                    # Another process may have been the one to hear of new repositories or permissions.
+                    services.github.installation(jobs[-1].installation_id).drop_token()
+                await services.database.write(_settle, services, jobs, failures)
+        except Exception as error:
+            log.warning("the inbox is out of reach", key=key, error=_describe(error))
+            await asyncio.sleep(1)
+        else:
+            if len(jobs) < inbox.MOST_JOBS_IN_A_RUN:
+                return
+
+
+def _due(connection: Connection, key: str, now: datetime) -> list[Job]:
+    """A thread's failed jobs run along with what is due, so that nothing is decided without their news."""
+    jobs = inbox.due(connection, key, now)
+    if jobs and key.startswith("thread:"):
+        jobs = sorted([*inbox.failed_for(connection, key, now), *jobs], key=lambda job: job.received_at)
+    return jobs
+
+
+async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
+    kind = jobs[0].key.partition(":")[0]
+    if kind == "thread":
+        try:
+            return await run_thread(services, jobs)
+        except Exception as error:
+            return {job.guid: error for job in jobs}
+    if kind == UPKEEP:
+        try:
+            await keep_up(services, jobs)
+        except Exception as error:
+            return {jobs[-1].guid: error}
+        return {}
+    run_one = {IMPORT: continue_import, "commit": _pass_to_watchers, "installation": _install}[kind]
+    failures = {}
+    for job in jobs:
+        try:
+            await run_one(services, job)
+        except Exception as error:
+            failures[job.guid] = error
+    return failures
+
+
+async def _install(services: Services, job: Job) -> None:
+    await record(services, [job], None)
+    await follow_installation(services, job)
+
+
+async def _pass_to_watchers(services: Services, job: Job) -> None:
+    payload = decode_payload(job.payload)
+    assert payload.repository and payload.commit
+    for number in await services.database.read(threads.with_head, payload.repository.id, payload.commit):
+        key, addressed = thread_key(payload.repository.id, number), replace(payload, issue=ThreadPart(number=number))
+        copy = services.job(f"{job.guid}:{number}", key, job.event, addressed, job.installation_id)
+        await services.database.write(services.runner.enqueue, copy)
+
+
+def _settle(connection: Connection, services: Services, jobs: list[Job], failures: dict[str, Exception]) -> None:
+    now = services.clock.now()
+    for job in jobs:
+        error, attempts = failures.get(job.guid), job.attempts + 1
+        details = {"key": job.key, "guid": job.guid, "kind": job.event}
+        if isinstance(error, Later):
+            outcome, priority = "waiting", int(error.priority) if isinstance(error, NoTurn) else 0
+            services.runner.put_back(connection, replace(job, run_at=error.at, priority=priority))
+        elif (
+            not error or isinstance(error, Uninstalled) or (isinstance(error, Gone) and attempts >= ATTEMPTS_WHEN_GONE)
+        ):
+            outcome = "gone" if error else "done"
+            inbox.finish(connection, job.guid)
+            JOB_DELAY.observe(max((now - job.run_at).total_seconds(), 0))
+            log.info(outcome, **details)
+        elif attempts >= (ATTEMPTS_IN_AN_OUTAGE if _is_outage(error) else ATTEMPTS):
+            outcome = "parked"
+            inbox.put_back(connection, replace(job, run_at=now, attempts=attempts, error=_describe(error)), parked=True)
+            log.error(outcome, error=_describe(error), **details)
+        else:
+            outcome = "failed"
+            pause = timedelta(seconds=min(2 ** min(attempts, 20), LONGEST_BACKOFF) * random.uniform(0.75, 1))
+            again = replace(job, run_at=now + pause, attempts=attempts, error=_describe(error), priority=0)
+            services.runner.put_back(connection, again)
+            is_a_bug = not isinstance(error, (*_OUTAGES, Gone, BadRequest, QueryRefused))
+            log.warning(outcome, error=again.error, attempts=attempts, exc_info=is_a_bug and error, **details)
+        JOBS.labels(outcome).inc()
+
+
+def _is_outage(error: Exception) -> bool:
+    """Rejected credentials count, since they come from GitHub's own faults or from a key that is being replaced."""
+    return isinstance(error, _OUTAGES) or (isinstance(error, BadRequest) and not is_final(error))
+
+
+def _describe(error: Exception) -> str:
+    return without_credentials(f"{type(error).__name__}: {error}")[:500]

@@ -1,0 +1,53 @@
+"""A folder that holds a repository's files: its owner files, and the paths that people type inside it."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.errors import BadInput
+from bot.history.git.clone import Clone
+from bot.owners.codeowners import MAX_BYTES
+
+MOST_CHARACTERS = 50_000_000
+
+
+def read_files(checkout: Path, names: Iterable[str]) -> dict[str, str]:
+    """The text of those that exist. A name or a link that leads out of the checkout is passed over."""
+    if not checkout.is_dir():
+        raise BadInput(f"{checkout}: no such folder; --checkout takes the root of a repository's files")
+    root, files, size = checkout.resolve(), {}, 0
+    for name in names:
+        # Unlike Path.is_file, this takes a name that is too long for a missing file.
+        if os.path.isfile(root / name) and (root / name).resolve().is_relative_to(root):  # noqa: PTH113
+            with (root / name).open(encoding="utf-8-sig", errors="replace", newline="") as file:
+                files[name] = file.read(MAX_BYTES + 1)
+            if (size := size + len(files[name])) > MOST_CHARACTERS:
+                raise BadInput(f"{checkout}: its owner files have more than {MOST_CHARACTERS:,} characters together")
+    return files
+
+
+def repository_paths(typed: Iterable[str], root: Path | None) -> list[str]:
+    """Paths count from where the user stands, if that is in the checkout. A folder stands for its files."""
+    paths = []
+    for text in typed:
+        path = _from_root(text.replace(os.sep, "/"), root.resolve()) if root else text.removeprefix("./")
+        paths += _files_in(root, path) if root and os.path.isdir(root / path) else [path]  # noqa: PTH112
+    return list(dict.fromkeys(paths))
+
+
+def _from_root(text: str, root: Path) -> str:
+    here = Path.cwd()
+    readings = [Path(os.path.normpath(base / text)) for base in (here, root)]
+    inside = [path for each in readings if (path := each.parent.resolve() / each.name).is_relative_to(root)]
+    if not inside:
+        raise BadInput(f"{text}: outside the repository at {root}")
+    return next(filter(os.path.lexists, inside), inside[0]).relative_to(root).as_posix() + "/" * text.endswith("/")
+
+
+def _files_in(root: Path, folder: str) -> list[str]:
+    try:
+        paths = Clone(root).tracked_paths()
+    except BadInput:
+        paths = sorted(path.relative_to(root).as_posix() for path in (root / folder).rglob("*") if path.is_file())
+    prefix = f"{folder.rstrip('/')}/".removeprefix("./")
+    return [path for path in paths if path.startswith(prefix)] or [prefix]

@@ -1,0 +1,40 @@
+"""Reading a clone's history for a command: with progress, and a word about whatever is missing."""
+
+from bot.history.change import Change
+from bot.history.git.changes import changes_from
+from bot.history.git.clone import Clone
+from bot.history.git.log import Commit, read_commits
+from bot.history.identity import Identities
+from bot.local.cache import recall, remember
+from bot.terminal import note, progress
+
+USUAL_LIMIT = 100_000
+
+
+def read_clone(clone: Clone, tip: str | None, limit: int | None) -> list[Change]:
+    changes, _ = changes_from(_read(clone, tip, None, limit), clone.mailmap, clone.host_account)
+    return changes
+
+
+def read_clone_cached(clone: Clone, tip: str | None) -> tuple[list[Change], Identities]:
+    """Asks git only for the commits that are new since the last time."""
+    key = f"commits {clone.git_dir} {clone.shallow_boundary}"
+    known: list[Commit] = recall(key) or []
+    if tip and 0 < len(known) < 2 * USUAL_LIMIT and clone.ask("merge-base", known[0].hash, tip) == known[0].hash:
+        commits = _read(clone, tip, known[0].hash, USUAL_LIMIT) + known
+    else:
+        commits = _read(clone, tip, None, USUAL_LIMIT)
+    remember(key, commits)
+    return changes_from(commits, clone.mailmap, clone.host_account)
+
+
+def _read(clone: Clone, tip: str | None, since: str | None, limit: int | None) -> list[Commit]:
+    if tip is None:
+        note(f"{clone.path.resolve()} has no commits yet.")
+        return []
+    commits = list(progress(read_commits(clone, tip, since, limit), "Commits read"))
+    if clone.shallow_boundary:
+        note("This clone is shallow. Run `git fetch --unshallow` to learn from its whole history.")
+    if len(commits) == limit:
+        note(f"Only the newest {limit:,} commits were read.")
+    return commits

@@ -1,0 +1,107 @@
+"""Who should get a mailed patch, by the history and by a checkout's MAINTAINERS, .mailmap and opt-outs."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from bot.errors import BadInput
+from bot.history.git.clone import Clone
+from bot.history.identity import Contact, Identities
+from bot.history.mail.senders import parse_sender
+from bot.local.checkout import read_files
+from bot.local.config import LoadFeatures, read_policy
+from bot.local.recommend import Recommendation, recommend
+from bot.local.sources import Learned
+from bot.owners.gcc import read_roster
+from bot.owners.maintainers import maintainer_shares
+from bot.ranking import keys
+from bot.ranking.experience import Experience
+from bot.ranking.proposal import Proposal
+
+_MAINTAINERS, _OPT_OUTS, _MAILMAP = "MAINTAINERS", ".get_maintainer.ignore", ".mailmap"
+
+
+class Recipients:
+    def __init__(
+        self, learned: Learned, clone: Clone | None, checkout: Path | None, load_features: LoadFeatures
+    ) -> None:
+        """Wherever the history is from, git send-email runs in the project's clone, so that is the default."""
+        if clone is None and checkout is None:
+            with suppress(BadInput):
+                clone = Clone(Path())
+        self._learned = learned
+        self._checkout = checkout or (clone.work_tree if clone else Path())
+        self._files = read_files(self._checkout, [_MAINTAINERS, _OPT_OUTS, _MAILMAP]) if self._checkout else {}
+        mailmap = clone.mailmap if clone and not checkout else self._files.get(_MAILMAP, "")
+        self._mailmap = [(line.lower(), line) for line in mailmap.splitlines()]
+        self._policy = read_policy(self._checkout, load_features)
+        self._roster = read_roster(self._checkout)
+        self._listed: dict[str, Contact] = {}
+
+    def choose(
+        self, proposal: Proposal, author: Contact, patch_text: str, *, needs_address: bool
+    ) -> list[Recommendation]:
+        lines = (line.partition("#")[0].strip() for line in self._files.get(_OPT_OUTS, "").splitlines())
+        unwanted = [author, *map(parse_sender, filter(None, lines))]
+        taken = {mark for contact in unwanted for mark in _marks(contact) | _marks(self._current(contact))}
+
+        def may_ask(person: str) -> bool:
+            contact = self._contact(person)
+            marks = _marks(contact) | _marks(self._as_written(person))
+            if marks & taken or self._roster.is_inactive(contact) or (needs_address and not contact.address):
+                return False
+            taken.update(marks)  # the history may know one person under two names that the .mailmap joins
+            return True
+
+        owners = self._maintainers(proposal.files, patch_text)
+        learned = self._learned
+        if owners and not _knows_area(learned.experience, proposal.files, owners):
+            learned = Learned(
+                unwilling=learned.unwilling
+            )  # one subsystem's list says nothing about who should get a patch for another
+        return recommend(learned, replace(proposal, owners=owners), self._checkout, self._policy, may_ask)
+
+    def mailbox(self, person: str) -> str:
+        """`Name <address>`, or empty for someone who cannot be reached."""
+        return _mailbox(self._contact(person))
+
+    def _maintainers(self, files: list[str], text: str) -> dict[str, float]:
+        owners: dict[str, float] = {}
+        for entry, share in maintainer_shares(self._files.get(_MAINTAINERS, ""), files, text).items():
+            written = parse_sender(entry)
+            names = [name for contact in (written, self._current(written)) if (name := self._learned.person(contact))]
+            if names and written.address:
+                person = next(filter(self._learned.experience.last_active, names), names[-1])
+                owners[person] = max(share, owners.get(person, 0))
+                self._listed[person.lower()] = written
+        return owners
+
+    def _as_written(self, person: str) -> Contact:
+        mailbox = self._learned.addresses.get(person.lower())
+        return parse_sender(mailbox) if mailbox else Contact(person)
+
+    def _contact(self, person: str) -> Contact:
+        """A maintainer gets mail where they asked for it."""
+        return self._current(self._listed.get(person.lower()) or self._as_written(person))
+
+    def _current(self, contact: Contact) -> Contact:
+        wanted = f"<{contact.address.lower()}>"
+        mailbox = _mailbox(contact, "\n".join(line for lower, line in self._mailmap if wanted in lower))
+        return self._roster.current(parse_sender(mailbox) if mailbox else Contact(contact.name))
+
+
+def _knows_area(experience: Experience, files: list[str], owners: dict[str, float]) -> bool:
+    folders = [keys.key(keys.FOLDER, file.rpartition("/")[0]) for file in files]
+    *_, totals = experience.index.look_up(np.array(folders, np.uint64), 1)
+    return bool(totals.any()) or any(map(experience.last_active, owners))
+
+
+def _mailbox(contact: Contact, mailmap: str = "") -> str:
+    return next(iter(Identities([contact], mailmap).addresses.values()), "")
+
+
+def _marks(contact: Contact) -> set[str]:
+    """What tells that two contacts are one person: the address, or a full name."""
+    return {contact.address.lower(), contact.name.casefold() if " " in contact.name else ""} - {""}

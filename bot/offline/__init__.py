@@ -1,0 +1,1 @@
+"""What runs without a network: the offline GitHub, replay and the demo's made-up project."""

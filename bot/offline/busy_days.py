@@ -1,0 +1,61 @@
+"""Some made-up days of pull requests, reviews and mishaps, which fill the demo's dashboard."""
+
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from bot.github.deliveries import Delivery
+from bot.history.change import Change
+from bot.offline.github.api import OfflineGitHub
+from bot.offline.github.model import Repository, Review
+from bot.offline.github.webhooks import about_comment, about_installation, about_pull
+from bot.offline.made_up import add_made_up_project, made_up_history
+
+PULLS = 43
+BETWEEN_PULLS = timedelta(hours=6)
+LENGTH = (PULLS + 1) * BETWEEN_PULLS
+_STILL_OPEN = 1
+_MISHAPS_AT = PULLS - 7
+
+
+async def live_through(
+    github: OfflineGitHub,
+    project: Repository,
+    deliver: Callable[[Delivery], Awaitable[None]],
+    wait: Callable[[timedelta], Awaitable[None]],
+) -> None:
+    async def propose(repository: Repository, change: Change, is_merged: bool) -> None:
+        pull = github.open_pull(repository, change.author, title=change.title, files=change.files)
+        await deliver(about_pull(pull, "opened"))
+        if is_merged:
+            now = github.clock.now()
+            pull.reviews = [Review(github.user(login), "APPROVED", pull.head, now) for login in change.reviewers]
+            pull.merge(github.user(change.merged_by or ""), now)
+            await deliver(about_pull(pull, "closed"))
+
+    async def say(login: str, text: str) -> None:
+        latest = project.pulls[max(project.pulls)]
+        await deliver(about_comment(latest, github.add_comment(latest, github.user(login), text)))
+
+    await wait(BETWEEN_PULLS)
+    await say("mei", "/usher back")
+    other = add_made_up_project(github, "made-up/lantern-plugins", changes=120)
+    assert other.installation
+    other.private = True
+    await deliver(about_installation(other.installation, "added", other))
+    for place, change in enumerate(made_up_history(PULLS, github.clock.now(), seed=2)):
+        if place % 5 == 0:
+            await propose(other, change, is_merged=True)
+        if place == _MISHAPS_AT:
+            other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
+            stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
+            _fail_for(github, stuck.number)
+            await deliver(about_pull(stuck, "opened"))
+        await wait(BETWEEN_PULLS)
+        await propose(project, change, is_merged=place < PULLS - _STILL_OPEN)
+    github.fault_for = lambda request: None
+    await say("noor", "/usher away 1w")
+
+
+def _fail_for(github: OfflineGitHub, number: int) -> None:
+    """Every comment on a pull request with this number."""
+    github.fault_for = lambda request: "403" if request.path.endswith(f"plugins/issues/{number}/comments") else None

@@ -1,0 +1,307 @@
+"""The offline GitHub's answers to Usher's GraphQL queries, by operation name.
+
+`make conformance` runs each query on GitHub's schema to check that these answers have exactly the right shape.
+"""
+
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from bot.offline.github.model import Check, Comment, Commit, Installation, Pull, Repository, Review, Run, User, stamp
+from bot.offline.github.state import State
+from bot.offline.github.webhooks import Json
+
+T = TypeVar("T")
+
+LONGEST_BLOB = 512_000
+GUIDES = (".github/CONTRIBUTING.md", "CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING")
+
+
+class Answer:
+    """To one query."""
+
+    def __init__(self, state: State, installation: Installation | None, variables: Json) -> None:
+        self._state = state
+        self._installation = installation
+        self._variables = variables
+        self._errors: list[Json] = []
+
+    def to(self, operation: str) -> Json:
+        of_repository = {
+            "Thread": self._thread,
+            "Merged": self._merged,
+            "Files": self._files,
+            "Checks": self._checks,
+            "Suites": self._suites,
+            "Workflows": self._workflows,
+            "Commits": self._commits,
+            "MergeState": self._merge_state,
+        }
+        data: Json = {}
+        if operation == "Profiles":
+            data = {name: self._profile(name, login) for name, login in self._variables.items()}
+        elif operation == "Enqueue":
+            data = {"enqueuePullRequest": self._enqueue()}
+        else:
+            if operation == "Thread":
+                organisation = self._repository(".github", "organisation")
+                data["organisation"] = organisation and _config(organisation)
+            answer, repository = of_repository[operation], self._repository(self._variables["name"], "repository")
+            data["repository"] = repository and answer(repository)
+        return {"data": data, "errors": self._errors} if self._errors else {"data": data}
+
+    def _fail(self, kind: str, message: str, *path: str) -> Any:
+        self._errors.append({"type": kind, "message": message, "path": list(path)})
+
+    def _repository(self, name: str, alias: str) -> Repository | None:
+        found = self._state.names.get(f"{self._variables['owner']}/{name}".lower())
+        if not found or (found.private and self._installation not in (None, found.installation)):
+            self._fail("NOT_FOUND", "Could not resolve to a Repository.", alias)
+            return None
+        return found
+
+    def _page(self, items: Sequence[T], size: int, describe: Callable[[T], Json]) -> Json:
+        if not 1 <= size <= 100:
+            self._fail("EXCESSIVE_PAGINATION", "A page holds 1 to 100 records.")
+        start = int(self._variables.get("after") or 0)
+        info = {"more": start + size < len(items), "cursor": str(start + size)}
+        return {"pageInfo": info, "nodes": [describe(item) for item in items[start : start + size]]}
+
+    def _thread(self, repository: Repository) -> Json:
+        pull = repository.pulls.get(self._variables["number"])
+        guide = next((path for path in GUIDES if path in repository.files), None)
+        link = f"https://github.com/{repository.full_name}/blob/{repository.default_branch}/{guide}"
+        return _config(repository) | {
+            "id": repository.id,
+            "nameWithOwner": repository.full_name,
+            "isArchived": repository.archived,
+            "contributingGuidelines": guide and {"url": link},
+            "defaultBranchRef": {"name": repository.default_branch, "target": {"oid": repository.head}},
+            "thread": self._discussion(pull) if pull else self._fail("NOT_FOUND", "No such issue.", "repository"),
+        }
+
+    def _discussion(self, pull: Pull) -> Json:
+        end = int(self._variables.get("before") or len(pull.comments))
+        start = max(0, end - 100)
+        comments = [
+            _comment(each)
+            | {
+                "id": str(each.id),
+                "viewerDidAuthor": each.author is self._state.viewer,
+                "createdViaEmail": each.is_mailed,
+            }
+            for each in pull.comments[start:end]
+        ]
+        described = _basics(pull) | {
+            "type": "Issue" if pull.is_issue else "PullRequest",
+            "authorAssociation": pull.association,
+            "closed": pull.closed,
+            "locked": pull.locked,
+            "comments": {"pageInfo": {"more": start > 0, "cursor": str(start)}, "nodes": comments},
+        }
+        if pull.is_issue:
+            return described
+        timeline = [
+            {"type": kind, "createdAt": stamp(at), "actor": _actor(actor)} | (self._reviewer(who) if who else {})
+            for kind, at, who, actor in pull.timeline
+            if kind not in ("BaseRefChangedEvent", "RenamedTitleEvent")
+        ][-100:]
+        return (
+            described
+            | _outcome(pull)
+            | {
+                "isDraft": pull.draft,
+                "baseRefName": pull.base,
+                "headRefOid": pull.head,
+                "commits": {"totalCount": len(pull.commits)},
+                "reviews": {"nodes": [_full_review(pull, review) for review in pull.reviews[-100:]]},
+                "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
+                "timelineItems": {"nodes": timeline},
+            }
+        )
+
+    def _reviewer(self, who: User) -> Json:
+        if who.type != "Team":
+            return {"requestedReviewer": _actor(who) if who.type == "User" else {"type": who.type}}
+        if self._installation and "members" not in self._installation.permissions:
+            message = "Resource not accessible by integration"
+            return {"requestedReviewer": self._fail("FORBIDDEN", message, "repository", "requestedReviewer")}
+        return {"requestedReviewer": {"type": "Team", "login": who.login}}
+
+    def _merged(self, repository: Repository) -> Json:
+        def describe(pull: Pull) -> Json:
+            return (
+                _basics(pull)
+                | _outcome(pull)
+                | {
+                    "updatedAt": stamp(pull.updated_at),
+                    "reviews": {"nodes": [_review(review) for review in pull.reviews[:100]]},
+                    "comments": {"nodes": [_comment(comment) for comment in pull.comments[:20]]},
+                }
+            )
+
+        merged = sorted((p for p in repository.pulls.values() if p.merged_at), key=lambda p: p.updated_at, reverse=True)
+        page = self._page(merged, self._variables["size"], describe)
+        return {"id": repository.id, "pullRequests": page | {"totalCount": len(merged)}}
+
+    def _files(self, repository: Repository) -> Json:
+        wanted = {name: value.split(":", 1) for name, value in self._variables.items() if name.startswith("v")}
+        trees = {revision: files_at(repository, revision) for revision in {revision for revision, _ in wanted.values()}}
+        return {name: _blob(trees[revision].get(path)) for name, (revision, path) in wanted.items()}
+
+    def _checks(self, repository: Repository) -> Json:
+        """In no set order, as on GitHub."""
+        checks = sorted(repository.checks.get(self._variables["sha"], ()), key=lambda c: zlib.crc32(b"%d" % c.id))
+        contexts = self._page(checks, 100, lambda check: self._check(repository, check))
+        return {"commit": {"statusCheckRollup": {"contexts": contexts} if checks else None}}
+
+    def _check(self, repository: Repository, check: Check) -> Json:
+        if check.is_status:
+            return {"name": check.name, "url": check.url, "state": check.result}
+        described = {
+            "name": check.name,
+            "url": check.url,
+            "conclusion": None if check.result == "PENDING" else check.result,
+        }
+        return described | {"id": check.id, "checkSuite": self._suite(repository, check.run)}
+
+    def _suites(self, repository: Repository) -> Json:
+        runs = [None, *repository.runs.get(self._variables["sha"], ())]
+        return {"commit": {"checkSuites": self._page(runs, 100, lambda run: self._suite(repository, run))}}
+
+    def _suite(self, repository: Repository, run: Run | None) -> Json:
+        """Without a run, it is that of another App, which GitHub makes whether or not the App ever reports."""
+        if not run:
+            return {"id": 0, "app": {"login": "other-ci"}, "status": "QUEUED", "conclusion": None, "workflowRun": None}
+        of_run = {"event": run.event, "workflow": {"id": run.workflow_id}}
+        if repository.private and self._installation and "actions" not in self._installation.permissions:
+            of_run = self._fail("FORBIDDEN", "Resource not accessible by integration", "repository", "workflowRun")
+        state = {
+            "status": "COMPLETED" if run.conclusion else "QUEUED",
+            "conclusion": run.conclusion and run.conclusion.upper(),
+        }
+        return {"id": run.id, "app": {"login": "github-actions"}, "workflowRun": of_run} | state
+
+    def _workflows(self, repository: Repository) -> Json:
+        revision, folder = self._variables["folder"].split(":", 1)
+        exists = any(path.startswith(f"{folder}/") for path in files_at(repository, revision))
+        return {"folder": {"type": "Tree"} if exists else None}
+
+    def _commits(self, repository: Repository) -> Json:
+        commits = repository.pulls[self._variables["number"]].commits[-100:]
+        return {"pullRequest": {"commits": {"nodes": [{"commit": _commit(commit)} for commit in commits]}}}
+
+    def _merge_state(self, repository: Repository) -> Json:
+        pull = repository.pulls[self._variables["number"]]
+        latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and repository.can_write(r.author)}
+        from_base = [other for other in repository.pulls.values() if other.branch == pull.base]
+
+        def last(kind: str) -> Json:
+            return {"nodes": [{"type": kind, "createdAt": stamp(e.at)} for e in pull.timeline if e.kind == kind][-1:]}
+
+        state = {
+            "id": f"{repository.id}:{pull.number}",
+            "mergeable": "CONFLICTING" if pull.conflicts else "MERGEABLE",
+            "isMergeQueueEnabled": repository.has_merge_queue,
+            "isInMergeQueue": pull.queued,
+            "headRefName": pull.source[1],
+            "headRepository": {"id": pull.source[0]},
+            "lastEditedAt": stamp(pull.body_edited_at),
+            "baseRef": {
+                "openFromIt": {"totalCount": sum(not other.closed for other in from_base)},
+                "mergedFromIt": {"totalCount": sum(bool(other.merged_at) for other in from_base)},
+                "protection": {"pattern": pull.base} if pull.base in repository.protected_branches else None,
+            },
+            "titleChanges": last("RenamedTitleEvent"),
+            "baseChanges": last("BaseRefChangedEvent"),
+            "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
+        }
+        return {"pullRequest": state}
+
+    def _enqueue(self) -> Any:
+        repository_id, number = map(int, self._variables["id"].split(":"))
+        pull = self._state.repositories[repository_id].pulls[number]
+        if pull.head != self._variables["sha"] or not pull.repository.has_merge_queue:
+            return self._fail("UNPROCESSABLE", "The head has moved, or there is no queue.", "enqueuePullRequest")
+        pull.queued = True
+        return {"clientMutationId": None}
+
+    def _profile(self, alias: str, login: str) -> Any:
+        user = self._state.users.get(login.lower())
+        if not user or user.type != "User":
+            return self._fail("NOT_FOUND", "Could not resolve to a User.", alias)
+        status = {"indicatesLimitedAvailability": True, "expiresAt": stamp(user.busy_until)} if user.busy else None
+        return {"id": user.id, "login": user.login, "status": status}
+
+
+def files_at(repository: Repository, revision: str) -> dict[str, str]:
+    if revision == repository.head:
+        return dict(repository.files)
+    proposed = (pull.head_files for pull in repository.pulls.values() if pull.head == revision)
+    return next(proposed, {})
+
+
+def _blob(text: str | None) -> Json | None:
+    if text is None:
+        return None
+    shown = None if "\0" in text else text[:LONGEST_BLOB]
+    return {"text": shown, "byteSize": len(text.encode()), "isTruncated": len(text) > LONGEST_BLOB}
+
+
+def _config(repository: Repository) -> Json:
+    files = {suffix: _blob(repository.files.get(f".github/usher.{suffix}")) for suffix in ("yml", "yaml")}
+    return {"isPrivate": repository.private} | files
+
+
+def _actor(user: User | None) -> Json | None:
+    if not user:
+        return None
+    return {"type": user.type, "login": user.login.removesuffix("[bot]")} | (
+        {"id": user.id} if user.type == "User" else {}
+    )
+
+
+def _basics(pull: Pull) -> Json:
+    return {
+        "number": pull.number,
+        "title": pull.title,
+        "body": pull.body,
+        "createdAt": stamp(pull.created_at),
+        "author": _actor(pull.author),
+        "labels": {"nodes": [{"name": label} for label in pull.labels[:100]]},
+    }
+
+
+def _outcome(pull: Pull) -> Json:
+    files = [
+        {"path": path, "changeType": "RENAMED" if path in pull.renames else "MODIFIED"} for path in pull.files[:100]
+    ]
+    merge = {"mergedAt": stamp(pull.merged_at), "mergedBy": _actor(pull.merged_by)}
+    return merge | {"changedFiles": len(pull.files), "files": {"nodes": files}}
+
+
+def _comment(comment: Comment) -> Json:
+    return {"author": _actor(comment.author), "body": comment.body, "createdAt": stamp(comment.at)}
+
+
+def _review(review: Review) -> Json:
+    return {"author": _actor(review.author), "state": review.state, "submittedAt": stamp(review.at)}
+
+
+def _full_review(pull: Pull, review: Review) -> Json:
+    can_push = pull.repository.can_write(review.author)
+    return _review(review) | {
+        "lastEditedAt": stamp(review.edited_at),
+        "authorCanPushToRepository": can_push,
+        "commit": {"oid": review.commit},
+    }
+
+
+def _commit(commit: Commit) -> Json:
+    user = commit.author
+    author = user and {
+        "name": user.login,
+        "email": f"{user.login}@example.org",
+        "user": {"id": user.id, "login": user.login},
+    }
+    return {"message": commit.message, "author": author}

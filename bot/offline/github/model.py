@@ -1,0 +1,200 @@
+"""What the offline GitHub holds."""
+
+from collections.abc import MutableMapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from bot.clock import Clock
+
+_EDIT_EVENTS = {"base": "BaseRefChangedEvent", "title": "RenamedTitleEvent"}
+
+
+def stamp(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+@dataclass(eq=False)
+class User:
+    id: int
+    login: str
+    type: str = "User"  # or Bot, Organization, or Team with org/team as its login
+    busy: bool = False
+    busy_until: datetime | None = None
+    members: list["User"] = field(default_factory=list)
+
+
+@dataclass
+class App:
+    name: str = "Usher"
+    owner: str = "made-up"
+    is_public: bool = False
+    permissions: dict[str, str] = field(default_factory=dict)
+    events: list[str] = field(default_factory=list)
+    hook: dict[str, str] = field(default_factory=dict)  # url, secret, content_type, insecure_ssl
+    private_key: str = ""
+
+
+@dataclass(eq=False)
+class Installation:
+    id: int
+    account: User
+    permissions: dict[str, str]
+    suspended: bool = False
+    has_every_repository: bool = True  # of its account, or only some that were picked
+
+
+@dataclass(eq=False)
+class Comment:
+    id: int
+    author: User | None
+    body: str
+    at: datetime
+    reactions: list[str] = field(default_factory=list)
+    is_mailed: bool = False
+
+
+@dataclass
+class Review:
+    author: User | None
+    state: str
+    commit: str
+    at: datetime
+    edited_at: datetime | None = None
+
+
+@dataclass
+class Commit:
+    author: User | None  # None where nothing is known of them
+    message: str = "A change"
+
+
+@dataclass
+class Run:
+    """A run of a workflow, which is also a check suite."""
+
+    id: int
+    workflow_id: int
+    conclusion: str | None
+    event: str = "pull_request"
+    pull: "Pull | None" = None  # whose branch it ran on; by default the first one with its commit
+    created_at: datetime | None = None  # by default when that was opened
+    attempt: int = 1
+    started_at: datetime | None = None
+
+
+@dataclass
+class Check:
+    """GitHub keeps every run of a check, and only the last state of a status."""
+
+    name: str
+    result: str = "SUCCESS"  # or PENDING, FAILURE...
+    url: str | None = None
+    is_status: bool = False
+    run: Run | None = None  # None for a check by another App
+    id: int = 0
+
+
+class PullEvent(NamedTuple):
+    kind: str
+    at: datetime
+    reviewer: User | None = None
+    actor: User | None = None
+
+
+@dataclass(eq=False)
+class Repository:
+    id: int
+    owner: User
+    name: str
+    installation: Installation | None
+    private: bool = False
+    archived: bool = False
+    default_branch: str = "main"
+    files: MutableMapping[str, str] = field(default_factory=dict)  # on the default branch
+    collaborators: dict[User, str] = field(default_factory=dict)  # to read, write or admin
+    pulls: dict[int, "Pull"] = field(default_factory=dict)  # issues too
+    has_merge_queue: bool = False
+    lists_past_pulls: bool = True
+    protected_branches: set[str] = field(default_factory=set)
+    checks: dict[str, list[Check]] = field(default_factory=dict)  # by commit, oldest first
+    runs: dict[str, list[Run]] = field(default_factory=dict)  # by commit, oldest first
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+    @property
+    def head(self) -> str:
+        return f"{hash(tuple(self.files.items())) % 2**160:040x}"
+
+    def can_write(self, user: User | None) -> bool:
+        return user is not None and self.collaborators.get(user) in ("write", "admin")
+
+
+@dataclass(eq=False)
+class Pull:
+    """Or an issue."""
+
+    clock: Clock
+    repository: Repository
+    number: int
+    author: User | None
+    created_at: datetime
+    updated_at: datetime
+    title: str = "A change"
+    body: str = ""
+    association: str = "NONE"
+    labels: list[str] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list)
+    is_issue: bool = False
+    closed: bool = False
+    locked: bool = False
+    draft: bool = False
+    base: str = "main"
+    branch: str = ""  # if it is in this repository, not in a fork
+    head: str = ""
+    files: list[str] = field(default_factory=list)
+    renames: dict[str, str] = field(default_factory=dict)  # new path to old
+    head_files: dict[str, str] = field(default_factory=dict)
+    commits: list[Commit] = field(default_factory=list)
+    reviews: list[Review] = field(default_factory=list)
+    requested: list[User] = field(default_factory=list)
+    timeline: list[PullEvent] = field(default_factory=list)
+    conflicts: bool = False
+    stacked: bool = False
+    queued: bool = False
+    merged_at: datetime | None = None
+    merged_by: User | None = None
+    commit_message: str = ""
+    body_edited_at: datetime | None = None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """As on GitHub, the base, the title and the description cannot change without a trace."""
+        if name in ("base", "title", "body") and vars(self).get(name, value) != value:
+            if name == "body":
+                self.body_edited_at = self.clock.now()
+            else:
+                self.timeline.append(PullEvent(_EDIT_EVENTS[name], self.clock.now()))
+        super().__setattr__(name, value)
+
+    @property
+    def source(self) -> tuple[int, str]:
+        """The id of the repository that holds its branch, and the branch."""
+        return (self.repository.id, self.branch) if self.branch else (self.number, "patch-1")
+
+    def request(self, reviewer: User, at: datetime, by: User | None = None) -> None:
+        if reviewer not in self.requested:
+            self.requested.append(reviewer)
+            self.timeline.append(PullEvent("ReviewRequestedEvent", at, reviewer, by))
+
+    def withdraw(self, reviewer: User, at: datetime) -> None:
+        self.requested = [each for each in self.requested if each != reviewer]
+        self.timeline.append(PullEvent("ReviewRequestRemovedEvent", at, reviewer))
+
+    def add_review(self, review: Review) -> None:
+        self.reviews.append(review)
+        self.requested = [each for each in self.requested if each != review.author]
+
+    def merge(self, by: User | None, at: datetime) -> None:
+        self.closed, self.merged_by, self.merged_at, self.updated_at = True, by, at, at

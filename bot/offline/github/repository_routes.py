@@ -1,0 +1,196 @@
+"""The offline GitHub's routes for an installation's token."""
+
+from typing import Any
+
+from bot.offline.github.graph import files_at
+from bot.offline.github.model import Comment, Pull, Repository, Run, stamp
+from bot.offline.github.routes import Call, Rejected, Routes
+from bot.offline.github.webhooks import comment_json, issue_json, pull_json, repository_json, user_json
+
+LONGEST_COMMENT = 65_536
+MOST_FILES = 3000
+
+routes = Routes()
+
+
+@routes.add("GET", "/rate_limit")
+def rate_limit(call: Call) -> Any:
+    budget = {"limit": 5000, "remaining": 5000, "reset": int(call.github.clock.now().timestamp()) + 600}
+    return {"resources": {"core": budget, "graphql": budget | {"remaining": call.github.points_left}}}
+
+
+@routes.add("GET", "/user/{id}")
+def user_by_id(call: Call) -> Any:
+    for user in call.github.users.values():
+        if user.id == int(call.parts["id"]):
+            return user_json(user)
+    raise Rejected(404, "Not Found")
+
+
+@routes.add("GET", "/orgs/{org}/teams/{slug}/members")
+def team_members(call: Call) -> Any:
+    call.require("members")
+    if not (team := call.github.users.get(f"{call.parts['org']}/{call.parts['slug']}".lower())):
+        raise Rejected(404, "Not Found")
+    return call.page([user_json(user) for user in team.members])
+
+
+@routes.add("GET", "{repo}")
+def repository(call: Call) -> Any:
+    return repository_json(call.repository)
+
+
+@routes.add("GET", "{repo}/collaborators")
+def collaborators(call: Call) -> Any:
+    return [user_json(user) for user in call.page(list(call.repository.collaborators))]
+
+
+@routes.add("GET", "{repo}/collaborators/{login}/permission")
+def permission(call: Call) -> Any:
+    if not (user := call.github.users.get(call.parts["login"].lower())):
+        raise Rejected(404, "Not Found")
+    return {"permission": call.repository.collaborators.get(user, "none" if call.repository.private else "read")}
+
+
+@routes.add("GET", "{repo}/contents/{+path}")
+def contents(call: Call) -> Any:
+    if (text := files_at(call.repository, call.query.get("ref", call.repository.head)).get(call.parts["path"])) is None:
+        raise Rejected(404, "Not Found")
+    return text.encode()
+
+
+@routes.add("GET", "{repo}/issues")
+def issues(call: Call) -> Any:
+    if not call.repository.lists_past_pulls:
+        raise Rejected(403, "Resource not accessible by integration")
+    creator = call.github.users.get(call.query["creator"].lower())
+    own = [pull for pull in reversed(call.repository.pulls.values()) if pull.author is creator]
+    return [issue_json(pull) for pull in call.page(own)]
+
+
+@routes.add("GET", "{repo}/pulls/{number}")
+def pull(call: Call) -> Any:
+    return pull_json(call.pull)
+
+
+@routes.add("GET", "{repo}/pulls/{number}/files")
+def files(call: Call) -> Any:
+    renames = call.pull.renames
+    paths = call.page(call.pull.files[:MOST_FILES])
+    return [{"filename": path} | ({"previous_filename": renames[path]} if path in renames else {}) for path in paths]
+
+
+@routes.add("POST", "{repo}/issues/{number}/comments", 201)
+def post_comment(call: Call) -> Any:
+    return comment_json(call.github.add_comment(_writable(call, call.pull), call.github.bot, _text(call)))
+
+
+@routes.add("GET", "{repo}/issues/comments/{id}")
+def read_comment(call: Call) -> Any:
+    return comment_json(_comment(call)[1])
+
+
+@routes.add("PATCH", "{repo}/issues/comments/{id}")
+def edit_comment(call: Call) -> Any:
+    pull, comment = _comment(call)
+    _writable(call, pull)
+    comment.body = _text(call)
+    return comment_json(comment)
+
+
+@routes.add("DELETE", "{repo}/issues/comments/{id}", 204)
+def delete_comment(call: Call) -> Any:
+    call.github.delete_comment(_comment(call)[1].id)
+
+
+@routes.add("POST", "{repo}/issues/comments/{id}/reactions", 201)
+def react(call: Call) -> Any:
+    pull, comment = _comment(call)
+    _writable(call, pull)
+    if call.body["content"] not in ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"):
+        raise Rejected(422, "Validation Failed")
+    comment.reactions = list(dict.fromkeys([*comment.reactions, call.body["content"]]))
+    return call.body
+
+
+@routes.add("POST", "{repo}/pulls/{number}/requested_reviewers", 201)
+def request_reviews(call: Call) -> Any:
+    pull, users = _writable(call, call.pull), call.github.users
+    people = [users.get(login.lower()) for login in call.body.get("reviewers", ())]
+    teams = [users.get(f"{pull.repository.owner.login}/{slug}".lower()) for slug in call.body.get("team_reviewers", ())]
+    if pull.author and pull.author in people:
+        raise Rejected(422, "Review cannot be requested from pull request author.")
+    if any(person not in pull.repository.collaborators for person in people) or None in teams:
+        raise Rejected(422, "Reviews may only be requested from collaborators.")
+    if teams:
+        call.require("members")
+    for reviewer in filter(None, [*people, *teams]):
+        pull.request(reviewer, call.github.clock.now(), call.github.bot)
+    return pull_json(pull)
+
+
+@routes.add("PUT", "{repo}/pulls/{number}/merge")
+def merge(call: Call) -> Any:
+    call.require("contents", "write")
+    pull = call.pull
+    if call.body.get("sha", pull.head) != pull.head:
+        raise Rejected(409, "Head branch was modified. Review and try the merge again.")
+    if pull.closed or pull.draft or pull.conflicts or pull.stacked or pull.repository.has_merge_queue:
+        raise Rejected(405, "Pull Request is not mergeable")
+    if any(path.startswith(".github/workflows/") for path in pull.files):
+        call.require("workflows", "write")
+    pull.merge(call.github.bot, call.github.clock.now())
+    pull.commit_message = f"{call.body['commit_title']}\n\n{call.body['commit_message']}"
+    return {"merged": True}
+
+
+@routes.add("GET", "{repo}/actions/runs")
+def workflow_runs(call: Call) -> Any:
+    call.require("actions")
+    runs = call.repository.runs.get(sha := call.query["head_sha"], [])
+    listed = [_run_json(call.repository, sha, run) for run in call.page(runs[::-1])]
+    return {"total_count": len(runs), "workflow_runs": listed}
+
+
+@routes.add("POST", "{repo}/actions/runs/{id}/rerun-failed-jobs", 201)
+def rerun(call: Call) -> Any:
+    call.require("actions", "write")
+    [run] = [run for runs in call.repository.runs.values() for run in runs if run.id == int(call.parts["id"])]
+    if run.conclusion is None:
+        raise Rejected(403, "This workflow is already running")
+    run.conclusion, run.attempt, run.started_at = None, run.attempt + 1, call.github.clock.now()
+    return {}
+
+
+def _run_json(repository: Repository, sha: str, run: Run) -> Any:
+    """`pull_requests` lists all that are open from the branch now, whichever started the run, and none for a fork."""
+    pulls = repository.pulls.values()
+    pull = run.pull or next(each for each in pulls if each.head == sha)
+    return {key: getattr(run, key) for key in ("id", "workflow_id", "conclusion", "event")} | {
+        "head_repository": {"id": pull.source[0]},
+        "head_branch": pull.source[1],
+        "pull_requests": [{"number": p.number} for p in pulls if p.branch and p.branch == pull.branch and not p.closed],
+        "created_at": stamp(run.created_at or pull.created_at),
+        "run_attempt": run.attempt,
+        "run_started_at": stamp(run.started_at or run.created_at or pull.created_at),
+    }
+
+
+def _comment(call: Call) -> tuple[Pull, Comment]:
+    found = call.github.comments.get(int(call.parts["id"]))
+    if not found or found[0].repository is not call.repository:
+        raise Rejected(404, "Not Found")
+    return found
+
+
+def _writable(call: Call, pull: Pull) -> Pull:
+    call.require("issues" if pull.is_issue else "pull_requests", "write")
+    if pull.locked or pull.repository.archived:
+        raise Rejected(403, "The issue is locked, or the repository is archived.")
+    return pull
+
+
+def _text(call: Call) -> str:
+    if not 0 < len(call.body["body"]) <= LONGEST_COMMENT:
+        raise Rejected(422, "Validation Failed")
+    return str(call.body["body"])

@@ -1,0 +1,112 @@
+"""Everything on the offline GitHub, and ways to set it up."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+from bot.clock import Clock
+from bot.history.change import Change
+from bot.offline.github.model import App, Check, Comment, Commit, Installation, Pull, Repository, Review, User
+
+EVERY_PERMISSION = {
+    "metadata": "read",
+    "members": "read",
+    "checks": "read",
+    "statuses": "read",
+    "pull_requests": "write",
+    "issues": "write",
+    "contents": "write",
+    "actions": "write",
+    "workflows": "write",
+}
+
+
+class State:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._ids = itertools.count(5_000_000_000)  # past 32 bits, as GitHub's are
+        self.users: dict[str, User] = {}
+        self.installations: dict[int, Installation] = {}
+        self.repositories: dict[int, Repository] = {}
+        self.names: dict[str, Repository] = {}  # in lower case; an old name stays until it is taken again
+        self.comments: dict[int, tuple[Pull, Comment]] = {}
+        self.app = App(permissions=dict(EVERY_PERMISSION))
+        self.makes_webhook_secrets = True  # for an App from a manifest
+        self.slug = "usher"
+        self.bot = self.user("usher[bot]", type="Bot")
+        self.viewer: User = self.bot  # as GraphQL sees it
+
+    def new_id(self) -> int:
+        return next(self._ids)
+
+    def _small_id(self) -> int:
+        return self.new_id() - 4_000_000_000  # GraphQL's Int has 32 bits
+
+    def user(self, login: str, **details: Any) -> User:
+        """Made on first mention."""
+        if login.lower() not in self.users:
+            self.users[login.lower()] = User(details.pop("id", 0) or self._small_id(), login, **details)
+        return self.users[login.lower()]
+
+    def rename_user(self, old: str, new: str) -> None:
+        self.users[new.lower()] = self.users.pop(old.lower())
+        self.users[new.lower()].login = new
+
+    def install(self, account: User, installation_id: int | None = None) -> Installation:
+        installation_id = installation_id or self.new_id()
+        made = Installation(installation_id, account, dict(EVERY_PERMISSION))
+        return self.installations.setdefault(installation_id, made)
+
+    def add_repository(self, full_name: str, **details: Any) -> Repository:
+        """The App is installed on it, unless `installation` says otherwise."""
+        login, name = full_name.split("/")
+        owner = self.user(login, type="Organization")
+        if "installation" not in details:
+            known = (each for each in self.installations.values() if each.account == owner)
+            details["installation"] = next(known, None) or self.install(owner)
+        repository = Repository(details.pop("id", 0) or self._small_id(), owner, name, **details)
+        self.repositories[repository.id] = self.names[full_name.lower()] = repository
+        return repository
+
+    def rename(self, repository: Repository, full_name: str) -> None:
+        login, repository.name = full_name.split("/")
+        repository.owner = self.user(login, type="Organization")
+        self.names[full_name.lower()] = repository
+
+    def open_pull(self, repository: Repository, author: str | None, **details: Any) -> Pull:
+        now, user = self.clock.now(), self.user(author) if author else None
+        given: dict[str, Any] = {"created_at": now, "updated_at": now, "head": f"{self.new_id():x}".ljust(40, "0")}
+        given |= {"number": next(reversed(repository.pulls), 0) + 1, "commits": [Commit(user)]} | details
+        pull = repository.pulls[given["number"]] = Pull(self.clock, repository, author=user, **given)
+        return pull
+
+    def add_comment(self, pull: Pull, author: User | None, body: str, comment_id: int | None = None) -> Comment:
+        comment = Comment(comment_id or self.new_id(), author, body, self.clock.now())
+        pull.comments.append(comment)
+        self.comments[comment.id] = pull, comment
+        return comment
+
+    def add_check(self, repository: Repository, sha: str, check: Check) -> None:
+        """A check run with a known id is that run in a later state."""
+        check.id, checks = check.id or self._small_id(), repository.checks.setdefault(sha, [])
+        checks[:] = [
+            old
+            for old in checks
+            if old.id != check.id and not (old.is_status and check.is_status and old.name == check.name)
+        ]
+        checks.append(check)
+
+    def delete_comment(self, comment_id: int) -> None:
+        pull, comment = self.comments.pop(comment_id)
+        pull.comments.remove(comment)
+
+    def add_history(self, repository: Repository, changes: Iterable[Change]) -> None:
+        """As merged pull requests. Whoever reviewed or merged one becomes a collaborator."""
+        for change in changes:
+            details = {key: getattr(change, key) for key in ("number", "title", "created_at", "files", "labels")}
+            pull = self.open_pull(repository, change.author, **details)
+            merger = self.user(change.merged_by) if change.merged_by else None
+            pull.merge(merger, change.merged_at)
+            reviewers = [self.user(login) for login in change.reviewers]
+            pull.reviews = [Review(user, "APPROVED", pull.head, change.merged_at) for user in reviewers]
+            repository.collaborators |= {user: "write" for user in (*reviewers, merger) if user}

@@ -1,0 +1,51 @@
+"""A made-up project with made-up people, for the demo, the tests and the benchmarks."""
+
+import random
+from datetime import datetime, timedelta
+
+from bot.history.change import Change
+from bot.offline.github.model import Repository
+from bot.offline.github.state import State
+
+# Each area's tag, file names and usual reviewers, the likeliest first.
+AREAS = {
+    "src/parser/": ("Parser", "lexer.py grammar.py errors.py tokens.py", "ada lin"),
+    "src/runtime/": ("Runtime", "memory.py scheduler.py device.py threads.py", "noor kenji"),
+    "src/net/": ("Net", "client.py retry.py tls.py pool.py", "kenji ines"),
+    "docs/": ("Docs", "intro.md install.md tutorial.md faq.md", "mei ines"),
+    "ci/": ("CI", "build.sh release.sh lint.sh matrix.yml", "lin noor"),
+}
+CONTRIBUTORS = ("ada", "lin", "noor", "kenji", "mei", "ines", "tomas", "priya", "olu", "sven", "yara", "dev")
+_VERBS = ("Fix", "Speed up", "Simplify", "Test", "Tidy", "Extend")
+
+
+def made_up_history(count: int, end: datetime, seed: int = 1) -> list[Change]:
+    """About two merges a day, the last shortly before `end`."""
+    chance = random.Random(seed)
+    changes = []
+    for number in range(1, count + 1):
+        folder, (tag, names, usual) = chance.choice(list(AREAS.items()))
+        files = chance.sample(names.split(), chance.randint(1, 3))
+        author = chance.choice(CONTRIBUTORS)
+        reviewers = [who for who, odds in zip(usual.split(), (0.8, 0.45), strict=True) if chance.random() < odds]
+        reviewers = [who for who in reviewers or [chance.choice(CONTRIBUTORS[:6])] if who != author]
+        merged_at = end.replace(microsecond=0) - timedelta(hours=12 * (count - number + 1))
+        changes.append(
+            Change(
+                number=number,
+                title=f"[{tag}] {chance.choice(_VERBS)} {files[0].partition('.')[0]}",
+                author=author,
+                created_at=merged_at - timedelta(hours=chance.randint(1, 60)),
+                merged_at=merged_at,
+                files=[folder + name for name in files],
+                reviewers=reviewers,
+                merged_by=reviewers[0] if reviewers else author,
+            )
+        )
+    return changes
+
+
+def add_made_up_project(github: State, full_name: str = "made-up/lantern", changes: int = 300) -> Repository:
+    repository = github.add_repository(full_name, files={"CONTRIBUTING.md": "Be kind."})
+    github.add_history(repository, made_up_history(changes, github.clock.now()))
+    return repository

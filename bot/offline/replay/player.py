@@ -1,0 +1,186 @@
+"""Playing recorded deliveries in order, with the clock and the history as they stood at each."""
+
+import re
+from bisect import bisect_left
+from collections.abc import AsyncIterator, Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+from sqlalchemy import Connection
+
+from bot.clock import ManualClock
+from bot.config.loading import CONFIG_PATHS
+from bot.dispatch.feature import Feature
+from bot.environment import Environment
+from bot.github.nodes import Account
+from bot.history.accounts import is_login
+from bot.history.change import Change
+from bot.history.jsonl import read_history
+from bot.jobs.intake import accept
+from bot.jobs.recorder import history_file
+from bot.jobs.services import Services, open_services
+from bot.jobs.worker import start_working
+from bot.offline.github.api import OfflineGitHub, Request
+from bot.offline.github.model import Pull, Repository
+from bot.offline.replay.payloads import read_payload
+from bot.offline.replay.recordings import Entry, Recorded
+from bot.offline.replay.stage import Stage
+from bot.store import changes, inbox, repositories
+from bot.store.repositories import Progress
+from bot.store.sqlite_runner import SQLiteRunner
+
+_LONG_AGO = datetime(1970, 1, 2, tzinfo=UTC)
+
+
+@dataclass
+class Given:
+    """What the command line adds to a recording, or overrides in it."""
+
+    history: list[Change] | None = None
+    files: list[str] | None = None
+    checkout: Callable[[list[str]], dict[str, str]] | None = None  # from changed paths to the files that matter
+
+
+@dataclass
+class Played:
+    recorded: Recorded
+    pull: Pull | None
+    is_wanted: bool
+    writes: list[Request]
+    failures: list[str]
+
+
+class Player:
+    def __init__(self, features: Iterable[Feature], given: Given) -> None:
+        self._features = features
+        self._given = given
+        self._clock = ManualClock(_LONG_AGO)
+        self._github = OfflineGitHub(self._clock)
+        self._stage = Stage(self._github)
+        self._histories: dict[Path | None, list[Change]] = {}
+        self._taught: dict[int, int] = {}  # how much of its history each repository has been given
+        self.lacked = self._stage.lacked
+
+    async def play(self, recordings: list[Recorded]) -> AsyncIterator[Played]:
+        script = [(recorded, read_payload(recorded)) for recorded in recordings]  # all bad input is found first
+        for recorded, seen in script:
+            for account in (*seen.accounts(), *(recorded.entry.collaborators or ())):
+                self._stage.user(account)
+        with TemporaryDirectory() as folder:
+            environment = Environment(
+                database_url=f"sqlite:///{folder}/replay.db", gh_api_url="http://127.0.0.1", usher_pace_writes=False
+            )
+            async with open_services(
+                environment, self._features, self._github, str, clock=self._clock, is_scratch=True
+            ) as services:
+                await start_working(services)
+                latest: dict[int, datetime] = {}  # for each thread, whose time never runs backwards
+                for place, (recorded, seen) in enumerate(script):
+                    number = seen.thread.number if seen.thread else 0
+                    moment = seen.moment or (self._clock.now() if place else datetime.now(UTC))
+                    moment = latest[number] = max(moment, latest.get(number, moment))
+                    start = len(self._github.requests)
+                    await run_until(services, self._clock, moment)
+                    payload, pull = self._stage.set(recorded.entry, seen)
+                    if pull:
+                        await self._prepare(services, recorded, pull)
+                    guid = recorded.entry.guid or f"replay:{place}"
+                    outcome = await accept(services, recorded.entry.event, guid, msgspec.json.encode(payload))
+                    await run_until(services, self._clock, moment)
+                    writes = [request for request in self._github.requests[start:] if request.is_write]
+                    yield Played(
+                        recorded, pull, outcome != "ignored", writes, await services.database.write(_take_failures)
+                    )
+
+    async def _prepare(self, services: Services, recorded: Recorded, pull: Pull) -> None:
+        entry, given, repository = recorded.entry, self._given, pull.repository
+        pull.files = pull.files if given.files is None else given.files
+        if not pull.files and not pull.is_issue:
+            self.lacked["the changed files (--files gives them)"] = None
+        if given.checkout or entry.checkout is not None:
+            repository.files = given.checkout(pull.files) if given.checkout else entry.checkout or {}
+        else:
+            self.lacked["the repository's config and owner files (--checkout gives them)"] = None
+        history = self._history(recorded, repository)
+        self._set_collaborators(entry, repository, history)
+        for number in entry.other_pulls or ():
+            if number not in repository.pulls and pull.author:
+                self._github.open_pull(repository, pull.author.login, number=number, closed=True)
+        # A history shows only merged pull requests, but with GitHub's own guess beside it that is enough.
+        is_known = entry.other_pulls is not None or bool(history) or pull.association.startswith("FIRST_TIME")
+        repository.lists_past_pulls = is_known
+        known_until = bisect_left(history, self._clock.now(), key=lambda change: change.merged_at)
+        await services.database.write(self._teach, repository, history, known_until)
+
+    def _history(self, recorded: Recorded, repository: Repository) -> list[Change]:
+        beside = history_file(recorded.file.parent, repository.id)
+        source = beside if self._given.history is None and beside.exists() else None
+        if source not in self._histories:
+            found = read_history(source) if source else self._given.history
+            if found is None:
+                self.lacked["a history to learn reviewers from (--history gives one)"] = None
+            self._histories[source] = sorted(map(self._with_accounts, found or ()), key=lambda change: change.merged_at)
+        return self._histories[source]
+
+    def _with_accounts(self, change: Change) -> Change:
+        logins = sorted(filter(is_login, change.people()))
+        if len(logins) < len(change.people()):
+            self.lacked["logins for those whom the history knows only by name, so they are never mentioned"] = None
+        users = {name: self._stage.user(Account(login=name, id=change.ids.get(name, 0))) for name in logins}
+        return msgspec.structs.replace(change, ids={name: user.id for name, user in users.items() if user})
+
+    def _set_collaborators(self, entry: Entry, repository: Repository, history: list[Change]) -> None:
+        github = self._github
+        if entry.collaborators is not None:
+            writers = {github.user(login) for login in entry.writers} | set(
+                filter(repository.can_write, repository.collaborators)
+            )
+            people = filter(None, map(self._stage.user, entry.collaborators))
+            repository.collaborators = {user: "write" if user in writers else "read" for user in people}
+            return
+        # Owner files decay, so their names are taken on trust only where there is nothing else to try them with.
+        trusted = [text for path, text in repository.files.items() if path in CONFIG_PATHS or not history]
+        named = "the history, who can also write, and the config" if history else "the config and owner files"
+        self.lacked[f"who has access, so the collaborators are those in {named}"] = None
+        for word in (word for text in trusted for word in re.findall(r"[\w-]+", text)):
+            repository.collaborators.setdefault(github.user(word), "read")
+        if repository.id not in self._taught:
+            repository.collaborators |= {github.user(name): "write" for change in history for name in change.ids}
+
+    def _teach(self, connection: Connection, repository: Repository, history: list[Change], count: int) -> None:
+        assert repository.installation
+        row = repositories.StoredRepository(
+            id=repository.id,
+            installation_id=repository.installation.id,
+            account_id=repository.owner.id,
+            full_name=repository.full_name,
+            private=repository.private,
+            since=_LONG_AGO,
+            progress=Progress(caught_up_to=_LONG_AGO),
+        )
+        taught = self._taught.get(repository.id, 0) if repositories.add(connection, row).revision else 0
+        if count < taught:
+            changes.drop_after(connection, repository.id, self._clock.now())
+        changes.save(connection, repository.id, history[taught:count], from_github=True)
+        self._taught[repository.id] = count
+
+
+async def run_until(services: Services, clock: ManualClock, moment: datetime) -> None:
+    """Move the clock there, stopping at each timer on the way, and do all that is due."""
+    runner = services.runner
+    assert isinstance(runner, SQLiteRunner)
+    await runner.settle()
+    while (timer := runner.next_timer()) and timer <= moment:
+        await clock.sleep_until(timer)
+        await runner.settle()
+    clock.moment = moment
+
+
+def _take_failures(connection: Connection) -> list[str]:
+    failed = inbox.failing(connection)
+    for job in failed:
+        inbox.finish(connection, job.guid)
+    return [job.error for job in failed]

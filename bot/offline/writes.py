@@ -1,0 +1,33 @@
+"""Showing writes to GitHub as a person would read them."""
+
+import re
+import textwrap
+
+from bot.offline.github.api import Request
+from bot.terminal import printable
+
+
+def describe(write: Request) -> str:
+    body, path = write.body or {}, write.path
+    if "body" in body:
+        heading = "Edits its comment to read:" if write.method == "PATCH" else "Comments:"
+        lines = map(printable, _as_read(body["body"]).split("\n"))
+        return "\n".join([heading, "", *(f"  │ {line}".rstrip() for line in lines), ""])
+    if path.endswith("/requested_reviewers"):
+        return f"Requests a review from {', '.join(name for names in body.values() for name in names)}."
+    if path.endswith("/reactions"):
+        return f"Reacts with {body['content']}."
+    if path.endswith("/merge"):
+        message = "\n".join(map(printable, f"{body['commit_title']}\n\n{body['commit_message']}".strip().split("\n")))
+        return f"Merges {printable(body['sha'][:7])} as:\n\n{textwrap.indent(message, '  │ ', bool)}\n"
+    return f"{write.method} {path}"
+
+
+def _as_read(markdown: str) -> str:
+    """Without hidden markers and tags. What is inside a code span stays as it is."""
+    markup = r"(`[^`\n]*`)|<!--.*?-->|</?(?:details|summary|sub)>|\*\*"
+    text = re.sub(markup, lambda found: found[1] or "", markdown)
+    text = re.sub(r"^ \* |^   ", "", text, flags=re.MULTILINE).replace(
+        "Why these reviewers\n\n", "Why these reviewers:\n"
+    )
+    return re.sub(r"\n{3,}", "\n\n", text).strip()

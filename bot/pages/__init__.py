@@ -1,0 +1,1 @@
+"""The HTML templates of the dashboard, set-up and the backtest's report."""

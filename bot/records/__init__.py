@@ -1,0 +1,1 @@
+"""Plain data that is kept between runs, wherever it is stored."""

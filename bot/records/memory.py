@@ -1,0 +1,64 @@
+"""What is stored about one pull request or issue between runs. Changing a field's name or meaning takes a migration."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+AskKind = Literal["suggested", "told", "requested"]  # told: by a subscription or a rule; requested: by somebody else
+
+
+class Ask(msgspec.Struct, kw_only=True):
+    person_id: int
+    login: str
+    kind: AskKind
+    reason: str = ""  # Markdown
+    probability: float = 0.0
+    asked_at: datetime
+    state: Literal["waiting", "reviewed", "over"] = "waiting"
+
+
+class Decision(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What handlers want remembered, and done next, once their write has landed."""
+
+    notes: dict[str, float] = {}
+    asks: list[Ask] = []
+    requests: list[str] = []
+    reactions: list[tuple[int, str]] = []
+
+
+class Attempt(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A write that was sent and may have landed, with enough to recognise it but none of its words."""
+
+    at: datetime
+    decision: Decision
+    sections: dict[str, int] = {}  # of the sticky comment, as checksums
+    requests: list[str] = []
+
+
+class OwnComment(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One comment of ours."""
+
+    comment_id: int = 0
+    deleted: bool = False  # or refused by GitHub; either way it is not posted again
+    may_land_late: bool = False  # an earlier attempt was given up
+
+
+class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
+    saw_opening: bool = False
+    pushed_at: datetime | None = None  # by a person
+    head_moved_at: datetime | None = None  # by anyone
+    alarm: datetime | None = None
+    notes: dict[str, float] = {}  # the handlers' own: marks, counts and times
+    posts: dict[str, OwnComment] = {}
+    attempts: dict[str, Attempt] = {}
+    requests: list[str] = []  # for review, until they are made
+    reactions: list[tuple[int, str]] = []  # likewise
+
+
+def request_note(login: str) -> str:
+    """The note that says that Usher has requested this person or team."""
+    return f"requested:{login.lower()}"
+
+
+decode_memory = msgspec.json.Decoder(Memory).decode

@@ -1,0 +1,1 @@
+"""Choosing reviewers and explaining the choice. No I/O and no clock."""
