@@ -24,7 +24,7 @@ _QUOTE_IT = "put quotes around a value that starts with *, !, &, %, ` or {, or t
 
 
 def load_yaml(text: str, name: str) -> Any:
-    """None for a file with nothing but comments."""
+    """The file's content, or None if it holds only comments."""
     return YamlFile(text, name).content
 
 
@@ -44,18 +44,18 @@ class YamlFile:
             mark = error.problem_mark if error.context != "while scanning a simple key" else error.context_mark
             line = min(mark.line + 1 if mark else 1, len(text.rstrip().split("\n")))
             if error.problem == "exceeded maximum nesting depth":  # the C parser looks ahead, and has its own limit
-                raise self._refusal(line, _TOO_DEEP) from None
+                raise self._error(line, _TOO_DEEP) from None
             tabbed = "\t" in text.split("\n")[line - 1]
             advice = "indent with spaces, not tabs" if tabbed else f"check the indentation, and {_QUOTE_IT}"
             # The C parser's messages are fixed phrases, with none of the file in them.
-            raise self._refusal(line, f"not valid YAML ({error.problem}); {advice}") from None
+            raise self._error(line, f"not valid YAML ({error.problem}); {advice}") from None
         except yaml.reader.ReaderError as error:
-            raise self._refusal(
+            raise self._error(
                 source.count(b"\n", 0, error.position) + 1, "a control character; save as UTF-8"
             ) from None
 
     def line(self, path: Sequence[str | int]) -> int:
-        """Where the path is written, or else the nearest of its parents."""
+        """The line number of the key path, or else of its nearest parent."""
         parents = (tuple(path[:length]) for length in range(len(path), 0, -1))
         return next((self._lines[parent] for parent in parents if parent in self._lines), 1)
 
@@ -67,7 +67,7 @@ class YamlFile:
                 and (value := self._node(next(events), events, ())) is not None
             ):
                 if content is not None:
-                    raise self._refusal(_line(event), "a second document; remove the --- line")
+                    raise self._error(_line(event), "a second document; remove the --- line")
                 content = value
         return content
 
@@ -75,12 +75,12 @@ class YamlFile:
         self._lines.setdefault(path, _line(event))
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise self._refusal(_line(event), f"an alias with no anchor before it; {_QUOTE_IT}")
+                raise self._error(_line(event), f"an alias with no anchor before it; {_QUOTE_IT}")
             value, values, characters, height = self._anchors[str(event.anchor)]
             self._count(event, values, characters, len(path) + height)
             return value
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise self._refusal(_line(event), f"YAML tags are not supported; {_QUOTE_IT}")
+            raise self._error(_line(event), f"YAML tags are not supported; {_QUOTE_IT}")
         values, characters, deepest, self._deepest = self._values, self._characters, self._deepest, 0
         self._count(event, 1, len(getattr(event, "value", "")), len(path))
         if isinstance(event, yaml.ScalarEvent):
@@ -99,17 +99,17 @@ class YamlFile:
         mapping: dict[str, Any] = {}
         for event in _children(events):
             if not isinstance(event, yaml.ScalarEvent) or event.tag:
-                raise self._refusal(_line(event), f"a key must be plain text; {_QUOTE_IT}")
+                raise self._error(_line(event), f"a key must be plain text; {_QUOTE_IT}")
             key = event.value.replace(_AT, "@")
             if key in mapping:
-                raise self._refusal(_line(event), f"this key is already set on line {self._lines[*path, key]}")
+                raise self._error(_line(event), f"this key is already set on line {self._lines[*path, key]}")
             self._count(event, 1, len(key), len(path))
             self._lines[*path, key] = _line(event)
             mapping[key] = self._node(next(events), events, (*path, key))
         merged = mapping.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
             if not isinstance(defaults, dict):
-                raise self._refusal(self._lines[*path, "<<"], "only mappings can be merged with <<")
+                raise self._error(self._lines[*path, "<<"], "only mappings can be merged with <<")
             mapping.update({key: value for key, value in defaults.items() if key not in mapping})
         return mapping
 
@@ -118,14 +118,14 @@ class YamlFile:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise self._refusal(_line(event), _TOO_DEEP)
+            raise self._error(_line(event), _TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             cause = "aliases expand too far" if isinstance(event, yaml.AliasEvent) else "too large"
-            raise self._refusal(
+            raise self._error(
                 _line(event), f"{cause}; the limit is {MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
             )
 
-    def _refusal(self, line: int, cause: str) -> BadInput:
+    def _error(self, line: int, cause: str) -> BadInput:
         return BadInput(f"{self._name}, line {line}: {cause}")
 
 

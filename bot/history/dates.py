@@ -1,4 +1,4 @@
-"""Times as people and their tools spell them. One with no zone is in UTC."""
+"""Parsing times in the common formats. A time with no zone is taken as UTC."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ _ADVICE = "write it as 2020-03-09T17:28:25Z"
 
 
 def parse_time(text: str) -> datetime:
-    """Raises ValueError, with the cause, for a text that is no date or could be two."""
+    """The time in UTC. Raises ValueError, with the cause, if the text is not a date or is ambiguous."""
     text = text.strip()[:100]
     if epoch := _EPOCH.fullmatch(text):
         return datetime.fromtimestamp(float(epoch[1]) if epoch[1] else int(epoch[2]) / 1000, UTC)

@@ -25,12 +25,12 @@ class Contact(NamedTuple):
 
 
 class Identities:
-    """Built from every sighting in a history, oldest first, since how often a spelling occurs settles conflicts.
+    """Resolves contacts to people. Takes every occurrence, oldest first, since frequency settles conflicts.
 
     `logins` says whose GitHub login a contact is taken to be, on weaker evidence than a noreply address.
     """
 
-    def __init__(self, sightings: Iterable[Contact], mailmap: str = "", logins: Mapping[Contact, str] = {}) -> None:
+    def __init__(self, occurrences: Iterable[Contact], mailmap: str = "", logins: Mapping[Contact, str] = {}) -> None:
         self.ids: dict[str, int] = {}
         self.addresses: dict[str, str] = {}
         self._mailmap = _read_mailmap(mailmap)
@@ -39,10 +39,10 @@ class Identities:
         self._labels: dict[str, str] = {}
         self._likely: dict[str, str] = {}
         self._names: dict[Contact, str | None] = {}
-        seen = list(sightings)
+        seen = list(occurrences)
         counts = Counter(seen)
-        by_last_sighting = list(dict.fromkeys(reversed(seen)))[::-1]
-        humans = {raw: self._canonical(raw) for raw in by_last_sighting if not is_machine(*raw)}
+        by_last_occurrence = list(dict.fromkeys(reversed(seen)))[::-1]
+        humans = {raw: self._canonical(raw) for raw in by_last_occurrence if not is_machine(*raw)}
         self._shared = self._link(humans, counts)
         self._label(humans, counts, logins)
 
@@ -97,9 +97,9 @@ class Identities:
                 names_at[contact.address][name] += counts[raw]
                 addresses_of[name][contact.address] += counts[raw]
         shared = {at for at, names in names_at.items() if len(names) > 2 and max(names.values()) * 2 <= names.total()}
-        usual_name = {address: _commonest(names) for address, names in names_at.items()}
+        usual_name = {address: _most_common(names) for address, names in names_at.items()}
         for name, addresses in addresses_of.items():
-            usual_address = _commonest(addresses)
+            usual_address = _most_common(addresses)
             for address, _ in addresses.most_common():
                 # Neither holds for a trailer in which someone pasted the wrong address after a name.
                 if address not in shared and (address == usual_address or name == usual_name[address]):
@@ -126,14 +126,14 @@ class Identities:
             if root in self._account_ids:
                 self.ids[label] = int(self._account_ids[root])
             for contact in known:
-                if self._reaches(contact.address, root):
+                if self._is_deliverable(contact.address, root):
                     self.addresses[label] = _mailbox(name, contact.address)
 
-    def _reaches(self, address: str, root: str) -> bool:
+    def _is_deliverable(self, address: str, root: str) -> bool:
         return bool(address) and self._root(address) == root and not _UNDELIVERABLE.search(address)
 
     def _attach_handles(self, contacts: Iterable[Contact]) -> None:
-        """`Reviewed By: jdoe` is the one person who signs as jdoe, or mails from jdoe@, if there is just one."""
+        """Join a handle such as `jdoe` to the person who signs as jdoe or mails from jdoe@, if there is just one."""
         owners: dict[str, set[str]] = defaultdict(set)
         handles = []
         for contact in contacts:
@@ -163,14 +163,14 @@ class Identities:
 
 
 def tidy_name(name: str) -> str:
-    """`"Doe, Jan"` becomes `Jan Doe`. Control characters go, so that a name is safe to print."""
+    """The name in normal form: `"Doe, Jan"` becomes `Jan Doe`. Control characters are removed, for safe printing."""
     name = "".join(filter(str.isprintable, " ".join(name.split()))).strip("\"' ")
     flipped = _SURNAME_FIRST.fullmatch(name)
     return unicodedata.normalize("NFC", f"{flipped[2]} {flipped[1]}" if flipped else name)
 
 
 def _fold(name: str) -> str:
-    """The same for spellings that differ in case, accents or the full stop after an initial."""
+    """The name for comparison: without case, accents or the full stop after an initial."""
     if not name.isascii():
         name = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     return name.casefold().replace(". ", " ")
@@ -180,7 +180,7 @@ def _is_handle(contact: Contact) -> bool:
     return bool(contact.name) and not contact.address and " " not in contact.name
 
 
-def _commonest(counts: Counter[str]) -> str:
+def _most_common(counts: Counter[str]) -> str:
     return max(counts, key=counts.__getitem__)
 
 
@@ -191,7 +191,7 @@ def _mailbox(name: str, address: str) -> str:
 
 
 def _read_mailmap(text: str) -> dict[tuple[str, str], Contact]:
-    """From the old name (or "" for any) and the old address, to their replacements."""
+    """Maps the old name (or "" for any) and the old address to their replacements."""
     mailmap: dict[tuple[str, str], Contact] = {}
     for name, address, old_name, old_address in _MAILMAP_LINE.findall(text):
         key = (old_name.strip().lower(), (old_address or address).lower())

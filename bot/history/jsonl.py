@@ -29,16 +29,16 @@ _FLAT_DECODER = msgspec.json.Decoder(_Scalar | list[_Scalar] | dict[str, _Scalar
 
 
 def read_history(path: Path) -> list[Change]:
-    """In the file's order. A change that appears twice is kept once, as its later line has it."""
+    """The file's changes, in its order. For a change that appears twice, the later line wins."""
     changes: dict[tuple[int, datetime], Change] = {}
     spellings = _Spellings()
     decode = None
-    for place, line in _lines(path):
+    for line_number, line in _lines(path):
         try:
             decode = decode or (_decode if _has_usual_keys(line) else _decode_leniently)
-            change = _tidy(decode(line), spellings)
+            change = _normalise(decode(line), spellings)
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            raise BadInput(f"{path}, line {place}: {_cause(error, line)}") from None
+            raise BadInput(f"{path}, line {line_number}: {_cause(error, line)}") from None
         changes[change.number, change.merged_at] = change
     return list(changes.values())
 
@@ -54,26 +54,26 @@ def write_history(path: Path, changes: Iterable[Change]) -> None:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    place = 0
+    line_number = 0
     with path.open("rb") as file:
         source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_START) else file
         try:
-            for place, line in enumerate(iter(partial(source.readline, MAX_LINE_BYTES + 1), b""), 1):
+            for line_number, line in enumerate(iter(partial(source.readline, MAX_LINE_BYTES + 1), b""), 1):
                 if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
-                    raise BadInput(f"{path}, line {place}: longer than {MAX_LINE_BYTES >> 20} MB")
+                    raise BadInput(f"{path}, line {line_number}: longer than {MAX_LINE_BYTES >> 20} MB")
                 if line := line.removeprefix(BOM_UTF8).strip():
-                    yield place, line
+                    yield line_number, line
         except (EOFError, gzip.BadGzipFile, zlib.error):
-            raise BadInput(f"{path}, line {place + 1}: the gzip data is cut short or damaged") from None
+            raise BadInput(f"{path}, line {line_number + 1}: the gzip data is cut short or damaged") from None
 
 
 def _has_usual_keys(line: bytes) -> bool:
-    return all(_field(key) == key for key in _KEYS_DECODER.decode(line))
+    return all(_field_name(key) == key for key in _KEYS_DECODER.decode(line))
 
 
 @lru_cache
-def _field(key: str) -> str:
-    """`mergedAt` and `Merged At` are `merged_at`."""
+def _field_name(key: str) -> str:
+    """The field that a key stands for: `mergedAt` and `Merged At` are `merged_at`."""
     return _FIELDS.get(key.lower().replace("_", "").replace(" ", "").replace("-", ""), key)
 
 
@@ -88,9 +88,9 @@ def _decode(line: bytes) -> Change:
 
 
 def _decode_leniently(line: bytes) -> Change:
-    known = {key: raw for key, raw in _KEYS_DECODER.decode(line).items() if _field(key) in _FIELDS.values()}
+    known = {key: raw for key, raw in _KEYS_DECODER.decode(line).items() if _field_name(key) in _FIELDS.values()}
     written = {key: _decode_field(key, raw) for key, raw in known.items()}
-    fields = {_field(key): value for key, value in written.items() if value is not None}
+    fields = {_field_name(key): value for key, value in written.items() if value is not None}
     for key in fields.keys() & ("created_at", "merged_at"):
         try:
             fields[key] = parse_time(str(fields[key]))
@@ -104,18 +104,18 @@ def _decode_leniently(line: bytes) -> Change:
         if isinstance(fields[key], list):
             fields[key] = [_as_text(person) for person in fields[key] if person is not None]
     change = msgspec.convert(fields, Change, strict=False)
-    # Were these optional, a misspelt key would quietly teach nothing.
-    if missing := {"files", "reviewers"}.difference(map(_field, written)):
+    # Required, or a misspelt key would silently give an empty list.
+    if missing := {"files", "reviewers"}.difference(map(_field_name, written)):
         raise ValueError(f"Object missing required field `{min(missing)}`")
     return change
 
 
 def _decode_field(key: str, raw: msgspec.Raw) -> Any:
-    """Nesting is refused before it is built, since it takes thirty times its text in memory."""
+    """Decode a flat value. Nested ones are refused unbuilt, since they take thirty times their size in memory."""
     try:
         return _FLAT_DECODER.decode(raw)
     except msgspec.ValidationError as error:
-        raise ValueError(f"{_field(key)}: {error}") from None
+        raise ValueError(f"{_field_name(key)}: {error}") from None
 
 
 def _as_text(value: object) -> object:
@@ -123,7 +123,7 @@ def _as_text(value: object) -> object:
 
 
 class _Spellings(dict[str, str]):
-    """Each way that a person is written, to the way that they were first written."""
+    """Maps each spelling of a person's name to the first one seen."""
 
     def __missing__(self, written: str) -> str:
         name = written.strip().removeprefix("@")
@@ -131,7 +131,7 @@ class _Spellings(dict[str, str]):
         return self[written]
 
 
-def _tidy(change: Change, spellings: _Spellings) -> Change:
+def _normalise(change: Change, spellings: _Spellings) -> Change:
     if not 0 <= change.number < 2**63:
         raise ValueError("number is out of range")
     if not (1970 <= change.created_at.year < 3000 and 1970 <= change.merged_at.year < 3000):

@@ -1,4 +1,4 @@
-"""Telling machines from people by name. Machine users are ordinary accounts, and git and mail have no account types."""
+"""Detecting bots by name, since machine users are ordinary accounts, and git and mail have no account types."""
 
 import re
 from functools import lru_cache

@@ -40,7 +40,7 @@ def parse_contacts(value: str) -> tuple[Contact, ...]:
 
 
 def _split_off_last_name(names: str) -> tuple[str, str]:
-    """`Doe, Jan` is one person, while `Ann Lee, Jan Doe` and `ann, Jan Doe` are two."""
+    """The earlier names and the last. `Doe, Jan` is one person; `Ann Lee, Jan Doe` and `ann, Jan Doe` are two."""
     before, _, last = (part.strip() for part in names.rpartition(","))
     surname_first = "," not in before and not before.islower() and not (" " in before and " " in last)
     if names.startswith('"') or surname_first or _NAME_SUFFIX.fullmatch(last):
@@ -59,10 +59,10 @@ def _without_brackets(text: str) -> list[Contact]:
             contacts.append(Contact(handle[1]))
         elif "@" in last[1:-1]:
             contacts.append(Contact(name, last.strip("<>")))
-        elif name and _reads_as_name(piece.split()):
+        elif name and _looks_like_name(piece.split()):
             contacts.append(Contact(piece))
     return contacts
 
 
-def _reads_as_name(words: list[str]) -> bool:
+def _looks_like_name(words: list[str]) -> bool:
     return len(words) <= 4 and all(word[0].isalpha() and not word[0].islower() for word in (words[0], words[-1]))

@@ -1,1 +1,1 @@
-"""Files in which a project says who looks after what."""
+"""Readers of owner files: CODEOWNERS, OWNERS and MAINTAINERS."""

@@ -9,9 +9,9 @@ from functools import cache
 from itertools import accumulate
 
 from bot.owners.patterns import MAX_PATTERN_LENGTH, PathPattern, from_root
-from bot.owners.rules import Chain, Rule, StepLimit, parsed_once
+from bot.owners.rules import Chain, Rule, StepLimit, cached_parser
 
-PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+LOCATIONS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 MAX_BYTES = 3 * 1024 * 1024
 MAX_LINES = 300_000
 
@@ -19,7 +19,7 @@ _LINE = re.compile(r"^[ \t]*+((?:[^\s\\#]++|\\.?)(?:[^\s\\]++|\\.?)*+)?+([^#\n]*
 _OWNERS = re.compile(r"(?:\s++(?:@[\w-]++(?:/[\w.-]++|\[bot\])?|[\w.%+'-]++@[\w-]++(?:\.[\w-]++)++))*+\s*", re.ASCII)
 _SPECIAL = re.compile(r"[*?\\]")
 # How one part of a path must start (`/test_`, from `test_*`) or end (`.js`, from `*.js`).
-_CLUE = re.compile(r"/[^/*?\\]++|(?<=[*?\\])[^/*?\\]++(?=/)")
+_AFFIX = re.compile(r"/[^/*?\\]++|(?<=[*?\\])[^/*?\\]++(?=/)")
 
 
 class CodeOwners:
@@ -28,7 +28,7 @@ class CodeOwners:
         self.problems: list[str] = []
         self._lines: list[tuple[str, str]] = []
         self._literals: dict[str, int] = {}  # pattern to its last line
-        self._wildcards: dict[str, dict[str, list[int]]] = {}  # literal folder, then clue, to lines
+        self._wildcards: dict[str, dict[str, list[int]]] = {}  # literal folder, then affix, to lines
         if len(text.encode(errors="replace")) > MAX_BYTES:
             self.problems.append(f"{name}: larger than 3 MB, so GitHub ignores it too")
             return
@@ -37,21 +37,21 @@ class CodeOwners:
             self.problems.append(f"{name}: more than {MAX_LINES:,} lines, so it is not used")
             return
         self._lines = _LINE.findall(text)
-        for pattern, line in self._sort_lines().items():
+        for pattern, line in self._classify_lines().items():
             self._index(pattern, line)
-        self._clues = {clue for clues in self._wildcards.values() for clue in clues}
-        self._clue_lengths = {len(clue) for clue in self._clues}
+        self._affixes = {affix for affixes in self._wildcards.values() for affix in affixes}
+        self._affix_lengths = {len(affix) for affix in self._affixes}
 
     def _index(self, pattern: str, line: int) -> None:
-        """Under the folder that any match is in, and the least used of the clues that any match has."""
+        """Index a wildcard pattern by its literal folder and the least used of its literal prefixes and suffixes."""
         whole = from_root(pattern)
         folder = whole[: _SPECIAL.split(whole, 1)[0].rfind("/") + 1]
         table = self._wildcards.setdefault(folder, {})
-        clues = _CLUE.findall(f"/{whole[len(folder) :]}/")[-4:] or [""]
-        clue = clues[0] if len(clues) == 1 else min(clues, key=lambda clue: len(table.get(clue, ())))
-        table.setdefault(clue, []).append(line)
+        affixes = _AFFIX.findall(f"/{whole[len(folder) :]}/")[-4:] or [""]
+        affix = affixes[0] if len(affixes) == 1 else min(affixes, key=lambda affix: len(table.get(affix, ())))
+        table.setdefault(affix, []).append(line)
 
-    def _sort_lines(self) -> dict[str, int]:
+    def _classify_lines(self) -> dict[str, int]:
         wildcards = {}
         for line, (pattern, owners) in enumerate(self._lines, 1):
             if not pattern:
@@ -72,43 +72,43 @@ class CodeOwners:
         if len(self.problems) < 100:
             self.problems.append(f"{self.name}, line {line}: skipped; {cause}")
 
-    def chains(self, paths: Iterable[str], budget: StepLimit) -> Iterator[tuple[str, Chain]]:
+    def chains(self, paths: Iterable[str], limit: StepLimit) -> Iterator[tuple[str, Chain]]:
         @cache
         def pattern_on(line: int) -> PathPattern:
             text = self._lines[line - 1][0]
-            budget.spend(40 + len(text))
+            limit.spend(40 + len(text))
             return PathPattern(text)
 
         @cache
-        def clues_in(segment: str) -> set[str]:
-            budget.spend(2 + len(self._clue_lengths) / 2)
-            starts = [f"/{segment}"[:length] for length in self._clue_lengths]
-            return self._clues.intersection(starts + [segment[-length:] for length in self._clue_lengths])
+        def affixes_in(segment: str) -> set[str]:
+            limit.spend(2 + len(self._affix_lengths) / 2)
+            starts = [f"/{segment}"[:length] for length in self._affix_lengths]
+            return self._affixes.intersection(starts + [segment[-length:] for length in self._affix_lengths])
 
         @cache
         def rule_on(line: int) -> Rule:
             owners = self._lines[line - 1][1]
-            budget.spend(len(owners) / 4)
+            limit.spend(len(owners) / 4)
             return Rule(self.name, line, tuple(owner.removeprefix("@") for owner in owners.lower().split()))
 
         for path in paths if self._literals or self._wildcards else ():
             parts = path.split("/")
-            budget.spend(len(parts) * (2 + len(path) / 500))
+            limit.spend(len(parts) * (2 + len(path) / 500))
             folders = ["", *accumulate(f"{part}/" for part in parts[:-1])]
             winner = max(self._literals.get(pattern, 0) for pattern in _literal_patterns(path, parts, folders))
             tables = [self._wildcards[folder] for folder in folders if folder in self._wildcards]
-            clues = {""}.union(*map(clues_in, parts)) if tables else ()
-            suspects = [line for table in tables for clue in clues for line in table.get(clue, ())]
-            budget.spend((len(suspects) + len(tables) * len(clues)) / 10)
-            for line in sorted(suspects, reverse=True):
-                if line < winner or budget.search(pattern_on(line).regex, path):
+            affixes = {""}.union(*map(affixes_in, parts)) if tables else ()
+            candidates = [line for table in tables for affix in affixes for line in table.get(affix, ())]
+            limit.spend((len(candidates) + len(tables) * len(affixes)) / 10)
+            for line in sorted(candidates, reverse=True):
+                if line < winner or limit.search(pattern_on(line).regex, path):
                     winner = max(winner, line)
                     break
             if winner:
                 yield path, ((rule_on(winner),),)
 
 
-read_codeowners = parsed_once(CodeOwners)
+read_codeowners = cached_parser(CodeOwners)
 
 
 def _literal_patterns(path: str, parts: list[str], folders: list[str]) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Roster:
 
 
 def read_roster(checkout: Path | None) -> Roster:
-    """Empty where there is no such file, or another project keeps something else under its name."""
+    """The roster in a checkout's MAINTAINERS.yml. Empty if the file is missing or is not in GCC's format."""
     if checkout is None or not (path := checkout / ROSTER_FILE).is_file():
         return Roster()
     from bot.yamlfile import MAX_CHARACTERS, load_yaml

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.errors import BadInput
 from bot.owners.patterns import MAX_PATTERN_LENGTH, Regex
-from bot.owners.rules import Chain, Rule, StepLimit, parsed_once
+from bot.owners.rules import Chain, Rule, StepLimit, cached_parser
 from bot.switches import switch_in
 from bot.yamlfile import MAX_CHARACTERS, MAX_VALUES, KeyPath, YamlFile
 
@@ -17,7 +17,7 @@ _EVERYTHING = ".*"
 
 
 class OwnersFile:
-    """Either kind of file. Keys that Usher has no use for, such as `labels`, are passed over."""
+    """A parsed OWNERS or OWNERS_ALIASES file. Keys that Usher does not use, such as `labels`, are ignored."""
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
@@ -69,11 +69,11 @@ class OwnersFile:
         self.problems.append(f"{self.name}, line {file.line(path)}: {cause}")
 
 
-_read = parsed_once(OwnersFile)
+_read = cached_parser(OwnersFile)
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, each with its closing slash, down to "" for the root."""
+    """The folders that hold a path, nearest first, each with its closing slash, ending with "" for the root."""
     end = len(path)
     while end >= 0:
         end = path.rfind("/", 0, end)
@@ -81,20 +81,20 @@ def folders_above(path: str) -> Iterator[str]:
 
 
 def chains(
-    paths: Iterable[str], files: Mapping[str, str], budget: StepLimit, problems: list[str]
+    paths: Iterable[str], files: Mapping[str, str], limit: StepLimit, problems: list[str]
 ) -> Iterator[tuple[str, Chain]]:
     @cache
     def read(name: str) -> OwnersFile:
         text = files.get(name, "")
         if len(text) <= MAX_CHARACTERS:  # what the parser refuses unread must not use up the other files' steps
-            budget.spend(len(text) / 10 + 5 * min(MAX_VALUES, sum(map(text.count, "\n\r,:[{"))))
+            limit.spend(len(text) / 10 + 5 * min(MAX_VALUES, sum(map(text.count, "\n\r,:[{"))))
         file = _read(name, text)
         problems.extend(file.problems)
         return file
 
     def expand(names: tuple[str, ...]) -> tuple[str, ...]:
         members = [read(ALIASES).aliases.get(name, (name,)) for name in dict.fromkeys(names)]
-        budget.spend(sum(map(len, members)) / 10)
+        limit.spend(sum(map(len, members)) / 10)
         return tuple(member for group in members for member in group)
 
     @cache
@@ -102,7 +102,7 @@ def chains(
         filters = []
         for expression, rule in read(name).filters:
             try:
-                regex = None if expression == _EVERYTHING else _compile(expression, budget)
+                regex = None if expression == _EVERYTHING else _compile(expression, limit)
                 filters.append(
                     (regex, Rule(name, rule.line, *map(expand, (rule.owners, rule.emeritus, rule.required))))
                 )
@@ -113,10 +113,10 @@ def chains(
     for path in paths if any(name.endswith(OWNERS) for name in files) else ():
         chain = []
         for folder in folders_above(path):
-            budget.spend(1)
+            limit.spend(1)
             if (name := folder + OWNERS) in files:
                 below = path[len(folder) :]
-                rules = [rule for regex, rule in filters_in(name) if regex is None or budget.search(regex, below)]
+                rules = [rule for regex, rule in filters_in(name) if regex is None or limit.search(regex, below)]
                 chain.append(tuple(rules))
                 if not read(name).inherits:
                     break
@@ -124,14 +124,14 @@ def chains(
             yield path, tuple(filter(None, chain))
 
 
-def _compile(expression: str, budget: StepLimit) -> Regex:
+def _compile(expression: str, limit: StepLimit) -> Regex:
     if len(expression) > MAX_PATTERN_LENGTH:
         raise ValueError(f"a filter cannot be longer than {MAX_PATTERN_LENGTH} characters")
     try:
         regex = Regex(expression)
     except ValueError:
-        budget.spend(20_000)  # finding that an expression is too large takes as long as compiling the largest
+        limit.spend(20_000)  # finding that an expression is too large takes as long as compiling the largest
         raise
     # Each Unicode class, such as \pL, is built from a table, even if nothing of it remains in the program.
-    budget.spend(40 + len(expression) + regex.size + 500 * expression.lower().count("\\p"))
+    limit.spend(40 + len(expression) + regex.size + 500 * expression.lower().count("\\p"))
     return regex

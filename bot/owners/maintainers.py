@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from bot.errors import BadInput
 from bot.owners.patterns import Regex
 
-MOST_SECONDS = 10
+MAX_SECONDS = 10
 
 _ENTRY = re.compile(r"^([MRFXNK]):[ \t]*(\S.*)", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
@@ -28,7 +28,7 @@ def maintainer_shares(maintainers: str, files: list[str], patch_text: str = "") 
     """Each maintainer and reviewer, as `Name <address>`, with the share of the files that is theirs.
 
     A file belongs to its most specific sections. A `K:` pattern found in the patch's text counts as one file.
-    Only for a command's main thread, since a signal keeps the time.
+    Call it only from the main thread, since the time limit uses a signal.
     """
     with _time_limit():
         return _shares(maintainers, files, patch_text)
@@ -36,16 +36,16 @@ def maintainer_shares(maintainers: str, files: list[str], patch_text: str = "") 
 
 @contextmanager
 def _time_limit() -> Iterator[None]:
-    """Python's matcher cannot count its steps, but it does stop for a signal."""
+    """Raise BadInput after MAX_SECONDS of CPU time. `re` has no step limit, but a signal interrupts it."""
 
     def refuse(*_: object) -> None:
         raise BadInput(
-            f"MAINTAINERS: matching it against this patch takes over {MOST_SECONDS} seconds; "
+            f"MAINTAINERS: matching it against this patch takes over {MAX_SECONDS} seconds; "
             "simplify its patterns, or split the patch"
         )
 
     before = signal.signal(signal.SIGVTALRM, refuse)
-    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_SECONDS)
     try:
         yield
     finally:
@@ -67,7 +67,7 @@ def _shares(maintainers: str, files: list[str], patch_text: str) -> dict[str, fl
                 depths[file], owners[file] = depth, {}
             if depth == depths[file]:
                 owners[file] |= dict.fromkeys(people)
-        if patch_text and any(_finder(keyword, len(patch_text))(patch_text) for keyword in section["K"]):
+        if patch_text and any(_matcher(keyword, len(patch_text))(patch_text) for keyword in section["K"]):
             by_keyword += people
     owned = Counter(person for people in owners.values() for person in people) | Counter(dict.fromkeys(by_keyword, 1))
     return {person: count / max(1, len(files)) for person, count in owned.items()}
@@ -86,7 +86,7 @@ def _matches(section: Section, files: list[str], by_top_folder: dict[str, list[s
     """The section's files, each with the depth of the pattern that names it."""
     named: set[tuple[str, int]] = set()
     for regex in section["N"]:
-        named.update((file, 0) for file in filter(_finder(regex, max(map(len, files), default=0)), files))
+        named.update((file, 0) for file in filter(_matcher(regex, max(map(len, files), default=0)), files))
     for glob in section["F"]:
         top = glob.partition("/")[0]
         nearby = files if top == glob or _WILDCARD.search(top) else by_top_folder.get(top)
@@ -97,7 +97,7 @@ def _matches(section: Section, files: list[str], by_top_folder: dict[str, list[s
 
 
 def _covered(glob: str, files: list[str]) -> Iterator[str]:
-    """`dir/` is recursive, and anything else is a prefix at its own depth, or a folder that lacks its slash."""
+    """The files that a glob matches. `dir/` and `dir` are recursive; any other is a prefix at its own depth."""
     literal = _WILDCARD.split(glob, maxsplit=1)[0]
     for file in files:
         is_prefix = file.startswith(literal) and (literal == glob or fnmatchcase(file, f"{glob}*"))
@@ -105,8 +105,8 @@ def _covered(glob: str, files: list[str]) -> Iterator[str]:
             yield file
 
 
-def _finder(perl_regex: str, text_length: int) -> Callable[[str], object]:
-    """RE2 where it will do, since it never backtracks. It lacks lookarounds, and a signal cannot stop its search."""
+def _matcher(perl_regex: str, text_length: int) -> Callable[[str], object]:
+    """A search function. Prefers RE2, which never backtracks, but lacks lookarounds and ignores signals."""
     with suppress(ValueError):
         regex = Regex("(?m-s)" + _SPACING.sub(r"\1", perl_regex))
         if regex.size * text_length <= _LONGEST_RE2_SEARCH:

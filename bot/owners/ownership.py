@@ -9,14 +9,14 @@ import msgspec
 
 from bot.history.accounts import is_login
 from bot.owners import kubernetes
-from bot.owners.codeowners import PLACES, read_codeowners
+from bot.owners.codeowners import LOCATIONS, read_codeowners
 from bot.owners.rules import Chain, StepLimit, TooMuchWork
 
 MAX_OWNERS_FILES = 60
 _STEPS = 400_000
 _MOST_PROBLEMS = 20
 _DEEPEST_FOLDER = 20
-# A folder's own people know it better than those whom it inherits.
+# A folder's own owners know it better than inherited ones.
 _INHERITED_WEIGHT = 0.5
 _TEAM = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
 
@@ -38,12 +38,12 @@ def owner_files(paths: Iterable[str], codeowners: str | None = None, limit: int 
     for folder, count in Counter("/".join(path.split("/", _DEEPEST_FOLDER)[:-1]) for path in paths).items():
         folders.update(dict.fromkeys(kubernetes.folders_above(f"{folder}/" if folder else ""), count))
     busiest = sorted(folders, key=lambda folder: (-folders[folder], folder.count("/"), folder))[:limit]
-    wanted = [*_places(codeowners), kubernetes.ALIASES, *(folder + kubernetes.OWNERS for folder in busiest)]
+    wanted = [*_locations(codeowners), kubernetes.ALIASES, *(folder + kubernetes.OWNERS for folder in busiest)]
     return list(dict.fromkeys(wanted))
 
 
 def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str | None = None) -> Ownership:
-    """`files` holds the text of those `owner_files` that exist. `codeowners` is another path for that file."""
+    """The paths' owners. `files` holds the `owner_files` that exist; `codeowners` is a custom CODEOWNERS path."""
     paths = list(dict.fromkeys(paths))
     found = Ownership()
     shares: dict[str, float] = {}
@@ -77,24 +77,24 @@ def governing_rules(
     paths: list[str], files: Mapping[str, str], codeowners: str | None, problems: list[str], steps: float
 ) -> Iterator[tuple[str, Iterator[tuple[str, Chain]]]]:
     """For each kind of owner file, its name and each path's rules. Reading those may raise TooMuchWork."""
-    place = next((place for place in _places(codeowners) if place in files), None)
-    if place:
-        file = read_codeowners(place, files[place])
+    location = next((location for location in _locations(codeowners) if location in files), None)
+    if location:
+        file = read_codeowners(location, files[location])
         problems += file.problems
-        yield place, file.chains(paths, StepLimit(steps))
-    others = {name: text for name, text in files.items() if name != place and not name.endswith("CODEOWNERS")}
+        yield location, file.chains(paths, StepLimit(steps))
+    others = {name: text for name, text in files.items() if name != location and not name.endswith("CODEOWNERS")}
     yield kubernetes.OWNERS, kubernetes.chains(paths, others, StepLimit(steps), problems)
 
 
-def _places(codeowners: str | None) -> tuple[str, ...]:
-    return (codeowners.removeprefix("./").lstrip("/"),) if codeowners else PLACES
+def _locations(codeowners: str | None) -> tuple[str, ...]:
+    return (codeowners.removeprefix("./").lstrip("/"),) if codeowners else LOCATIONS
 
 
 def _tally(
-    counts: Counter[Chain], owned: dict[str, float], retired: set[str], required: set[str], budget: StepLimit
+    counts: Counter[Chain], owned: dict[str, float], retired: set[str], required: set[str], limit: StepLimit
 ) -> None:
     for chain, count in counts.items():
-        budget.spend(sum(1 + len(rule.owners) + len(rule.emeritus) for rules in chain for rule in rules) / 3)
+        limit.spend(sum(1 + len(rule.owners) + len(rule.emeritus) for rules in chain for rule in rules) / 3)
         # The nearest file that names someone decides whether they own the path or have retired from it.
         weights: dict[str, float] = {}
         weight = 1.0

@@ -11,7 +11,7 @@ _TOKEN = re.compile(r"\\.|\*+|.", re.DOTALL)
 
 
 class Regex:
-    """Raises ValueError for an expression that RE2 does not know, or that is too large."""
+    """A compiled RE2 expression. Raises ValueError if it is invalid or too large."""
 
     def __init__(self, expression: str) -> None:
         options = re2.Options()
@@ -48,7 +48,7 @@ class PathPattern:
 
 
 def from_root(pattern: str) -> str:
-    """Unless a slash comes before its end, a pattern can start in any folder."""
+    """The pattern relative to the root. Unless a slash comes before its end, it can start in any folder."""
     pattern = pattern.removesuffix("/")
     return pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
 

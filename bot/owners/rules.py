@@ -16,7 +16,7 @@ _CACHED_CHARACTERS = 6_500_000
 
 
 class Rule(msgspec.Struct, frozen=True, eq=False, gc=False):
-    """Names are in lower case: `ada`, `org/team` or `ada@example.org`. Rules compare by identity, which is quick."""
+    """One rule of an owner file, compared by identity for speed. Names are in lower case, without a leading @."""
 
     file: str
     line: int
@@ -49,7 +49,7 @@ class StepLimit:
         return regex.occurs_in(text)
 
 
-def parsed_once(parse: Callable[[str, str], Parsed]) -> Callable[[str, str], Parsed]:
+def cached_parser(parse: Callable[[str, str], Parsed]) -> Callable[[str, str], Parsed]:
     """Caches `parse(name, text)`, up to a total size of text."""
 
     @cached(LRUCache(_CACHED_CHARACTERS, getsizeof=lambda entry: entry[1]), lock=Lock())

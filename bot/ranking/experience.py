@@ -1,4 +1,4 @@
-"""What one repository's history taught: who took part in each change, and an index to find changes by."""
+"""One repository's history in compact form: who took part in each change, and an index to find changes by."""
 
 from array import array
 from collections import Counter
@@ -15,14 +15,14 @@ from bot.ranking.index import Array, Column, Index, spans
 
 DAY = 86400.0
 REVIEWED, AUTHORED, INVOLVED = range(3)  # the involved commented or were cc'd
-REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = _CAREER = range(6)
+REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = _STAT_FIELDS = range(6)
 _MOST_RENAMES = 5000
 _BYTES_PER_NAME = 200
 
 
 def reviewers_of(change: Change) -> list[str]:
-    """Merging someone else's change counts as reviewing it. The author and bots never count."""
-    return _others([*change.reviewers, change.merged_by], change.author)
+    """The change's reviewers and whoever merged it, without the author and bots."""
+    return _humans([*change.reviewers, change.merged_by], change.author)
 
 
 def merge_order(change: Change) -> tuple[datetime, int]:
@@ -30,7 +30,7 @@ def merge_order(change: Change) -> tuple[datetime, int]:
 
 
 class Experience:
-    """Changes are rows, in the order learned. Reading never alters it."""
+    """The merged changes of a repository, one row each, in the order learned. Reading never alters it."""
 
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self.newest: datetime | None = None
@@ -41,13 +41,13 @@ class Experience:
         self.merged = Column(np.uint32)  # seconds since 1970
         self.opened = Column(np.uint32)
         self.numbers = Column(np.int64)
-        self.breadths = Column(np.uint16)  # how many files
+        self.file_counts = Column(np.uint16)
         self.key_counts = Column(np.uint8, len(keys.CHANNELS))
-        self._parts = Column(np.uint32)  # person * 4 + role, change after change
+        self._parts = Column(np.uint32)  # person * 4 + role, grouped by change
         self._part_starts = Column(np.int32)
         self._part_starts.extend([0])
-        self._careers = array("I")  # person after person
-        self._places: dict[str, int] = {}
+        self._stats = array("I")  # grouped by person
+        self._person_indexes: dict[str, int] = {}
         self._former_paths: dict[str, str] = {}
         self.extend(changes)
 
@@ -57,7 +57,7 @@ class Experience:
             self._learn(ordered[start : start + 8192])
 
     def add(self, change: Change) -> None:
-        """Learn one more merge. Hearing of a recent one again changes nothing."""
+        """Learn one more merge. Adding a recent one again changes nothing."""
         same_number = self.numbers.values[-1000:] == change.number
         if _seconds(change.merged_at) not in self.merged.values[-1000:][same_number].tolist():
             self._learn([change])
@@ -71,28 +71,28 @@ class Experience:
         return 3000 + arrays + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
 
     def place(self, person: str | None) -> int | None:
-        """Where a person stands in `names`."""
-        return self._places.get(person.lower()) if person else None
+        """The person's index in `names`, or None if they are unknown."""
+        return self._person_indexes.get(person.lower()) if person else None
 
     def spelling(self, person: str) -> str:
         place = self.place(person)
         return person if place is None else self.names[place]
 
     def last_active(self, person: str) -> datetime | None:
-        latest = self._latest(person)
+        latest = self._last_active_second(person)
         return datetime.fromtimestamp(latest, UTC) if latest else None
 
     def review_count(self, person: str) -> int:
-        return self._career(person)[REVIEWS]
+        return self._stats_of(person)[REVIEWS]
 
     def is_active(self, person: str, days: float = 120) -> bool:
         """Whether they reviewed, merged or wrote a change in the days before the newest one."""
-        return self._latest(person) >= max(1, self._newest_second - days * DAY)
+        return self._last_active_second(person) >= max(1, self._newest_second - days * DAY)
 
-    def standing_key(self, author: str) -> int:
-        """Newcomers, occasional authors, regulars and maintainers tend to be reviewed by different people."""
-        career = self._career(author)
-        return keys.key(keys.STANDING, "maintainer" if career[REVIEWS] >= 10 else "new" if career[CHANGES] < 3 else "")
+    def seniority_key(self, author: str) -> int:
+        """The key for a newcomer, a regular or a maintainer, who tend to be reviewed by different people."""
+        stats = self._stats_of(author)
+        return keys.key(keys.SENIORITY, "maintainer" if stats[REVIEWS] >= 10 else "new" if stats[CHANGES] < 3 else "")
 
     def former_paths(self, files: Iterable[str]) -> list[str]:
         former = [self._former_paths[path] for path in files if path in self._former_paths]
@@ -103,9 +103,9 @@ class Experience:
         named = counts.nonzero()[0]
         return Counter(dict(zip(map(self.names.__getitem__, named.tolist()), counts[named].tolist(), strict=True)))
 
-    def careers(self, people: Array) -> Array:
+    def stats(self, people: Array) -> Array:
         """A row for each person: REVIEWS, CHANGES, and the times of their last and first of each (0 for never)."""
-        return np.frombuffer(self._careers, np.uint32).reshape(-1, len(_CAREER))[people]
+        return np.frombuffer(self._stats, np.uint32).reshape(-1, len(_STAT_FIELDS))[people]
 
     def parts(self, rows: Array) -> tuple[Array, Array, Array]:
         """Everyone in these changes: the position in `rows`, the person and the role."""
@@ -114,38 +114,38 @@ class Experience:
         parts = self._parts.values[starts[which] + offsets].astype(np.intp)
         return which, parts >> 2, parts & 3
 
-    def _career(self, person: str) -> Sequence[int]:
-        place, width = self.place(person), len(_CAREER)
-        return [0] * width if place is None else self._careers[place * width : (place + 1) * width]
+    def _stats_of(self, person: str) -> Sequence[int]:
+        place, width = self.place(person), len(_STAT_FIELDS)
+        return [0] * width if place is None else self._stats[place * width : (place + 1) * width]
 
-    def _latest(self, person: str) -> int:
-        career = self._career(person)
-        return max(career[LAST_REVIEW], career[LAST_CHANGE])
+    def _last_active_second(self, person: str) -> int:
+        stats = self._stats_of(person)
+        return max(stats[LAST_REVIEW], stats[LAST_CHANGE])
 
     def _learn(self, changes: list[Change]) -> None:
-        """They are in merge order."""
-        filed, sizes, parts, ends = array("Q"), [], [], []
+        """Append changes, which must be in merge order."""
+        new_keys, sizes, parts, ends = array("Q"), [], [], []
         known_parts = len(self._parts.values)
         for change in changes:
             reviewers = reviewers_of(change)
             found = self._keys(change, reviewers)
-            filed.extend(found)
+            new_keys.extend(found)
             sizes.append(len(found))
-            parts += self._credit(change, reviewers)
+            parts += self._record_participants(change, reviewers)
             ends.append(known_parts + len(parts))
             self.has_reviews |= bool(reviewers)
             if change.renames:
-                self._follow(change.renames)
+                self._record_renames(change.renames)
         self.newest = max(self.newest or changes[-1].merged_at, changes[-1].merged_at)
         self._newest_second = _seconds(self.newest)
-        all_keys, rows = np.frombuffer(filed, np.uint64), np.arange(len(changes)).repeat(sizes)
+        all_keys, rows = np.frombuffer(new_keys, np.uint64), np.arange(len(changes)).repeat(sizes)
         width = len(keys.CHANNELS)
         cells = rows * width + (all_keys >> keys.CHANNEL_SHIFT).astype(np.intp)
         self.index.extend(all_keys, rows + len(self))
         self.key_counts.extend(np.bincount(cells, minlength=len(changes) * width).clip(1, 255).reshape(-1, width))
         self._parts.extend(parts)
         self._part_starts.extend(ends)
-        self.breadths.extend([min(len(change.files), 65535) for change in changes])
+        self.file_counts.extend([min(len(change.files), 65535) for change in changes])
         self.numbers.extend([change.number % 2**63 for change in changes])
         self.opened.extend([_seconds(change.created_at) for change in changes])
         self.merged.extend([_seconds(change.merged_at) for change in changes])
@@ -154,43 +154,43 @@ class Experience:
         sample = keys.significant_files(change.files)
         found = keys.path_keys(sample) | keys.topic_keys(change.title, change.labels, change.refers_to)
         if len(sample) < len(change.files):
-            found |= keys.place_keys(change.files)
+            found |= keys.file_and_tree_keys(change.files)
         found.add(keys.number_key(change.number))
         found.update([keys.person_key(keys.REVIEWER, person) for person in reviewers])
         if change.author:
-            found.update((keys.person_key(keys.AUTHOR, change.author), self.standing_key(change.author)))
+            found.update((keys.person_key(keys.AUTHOR, change.author), self.seniority_key(change.author)))
         return found
 
-    def _credit(self, change: Change, reviewers: list[str]) -> list[int]:
-        at, careers = _seconds(change.merged_at), self._careers
+    def _record_participants(self, change: Change, reviewers: list[str]) -> list[int]:
+        at, stats = _seconds(change.merged_at), self._stats
         parts = []
-        for role, people in ((REVIEWED, reviewers), (AUTHORED, _others([change.author]))):
+        for role, people in ((REVIEWED, reviewers), (AUTHORED, _humans([change.author]))):
             for person in people:
-                place = self._enrol(person)
-                own = place * len(_CAREER) + role
-                careers[own + REVIEWS] += 1
-                careers[own + LAST_REVIEW] = max(careers[own + LAST_REVIEW], at)
-                careers[own + FIRST_REVIEW] = careers[own + FIRST_REVIEW] or at
+                place = self._add_person(person)
+                own = place * len(_STAT_FIELDS) + role
+                stats[own + REVIEWS] += 1
+                stats[own + LAST_REVIEW] = max(stats[own + LAST_REVIEW], at)
+                stats[own + FIRST_REVIEW] = stats[own + FIRST_REVIEW] or at
                 parts.append(place * 4 + role)
         if change.commenters or change.cced:
-            involved = _others([*change.commenters, *change.cced], change.author, *reviewers)
-            parts += [self._enrol(person) * 4 + INVOLVED for person in involved]
+            involved = _humans([*change.commenters, *change.cced], change.author, *reviewers)
+            parts += [self._add_person(person) * 4 + INVOLVED for person in involved]
         return parts
 
-    def _enrol(self, person: str) -> int:
-        place = self._places.setdefault(person.lower(), len(self.names))
+    def _add_person(self, person: str) -> int:
+        place = self._person_indexes.setdefault(person.lower(), len(self.names))
         if place == len(self.names):
             self.names.append(person)
-            self._careers.extend([0] * len(_CAREER))
+            self._stats.extend([0] * len(_STAT_FIELDS))
         return place
 
-    def _follow(self, renames: dict[str, str]) -> None:
+    def _record_renames(self, renames: dict[str, str]) -> None:
         self._former_paths.update((new, old) for old, new in renames.items())
         for oldest in list(islice(self._former_paths, max(0, len(self._former_paths) - _MOST_RENAMES))):
             del self._former_paths[oldest]
 
 
-def _others(people: Iterable[str | None], *excluded: str | None) -> list[str]:
+def _humans(people: Iterable[str | None], *excluded: str | None) -> list[str]:
     humans = {person.lower(): person for person in people if person and not is_machine(person)}
     for person in excluded:
         humans.pop((person or "").lower(), None)

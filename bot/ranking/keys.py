@@ -1,4 +1,4 @@
-"""The keys under which a change is filed and looked up: its paths, words, references and people.
+"""The keys under which a change is indexed and looked up: its paths, words, references and people.
 
 A key is a 40-bit number (channel, length and checksum of the text), so that an index holds no strings.
 """
@@ -11,11 +11,11 @@ from zlib import crc32
 
 from bot.text.references import numbers_in
 
-FILE, FOLDER, TREE, NAME_WORD, TITLE_WORD, PREFIX, REFERENCE, AUTHOR, REVIEWER, STANDING = CHANNELS = range(10)
+FILE, FOLDER, TREE, NAME_WORD, TITLE_WORD, PREFIX, REFERENCE, AUTHOR, REVIEWER, SENIORITY = CHANNELS = range(10)
 CHANNEL_SHIFT = 36
 SWEEPING = 30  # files; a wider change is described by an even sample of this many
 _MOST_WORDS = 24
-_DEEPEST = 12
+_MAX_DEPTH = 12
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])|[^\W\d_a-zA-Z]{2,}")
 _TICKET = re.compile(r"\b[A-Z]{2,12}-\d{1,9}\b")
@@ -32,23 +32,23 @@ def key(channel: int, text: str) -> int:
 
 @lru_cache(maxsize=4096)
 def trees(folder: str) -> tuple[str, ...]:
-    """`a/b` lies in `a/` and in `a/b/`."""
-    parts = folder.split("/")[:_DEEPEST] if folder else []
+    """The folder and its parents: `a/b` gives `a/` and `a/b/`."""
+    parts = folder.split("/")[:_MAX_DEPTH] if folder else []
     return tuple("/".join(parts[: depth + 1]) + "/" for depth in range(len(parts)))
 
 
 def significant_files(files: Sequence[str]) -> list[str]:
     """The files that say what a change is about: not lock files or vendored code, unless there are no others."""
-    written = sorted(set(filter(_is_written, files)) or set(files))
-    return written[:: len(written) // (SWEEPING + 1) + 1]
+    sources = sorted(set(filter(_is_source, files)) or set(files))
+    return sources[:: len(sources) // (SWEEPING + 1) + 1]
 
 
 def path_keys(files: Iterable[str]) -> set[int]:
     return set().union(*map(_keys_of_path, files))
 
 
-def place_keys(files: Sequence[str]) -> set[int]:
-    """Only the keys that reasons count by, which is why even a sweeping change is filed under all of them."""
+def file_and_tree_keys(files: Sequence[str]) -> set[int]:
+    """The FILE and TREE keys of every path. Reasons quote counts of these, so large changes are not sampled."""
     folders = {path.rpartition("/")[0] for path in files}
     return {key(FILE, path) for path in files}.union(*map(_keys_of_trees, folders))
 
@@ -80,7 +80,7 @@ def person_key(channel: int, person: str) -> int:
 
 
 @lru_cache(maxsize=8192)
-def _is_written(path: str) -> bool:
+def _is_source(path: str) -> bool:
     return not _GENERATED.search(path)
 
 

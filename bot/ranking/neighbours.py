@@ -9,7 +9,7 @@ from bot.ranking.experience import Experience
 from bot.ranking.index import Array
 from bot.ranking.proposal import Proposal
 
-LATEST = 200  # changes that are neighbours whatever they touched
+RECENT_CHANGES = 200  # these are neighbours whatever they touched
 _MOST_ENTRIES = 1800  # read from the index, which keeps the cost the same however long the history
 _MOST_FOR_A_KEY, _LEAST_FOR_A_KEY = 64, 12
 _MOST_TOPICS = 20
@@ -19,10 +19,10 @@ _ALL_OR_NOTHING = slice(keys.REFERENCE, None)
 
 
 class Neighbours(NamedTuple):
-    """Each measure has a row for each channel and a column for each change."""
+    """Past changes and their similarity to a proposal. Each measure is a channel-by-change matrix."""
 
     rows: Array  # oldest first
-    overlap: Array  # rare keys count for more, and sweeping changes for less
+    overlap: Array  # rare keys count for more, and large changes for less
     share: Array  # the same, with each key's weight divided among its changes
     freshness: Array  # the same, halved for each newer change under the key
 
@@ -33,7 +33,7 @@ def find_neighbours(experience: Experience, proposal: Proposal) -> Neighbours:
     which, found, newer, totals = experience.index.look_up(wanted, most)
     count, width = len(experience), len(keys.CHANNELS)
     is_near = np.zeros(count, bool)
-    is_near[found] = is_near[-LATEST:] = True
+    is_near[found] = is_near[-RECENT_CHANGES:] = True
     rows = is_near.nonzero()[0]
     columns = np.empty(count, np.int32)
     columns[rows] = np.arange(len(rows))
@@ -46,15 +46,15 @@ def find_neighbours(experience: Experience, proposal: Proposal) -> Neighbours:
     def summed(amounts: Array) -> Array:
         return np.bincount(cells, amounts, width * len(rows)).astype(np.float32).reshape(width, -1)
 
-    focus = 1 / np.sqrt(experience.key_counts.values.take(rows, 0).T.astype(np.float32, order="C"))
-    focus[_PATH_CHANNELS] *= np.float32(keys.SWEEPING) / np.maximum(experience.breadths.values[rows], keys.SWEEPING)
-    focus[_ALL_OR_NOTHING] = 1
+    scale = 1 / np.sqrt(experience.key_counts.values.take(rows, 0).T.astype(np.float32, order="C"))
+    scale[_PATH_CHANNELS] *= np.float32(keys.SWEEPING) / np.maximum(experience.file_counts.values[rows], keys.SWEEPING)
+    scale[_ALL_OR_NOTHING] = 1
     each = weights[which]
     return Neighbours(
         rows,
-        overlap=summed(each) * focus,
-        share=summed((weights / np.minimum(totals + 0.01, most) ** 0.7)[which]) * focus,
-        freshness=summed(each * _HALVINGS[newer]) * focus,
+        overlap=summed(each) * scale,
+        share=summed((weights / np.minimum(totals + 0.01, most) ** 0.7)[which]) * scale,
+        freshness=summed(each * _HALVINGS[newer]) * scale,
     )
 
 
@@ -64,5 +64,5 @@ def _keys(experience: Experience, proposal: Proposal) -> set[int]:
     found |= keys.topic_keys(proposal.title, proposal.labels[:_MOST_TOPICS], proposal.refers_to[:_MOST_TOPICS])
     if author := proposal.author:
         found |= {keys.person_key(keys.AUTHOR, author), keys.person_key(keys.REVIEWER, author)}
-        found.add(experience.standing_key(author))
+        found.add(experience.seniority_key(author))
     return found

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.errors import BadInput
-from bot.history.git.changes import FIRST_MADE_UP_NUMBER
+from bot.history.git.changes import FIRST_SYNTHETIC_NUMBER
 from bot.history.git.clone import Clone
 from bot.local.clone_history import read_clone
 from tests.history.clones import ADA, GITHUB, LIN, NOOR, START, Repository, git
@@ -77,7 +77,7 @@ def test_made_up_numbers_are_distinct_and_stay_as_history_grows(repository):
     before = [change.number for change in changes_in(repository.write())]
     after = [change.number for change in changes_in(repository.commit("More", ["c"]).write())]
     assert after[:4] == before and len(set(after)) == 5
-    assert [number for number in after if number < FIRST_MADE_UP_NUMBER] == [1]
+    assert [number for number in after if number < FIRST_SYNTHETIC_NUMBER] == [1]
 
 
 def test_a_pull_request_was_open_when_a_higher_number_merged_and_never_merges_in_the_future(repository):

@@ -79,7 +79,7 @@ parts = ["Ann Lee", "Lee, Ann", "ann", "", "\x1b", "a@x.example", "ann@y.example
 
 @given(st.lists(st.builds(Contact, *[st.sampled_from(parts) | st.text(max_size=5)] * 2)), st.text())
 @example([Contact("", "a@\x1b")], "")
-def test_any_sightings_give_printable_names_and_real_addresses(seen, mailmap):
+def test_any_contacts_give_printable_names_and_real_addresses(seen, mailmap):
     people = Identities(seen, mailmap)
     assert all(name.isprintable() for name in people.names(seen))
     assert not any("noreply.github.com>" in mailbox for mailbox in people.addresses.values())

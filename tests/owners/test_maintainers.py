@@ -88,6 +88,6 @@ def test_a_keyword_is_read_as_perl_would_read_it(keyword, text, is_found):
 
 
 def test_matching_that_takes_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr(maintainers, "MOST_SECONDS", 0.05)
+    monkeypatch.setattr(maintainers, "MAX_SECONDS", 0.05)
     with pytest.raises(BadInput, match=r"MAINTAINERS: .* simplify its patterns"):
         maintainer_shares("M: Ann\nN: (?=a)(a+)+b", ["a" * 28])

@@ -8,49 +8,49 @@ from itertools import repeat
 
 from bot.history.change import Change
 from bot.history.git.log import Commit
-from bot.history.git.merges import Landing, find_landings
+from bot.history.git.merges import CommitGroup, group_commits
 from bot.history.identity import Contact, Identities
 
 # Far above any pull request's number, and with 48 bits of a hash added still exact in a JSON double.
-FIRST_MADE_UP_NUMBER = 10**15
-_NEIGHBOURS = 20
+FIRST_SYNTHETIC_NUMBER = 10**15
+_LATER_NUMBERS_CHECKED = 20
 _DAY = 86_400
 
 
 def changes_from(
     commits: Sequence[Commit], mailmap: str = "", host_account: str = ""
 ) -> tuple[list[Change], Identities]:
-    """Takes commits newest first, and gives changes oldest merge first."""
-    landings = find_landings(commits)
-    people = Identities(_sightings(commits), mailmap, _fork_logins(landings, host_account))
-    merge_times = _merge_times(landings)
+    """The changes, oldest merge first, and the people in them. `commits` must be newest first."""
+    groups = group_commits(commits)
+    people = Identities(_all_contacts(commits), mailmap, _fork_logins(groups, host_account))
+    merge_times = _merge_times(groups)
     numbered: dict[int, int] = {}
     changes = []
-    for landing, merged in zip(landings, merge_times, strict=True):
-        number = landing.message.number
+    for group, merged in zip(groups, merge_times, strict=True):
+        number = group.message.number
         if not number or number in numbered:
-            number = FIRST_MADE_UP_NUMBER + int((landing.work or [landing.last])[-1].hash[:12], 16)
-        change = _change(landing, number, merged, people)
+            number = FIRST_SYNTHETIC_NUMBER + int((group.commits or [group.last])[-1].hash[:12], 16)
+        change = _change(group, number, merged, people)
         if change.reviewers or (change.author and change.files):
             numbered[number] = merged
             changes.append(change)
     for change in changes:
-        if change.number < FIRST_MADE_UP_NUMBER:
+        if change.number < FIRST_SYNTHETIC_NUMBER:
             # Git does not record when a pull request was opened, but it was before a higher number was merged.
-            later_numbers = range(change.number, change.number + _NEIGHBOURS)
+            later_numbers = range(change.number, change.number + _LATER_NUMBERS_CHECKED)
             latest = min(map(numbered.get, later_numbers, repeat(numbered[change.number])))
             change.created_at = min(change.created_at, datetime.fromtimestamp(latest, UTC))
     changes.sort(key=lambda change: change.merged_at)
     return changes, people
 
 
-def _change(landing: Landing, number: int, merged: int, people: Identities) -> Change:
-    message, last = landing.message, landing.last
-    author = people.name(_author(landing))
-    merger = people.name(message.merger or (last.author if landing.is_merge else last.committer))
+def _change(group: CommitGroup, number: int, merged: int, people: Identities) -> Change:
+    message, last = group.message, group.last
+    author = people.name(_author(group))
+    merger = people.name(message.merger or (last.author if group.is_merge else last.committer))
     credited = list(message.reviewers)
     written = merged
-    for commit in landing.work:
+    for commit in group.commits:
         credited += commit.message.reviewers
         if commit.message.signers:
             credited += _maintainers_who_signed(commit, people)
@@ -60,9 +60,9 @@ def _change(landing: Landing, number: int, merged: int, people: Identities) -> C
     if not reviewers and merger and merger != author:
         reviewers = [merger]
     files, renames = last.files, last.renames
-    if landing.diffs != [last]:
-        files = list(dict.fromkeys(path for commit in landing.diffs for path in commit.files))
-        renames = {old: new for commit in landing.diffs for old, new in commit.renames.items()}
+    if group.diffs != [last]:
+        files = list(dict.fromkeys(path for commit in group.diffs for path in commit.files))
+        renames = {old: new for commit in group.diffs for old, new in commit.renames.items()}
     change = Change(
         number=number,
         title=message.title,
@@ -79,14 +79,14 @@ def _change(landing: Landing, number: int, merged: int, people: Identities) -> C
     return people.annotate(change)
 
 
-def _author(landing: Landing) -> Contact:
-    if len(landing.work) > 2:
-        return Counter(commit.author for commit in landing.work).most_common(1)[0][0]
-    return landing.work[0].author if landing.work else Contact(landing.message.fork or "")
+def _author(group: CommitGroup) -> Contact:
+    if len(group.commits) > 2:
+        return Counter(commit.author for commit in group.commits).most_common(1)[0][0]
+    return group.commits[0].author if group.commits else Contact(group.message.fork or "")
 
 
 def _maintainers_who_signed(commit: Commit, people: Identities) -> Sequence[Contact]:
-    """Those who sign off after the author passed the patch on. Those before, and co-authors, helped to write it."""
+    """Those who signed off after the author, and so passed the patch on. Earlier signers and co-authors wrote it."""
     author = people.name(commit.author)
     signers = commit.message.signers
     names = list(map(people.name, signers))
@@ -100,17 +100,17 @@ def _maintainers_who_signed(commit: Commit, people: Identities) -> Sequence[Cont
     return [signer for signer in signers if people.name(signer) not in coauthors]
 
 
-def _merge_times(landings: list[Landing]) -> Iterator[int]:
-    """A commit dated in the future would make everyone seem inactive, so it takes the date of the one before."""
+def _merge_times(groups: list[CommitGroup]) -> Iterator[int]:
+    """Each group's merge time. A future date would make everyone seem inactive, so the previous one is used."""
     tomorrow = time.time() + _DAY
-    merged = next((each.last.committed_at for each in landings if 0 < each.last.committed_at < tomorrow), 0)
-    for landing in landings:
-        if 0 < landing.last.committed_at < tomorrow:
-            merged = landing.last.committed_at
+    merged = next((each.last.committed_at for each in groups if 0 < each.last.committed_at < tomorrow), 0)
+    for group in groups:
+        if 0 < group.last.committed_at < tomorrow:
+            merged = group.last.committed_at
         yield merged
 
 
-def _sightings(commits: Sequence[Commit]) -> list[Contact]:
+def _all_contacts(commits: Sequence[Commit]) -> list[Contact]:
     seen: list[Contact] = []
     for commit in reversed(commits):
         seen += (commit.author, commit.committer)
@@ -121,12 +121,12 @@ def _sightings(commits: Sequence[Commit]) -> list[Contact]:
     return seen
 
 
-def _fork_logins(landings: list[Landing], host_account: str) -> dict[Contact, str]:
-    """`from ada/fix` gives the author's login, unless many people's branches are there, as in an organisation."""
+def _fork_logins(groups: list[CommitGroup], host_account: str) -> dict[Contact, str]:
+    """Authors' logins, taken from `from ada/fix`. Skips a fork that many people use, such as an organisation's."""
     authors: dict[str, list[Contact]] = defaultdict(list)
-    for landing in landings:
-        if landing.message.fork and landing.work and landing.message.fork.lower() != host_account:
-            authors[landing.message.fork].append(_author(landing))
+    for group in groups:
+        if group.message.fork and group.commits and group.message.fork.lower() != host_account:
+            authors[group.message.fork].append(_author(group))
     logins = {}
     for fork, contacts in sorted(authors.items(), key=lambda entry: len(entry[1])):
         [(usual, _)] = Counter(contacts).most_common(1)

@@ -22,17 +22,17 @@ class Clone:
         if not path.is_dir():
             raise BadInput(f"{path}: no such folder; give the path of a git clone")
         self.path = path
-        answer = self.run("rev-parse", "--is-inside-work-tree", "--git-common-dir", "--show-cdup").split("\n")
-        self.git_dir = (path / answer[1]).resolve()
-        self.work_tree = (path / answer[2]).resolve() if answer[0] == "true" else None
+        output = self.run("rev-parse", "--is-inside-work-tree", "--git-common-dir", "--show-cdup").split("\n")
+        self.git_dir = (path / output[1]).resolve()
+        self.work_tree = (path / output[2]).resolve() if output[0] == "true" else None
 
-    def stream(self, *words: str) -> Iterator[bytes]:
+    def stream(self, *args: str) -> Iterator[bytes]:
         # Inside a hook, GIT_DIR would override the folder that was asked for.
         environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
         with (
             TemporaryFile() as errors,
             subprocess.Popen(
-                ["git", "-c", "core.fsmonitor=false", *words],
+                ["git", "-c", "core.fsmonitor=false", *args],
                 cwd=self.path,
                 env=environment | _OFFLINE,
                 stdin=subprocess.DEVNULL,
@@ -48,13 +48,13 @@ class Clone:
                 cause = next((line for line in lines if line.startswith("fatal: ")), lines[-1])
                 raise BadInput(f"{self.path.resolve()}: {cause.removeprefix('fatal: ')}")
 
-    def run(self, *words: str) -> str:
-        return b"".join(self.stream(*words)).decode("utf-8-sig", errors="replace")
+    def run(self, *args: str) -> str:
+        return b"".join(self.stream(*args)).decode("utf-8-sig", errors="replace")
 
-    def ask(self, *words: str) -> str:
-        """For questions to which git's failure means "there is none"."""
+    def ask(self, *args: str) -> str:
+        """Run git and return its stripped output, or "" if it fails."""
         try:
-            return self.run(*words).strip()
+            return self.run(*args).strip()
         except BadInput:
             return ""
 
@@ -92,20 +92,20 @@ class Clone:
         return "\n".join((own, stored, configured))
 
     def commit(self, revision: str = "HEAD") -> str | None:
-        """None where there is no such commit, as in an empty repository."""
+        """The revision's hash. None if there is no such commit, as in an empty repository."""
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}") or None
 
     def default_branch(self, *, besides_current: bool = False) -> str | None:
         """The newest commit among the copies of the default branch: ours, origin's and upstream's."""
         if self.work_tree is None:
             return self.commit()
-        places = ("refs/heads/", *_REMOTES)
+        prefixes = ("refs/heads/", *_REMOTES)
         fields = "%(refname) %(symref) %(committerdate:unix) %(objectname) %(if)%(HEAD)%(then)current%(end)"
-        rows = (line.split(" ") for line in self.run("for-each-ref", f"--format={fields}", *places).split("\n")[:-1])
+        rows = (line.split(" ") for line in self.run("for-each-ref", f"--format={fields}", *prefixes).split("\n")[:-1])
         refs = {name: details for name, *details in rows}
         declared = [refs[f"{remote}HEAD"][0].removeprefix(remote) for remote in _REMOTES if f"{remote}HEAD" in refs]
         for name in (*declared, *_USUAL_DEFAULTS, self.config.get("init.defaultbranch", "")):
-            if copies := [refs[place + name] for place in places if place + name in refs]:
+            if copies := [refs[prefix + name] for prefix in prefixes if prefix + name in refs]:
                 tips = [(int(at), tip) for _, at, tip, current in copies if not (current and besides_current)]
                 return max(tips, key=lambda tip: tip[0])[1] if tips else self.commit()
         return self.commit()

@@ -31,14 +31,14 @@ class Commit(msgspec.Struct, gc=False):
 
 
 def log_command(clone: Clone, marker: str, tip: str, since: str | None = None, limit: int | None = None) -> list[str]:
-    # Telling that a file was both moved and edited takes its content, which a partial clone lacks.
+    # Detecting that a file was both moved and edited takes its content, which a partial clone lacks.
     renames = "-M100%" if clone.partial_filter else "-M"
     listing = ["-z", "--name-status", "--diff-merges=first-parent", renames, "-l200", f"--format={marker}{_FIELDS}"]
     return ["log", *_PLAIN, *listing, f"--max-count={limit or -1}", f"{since}..{tip}" if since else tip, "--"]
 
 
 def read_commits(clone: Clone, tip: str, since: str | None = None, limit: int | None = None) -> Iterator[Commit]:
-    """Newest first. `tip` and `since` are hashes."""
+    """The commits after `since` up to `tip`, newest first. Both are hashes."""
     if clone.partial_filter.startswith("tree:"):
         raise BadInput(f"{clone.path}: a treeless clone does not know what changed; clone with --filter=blob:none")
     boundary = set(clone.shallow_boundary)
@@ -63,7 +63,7 @@ def _records(chunks: Iterable[bytes], marker: bytes) -> Iterator[bytearray]:
 
 
 def _parse(record: str) -> Commit:
-    own, parents, author, author_at, authored, committer, committer_at, committed, text, listing = record.split("\0", 9)
+    sha, parents, author, author_at, authored, committer, committer_at, committed, text, listing = record.split("\0", 9)
     files, renames = [], {}
     entries = iter(listing.lstrip("\n").split("\0"))
     for status, path in zip(entries, entries, strict=False):
@@ -72,7 +72,7 @@ def _parse(record: str) -> Commit:
             path = moved_to
         files.append(intern(path))
     return Commit(
-        own,
+        sha,
         parents.split(),
         _contact(author, author_at),
         int(authored or 0),

@@ -40,7 +40,7 @@ _FREEBSD_TEAM = re.compile(r"(?:^|(?<=, ))(?:re|so|core|portmgr|secteam|maintain
 class Message(msgspec.Struct, gc=False):
     title: str
     number: int | None = None
-    lands_pull: bool = False  # the number was written by a tool that merges, and so is no mere reference
+    merges_pull: bool = False  # a merge tool wrote the number, so it is not just a reference
     fork: str | None = None  # the account that held the branch: the author's, or the project's own
     reviewers: tuple[Contact, ...] = ()
     signers: tuple[Contact, ...] = ()
@@ -48,7 +48,7 @@ class Message(msgspec.Struct, gc=False):
     cced: tuple[Contact, ...] = ()
     merger: Contact | None = None
     refers_to: tuple[int, ...] = ()
-    batch: tuple["Message", ...] = ()  # bors-ng lands several pull requests in one merge
+    batch: tuple["Message", ...] = ()  # bors-ng puts several pull requests in one merge
 
 
 def read_message(text: str) -> Message:
@@ -71,9 +71,9 @@ def read_message(text: str) -> Message:
         message.title = message.title.replace(credit[0], "")
     described = f"{message.title}\n{body}"
     if "#" in described:
-        pointing = "\n".join(line for line in described.split("\n") if "#" in line)
-        message.refers_to = tuple(number for number in numbers_in(pointing) if number != message.number)
-    if message.lands_pull and " a=" in body:
+        reference_lines = "\n".join(line for line in described.split("\n") if "#" in line)
+        message.refers_to = tuple(number for number in numbers_in(reference_lines) if number != message.number)
+    if message.merges_pull and " a=" in body:
         message.batch = tuple(
             Message(title, int(number), True, author, parse_contacts(reviewers))
             for number, title, reviewers, author in _BORS_NG_ENTRY.findall(body)
@@ -96,7 +96,7 @@ def _read_subject(subject: str, body: str) -> Message:
 def _read_trailers(body: str, message: Message) -> None:
     listed: tuple[Contact, ...] = ()
     phabricator = False
-    numbered_by_subject = message.lands_pull
+    numbered_by_subject = message.merges_pull
     for key, value in trailers(body, _MOST_TRAILERS):
         if key == "approved-by":
             message.reviewers += parse_contacts(_FREEBSD_TEAM.sub(_team_member, value))
@@ -115,7 +115,7 @@ def _read_trailers(body: str, message: Message) -> None:
         elif key == "differential-revision":
             phabricator = True
         elif key in _NUMBER_TRAILERS and not numbered_by_subject and (link := _LINKED_NUMBER.search(value)):
-            message.number, message.lands_pull = int(link["number"]), True
+            message.number, message.merges_pull = int(link["number"]), True
     # Phabricator lists everyone who was asked under `Reviewers:`; Kafka lists those who answered.
     if phabricator:
         message.cced += listed

@@ -1,4 +1,4 @@
-"""Telling the kinds of archive apart, by content, and reading the mail in each."""
+"""Detecting an archive's format from its content, and reading its mail."""
 
 import gzip
 import zlib
@@ -23,14 +23,14 @@ class NotMail(BadInput):
         )
 
 
-def read_archive(path: Path, passed_over: Callable[[Path], object]) -> Iterator[Mail | None]:
-    """Every mail, with None for each unreadable one. `passed_over` hears of the files in a folder that are not mail."""
+def read_archive(path: Path, on_skipped: Callable[[Path], object]) -> Iterator[Mail | None]:
+    """Every mail, with None for each unreadable one. Calls `on_skipped` for a folder's files that are not mail."""
     if not path.is_dir():
         yield from read_file(path)
     elif repositories := inbox_repositories(path):
         yield from map(parse_mail, read_inbox(repositories))
     else:
-        yield from _read_folder(path, passed_over)
+        yield from _read_folder(path, on_skipped)
 
 
 def read_file(path: Path) -> Iterator[Mail | None]:
@@ -53,7 +53,7 @@ def read_file(path: Path) -> Iterator[Mail | None]:
             raise BadInput(f"{path}: does not fit in memory; split it, or leave it out") from None
 
 
-def _read_folder(folder: Path, passed_over: Callable[[Path], object]) -> Iterator[Mail | None]:
+def _read_folder(folder: Path, on_skipped: Callable[[Path], object]) -> Iterator[Mail | None]:
     maildir = [folder / name for name in ("cur", "new") if (folder / name).is_dir()]
     files = (path for place in maildir or [folder] for path in place.rglob("*") if path.is_file())
     holds_mail = False
@@ -64,6 +64,6 @@ def _read_folder(folder: Path, passed_over: Callable[[Path], object]) -> Iterato
             yield from read_file(path)
             holds_mail = True
         except NotMail:
-            passed_over(path)
+            on_skipped(path)
     if not holds_mail:
         raise BadInput(f"{folder}: no mail in this folder")

@@ -46,7 +46,7 @@ def parse_diff(text: str) -> Diff:
 
 
 def paths_without_diff(title: str, text: str) -> list[str]:
-    """Where the diff is missing: the files in GNU ChangeLog entries, or failing that in the title."""
+    """The files named in GNU ChangeLog entries, or else in the title. For mail with no diff."""
     folder = ""
     files = []
     for line in _CHANGELOG_LINE.finditer(text):
@@ -58,7 +58,7 @@ def paths_without_diff(title: str, text: str) -> list[str]:
 
 
 def _git_path(both: str) -> str:
-    """From `a/x b/x`, with any prefixes or none. Paths may hold spaces, and a mailer may have wrapped the line."""
+    """The path in `a/x b/x`, with any prefixes or none. It may hold spaces, and the line may have been wrapped."""
     if same := _TWO_PATHS.fullmatch(both):
         return _unquote(same[1] + same["path"] + same[1])
     return both.rpartition(" b/")[2].removeprefix("a/")
@@ -74,7 +74,7 @@ def _plain_path(old: str, new: str) -> str:
 
 
 def _unquote(path: str) -> str:
-    """Git writes unusual paths as C strings."""
+    """Decode a path that git has quoted as a C string."""
     path = path.strip()
     if not (path.startswith('"') and path.endswith('"')):
         return path

@@ -7,17 +7,17 @@ from datetime import UTC, datetime, timedelta
 from bot.history.identity import Contact
 from bot.history.mail.gitbox import Notice, parse_notice
 from bot.history.mail.message import Mail
-from bot.history.mail.posts import ListMessage, post_of
+from bot.history.mail.posts import ListMessage, parse_post
 from bot.history.mail.pulls import repository_key
 
 
 class Digest:
-    def __init__(self, known_as: Callable[[Contact], Contact] = lambda contact: contact) -> None:
+    def __init__(self, canonical: Callable[[Contact], Contact] = lambda contact: contact) -> None:
         self.read = 0
         self.skipped: Counter[str] = Counter()
         self.notices: dict[str, list[Notice]] = defaultdict(list)
         self.posts: list[ListMessage] = []
-        self._known_as = known_as
+        self._canonical = canonical
         self._seen: set[int] = set()
         self._last_time: datetime | None = None
         self._plausible = datetime(1971, 1, 1, tzinfo=UTC), datetime.now(UTC) + timedelta(days=1)
@@ -44,7 +44,7 @@ class Digest:
         elif mail.header("auto-submitted").lower().startswith("auto-replied"):
             self.skipped["automatic replies"] += 1
         else:
-            post = post_of(mail, at)
-            post.sender, post.author = self._known_as(post.sender), self._known_as(post.author)
-            post.signers = tuple(map(self._known_as, post.signers))
+            post = parse_post(mail, at)
+            post.sender, post.author = self._canonical(post.sender), self._canonical(post.author)
+            post.signers = tuple(map(self._canonical, post.signers))
             self.posts.append(post)

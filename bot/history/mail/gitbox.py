@@ -1,4 +1,4 @@
-"""Apache's GitBox notifications, of every generation. They are known by their body: a project can set any subject."""
+"""Apache's GitBox notifications, old and new. They are recognised by their body, as a project can set any subject."""
 
 import re
 from datetime import datetime
@@ -9,7 +9,7 @@ import msgspec
 
 from bot.history.mail.diff import parse_diff
 from bot.history.mail.message import Mail
-from bot.history.mail.replies import approves, own_words, says_applied
+from bot.history.mail.replies import approves, says_applied, unquoted_text
 from bot.text.mentions import asked_in
 from bot.text.references import numbers_in
 
@@ -43,39 +43,39 @@ class Notice(msgspec.Struct, kw_only=True, gc=False):
     asked: tuple[str, ...] = ()
     refers_to: tuple[int, ...] = ()
     says_merged: bool = False
-    hides_merges: bool = False  # from a mailer that says "closed" for a merge too
+    reports_merge_as_close: bool = False  # true of the older mailers
 
 
 def parse_notice(mail: Mail, at: datetime) -> Notice | None:
-    """None for mail that is no such notification."""
+    """The GitBox notification in a mail, or None if it is not one."""
     text, subject = mail.text or "", mail.header("subject")
     if action := _GITBOX.match(text) or _MIRROR.match(text):
-        facts, rest = action.groupdict(), text[action.end() :]
+        fields, rest = action.groupdict(), text[action.end() :]
     elif (action := _RELAY_SUBJECT.match(subject)) and (footer := _RELAY_FOOTER.search(text)):
-        facts, rest = action.groupdict() | footer.groupdict(), text
+        fields, rest = action.groupdict() | footer.groupdict(), text
     else:
         return None
     notice = Notice(
-        repository=facts["repository"],
-        number=int(facts["number"]),
+        repository=fields["repository"],
+        number=int(fields["number"]),
         at=at,
-        user=facts["user"],
-        action=_ACTIONS.get(facts["verb"].partition(" ")[0], "other") if facts["kind"] == "pull" else "other",
-        title=" ".join(facts.get("title", "").split()) or _title_in(subject, facts["repository"]),
-        hides_merges=action.re is not _GITBOX or subject.startswith(f"[GitHub] {facts['user']} "),
+        user=fields["user"],
+        action=_ACTIONS.get(fields["verb"].partition(" ")[0], "other") if fields["kind"] == "pull" else "other",
+        title=" ".join(fields.get("title", "").split()) or _title_in(subject, fields["repository"]),
+        reports_merge_as_close=action.re is not _GITBOX or subject.startswith(f"[GitHub] {fields['user']} "),
     )
     if notice.action == "closed":
         notice.files = tuple(parse_diff(rest).files)
     elif notice.action in ("opened", "commented"):
-        _read_words(
-            notice, _FOOTER.split(rest, maxsplit=1)[0], is_inline=" on a " in facts["verb"] or "code" in facts["verb"]
+        _read_body(
+            notice, _FOOTER.split(rest, maxsplit=1)[0], is_inline=" on a " in fields["verb"] or "code" in fields["verb"]
         )
     if action.re is _MIRROR and notice.action == "opened" and notice.title.endswith("..."):
         notice.title = rest.strip().partition("\n")[0]  # the subject cuts it short
     return notice
 
 
-def _read_words(notice: Notice, body: str, is_inline: bool) -> None:
+def _read_body(notice: Notice, body: str, is_inline: bool) -> None:
     if is_inline:
         notice.action = "reviewed"
         notice.files = tuple("".join(path).strip() for path in _INLINE_PATH.findall(body))
@@ -86,7 +86,7 @@ def _read_words(notice: Notice, body: str, is_inline: bool) -> None:
     if notice.action == "opened":
         notice.refers_to = tuple(numbers_in(f"{notice.title} {words}", notice.repository))
     elif notice.action == "commented":
-        words = own_words(words)
+        words = unquoted_text(words)
         notice.says_merged = says_applied(words)
         notice.action = "reviewed" if approves(words) else "commented"
 

@@ -35,7 +35,7 @@ def read_inbox(repositories: list[Path]) -> Iterator[bytes]:
     if not kept:
         raise BadInput(f"{repositories[0]}: a git repository, but not a public-inbox archive; try usher import git")
     for repository in repositories:
-        yield from _blobs(repository, [blob for blob, home in kept.items() if home == repository])
+        yield from _blobs(repository, [blob for blob, source in kept.items() if source == repository])
 
 
 def _file_changes(repository: Path) -> Iterator[list[str]]:
@@ -62,7 +62,7 @@ def _blobs(repository: Path, names: list[str]) -> Iterator[bytes]:
 
 
 def _blob(stream: IO[bytes], size: int) -> bytes:
-    """Takes the line end after it too. One over the size limit is passed in pieces, and comes out empty."""
+    """Read a blob and the newline after it. A blob over the size limit is skipped and returned empty."""
     if size <= MAX_MESSAGE_BYTES:
         return stream.read(size + 1)[:-1]
     for left in range(size + 1, 0, -MAX_MESSAGE_BYTES):

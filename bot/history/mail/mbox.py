@@ -26,29 +26,29 @@ def split_messages(start: bytes, rest: Iterable[bytes]) -> Iterator[bytes]:
     is_mbox = start.startswith(b"From ")
     # In a list's archive, git's own separator belongs to a patch that someone pasted.
     is_from_git = bool(_FORMAT_PATCH.match(start))
-    held = bytearray(start.partition(b"\n")[2] if is_mbox else start)
+    buffer = bytearray(start.partition(b"\n")[2] if is_mbox else start)
     chunks = iter(rest)
     searched, too_long = 0, False
 
     def message(end: int) -> bytes:
         if too_long or end > MAX_MESSAGE_BYTES:
             return b""
-        raw = bytes(held[:end])
+        raw = bytes(buffer[:end])
         return _QUOTED_FROM.sub(rb"\n\1", raw) if is_mbox and b">From " in raw else raw
 
     while True:
-        if is_mbox and (separator := _SEPARATOR.search(held, searched)):
+        if is_mbox and (separator := _SEPARATOR.search(buffer, searched)):
             searched = separator.end()
             if is_from_git or not _FORMAT_PATCH.match(separator[0]):
                 yield message(separator.start() + 1)
-                del held[:searched]
+                del buffer[:searched]
                 searched, too_long = 0, False
         elif chunk := next(chunks, b""):
-            if len(held) > MAX_MESSAGE_BYTES + _LONGEST_SEPARATOR:
-                del held[:-_LONGEST_SEPARATOR]
+            if len(buffer) > MAX_MESSAGE_BYTES + _LONGEST_SEPARATOR:
+                del buffer[:-_LONGEST_SEPARATOR]
                 too_long = True
-            searched = max(0, len(held) - _LONGEST_SEPARATOR)
-            held += chunk
+            searched = max(0, len(buffer) - _LONGEST_SEPARATOR)
+            buffer += chunk
         else:
-            yield message(len(held))
+            yield message(len(buffer))
             return

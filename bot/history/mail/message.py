@@ -20,7 +20,7 @@ import msgspec
 
 from bot.history.mail.mbox import MAX_MESSAGE_BYTES
 
-# An import owes most of its speed to reading only these, and to sparing plain text the email package's parser.
+# For speed, only these headers are read, and plain text bypasses the email package's parser.
 _WANTED_HEADER = re.compile(
     r"\n(from|to|cc|subject|date|received|message-id|in-reply-to|references|reply-to|x-original-from"
     r"|x-original-sender|auto-submitted|content-type|content-transfer-encoding):(.*(?:\n[ \t].*)*+)",
@@ -46,7 +46,7 @@ class Mail(msgspec.Struct, kw_only=True):
 
 
 def parse_mail(raw: bytes) -> Mail | None:
-    """None for what cannot be read as mail."""
+    """The decoded mail, or None if it cannot be read."""
     try:
         return _parse(raw)
     except (MessageError, ValueError, RecursionError, MemoryError):  # short lines take thirty times their size
@@ -70,7 +70,7 @@ def _parse(raw: bytes) -> Mail | None:
     return Mail(
         id=own_ids[0]
         if own_ids
-        else made_up_id(*(headers.get(n, "") for n in ("from", "date", "subject")), text.strip()),
+        else content_id(*(headers.get(n, "") for n in ("from", "date", "subject")), text.strip()),
         at=_date(headers.get("date", "")) or _date(headers.get("received", "").rpartition(";")[2]),
         headers=headers,
         ancestors=list(dict.fromkeys(parents + _MESSAGE_ID.findall(headers.get("references", ""))[::-1])),
@@ -79,8 +79,8 @@ def _parse(raw: bytes) -> Mail | None:
     )
 
 
-def made_up_id(*content: str) -> str:
-    """For mail without a Message-ID: the same for every copy of it."""
+def content_id(*content: str) -> str:
+    """An id for mail without a Message-ID, the same for every copy of it."""
     return sha256("\n".join(content).encode()).hexdigest()[:32]
 
 
@@ -98,7 +98,7 @@ def _content(headers: dict[str, str], raw: bytes, body: bytes) -> tuple[str, lis
     if kind == "text/plain" and encoding != "base64":
         return _text(quopri.decodestring(body) if encoding == "quoted-printable" else body, charset), []
     message = _parse_mime(raw)
-    room = MAX_MESSAGE_BYTES  # for all the compressed parts together
+    bytes_left = MAX_MESSAGE_BYTES  # for all the compressed parts together
     texts: list[str] = []
     attachments: list[str] = []
     for part in message.walk():
@@ -106,8 +106,8 @@ def _content(headers: dict[str, str], raw: bytes, body: bytes) -> tuple[str, lis
         if kind != "text/html" and kind.startswith(("text/", "application/")) and not part.is_multipart():
             is_attached = part is not message and (kind != "text/plain" or part.get_filename())
             content = cast(bytes, part.get_payload(decode=True))
-            text = _text(content, part.get_content_charset(), room)
-            room -= len(text) if content.startswith((_GZIP_START, _BZIP_START)) else 0
+            text = _text(content, part.get_content_charset(), bytes_left)
+            bytes_left -= len(text) if content.startswith((_GZIP_START, _BZIP_START)) else 0
             (attachments if is_attached else texts).append(text)
     return "\n".join(texts), attachments
 
@@ -130,13 +130,13 @@ def _content_type(header: str) -> tuple[str, str | None]:
     return message.get_content_type(), message.get_content_charset()
 
 
-def _text(content: bytes, charset: str | None, room: int = MAX_MESSAGE_BYTES) -> str:
-    room = max(1, room)  # to zlib, 0 means no limit
+def _text(content: bytes, charset: str | None, bytes_left: int = MAX_MESSAGE_BYTES) -> str:
+    bytes_left = max(1, bytes_left)  # to zlib, 0 means no limit
     with suppress(OSError, zlib.error):  # GCC takes large patches compressed; a damaged one only loses its paths
         if content.startswith(_GZIP_START):
-            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, room)
+            content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, bytes_left)
         elif content.startswith(_BZIP_START):
-            content = bz2.BZ2Decompressor().decompress(content, room)
+            content = bz2.BZ2Decompressor().decompress(content, bytes_left)
     text = _decode(content, charset)
     return text.replace("\r\n", "\n") if "\r" in text else text
 

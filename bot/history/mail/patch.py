@@ -25,7 +25,7 @@ class Patch(msgspec.Struct, kw_only=True):
     author: Contact = Contact("")  # empty for a bare diff
     files: list[str] = []
     renames: dict[str, str] = {}
-    message: str = ""  # what stands before the diff
+    message: str = ""  # the text before the diff
     diff: str = ""
 
     @property
@@ -34,14 +34,14 @@ class Patch(msgspec.Struct, kw_only=True):
 
 
 def patch_in(mail: Mail) -> Patch:
-    """Has no files where the mail holds no unquoted diff."""
+    """The patch in a mail. It has no files if the mail holds no unquoted diff."""
     text = mail.text or ""
     patch = Patch(title=parse_subject(mail.header("subject")).title)
     author_line = _AUTHOR_LINE.match(text)
     patch.author = parse_sender(author_line[1]) if author_line else sender_of(mail)
-    for place, part in enumerate([text, *mail.attachments]):
+    for index, part in enumerate([text, *mail.attachments]):
         diff = parse_diff(part)
-        if place and not diff.files:
+        if index and not diff.files:
             continue
         if diff.files and not patch.files and (enclosed := _enclosed_mail(diff.message)):
             patch.author = sender_of(enclosed)
@@ -54,7 +54,7 @@ def patch_in(mail: Mail) -> Patch:
 
 
 def read_patch(path: Path) -> Patch:
-    """A patch file, a bare diff or an mbox of patches. A cover letter takes the files of the patches beside it."""
+    """Read a patch file, a bare diff or an mbox of patches. A cover letter gets the files of its series."""
     patches = _patches_in_file(path)
     if (first := next(patches, None)) is None:
         raise BadInput(f"{path}: unreadable as mail, or larger than {MAX_MESSAGE_BYTES >> 20} MiB")
@@ -66,12 +66,12 @@ def read_patch(path: Path) -> Patch:
 
 
 def _joined(first: Patch, others: Iterable[Patch]) -> Patch:
-    """Has the files of them all, but no more of their diffs than one message could hold."""
-    files, diffs, room = dict.fromkeys(first.files), [first.diff], MAX_MESSAGE_BYTES - len(first.diff)
+    """One patch with the files of them all. The combined diff is cut at the size limit of one message."""
+    files, diffs, characters_left = dict.fromkeys(first.files), [first.diff], MAX_MESSAGE_BYTES - len(first.diff)
     for patch in others:
         files |= dict.fromkeys(patch.files)
-        diffs.append(patch.diff[: max(0, room)])
-        room -= len(patch.diff)
+        diffs.append(patch.diff[: max(0, characters_left)])
+        characters_left -= len(patch.diff)
     return msgspec.structs.replace(first, files=list(files), diff="".join(diffs))
 
 
@@ -100,7 +100,7 @@ def _bare_diff(path: Path) -> Patch:
 
 
 def _rest_of_series(cover: Path, prefix: str) -> Iterator[Patch]:
-    """Files of older series linger in the same folder: they have another prefix, or count to another total."""
+    """The patches beside a cover letter. Skips files of older series, which have another prefix or total."""
     total = _part(next(filter(None, read_file(cover))))[1]
     for path in sorted(cover.parent.iterdir()):
         name = _SERIES_FILE.match(path.name)

@@ -1,4 +1,4 @@
-"""The little that is kept of each mail on a patch list. No text is, so memory does not grow with the size of mail."""
+"""What is kept of each mail on a patch list. The text is dropped, so memory does not grow with the size of mail."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -11,7 +11,7 @@ from bot.history.identity import Contact
 from bot.history.mail.diff import paths_without_diff
 from bot.history.mail.message import Mail
 from bot.history.mail.patch import patch_in
-from bot.history.mail.replies import approves, is_substantive, own_words, parts_meant, says_applied
+from bot.history.mail.replies import approved_parts, approves, is_substantive, says_applied, unquoted_text
 from bot.history.mail.senders import sender_of
 from bot.history.mail.subject import Subject, parse_subject
 from bot.history.trailers import REVIEW_TRAILERS, parse_contacts, trailers
@@ -42,11 +42,11 @@ class ListMessage(msgspec.Struct, kw_only=True, gc=False):
     parts: Collection[int] = ()  # of the series, where an approval names them
 
 
-def post_of(mail: Mail, at: datetime) -> ListMessage:
+def parse_post(mail: Mail, at: datetime) -> ListMessage:
     patch, subject = patch_in(mail), parse_subject(mail.header("subject"))
-    # A patch's own trailers stand in its message; a reviewer's may follow the diff that they suggest.
+    # A patch's own trailers are in its message; a reviewer's may follow the diff that they suggest.
     is_answer = subject.is_reply or (bool(mail.ancestors) and not patch.files and subject.part != 0)
-    words = own_words(mail.text or "" if is_answer else patch.message)
+    words = unquoted_text(mail.text or "" if is_answer else patch.message)
     tags = trailers(words)
     ancestors = mail.ancestors[: _MOST_ANCESTORS - 2] + mail.ancestors[_MOST_ANCESTORS - 2 :][-2:]
     post = ListMessage(
@@ -67,7 +67,7 @@ def post_of(mail: Mail, at: datetime) -> ListMessage:
     if is_answer:
         post.verdict = _verdict(words, mail.text, post.has_diff)
         if post.signers or post.verdict in (Verdict.APPROVAL, Verdict.APPLIED):
-            post.parts = parts_meant(words)
+            post.parts = approved_parts(words)
     return post
 
 
@@ -76,7 +76,7 @@ def _verdict(words: str, whole_text: str | None, suggests_diff: bool) -> Verdict
         return Verdict.APPLIED
     if approves(words):
         return Verdict.APPROVAL
-    # A reply that a page lists without showing it gets the benefit of the doubt.
+    # A reply that a page lists without showing it is assumed to be a review.
     if suggests_diff or whole_text is None or is_substantive(words, whole_text):
         return Verdict.REVIEW
     return Verdict.COMMENT

@@ -7,22 +7,22 @@ from bot.history.change import Change
 from bot.history.machines import is_machine
 from bot.history.mail.gitbox import Notice
 
-_MIRROR_ROBOT = "asfgit"  # closes a pull request when a commit that names it lands
+_MIRROR_BOT = "asfgit"  # closes a pull request when a commit that names it is pushed
 
 
 def repository_key(repository: str) -> str:
-    """The same with or without the owner, and before and after leaving Apache's incubator."""
+    """The repository's name in lower case, without its owner or Apache's `incubator-` prefix."""
     return repository.lower().rpartition("/")[2].removeprefix("incubator-")
 
 
-def merged_pulls(notices: Iterable[Notice], landed: Mapping[int, Change], skipped: Counter[str]) -> list[Change]:
-    """For the notices of one repository. `landed` is what a clone knows, by number."""
+def merged_pulls(notices: Iterable[Notice], from_clone: Mapping[int, Change], skipped: Counter[str]) -> list[Change]:
+    """The merged pull requests in one repository's notices. `from_clone` holds a clone's changes, by number."""
     by_number: dict[int, list[Notice]] = defaultdict(list)
     for notice in sorted(notices, key=lambda notice: notice.at):
         by_number[notice.number].append(notice)
     changes = []
     for number, events in by_number.items():
-        if change := _change(events, landed.get(number)):
+        if change := _change(events, from_clone.get(number)):
             changes.append(change)
         elif any(event.action == "closed" for event in events):
             skipped["pull requests closed with no sign of a merge (--git CLONE finds those pushed by hand)"] += 1
@@ -35,11 +35,11 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
     opening = next((event for event in events if event.action == "opened"), None)
     author = opening.user if opening else None
     reviewers = _people((event.user for event in events if event.action == "reviewed"), author)
-    ending, merger = _ending(events, bool(reviewers))
+    merge_notice, merger = _find_merge(events, bool(reviewers))
     if commit:
         merged_at = commit.merged_at
-    elif ending:
-        merged_at = ending.at
+    elif merge_notice:
+        merged_at = merge_notice.at
     else:
         return None
     reviewers = _people([merger, *reviewers], author)
@@ -64,7 +64,7 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
     )
 
 
-def _ending(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None, str | None]:
+def _find_merge(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None, str | None]:
     """The notice that shows a merge, and who merged, where that is known."""
     if merges := [event for event in events if event.action == "merged"]:
         return merges[-1], None if is_machine(merges[-1].user) else merges[-1].user
@@ -72,10 +72,10 @@ def _ending(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None, str
     if not closes or any(event.action == "opened" and event.at > closes[-1].at for event in events):
         return None, None
     close = closes[-1]
-    if claims := [event.user for event in events if event.says_merged and close.user in (event.user, _MIRROR_ROBOT)]:
+    if claims := [event.user for event in events if event.says_merged and close.user in (event.user, _MIRROR_BOT)]:
         return close, None if is_machine(claims[-1]) else claims[-1]
-    # The oldest mailers cannot tell a merge from a refusal, but a review is worth learning either way.
-    return close if close.user == _MIRROR_ROBOT or (close.hides_merges and is_reviewed) else None, None
+    # The oldest mailers cannot tell a merge from a rejection, but a review is worth learning either way.
+    return close if close.user == _MIRROR_BOT or (close.reports_merge_as_close and is_reviewed) else None, None
 
 
 def _people(logins: Iterable[str | None], *besides: str | None) -> list[str]:

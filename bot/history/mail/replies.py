@@ -3,9 +3,7 @@
 import re
 from collections.abc import Collection
 
-_END_OF_OWN_WORDS = re.compile(
-    r"\n(?:-- ?\n|_{20,}\n|-{3,} ?Original Message ?-{3,}|To unsubscribe\b|From: .*\nSent: )"
-)
+_END_OF_REPLY = re.compile(r"\n(?:-- ?\n|_{20,}\n|-{3,} ?Original Message ?-{3,}|To unsubscribe\b|From: .*\nSent: )")
 _QUOTE = re.compile(r"\n(?:[ \t]*[>|].*(?:\n>.*)*|[A-Za-z]{1,10}> .*)")
 _HTML_LEFTOVER = re.compile(r"<mailto:[^<>\s]*>")
 _LONGEST_REPLY = 20_000  # of the sender's own characters; more changes no verdict
@@ -37,7 +35,7 @@ _APPLIED = re.compile(
     r"|added (?:this |it |the series )?to \S*(?:next|devel|tree|queue|branch))"
 )
 _APPLYING_WORD = re.compile(r"applied|pushed|committed|merged|queued|installed|added")
-_DOUBT = re.compile(r"\b(?:not|never|no longer|cannot)\b|n['’]t\b|\?$")
+_NEGATION_OR_QUESTION = re.compile(r"\b(?:not|never|no longer|cannot)\b|n['’]t\b|\?$")
 _CONDITION = re.compile(r"\b(?:if|when|once|until|will|would|should|could|can|be|get)\b")
 
 _WHOLE_SERIES = re.compile(
@@ -48,15 +46,16 @@ _LISTED_PART = re.compile(r"^\[(\d{1,4})/\d{1,4}\] ", re.MULTILINE)  # as b4 lis
 _RANGE = re.compile(r"\b(?:patches|applies to) #?(\d{1,3}) ?(?:-|to|through|\.\.) ?#?(\d{1,3})\b")
 
 
-def own_words(text: str) -> str:
-    """Without quotations, the signature and the list's footer."""
+def unquoted_text(text: str) -> str:
+    """The sender's own text, without quotations, the signature and the list's footer."""
     unquoted = _HTML_LEFTOVER.sub("", _QUOTE.sub("\n", "\n" + text))
-    return _END_OF_OWN_WORDS.split(unquoted, maxsplit=1)[0][:_LONGEST_REPLY]
+    return _END_OF_REPLY.split(unquoted, maxsplit=1)[0][:_LONGEST_REPLY]
 
 
 def approves(words: str) -> bool:
     return any(
-        (_APPROVAL.match(each) or _PRAISE.search(each)) and not _DOUBT.search(each) for each in _sentences(words)
+        (_APPROVAL.match(each) or _PRAISE.search(each)) and not _NEGATION_OR_QUESTION.search(each)
+        for each in _sentences(words)
     )
 
 
@@ -64,11 +63,11 @@ def says_applied(words: str) -> bool:
     if not _APPLYING_WORD.search(words.lower()):
         return False
     claims = filter(None, map(_APPLIED.match, _sentences(words)))
-    return any(not (_DOUBT.search(claim.string) or _CONDITION.search(claim[0])) for claim in claims)
+    return any(not (_NEGATION_OR_QUESTION.search(claim.string) or _CONDITION.search(claim[0])) for claim in claims)
 
 
 def is_substantive(words: str, whole_text: str) -> bool:
-    """More than a greeting, thanks, a ping or a trailer."""
+    """Whether a reply is more than a greeting, thanks, a ping or a trailer."""
     needed = _FEWEST_WORDS_ON_CODE if _QUOTED_CODE.search(whole_text) else _FEWEST_WORDS
     for line in map(str.strip, words.lower().split("\n")):
         if line and not _ATTRIBUTION.search(line):
@@ -79,7 +78,7 @@ def is_substantive(words: str, whole_text: str) -> bool:
     return False
 
 
-def parts_meant(words: str) -> Collection[int]:
+def approved_parts(words: str) -> Collection[int]:
     """The parts of a series that an approval says it covers, if it says."""
     if listed := _LISTED_PART.findall(words):
         return frozenset(map(int, listed))

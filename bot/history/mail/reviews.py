@@ -8,7 +8,7 @@ from hashlib import sha256
 from bot.history.change import Change
 from bot.history.identity import Contact, Identities
 from bot.history.mail.posts import ListMessage, Verdict
-from bot.history.mail.revisions import Lineage, Lineages
+from bot.history.mail.revisions import PatchHistories, PatchHistory
 from bot.history.mail.series import Threads
 
 # Above pull request numbers and the numbers made up for commits; with 52 bits added, still exact in a JSON double.
@@ -17,34 +17,34 @@ _SHORT_SERIES = 5
 
 
 def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[str]) -> list[Change]:
-    """Counts in `skipped` whatever teaches nothing."""
-    people = Identities(_sightings(posts), mailmap)
+    """A change for each reviewed patch. Mail and patches that are left out are counted in `skipped`."""
+    people = Identities(_all_contacts(posts), mailmap)
     threads = Threads(posts)
-    lineages = Lineages(threads, people)
-    replies: dict[Lineage, list[ListMessage]] = defaultdict(list)
+    histories = PatchHistories(threads, people)
+    replies: dict[PatchHistory, list[ListMessage]] = defaultdict(list)
     for reply in threads.replies:
-        addressed = lineages.addressed_by(reply)
+        addressed = histories.addressed_by(reply)
         if reply.verdict is Verdict.REVIEW and len(addressed) > _SHORT_SERIES:
             reply.verdict = Verdict.COMMENT  # one remark on a long series is no review of each patch
-        for lineage in addressed:
-            replies[lineage].append(reply)
+        for history in addressed:
+            replies[history].append(reply)
         if not addressed:
             is_orphan = reply.subject.says_patch and not reply.subject.needs_no_review
             skipped["replies to patches that are not in the archive" if is_orphan else "mails about other things"] += 1
-    settled = (series for series in threads.series if series.first.subject.needs_no_review)
-    skipped["backports, pull requests and patches already committed"] += sum(len(each.patches) for each in settled)
-    changes = [change for each in lineages.all if (change := _change(each, replies[each], people))]
-    skipped["patches that nobody reviewed"] += len(lineages.all) - len(changes)
+    exempt = (series for series in threads.series if series.first.subject.needs_no_review)
+    skipped["backports, pull requests and patches already committed"] += sum(len(each.patches) for each in exempt)
+    changes = [change for each in histories.all if (change := _change(each, replies[each], people))]
+    skipped["patches that nobody reviewed"] += len(histories.all) - len(changes)
     return changes
 
 
-def _change(lineage: Lineage, replies: list[ListMessage], people: Identities) -> Change | None:
-    own = set(people.names(who for post in lineage.revisions for who in (post.author, post.sender)))
+def _change(history: PatchHistory, replies: list[ListMessage], people: Identities) -> Change | None:
+    own = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
     reviewed: dict[str, datetime] = {}
     commenters: list[Contact] = []
     merged_by = None
-    files = lineage.files
-    renames = dict(rename for post in lineage.revisions for rename in post.renames)
+    files = history.files
+    renames = dict(rename for post in history.revisions for rename in post.renames)
     for reply in replies:
         sender = people.name(reply.sender)
         if sender is None:
@@ -62,22 +62,22 @@ def _change(lineage: Lineage, replies: list[ListMessage], people: Identities) ->
             merged_by = sender
         reviewed.update((name, reply.at) for name in people.names(credited) if name not in own)
     # A trailer that a later revision carries is the same review again, unless the review itself was not seen.
-    for post in lineage.revisions:
-        for name in people.names(post.signers, besides=lineage.author):
+    for post in history.revisions:
+        for name in people.names(post.signers, besides=history.author):
             reviewed.setdefault(name, post.at)
     if not reviewed:
         return None
-    first = lineage.revisions[0]
+    first = history.revisions[0]
     digest = sha256(f"{first.id} {first.subject.key}".encode()).hexdigest()
     change = Change(
         number=FIRST_PATCH_NUMBER + int(digest[:13], 16),
-        title=lineage.revisions[-1].subject.title,
-        author=lineage.author,
-        created_at=lineage.opened,
-        merged_at=max(first.at, lineage.opened, *reviewed.values()),
+        title=history.revisions[-1].subject.title,
+        author=history.author,
+        created_at=history.opened,
+        merged_at=max(first.at, history.opened, *reviewed.values()),
         files=list(dict.fromkeys(files)),
         reviewers=list(reviewed),
-        merged_by=merged_by if merged_by in reviewed or merged_by == lineage.author else None,
+        merged_by=merged_by if merged_by in reviewed or merged_by == history.author else None,
         commenters=[name for name in people.names(commenters) if name not in reviewed],
         renames=renames,
     )
@@ -86,8 +86,8 @@ def _change(lineage: Lineage, replies: list[ListMessage], people: Identities) ->
     return change
 
 
-def _sightings(posts: list[ListMessage]) -> Iterator[Contact]:
-    """Senders come last, so that a person's address is the one that they last wrote from, and not someone's typo."""
+def _all_contacts(posts: list[ListMessage]) -> Iterator[Contact]:
+    """Every contact in the posts. Senders come last, so that their own address wins over someone's typo."""
     in_order = sorted(posts, key=lambda post: (post.at, post.id))
     for post in in_order:
         yield from (*post.signers, post.author)

@@ -9,13 +9,13 @@ from bot.history.identity import Identities
 from bot.history.mail.posts import ListMessage
 from bot.history.mail.series import Series, Threads
 
-_USUAL_PAUSE, _LONGEST_PAUSE = timedelta(days=60), timedelta(days=365)  # between revisions
+_USUAL_GAP, _LONGEST_GAP = timedelta(days=60), timedelta(days=365)  # between revisions
 _PATCHES_REMEMBERED = 300  # for each author, when looking for one that has changed its title
-_LIKENESS_IN_SAME_SERIES, _LIKENESS_ELSEWHERE = 0.15, 0.4
+_SIMILARITY_IN_SAME_SERIES, _SIMILARITY_ELSEWHERE = 0.15, 0.4
 
 
 @dataclass(eq=False, slots=True)
-class Lineage:
+class PatchHistory:
     """One patch, in every revision."""
 
     author: str | None
@@ -29,21 +29,21 @@ class Lineage:
         return list(dict.fromkeys(file for post in real for file in post.files))
 
 
-class Lineages:
+class PatchHistories:
     def __init__(self, threads: Threads, people: Identities) -> None:
-        self.all: list[Lineage] = []
+        self.all: list[PatchHistory] = []
         self._threads, self._people = threads, people
-        self._of_patch: dict[int, Lineage] = {}  # by the post's identity, as message ids can repeat
-        self._by_title: dict[str, list[Lineage]] = defaultdict(list)
-        self._by_author: dict[str | None, deque[Lineage]] = defaultdict(lambda: deque(maxlen=_PATCHES_REMEMBERED))
+        self._of_patch: dict[int, PatchHistory] = {}  # by the post's identity, as message ids can repeat
+        self._by_title: dict[str, list[PatchHistory]] = defaultdict(list)
+        self._by_author: dict[str | None, deque[PatchHistory]] = defaultdict(lambda: deque(maxlen=_PATCHES_REMEMBERED))
         self._covers: dict[str, list[Series]] = defaultdict(list)
         self._opened: dict[Series, datetime] = {}
         for series in threads.series:
             if not series.first.subject.needs_no_review:
-                self._follow(series)
+                self._add_series(series)
 
-    def addressed_by(self, reply: ListMessage) -> list[Lineage]:
-        """A reply to a cover letter is about every patch, and any approval can name the parts that it means."""
+    def addressed_by(self, reply: ListMessage) -> list[PatchHistory]:
+        """The patches that a reply is about: its parent and any parts that it names, or all under a cover letter."""
         parent = self._threads.answered_by(reply) or self._by_subject(reply)
         if parent is None:
             return []
@@ -54,95 +54,95 @@ class Lineages:
         return list(dict.fromkeys(self._of_patch[id(patch)] for patch in meant if id(patch) in self._of_patch))
 
     def _by_subject(self, reply: ListMessage) -> ListMessage | None:
-        """For a reply that lost its threading, or answers a revision that the archive lacks."""
+        """The latest earlier post with the reply's title. For a reply whose parent is unknown or not archived."""
         if reply.subject.needs_no_review or not (reply.subject.is_reply or reply.subject.is_ping):
             return None
-        namesakes = [series.first for series in self._covers.get(reply.subject.key, ())]
+        same_title = [series.first for series in self._covers.get(reply.subject.key, ())]
         if reply.subject.part != 0:
-            namesakes += [post for each in self._by_title.get(reply.subject.key, ()) for post in each.revisions]
-        earlier = [post for post in namesakes if timedelta() <= reply.at - post.at < _LONGEST_PAUSE]
+            same_title += [post for each in self._by_title.get(reply.subject.key, ()) for post in each.revisions]
+        earlier = [post for post in same_title if timedelta() <= reply.at - post.at < _LONGEST_GAP]
         return max(earlier, key=lambda post: post.at, default=None)
 
-    def _follow(self, series: Series) -> None:
+    def _add_series(self, series: Series) -> None:
         earlier = set(self._covers.get(series.first.subject.key, ()) if series.revision > 1 else ())
         if parent := self._threads.answered_by(series.first):
             earlier.add(self._threads.series_of[parent.id])
         retitled = []
         for patch in series.patches:
-            if lineage := self._with_same_title(patch, series):
-                earlier.add(lineage.series)
-                self._extend(lineage, patch, series)
+            if history := self._with_same_title(patch, series):
+                earlier.add(history.series)
+                self._extend(history, patch, series)
             else:
                 retitled.append(patch)
         for patch in retitled:
-            self._extend(self._most_alike(patch, series, earlier) or self._begin(patch, series), patch, series)
+            self._extend(self._most_similar(patch, series, earlier) or self._begin(patch, series), patch, series)
         if not series.first.has_diff or series.first.subject.part == 0:
             self._covers[series.first.subject.key].append(series)
-        self._date(series, earlier)
+        self._set_opened(series, earlier)
 
-    def _date(self, series: Series, earlier: set[Series]) -> None:
-        """A patch that joins a series late may be a rewrite of one whose reviewers are known, so it is as old."""
-        lineages = [self._of_patch[id(patch)] for patch in series.patches]
-        if series.revision > 1 and not earlier and lineages:
+    def _set_opened(self, series: Series, earlier: set[Series]) -> None:
+        """Set opening times. A patch added late gets the series' time, since it may rewrite one already reviewed."""
+        histories = [self._of_patch[id(patch)] for patch in series.patches]
+        if series.revision > 1 and not earlier and histories:
             earlier = {
                 other.series
-                for other in self._by_author[lineages[0].author]
+                for other in self._by_author[histories[0].author]
                 if other.series.revision == series.revision - 1
-                and series.first.at - other.series.first.at < _USUAL_PAUSE
+                and series.first.at - other.series.first.at < _USUAL_GAP
                 and _could_continue(other, series.patches[0], series, False)
             }
         revised = [self._opened[each] for each in earlier if each in self._opened and each.revision < series.revision]
-        dates = [lineage.opened for lineage in lineages] + sorted(revised)[-1:]
+        dates = [history.opened for history in histories] + sorted(revised)[-1:]
         self._opened[series] = min([series.first.at, *dates])
-        for lineage in lineages:
-            if len(lineage.revisions) == 1:
-                lineage.opened = self._opened[series]
+        for history in histories:
+            if len(history.revisions) == 1:
+                history.opened = self._opened[series]
 
-    def _with_same_title(self, patch: ListMessage, series: Series) -> Lineage | None:
-        for lineage in reversed(self._by_title.get(patch.subject.key, [])[-_PATCHES_REMEMBERED:]):
-            is_theirs = lineage.author == self._people.name(patch.author)
-            if (is_theirs or series.revision > 1) and _could_continue(lineage, patch, series, is_theirs):
-                return lineage
+    def _with_same_title(self, patch: ListMessage, series: Series) -> PatchHistory | None:
+        for history in reversed(self._by_title.get(patch.subject.key, [])[-_PATCHES_REMEMBERED:]):
+            is_theirs = history.author == self._people.name(patch.author)
+            if (is_theirs or series.revision > 1) and _could_continue(history, patch, series, is_theirs):
+                return history
         return None
 
-    def _most_alike(self, patch: ListMessage, series: Series, earlier: set[Series]) -> Lineage | None:
+    def _most_similar(self, patch: ListMessage, series: Series, earlier: set[Series]) -> PatchHistory | None:
         if series.revision == 1:
             return None
-        words = _words(patch)
+        words = _title_words(patch)
         best, widest_margin = None, 0.0
-        for lineage in self._by_author[self._people.name(patch.author)]:
-            if lineage.series.revision < series.revision and _could_continue(lineage, patch, series, False):
-                theirs = _words(lineage.revisions[-1])
-                needed = _LIKENESS_IN_SAME_SERIES if lineage.series in earlier else _LIKENESS_ELSEWHERE
+        for history in self._by_author[self._people.name(patch.author)]:
+            if history.series.revision < series.revision and _could_continue(history, patch, series, False):
+                theirs = _title_words(history.revisions[-1])
+                needed = _SIMILARITY_IN_SAME_SERIES if history.series in earlier else _SIMILARITY_ELSEWHERE
                 margin = len(words & theirs) / max(1, len(words | theirs)) - needed
                 if margin >= widest_margin:
-                    best, widest_margin = lineage, margin
+                    best, widest_margin = history, margin
         return best
 
-    def _begin(self, patch: ListMessage, series: Series) -> Lineage:
-        lineage = Lineage(self._people.name(patch.author), series, patch.at)
-        self.all.append(lineage)
-        self._by_author[lineage.author].append(lineage)
-        return lineage
+    def _begin(self, patch: ListMessage, series: Series) -> PatchHistory:
+        history = PatchHistory(self._people.name(patch.author), series, patch.at)
+        self.all.append(history)
+        self._by_author[history.author].append(history)
+        return history
 
-    def _extend(self, lineage: Lineage, patch: ListMessage, series: Series) -> None:
-        if all(post.subject.key != patch.subject.key for post in lineage.revisions[-1:]):
-            self._by_title[patch.subject.key].append(lineage)
-        lineage.revisions.append(patch)
-        lineage.series = series
-        self._of_patch[id(patch)] = lineage
+    def _extend(self, history: PatchHistory, patch: ListMessage, series: Series) -> None:
+        if all(post.subject.key != patch.subject.key for post in history.revisions[-1:]):
+            self._by_title[patch.subject.key].append(history)
+        history.revisions.append(patch)
+        history.series = series
+        self._of_patch[id(patch)] = history
 
 
-def _could_continue(lineage: Lineage, patch: ListMessage, series: Series, is_likely: bool) -> bool:
-    """Titles such as "Fix typo" recur, so it takes a file in common too, unless the revision number says so."""
-    last = lineage.revisions[-1]
-    if lineage.series is series or patch.at - last.at > _LONGEST_PAUSE:
+def _could_continue(history: PatchHistory, patch: ListMessage, series: Series, is_likely: bool) -> bool:
+    """Whether the patch may be the next revision. Titles recur, so it usually must share a file too."""
+    last = history.revisions[-1]
+    if history.series is series or patch.at - last.at > _LONGEST_GAP:
         return False
-    if is_likely and (series.revision > lineage.series.revision or not (last.files and patch.files)):
+    if is_likely and (series.revision > history.series.revision or not (last.files and patch.files)):
         return True
     return not set(last.files).isdisjoint(patch.files)
 
 
-def _words(patch: ListMessage) -> set[str]:
-    """Without the `subsystem:` prefix, which unrelated patches share."""
+def _title_words(patch: ListMessage) -> set[str]:
+    """The title's words, without the `subsystem:` prefix, which unrelated patches share."""
     return set(re.findall(r"[^\W_]+", patch.subject.title.rpartition(": ")[2].lower()))

@@ -24,7 +24,7 @@ def parse_sender(text: str) -> Contact:
 
 
 def addresses_in(header: str) -> list[Contact]:
-    """An address that an archive has masked, such as gi...@apache.org, comes empty."""
+    """The contacts in a header. An address that an archive has masked, such as gi...@apache.org, is left empty."""
     return [
         Contact(name.strip('" '), address if _ADDRESS.fullmatch(address) and "...@" not in address else "")
         for name, address in parse_contacts(header.replace("\\", ""))
@@ -40,9 +40,9 @@ def sender_of(mail: Mail) -> Contact:
     reply_to = addresses_in(mail.header("reply-to"))
     signed = [parse_sender(value) for key, value in trailers(mail.text or "") if key == "from" or key.endswith("-by")]
     mentioned = [*reply_to, *addresses_in(mail.header("cc")), *signed]
-    namesakes = [other for other in mentioned if other.name.casefold() == name.casefold()]
+    same_name = [other for other in mentioned if other.name.casefold() == name.casefold()]
     # A Reply-To that is also a recipient is the list.
     recipients = {other.address for other in addresses_in(mail.header("to"))}
     unnamed = [other for other in reply_to if not other.name and other.address not in recipients]
-    addresses = (other.address for other in (*original, *namesakes, *unnamed))
+    addresses = (other.address for other in (*original, *same_name, *unnamed))
     return Contact(name, next((each for each in addresses if each and each.lower() != shown.address.lower()), ""))

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bot.history.identity import Contact
 from bot.history.mail.posts import ListMessage
 
-_ONE_SITTING = timedelta(minutes=30)
+_SERIES_WINDOW = timedelta(minutes=30)
 _LONGEST_THREAD = 200
 
 
@@ -23,13 +23,13 @@ class Series:
     def revision(self) -> int:
         return self.first.subject.revision or 1
 
-    def takes(self, post: ListMessage) -> bool:
+    def accepts(self, post: ListMessage) -> bool:
         ours, theirs = self.first.subject, post.subject
         if theirs.revision not in (None, self.revision) or (theirs.part in self.parts and theirs.part is not None):
             return False
         if theirs.total and ours.total:
             return theirs.total == ours.total
-        return not self.first.has_diff and self.first.sender == post.sender and post.at - self.first.at < _ONE_SITTING
+        return not self.first.has_diff and self.first.sender == post.sender and post.at - self.first.at < _SERIES_WINDOW
 
 
 class Threads:
@@ -40,8 +40,8 @@ class Threads:
         self._posts = {post.id: post for post in reversed(posts)}
         self._latest: dict[tuple[Contact, int | None], Series] = {}
         self._titles: set[str] = set()
-        self._introductions = {
-            parent.id for post in posts if post.has_diff and (parent := self._introduction(post)) is not None
+        self._untagged_covers = {
+            parent.id for post in posts if post.has_diff and (parent := self._untagged_cover(post)) is not None
         }
         for post in sorted(posts, key=_sending_order):
             if self._is_cover(post):
@@ -57,25 +57,25 @@ class Threads:
 
     def answered_by(self, post: ListMessage) -> ListMessage | None:
         """The nearest patch or cover letter above a post."""
-        return next((above for above in self._above(post) if above.id in self.series_of), None)
+        return next((ancestor for ancestor in self._ancestors(post) if ancestor.id in self.series_of), None)
 
-    def _above(self, post: ListMessage) -> Iterator[ListMessage]:
-        """Steps over mail that the archive lacks. Bounded, since headers can form a loop."""
+    def _ancestors(self, post: ListMessage) -> Iterator[ListMessage]:
+        """The posts above this one, nearest first, skipping missing mail. Bounded, since headers can form a loop."""
         for _ in range(_LONGEST_THREAD):
             parent = next(filter(None, map(self._posts.get, post.ancestors)), None)
             if parent is None:
                 return
             yield (post := parent)
 
-    def _introduction(self, patch: ListMessage) -> ListMessage | None:
-        """A cover letter that does not say so: the sender's own mail of a moment before, with no diff."""
-        parent = next(self._above(patch), None)
-        if parent and parent.sender == patch.sender and abs(patch.at - parent.at) < _ONE_SITTING:
+    def _untagged_cover(self, patch: ListMessage) -> ListMessage | None:
+        """The patch's cover letter if it has no 0/N tag: the sender's own mail of just before, with no diff."""
+        parent = next(self._ancestors(patch), None)
+        if parent and parent.sender == patch.sender and abs(patch.at - parent.at) < _SERIES_WINDOW:
             return None if parent.has_diff or parent.subject.is_reply or parent.subject.part else parent
         return None
 
     def _is_cover(self, post: ListMessage) -> bool:
-        if post.id in self._introductions:
+        if post.id in self._untagged_covers:
             return True
         return post.subject.part == 0 and not post.subject.is_reply and not self._repeats_parent(post)
 
@@ -86,15 +86,15 @@ class Threads:
         return (post.has_diff or is_announced) and not self._repeats_parent(post)
 
     def _repeats_parent(self, post: ListMessage) -> bool:
-        """Some mailers leave `Re:` out."""
+        """Whether the post is a reply with its parent's subject. Some mailers leave `Re:` out."""
         parent = self.answered_by(post)
         return bool(parent and parent.subject == post.subject and (parent.sender != post.sender or not post.has_diff))
 
     def _series_for(self, patch: ListMessage) -> Series | None:
-        if (parent := self.answered_by(patch)) and self.series_of[parent.id].takes(patch):
+        if (parent := self.answered_by(patch)) and self.series_of[parent.id].accepts(patch):
             return self.series_of[parent.id]
         recent = self._latest.get((patch.sender, patch.subject.total)) if patch.subject.total else None
-        return recent if recent and patch.at - recent.first.at < _ONE_SITTING and recent.takes(patch) else None
+        return recent if recent and patch.at - recent.first.at < _SERIES_WINDOW and recent.accepts(patch) else None
 
     def _start(self, first: ListMessage) -> Series:
         series = self.series_of[first.id] = self._latest[first.sender, first.subject.total] = Series(first)
@@ -103,7 +103,7 @@ class Threads:
 
 
 def _sending_order(post: ListMessage) -> tuple[datetime, bool, bool, int, str]:
-    """A cover letter goes before its patches even if its date is a little later."""
+    """A sort key that puts a cover letter before its patches, even if its date is a little later."""
     subject = post.subject
     head_start = timedelta(seconds=30 if subject.part == 0 and not subject.is_reply else 0)
     return post.at - head_start, subject.is_reply, post.has_diff, subject.part or 0, post.id

@@ -14,7 +14,7 @@ _PART = re.compile(r"(?<![\d.])(\d{1,4}) ?(?:/|of) ?(\d{1,4})\b")
 _REVISION = re.compile(r"(?:\b|(?<=patch)|(?<=rfc))v(\d{1,3})(?![\d.])")
 _PATCH = re.compile(r"\b(?:patch|rfa|wwwdocs)")
 # Backports repeat a reviewed patch, and the others ask for no review.
-_SETTLED = re.compile(
+_NEEDS_NO_REVIEW = re.compile(
     r"\b(?:autosel|stable|backport|committed|pushed|applied|pull)\b|\bv?\d\.\d+\.[xy]\b|patch (?:\d|v[4-9])\.\d+\b"
 )
 
@@ -31,18 +31,18 @@ class Subject(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def key(self) -> str:
-        """The same for a patch, its revisions and their replies."""
+        """The normalised title, which a patch shares with its revisions and their replies."""
         return "".join(filter(str.isalnum, self.title.casefold()))
 
 
 @lru_cache(maxsize=1024)
 def parse_subject(text: str) -> Subject:
     prefixes = []
-    place = 0
-    while prefix := _PREFIX.match(text, place):
+    position = 0
+    while prefix := _PREFIX.match(text, position):
         prefixes.append(prefix)
-        place = prefix.end()
-    title = text[place:].strip()
+        position = prefix.end()
+    title = text[position:].strip()
     tags = " ".join(prefix["tags"] or "" for prefix in prefixes).lower().replace("_", " ")
     part, revision = _PART.search(tags), _REVISION.search(tags)
     return Subject(
@@ -50,7 +50,7 @@ def parse_subject(text: str) -> Subject:
         is_reply=any(prefix["reply"] for prefix in prefixes),
         is_ping=any(prefix["ping"] for prefix in prefixes) or bool(re.search(r"\bping", tags)),
         says_patch=bool(part or revision or _PATCH.search(tags) or title.startswith("wwwdocs:")),
-        needs_no_review=bool(_SETTLED.search(tags)),
+        needs_no_review=bool(_NEEDS_NO_REVIEW.search(tags)),
         revision=int(revision[1]) if revision else None,
         part=int(part[1]) if part else None,
         total=int(part[2]) if part else None,

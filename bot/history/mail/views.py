@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from bot.history.mail.message import Mail, made_up_id, parse_mail
+from bot.history.mail.message import Mail, content_id, parse_mail
 from bot.history.mail.senders import addresses_in
 
 _POSTED_FIRST = re.compile(r"Posted to \S+ by (.+) on (\d{4}/\d\d/\d\d \d\d:\d\d:\d\d) UTC")
@@ -47,14 +47,14 @@ def _apache_thread(lines: list[str]) -> Iterator[Mail | None]:
         next_subject = _take_last_subject(body) if later else []
         headers = {"from": sender, "subject": " ".join(" ".join(subject).split())}
         text = "\n".join(body).strip()
-        mail = Mail(id=made_up_id(posted[2], sender, *text.split()), at=at, headers=headers, ancestors=root, text=text)
+        mail = Mail(id=content_id(posted[2], sender, *text.split()), at=at, headers=headers, ancestors=root, text=text)
         yield mail
         root = root or [mail.id]
         sender, subject, body = later[1] if later else "", next_subject, []
 
 
 def _first_subject_length(lines: list[str]) -> int:
-    """A subject wraps, and the blank line after it may be gone. GitBox's body has the URL on its second line."""
+    """How many lines the subject takes. No blank line need follow it, but GitBox's second body line is the URL."""
     for place, line in enumerate(lines[1 : _LONGEST_SUBJECT + 2], 1):
         if not line.strip() or line.lower().startswith("github user "):
             return place
@@ -96,7 +96,7 @@ def _public_inbox_page(lines: list[str]) -> Iterator[Mail | None]:
 
 
 def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
-    """The overview gives only the time and sender of the thread's other mail. Joins `shown` to their root."""
+    """The other mail in the thread overview, with only time and sender. Also links `shown` to the thread's root."""
     known = {
         name: f'"{name}" <{address}>'
         for header in ("cc", "to", "from")
@@ -127,7 +127,7 @@ def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
             root = root or [shown.id]
             continue
         headers = {"from": sender, "subject": f"Re: {subject}" if root else subject}
-        mail = Mail(id=made_up_id(str(at), subject, sender), at=at, headers=headers, ancestors=root, text=None)
+        mail = Mail(id=content_id(str(at), subject, sender), at=at, headers=headers, ancestors=root, text=None)
         if not root:  # all that the page has of the patch is what the shown mail quotes
             mail.attachments = ["\n".join(_QUOTED_LINE.findall(shown.text or ""))]
         root = root or [mail.id]
@@ -135,7 +135,7 @@ def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
 
 
 def _sender_in_row(text: str, known: list[str]) -> str:
-    """Nothing separates a row's subject, where it has one, from the name after it."""
+    """The sender's name at the end of an overview row. No separator sets it off from a subject before it."""
     if names := [name for name in known if f" {text}".endswith(f" {name}")]:
         return max(names, key=len)
     words = text.partition(" via ")[0].split()
