@@ -18,13 +18,13 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 conformance: .venv/installed-dev
-	SHARED=$(abspath $(SHARED)) $(BIN)/pytest -q tests/conformance
+	SHARED=$(abspath $(SHARED)) $(BIN)/pytest -q --timeout 0 tests/conformance
 
 faults: .venv/installed-dev
-	$(BIN)/pytest -q -s tests/faults
+	$(BIN)/pytest -q -s --timeout 0 tests/faults
 
 limits: .venv/installed-dev
-	$(BIN)/pytest -q tests/limits
+	$(BIN)/pytest -q --timeout 0 tests/limits
 
 bench: .venv/installed-dev
 	set -e; for name in $(BENCHES); do $(BIN)/python -m tests.bench.$$name $(SHARED); done
@@ -33,7 +33,7 @@ accuracy: .venv/installed-dev
 	$(BIN)/python -m tests.bench.accuracy $(SHARED)
 
 fuzz: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m hypothesis --hypothesis-profile=fuzz
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --timeout 0 -m hypothesis --hypothesis-profile=fuzz
 
 reference: .venv/installed
 	$(BIN)/usher check-config --reference > docs/reference.md

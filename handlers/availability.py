@@ -6,7 +6,7 @@ Commands: `optout`, `optin`, `away`, `back`, `limit`.
 from bot.dispatch.feature import CommandCall, Feature, Refusal
 from bot.dispatch.periods import end_of
 from bot.dispatch.thread import Thread
-from bot.store.preferences import AWAY_UNTIL, LIMIT, NO_LIMIT, OPTED_OUT
+from bot.records.preferences import AWAY_UNTIL, LIMIT, NO_LIMIT, OPTED_OUT
 
 MOST_OPEN_REQUESTS = 1000
 

@@ -4,13 +4,20 @@ They count in the description, and in comments by the author or a collaborator, 
 """
 
 from bot.config.policy import Reviewers
-from bot.dispatch.feature import PULL_CHANGED, TEAMS, Event, Feature
+from bot.dispatch.effects import State
+from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.needs import TEAMS
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
 
 
 class CcLines(Settings):
     """`cc @a @b`, `@a, please review` and `r? @a` become review requests."""
+
+
+class Requested(State):
+    key = "cc_lines"
+    requests: int = 0
 
 
 feature = Feature("cc_lines", CcLines, needs=[TEAMS])
@@ -26,16 +33,17 @@ async def request(event: Event, pull: Thread) -> None:
         return
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
     teams = await _teams(pull, named)
-    room = pull.settings(Reviewers).max - int(pull.notes.get("cc-requests", 0))
+    room = pull.settings(Reviewers).max - pull.state(Requested).requests
     wanted = [name for name in named if name in people or name in teams][: max(room, 0)]
-    pull.notes["cc-requests"] = pull.notes.get("cc-requests", 0) + len(wanted)
+    pull.state(Requested).requests += len(wanted)
     pull.request_once(people[name].login if name in people else name for name in wanted)
-    for name in people.keys() & wanted:
-        pull.record_ask(people[name], "requested")
+    waiting = {ask.person_id for ask in pull.review.asks if ask.kind == "suggested" and ask.state == "waiting"}
+    for person in (people[name] for name in wanted if name in people and people[name].id not in waiting):
+        pull.log_ask(person, "requested")
 
 
 async def _teams(pull: Thread, named: list[str]) -> list[str]:
-    """A team is a crowd, so only a collaborator can have one asked."""
+    """The teams to request. A team is many people, so only a collaborator can have one asked."""
     owner = pull.project.name_with_owner.partition("/")[0].lower()
     if not any(name.startswith(f"{owner}/") for name in named):
         return []

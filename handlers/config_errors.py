@@ -16,7 +16,7 @@ async def report(event: Event, pull: Thread) -> None:
     edited = [file.filename for file in await pull.changed_files() if file.filename in CONFIG_PATHS]
     for path, text in (await pull.texts(pull.node.head_ref_oid, edited)).items():
         try:
-            check(Source(path, text), pull.services.features)
+            check(Source(path, text), pull.config.schema)
         except BrokenConfig as error:
             lines.append(f"This pull request's config has an error: {error.problem.public}")
     pull.set_section("config", "\n".join(lines))

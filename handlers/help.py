@@ -9,6 +9,4 @@ feature = Feature("help")
 
 @feature.command("help", "List the commands that work here.", also_accepts=("?", "me"), on_issues=True)
 async def list_commands(call: CommandCall, thread: Thread) -> str:
-    features = (each for each in thread.services.features if each.name not in thread.config.switched_off)
-    commands = (command for each in features for command in each.commands if thread.is_pull or command.on_issues)
-    return command_table(commands, thread.config)
+    return command_table(call.available, thread.config)

@@ -2,6 +2,8 @@
 
 from bot.dispatch.feature import Event, Feature
 from bot.dispatch.thread import Thread
+from bot.github.merged import change_from
+from bot.text.background import without_blocking
 
 feature = Feature("learning")
 
@@ -11,4 +13,7 @@ feature = Feature("learning")
 @feature.register("pull_request_review", action=("submitted", "dismissed"))
 async def learn(event: Event, pull: Thread) -> None:
     if pull.node.merged_at:
-        await pull.learn()
+        node, files, repository = pull.node, await pull.changed_files(), pull.project.name_with_owner
+        texts = [node.body, *(comment.body for comment in node.comments)]
+        if change := await without_blocking(texts, lambda: change_from(node, repository, files)):
+            pull.learn(change)

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from msgspec import field
 
+from bot.dispatch import effects
 from bot.dispatch.confirmation import confirm
+from bot.dispatch.effects import Enqueue, Outcome
 from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.markup import code, plain
 from bot.dispatch.settings import Settings, about
@@ -21,6 +23,7 @@ REQUIRED = Need("merge", "`/usher merge`", {"contents": "write", "checks": "read
 # Without `actions: read`, a replaced run cannot be told from another workflow's, so both must have passed.
 NEED = Need(REQUIRED.name, REQUIRED.purpose, REQUIRED.permissions | {"actions": "read"})
 OF_WORKFLOWS = Need("workflows", "`/usher merge` of changes to workflow files", {"workflows": "write"})
+IN_THE_QUEUE = "It is in the merge queue."
 GREEN = ("SUCCESS", "SKIPPED", "NEUTRAL")
 HOLD_LABELS = ["do-not-merge", "dont-merge", "no-merge", "dnm", "hold", "on-hold", "blocked", "wip", "work-in-progress"]
 CO_AUTHOR = re.compile(r"^co-authored-by:[ \t]*([^<>\n]+<([^<>\n]+)>)", re.IGNORECASE | re.MULTILINE)
@@ -47,7 +50,7 @@ feature = Feature("merge", Merge, needs=[NEED, OF_WORKFLOWS], off_by_default=Tru
     as_tvm_bot=True,
     acts_on_repository=True,
 )
-async def merge(call: CommandCall, pull: Thread) -> str | None:
+async def merge(call: CommandCall, pull: Thread) -> Outcome | str | None:
     if pull.node.merged_at:
         return None
     if pull.node.closed or pull.is_draft:
@@ -57,12 +60,14 @@ async def merge(call: CommandCall, pull: Thread) -> str | None:
     if lack := await pull.lacks(REQUIRED):
         raise Refusal(f"Not merged. {lack}")
     state = await pull.merge_state()
-    if not state.is_in_merge_queue:
-        await confirm(call, pull, "Not merged")
-        if cause := await _obstacle(call, pull) or await _missing_approval(call, pull) or await _failed_checks(pull):
-            raise Refusal(f"Not merged. {cause}")
-        await (pull.act.enqueue(state.id, pull.node.head_ref_oid) if state.is_merge_queue_enabled else _squash(pull))
-    return "It is in the merge queue." if state.is_merge_queue_enabled else None
+    if state.is_in_merge_queue:
+        return IN_THE_QUEUE
+    await confirm(call, pull, "Not merged")
+    if cause := await _obstacle(call, pull) or await _missing_approval(call, pull) or await _failed_checks(pull):
+        raise Refusal(f"Not merged. {cause}")
+    if state.is_merge_queue_enabled:
+        return Outcome([Enqueue(state.id, pull.node.head_ref_oid)], IN_THE_QUEUE)
+    return Outcome([await _squash(pull)])
 
 
 async def _obstacle(call: CommandCall, pull: Thread) -> str:
@@ -70,7 +75,7 @@ async def _obstacle(call: CommandCall, pull: Thread) -> str:
         return "The config has an error."
     if holds := hold_labels_among(pull.node.label_names, pull.settings(Merge).hold_labels):
         return f"It has the label {code(holds[0])}."
-    for who, said in pull.node.spoken_comments:
+    for who, said in pull.node.human_comments:
         is_later = said.created_at > call.at and said.body != call.comment.body
         if is_later and (who == call.by or await pull.people.is_collaborator(who)):
             return f"There is a comment by {plain(who.login)} after the command. Please read it and ask again."
@@ -80,20 +85,14 @@ async def _obstacle(call: CommandCall, pull: Thread) -> str:
 
 
 async def _missing_approval(call: CommandCall, pull: Thread) -> str:
-    node, state = pull.node, await pull.merge_state()
-    reviews = [review for review in state.latest_opinionated_reviews or () if review.author_can_push_to_repository]
-    if objectors := [plain(r.author.login) for r in reviews if r.author and r.state == "CHANGES_REQUESTED"]:
-        return f"Changes are requested by {', '.join(objectors)}."
-    approvals = [
-        review.submitted_at or pull.now
-        for review in reviews
-        if review.state == "APPROVED" and review.is_of(node.head_ref_oid) and review.author and review.author.is_person
-    ]
-    if not approvals:
+    node, review, state = pull.node, pull.review, await pull.merge_state()
+    if review.objections:
+        return f"Changes are requested by {', '.join(plain(who.login) for who in review.objections)}."
+    if not review.approvals:
         return f"No person with write access has approved the head commit, {code(node.head_ref_oid[:7])}."
     # GitHub does not say when a commit was pushed, and that delivery may be late. An approval from before the command
     # proves that this commit was already the head.
-    if not (approvals := [at for at in approvals if at <= call.at]):
+    if not (approvals := [at for at in review.approvals.values() if at <= call.at]):
         return "The approval came after the command. Please ask again."
     if state.base_changed_at and state.base_changed_at >= max(approvals):
         return "The base branch was changed after the approval, so it needs a new one."
@@ -124,21 +123,17 @@ async def _failed_checks(pull: Thread) -> str:
     return ""
 
 
-async def _squash(pull: Thread) -> None:
+async def _squash(pull: Thread) -> effects.Merge:
     node, commits, owner = pull.node, await pull.commits(), pull.project.name_with_owner.partition("/")[0]
     title = f"{without_mentions(node.title, owner)} (#{pull.number})"
     message = await without_blocking([node.body], lambda: _message(node.body, commits, pull.author.id, owner))
-    try:
-        await pull.act.merge(node.head_ref_oid, title, message)
-    except Refusal as refusal:
-        names = (name or "" for file in await pull.changed_files() for name in (file.filename, file.previous_filename))
-        if any(name.startswith(WORKFLOWS) for name in names) and (lack := await pull.lacks(OF_WORKFLOWS)):
-            raise Refusal(f"{refusal} It changes a workflow. {lack}") from None
-        raise
+    names = [name or "" for file in await pull.changed_files() for name in (file.filename, file.previous_filename)]
+    lack = await pull.lacks(OF_WORKFLOWS) if any(name.startswith(WORKFLOWS) for name in names) else ""
+    return effects.Merge(node.head_ref_oid, title, message, lack and f"It changes a workflow. {lack}")
 
 
 def _message(body: str, commits: list[Commit], author_id: int, owner: str) -> str:
-    """A mention in a commit pings its owner from every fork, so there are none."""
+    """The commit message with its co-authors, and with no mentions: those would ping from every fork."""
     text = without_mentions(without_comments(body), owner).strip()
     authors = [commit.author for commit in commits if commit.author and commit.author.email]
     credited = {address.lower() for _, address in CO_AUTHOR.findall(text)}

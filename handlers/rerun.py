@@ -1,6 +1,8 @@
 """`rerun`: run this pull request's failed GitHub Actions jobs again."""
 
+from bot.dispatch import effects
 from bot.dispatch.confirmation import confirm
+from bot.dispatch.effects import Outcome
 from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
@@ -28,7 +30,7 @@ feature = Feature("rerun", Rerun, needs=[NEED], off_by_default=True)
     as_tvm_bot=True,
     acts_on_repository=True,
 )
-async def rerun(call: CommandCall, pull: Thread) -> None:
+async def rerun(call: CommandCall, pull: Thread) -> Outcome | None:
     if pull.node.closed:
         raise Refusal("This pull request is closed.")
     if lack := await pull.lacks(NEED):
@@ -38,14 +40,13 @@ async def rerun(call: CommandCall, pull: Thread) -> None:
     restarted = [run for run in runs if run.run_attempt > 1 and run.run_started_at and run.run_started_at >= call.at]
     failed = [run for run in runs if run.conclusion in FAILED and run not in restarted]
     if restarted and not failed:
-        return
+        return None
     await confirm(call, pull, "Not rerun")
     if not (failed := [run for run in failed if run.created_at and run.created_at <= call.at]):
         raise Refusal("No finished GitHub Actions run of this pull request has failed. I cannot rerun other CI.")
     if (cause := await _why_only_for_writers(pull, failed)) and not await pull.people.can_write(call.by):
         raise Refusal(f"Not rerun. {cause} Someone with write access can do it.")
-    for run in failed:
-        await pull.act.rerun(run.id)
+    return Outcome([effects.Rerun(run.id) for run in failed])
 
 
 async def _own_runs(pull: Thread) -> list[WorkflowRun]:

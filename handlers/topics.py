@@ -3,33 +3,28 @@
 Commands: `subscribe`, `unsubscribe`. Subscribers come on top of the suggested reviewers, under a cap of their own.
 """
 
-from collections import Counter
 from datetime import timedelta
-from typing import Annotated
 
-from bot.dispatch.advice import best_first
+from bot.config.policy import Topics
+from bot.dispatch.advice import advise, not_yet_told
+from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, CommandCall, Event, Feature, Need, Refusal
 from bot.dispatch.markup import code, mentions, plain
-from bot.dispatch.settings import Login, Settings, about
+from bot.dispatch.subscribers import subscribers_of
 from bot.dispatch.thread import Thread
-from bot.github.nodes import Account
-from bot.owners.topics import read_team_issue, tidy_topic, topics_of, typed_topics
-from bot.store.preferences import EVERY_TOPIC, subscription
-from bot.store.quotas import Quota
-from bot.text.background import without_blocking
+from bot.owners.topics import topics_of, typed_topics
+from bot.records.limits import Quota
+from bot.records.preferences import EVERY_TOPIC, subscription
 
 ON_ISSUES = Need("issues", "Topics and replies to commands on issues", {"issues": "write"}, ("issues",))
 MOST_IN_A_COMMAND = 10
-MOST_COMMENTS_BY_AN_OUTSIDER = 5  # that are read in the team issue
 PINGS = Quota("subscriptions", 10, timedelta(hours=1))
 
 
-class Topics(Settings):
-    """Who hears of a `[Tag]` in the title, or of a label. People can also subscribe themselves."""
-
-    teams: Annotated[dict[str, list[Login]], about("Each topic's subscribers.")] = {}
-    issue: Annotated[int, about("The number of a tvm-bot team issue to read as well.", ge=0, le=10**9)] = 0
-    max: Annotated[int, about("The most subscribers told of one pull request or issue.", ge=0, le=40)] = 5
+class Told(State):
+    key = "topics"
+    told: int = 0
+    past_quota: dict[int, bool] = {}  # they are not told later either, or a flood would only be slower
 
 
 feature = Feature("topics", Topics, needs=[ON_ISSUES])
@@ -38,33 +33,28 @@ feature = Feature("topics", Topics, needs=[ON_ISSUES])
 @feature.register("pull_request", action=PULL_CHANGED)
 @feature.register("issues", action=("opened", "reopened", "edited", "labeled"))
 async def tell_subscribers(event: Event, thread: Thread) -> None:
-    topics = topics_of(thread.node.title, thread.node.label_names)
-    if not topics or not await thread.may_ping():
+    if not topics_of(thread.node.title, thread.node.label_names) or not await thread.may_ping():
         return
-    followed, volunteers = await _subscribers(thread, topics)
-    found = await thread.people.available(followed, ids=volunteers, willing=volunteers.values(), new_work=False)
-    if not found:
+    state, subscribers = thread.state(Told), await subscribers_of(thread)
+    if not subscribers.topics or (room := thread.settings(Topics).max - state.told) <= 0:
         return
     if not thread.is_pull:
         thread.set_notice("issues", lack := await thread.lacks(ON_ISSUES))
         if lack:
             return
-    told = int(thread.notes.get("subscribers", 0))
-    heard = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
-    new = [person for person in thread.not_yet_told(found.values()) if person.login.lower() not in heard]
-    new = [person for person in new if f"past-quota:{person.id}" not in thread.notes]
-    wanted = (await best_first(thread, new))[: max(thread.settings(Topics).max - told, 0)] if new else []
+    choice, accounts = await advise(thread, subscribers)
+    topics = {accounts[name]: code(topic) for name, topic in choice.shortlist.subscribers.items() if name in accounts}
+    notified = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
+    new = [who for who in not_yet_told(thread, list(topics)) if who.login.lower() not in notified]
+    wanted = [who for who in new if who.id not in state.past_quota][:room]
     people = await thread.people.within_quota(wanted, PINGS, "")
-    for person in set(wanted) - set(people):  # they are not told later either, or a flood would only be slower
-        thread.once(f"past-quota:{person.id}")
-    reasons = {person: code(followed[name]) for name, person in found.items() if person in people}
+    state.past_quota |= {who.id: True for who in wanted if who not in people}
+    state.told += len(people)
     for person in people:
-        thread.record_ask(person, "told", f"is subscribed to {reasons[person]}")
+        thread.log_ask(person, "told", f"is subscribed to {topics[person]}")
     if people:
-        thread.notes["subscribers"] = told + len(people)
-        thread.add_to_section(
-            "topics", f"cc {mentions(people)} (subscribed to {', '.join(dict.fromkeys(reasons.values()))})"
-        )
+        line = f"cc {mentions(people)} (subscribed to {', '.join(dict.fromkeys(topics[who] for who in people))})"
+        thread.set_section("topics", f"{thread.section('topics')}\n{line}".strip())
 
 
 def _topics_in(call: CommandCall) -> list[str]:
@@ -97,42 +87,3 @@ async def unsubscribe(call: CommandCall, thread: Thread) -> str:
     topics = _topics_in(call)
     left = "any topic" if topics == ["all"] else ", ".join(map(code, topics))
     return f"{plain(call.by.login)} is no longer subscribed to {left}."
-
-
-async def _subscribers(thread: Thread, topics: list[str]) -> tuple[dict[str, str], dict[str, int]]:
-    """Each subscriber's login with a topic, and the accounts of those who subscribed themselves."""
-    settings = thread.settings(Topics)
-    listed = [(tidy_topic(topic), login) for topic, logins in settings.teams.items() for login in logins]
-    volunteers: dict[str, int] = {}
-    for topic, login, writer in await _team_issue(thread, settings.issue):
-        listed.append((topic, login))
-        volunteers |= {login: writer.id} if topic in topics and writer.login.lower() == login else {}
-    followed: dict[str, dict[str, None]] = {}
-    for topic, login in listed:
-        if topic in topics:
-            followed.setdefault(login, {})[topic] = None
-    for topic, said in await thread.people.subscriptions([*topics, EVERY_TOPIC]):  # oldest first
-        own = followed.setdefault(said.login.lower(), {})
-        if said.value:
-            own[topic], volunteers[said.login.lower()] = None, said.person_id
-        elif topic == EVERY_TOPIC:
-            own.clear()
-        else:
-            own.pop(topic, None)
-    return {login: next(iter(own)) for login, own in followed.items() if own}, volunteers
-
-
-async def _team_issue(thread: Thread, number: int) -> list[tuple[str, str, Account]]:
-    """Each topic, login and writer of a line that counts: one by the subscriber, or by a collaborator."""
-    issue = await thread.other_thread(number) if number else None
-    thread.set_notice("topics", f"The team issue {number} does not exist." if number and not issue else "")
-    if not issue:
-        return []
-    collaborators, counts, texts, writers = await thread.people.collaborators(), Counter[str](), [], {}
-    for who, text in [(issue.author or Account(), issue.body), *((who, c.body) for who, c in issue.spoken_comments)]:
-        counts[login := who.login.lower()] += "@" in text
-        if login in collaborators or counts[login] <= MOST_COMMENTS_BY_AN_OUTSIDER:
-            texts.append((login, text))
-            writers[login] = who
-    entries = await without_blocking((text for _, text in texts), lambda: read_team_issue(tuple(texts)))
-    return [(topic, login, writers[by]) for topic, login, by in entries if by == login or by in collaborators]

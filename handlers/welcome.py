@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.markup import fill, plain, url
 from bot.dispatch.settings import Settings, about
@@ -25,14 +26,22 @@ class Welcome(Settings):
     first_merge_message: Annotated[str, about("A further comment when someone's first pull request is merged.")] = ""
 
 
+class Greeting(State):
+    key = "welcome"
+    is_greeted: bool = False
+
+
 feature = Feature("welcome", Welcome)
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
 @feature.register("issue_comment", action="deleted")  # so that the pipeline hears when ours is the one
 async def greet(event: Event, pull: Thread) -> None:
-    settings = pull.settings(Welcome)
-    if not (pull.is_pull and pull.is_ready and pull.once("welcome")) or settings.audience == "nobody":
+    settings, state = pull.settings(Welcome), pull.state(Greeting)
+    if state.is_greeted or not (pull.is_pull and pull.is_ready):
+        return
+    state.is_greeted = True
+    if settings.audience == "nobody":
         return
     guide = GUIDE if pull.guide else ""
     if await _is_first_timer(pull):

@@ -1,4 +1,4 @@
-"""Tell the author when a pull request drags in another branch's commits. Nobody is pinged until that is mended."""
+"""Tell the author when a pull request drags in another branch's commits. Nobody is pinged until that is fixed."""
 
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.markup import code
@@ -13,7 +13,7 @@ async def warn(event: Event, pull: Thread) -> None:
         return
     warning = (
         f"Many of these commits are by other people, so {code(pull.node.base_ref_name)} may be the wrong base branch. "
-        "I am holding back from asking anyone until you rebase or change the base. If it is meant to be like this, "
+        "I will not ask anyone until you rebase or change the base. If it is meant to be like this, "
         "someone with write access can say `/usher suggest`."
     )
     pull.set_section("base", warning if await pull.has_foreign_commits() else "")

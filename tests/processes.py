@@ -15,7 +15,8 @@ import msgspec
 
 from bot.clock import Clock
 from bot.listening import listening
-from bot.offline.github.api import Attempt, OfflineGitHub
+from bot.offline.github.api import OfflineGitHub
+from bot.offline.github.model import DeliveryAttempt
 from bot.offline.github.webhooks import about_installation
 from bot.store import repositories
 from bot.store.database import open_database
@@ -120,7 +121,7 @@ class Deployment:
                 status = reply.status
         except (aiohttp.ClientError, TimeoutError):
             status = None
-        self.github.attempts.append(Attempt(delivery, self.github.clock.now(), status == 202))
+        self.github.attempts.append(DeliveryAttempt(delivery, self.github.clock.now(), status == 202))
         return status
 
     async def status_of(self, server, path):

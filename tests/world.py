@@ -17,9 +17,9 @@ from bot.history.change import Change
 from bot.jobs.services import open_services
 from bot.jobs.worker import start_working
 from bot.listening import listening
-from bot.offline.github.api import Attempt, OfflineGitHub
+from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.keys import new_private_key
-from bot.offline.github.model import Review
+from bot.offline.github.model import DeliveryAttempt, Review
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull
 from bot.offline.made_up import AREAS
 from bot.offline.replay.player import run_until
@@ -100,7 +100,7 @@ class World:
         status, _, _ = await self.request(
             "POST", f"{self.address}/webhook", *delivery.signed(self.environment.gh_secret)
         )
-        self.github.attempts.append(Attempt(delivery, self.clock.now(), status == 202))
+        self.github.attempts.append(DeliveryAttempt(delivery, self.clock.now(), status == 202))
         return status
 
     async def deliver(self, *deliveries):

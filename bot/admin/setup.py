@@ -101,7 +101,7 @@ class Setup:
             except Unavailable as error:
                 return message(502, "No credentials came yet", f"{error}. Reload this page within the hour.")
             except OSError as error:
-                advice = "Set-up holds them while it runs. Put that right, and reload this page."
+                advice = "Set-up holds them while it runs. Fix that, and reload this page."
                 return message(
                     500, "The credentials are not saved yet", f"`{self._output}`: {error.strerror}. {advice}"
                 )

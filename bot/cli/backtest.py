@@ -104,6 +104,7 @@ def _summary(result: Backtest) -> Iterator[str]:
     yield _pings("Not spread", result.unspread)
     yield ""
     yield "Top-k: a real reviewer was among the first k names. Hit: among those posted. Pings: names for each change."
+    yield "A history has no config, owner files, opt-outs or absences, so none of those count here."
 
 
 def _pings(label: str, pings: Pings) -> str:

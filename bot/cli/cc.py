@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import GitOption, HistoryOption, RepoOption
+from bot.cli.options import GitOption, HistoryOption, RepoOption, schema_loader
 from bot.history.mail.patch import read_patch
+from bot.local.choosing import ranking_time
 from bot.local.recipients import Recipients
-from bot.local.recommend import ranking_time
 from bot.local.sources import load_experience, source_clone
 from bot.ranking.proposal import Proposal
 from bot.text.references import numbers_in
@@ -25,7 +25,7 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Read MAINTAINERS and .mailmap here, not in the clone.")
     ] = None,
 ) -> None:
-    """One address a line, and no output if there is nobody. `usher suggest --patch` gives the reasons."""
+    """One address a line, or none. `usher suggest --patch` gives the reasons, and says what is not known."""
     patch = read_patch(path)
     learned = load_experience(history, git, repo)
     proposal = Proposal(
@@ -35,7 +35,8 @@ def run(
         author=learned.person(patch.author),
         refers_to=numbers_in(patch.title),
     )
-    recipients = Recipients(learned, source_clone(history, git, repo), checkout, context.obj)
-    for each in recipients.choose(proposal, patch.author, patch.text, needs_address=True):
+    recipients = Recipients(learned, source_clone(history, git, repo), checkout, schema_loader(context))
+    choice = recipients.choose(proposal, patch.author, patch.text, needs_address=True)
+    for person in dict.fromkeys([*(each.person for each in choice.reviewers), *choice.told]):
         # Git reads UTF-8 whatever the locale, and takes any other word here for a recipient.
-        sys.stdout.buffer.write(f"{recipients.mailbox(each.candidate.person)}\n".encode())
+        sys.stdout.buffer.write(f"{recipients.mailbox(person)}\n".encode())

@@ -9,7 +9,8 @@ import typer
 
 from bot.cli.options import GitOption, HistoryOption, RepoOption
 from bot.config.loading import LARGEST_CONFIG, Source
-from bot.config.policy import Reviewers
+from bot.config.policy import Policy
+from bot.dispatch.feature import schema_of
 from bot.dispatch.reference import json_schema, reference_page
 from bot.errors import BadInput
 from bot.history.git.clone import Clone
@@ -44,12 +45,13 @@ def run(
     else:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             sources = [Source(str(path), file.read(LARGEST_CONFIG + 1))]
-    settings = checked_config(sources, features).settings(Reviewers)
+    policy = checked_config(sources, schema_of(features)).policy
     print(printable(f"{sources[0].name}: no errors") if sources else "There is no config, so the defaults apply.")
-    return _check_owners(root, settings, history, git, repo) if root else None
+    return _check_owners(root, policy, history, git, repo) if root else None
 
 
-def _check_owners(root: Path, settings: Reviewers, history: Path | None, git: Path | None, repo: str | None) -> None:
+def _check_owners(root: Path, policy: Policy, history: Path | None, git: Path | None, repo: str | None) -> None:
+    settings = policy.reviewers
     paths = repository_paths([str(root.resolve())], root)
     files = read_files(root, owner_files(paths, settings.codeowners, limit=None))
     if settings.codeowners and owner_files([], settings.codeowners)[0] not in files:
@@ -65,7 +67,7 @@ def _check_owners(root: Path, settings: Reviewers, history: Path | None, git: Pa
         note("This is not a clone, so inactive owners cannot be found without --history, --git or --repo.")
     else:
         learned = load_experience(history, git or (None if history or repo else root), repo)
-        findings += map(
-            str, stale_owners(files, paths, learned.experience, settings.codeowners, settings.inactive_days)
-        )
+        findings += map(str, stale := stale_owners(files, paths, learned.experience, policy))
+        if any(owner.replacements for owner in stale):
+            note("Replacements go by the history and the config, and not by who is available or has access.")
     print(*map(printable, findings or ["Owner files: nothing to report"]), sep="\n")

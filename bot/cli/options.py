@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,3 +23,14 @@ DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Log what would be
 RecordOption = Annotated[
     Path | None, typer.Option("--record", metavar="DIR", help="Save deliveries here, with the facts to replay them.")
 ]
+
+
+def schema_loader(context: typer.Context) -> Callable[[], Any]:
+    """Loads the features, and so the config's schema, only if it is called."""
+
+    def load() -> Any:
+        from bot.dispatch.feature import schema_of
+
+        return schema_of(context.obj())
+
+    return load

@@ -11,17 +11,21 @@ from urllib.parse import urlsplit
 import typer
 
 from bot.cli.options import HistoryOption
+from bot.config.loading import CONFIG_PATHS, Schema, load_config
+from bot.dispatch.feature import schema_of
 from bot.environment import read_environment
 from bot.errors import BadInput
 from bot.github.deliveries import Delivery
 from bot.github.transport import Unavailable, over_http
 from bot.history.jsonl import read_history
 from bot.local.checkout import read_files
-from bot.local.config import files_that_matter
+from bot.local.config import config_sources
 from bot.logs import start_logging
+from bot.offline.github.graph import GUIDES
 from bot.offline.replay.player import Given, Played, Player
 from bot.offline.replay.recordings import Recorded, read_recordings
 from bot.offline.writes import describe
+from bot.owners.ownership import owner_files
 from bot.terminal import note, printable
 
 
@@ -51,8 +55,14 @@ def run(
         given.files = [path.strip().removeprefix("./") for path in files.split(",") if path.strip()]
     if checkout:
         read_files(checkout, [])  # a wrong folder is refused before anything is played
-        given.checkout = lambda changed: files_that_matter(checkout, changed, context.obj())
+        given.checkout = lambda changed: _files_that_matter(checkout, changed, schema_of(context.obj()))
     return asyncio.run(_play(Player(context.obj(), given), recordings, as_json))
+
+
+def _files_that_matter(checkout: Path, changed: list[str], schema: Schema) -> dict[str, str]:
+    """All that the server could ask GitHub for on a pull request with these paths."""
+    codeowners = load_config(config_sources(checkout), {}, schema).policy.reviewers.codeowners
+    return read_files(checkout, [*CONFIG_PATHS, *GUIDES, *owner_files(changed, codeowners, limit=None)])
 
 
 async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> None:

@@ -1,25 +1,25 @@
 """`usher suggest`: who should review some paths, a patch or the current branch."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import typer
 
-from bot.cli.options import GitOption, HistoryOption, RepoOption
+from bot.cli.options import GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
 from bot.history.git.clone import Clone
 from bot.history.identity import Contact
 from bot.history.trailers import parse_contacts
 from bot.local.checkout import repository_paths
-from bot.local.config import read_policy
-from bot.local.recommend import Recommendation, ranking_time, recommend
+from bot.local.choosing import choose, facts_lacked, policy_for, ranking_time
 from bot.local.sources import load_experience, source_clone
-from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
-from bot.reviewers.choice import is_weak
+from bot.reviewers.pick import Choice
 from bot.terminal import note, printable
+from bot.text.holds import is_work_in_progress
 from bot.text.references import numbers_in
 
 
@@ -72,14 +72,19 @@ def run(
         from bot.local.recipients import Recipients
 
         # A history of logins gives `cc` nobody to write to, but its answer is still worth showing here.
-        chosen = Recipients(learned, clone, checkout, context.obj).choose(
-            proposal, who, work.text, needs_address=bool(learned.addresses)
+        recipients = Recipients(learned, clone, checkout, schema_loader(context))
+        root, choice = (
+            recipients.checkout,
+            recipients.choose(proposal, who, work.text, needs_address=bool(learned.addresses)),
         )
     else:
         root = checkout or work_tree
-        chosen = recommend(learned, proposal, root, read_policy(root, context.obj))
-    _print(chosen, as_json)
-    _print_caveats(chosen, learned.experience, proposal)
+        choice = choose(learned, proposal, root, policy_for(learned, root, schema_loader(context)))
+    lacked = facts_lacked(learned, root)
+    for line in [_as_json(choice, lacked)] if as_json else map(printable, _lines(choice)):
+        print(line)
+    for caveat in _caveats(choice, lacked):
+        note(caveat)
 
 
 def _clone_here() -> Clone:
@@ -90,7 +95,7 @@ def _clone_here() -> Clone:
 
 
 def _root_holding(paths: list[str] | None) -> Path | None:
-    """With a history from elsewhere, the clone here may be another project's. It counts only if it has the paths."""
+    """The clone here, if it has the paths. With a history from elsewhere, it may be another project's."""
     with suppress(BadInput, OSError):
         if paths and any(Path(path).exists() for path in paths):
             return Clone(Path()).work_tree
@@ -111,28 +116,38 @@ def _patch(path: Path) -> Work:
     return Work(patch.files, patch.title, patch.author, patch.text)
 
 
-def _print(chosen: list[Recommendation], as_json: bool) -> None:
-    if as_json:
-        rows = [{"login": name, "probability": round(chance, 4), "reason": reason} for (name, chance), reason in chosen]
-        print(json.dumps({"reviewers": rows}))
-        return
-    width = max((len(each.candidate.person) for each in chosen), default=0)
-    for (name, chance), reason in chosen:
-        print(printable(f"{name:<{width}}  {chance:4.0%}  {reason}"))
+def _as_json(choice: Choice, lacked: list[str]) -> str:
+    def row(name: str) -> dict[str, object]:
+        return {"login": name, "reason": choice.reason(name).render()}
+
+    return json.dumps(
+        {
+            "reviewers": [row(name) | {"probability": round(chance, 4)} for name, chance in choice.reviewers],
+            "told": [row(name) for name in choice.told],
+            "passed_over": [{"login": name, "reason": why} for name, why in choice.passed_over.items()],
+            "lacked": lacked,
+        }
+    )
 
 
-def _print_caveats(chosen: list[Recommendation], experience: Experience, proposal: Proposal) -> None:
-    if not chosen:
-        cause = (
-            "everyone is inactive, the author, or ruled out by the config"
-            if len(experience)
-            else "the history is empty"
-        )
-        note(f"Nobody to suggest: {cause}, and no owner file offers anyone.")
-        return
-    if len(experience) and not experience.has_reviews:
-        note("This history records no reviewers, so the suggestions go by authorship.")
-    if is_weak([each.candidate for each in chosen]):
-        note("The evidence is weak, so take these as guesses.")
-    if proposal.at == experience.newest:
-        note(f"As of {proposal.at:%Y-%m-%d}, when this history ends.")
+def _lines(choice: Choice) -> list[str]:
+    rows = [(name, f"{chance:4.0%}") for name, chance in choice.reviewers] + [(name, "told") for name in choice.told]
+    width = max((len(name) for name, _ in rows), default=0)
+    return [f"{name:<{width}}  {role}  {choice.reason(name).render()}" for name, role in rows]
+
+
+def _caveats(choice: Choice, lacked: list[str]) -> Iterator[str]:
+    experience, proposal = choice.shortlist.experience, choice.shortlist.proposal
+    yield from (f"Passed over: {name} {why}." for name, why in choice.passed_over.items())
+    if not choice.reviewers:
+        yield f"Nobody to suggest: {choice.why_no_reviewers}."
+    else:
+        if len(experience) and not experience.has_reviews:
+            yield "This history records no reviewers, so the suggestions go by authorship."
+        if choice.is_weak:
+            yield "The evidence is weak, so take these as guesses."
+        if proposal.at == experience.newest:
+            yield f"As of {proposal.at:%Y-%m-%d}, when this history ends."
+    if is_work_in_progress(proposal.title):
+        yield "The title says that it is work in progress, so a pull request would wait until it does not."
+    yield f"Not known here: {', '.join(lacked)}."

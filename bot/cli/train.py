@@ -8,12 +8,12 @@ import typer
 from bot.atomic import write_atomically
 from bot.errors import BadInput
 from bot.evaluation.datasets import datasets
-from bot.evaluation.training import STEPS, fit
 from bot.history.jsonl import read_history
 from bot.local.destination import check_output
 from bot.ranking.network import encode_weights
 from bot.terminal import note, progress
 
+STEPS = 3000
 _LEAST_EXAMPLES = 50
 
 
@@ -23,6 +23,10 @@ def run(
     steps: Annotated[int, typer.Option(min=1, help="How many batches to learn from.")] = STEPS,
 ) -> None:
     """Usher ships with trained weights, so this is optional. Try the result with `usher backtest --weights`."""
+    try:
+        from bot.evaluation.training import fit
+    except ModuleNotFoundError as error:
+        raise BadInput(f"training needs {error.name}: run `pip install '.[train]'` in your clone of Usher") from None
     check_output(output, *histories)
     # By name, so that neither the order of the arguments nor the folder alters the result.
     paths = sorted({path.resolve(): path for path in histories}.values(), key=lambda path: (path.name, path))

@@ -2,23 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from msgspec import Struct
 
-from bot.config.policy import Ignore, Reviewers
-from bot.dispatch.settings import IS_ON, Mistake, Settings, clean_sections, layered
+from bot.config.checking import IS_ON, Mistake, clean_sections, layered
+from bot.config.policy import Ignore, Policy, Reviewers, Topics
 from bot.errors import BadInput
 from bot.yamlfile import YamlFile
 
-if TYPE_CHECKING:
-    from bot.dispatch.feature import Feature
-
 CONFIG_PATHS = (".github/usher.yml", ".github/usher.yaml")
+ORGANISATIONS = "the organisation's "  # starts the name of its file
 LARGEST_CONFIG = 100_000  # characters
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", bound=Struct)
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The class of each section, by key."""
+
+    sections: Mapping[str, type[Struct]]
+    off_by_default: frozenset[str]
 
 
 class Source(NamedTuple):
@@ -39,7 +46,8 @@ class BrokenConfig(BadInput):
 
 @dataclass(frozen=True)
 class Config:
-    sections: dict[type[Settings], Settings]
+    schema: Schema
+    sections: dict[type[Struct], Struct]
     switched_off: set[str]
     good_texts: dict[str, str]  # by source: what to fall back on next time
     problems: list[Problem]
@@ -50,19 +58,20 @@ class Config:
         assert isinstance(found, kind)
         return found
 
+    @cached_property
+    def policy(self) -> Policy:
+        topics = Topics(max=0) if "topics" in self.switched_off else self.settings(Topics)
+        suggests = "reviewers" not in self.switched_off
+        return Policy(self.settings(Reviewers), self.settings(Ignore), topics, suggests, self.may_ping)
 
-def sections_of(features: "tuple[Feature, ...]") -> dict[str, type[Settings]]:
-    declared = {feature.name: feature.settings for feature in features if feature.settings}
-    return declared | {"reviewers": Reviewers, "ignore": Ignore}
 
-
-def check(source: Source, features: "tuple[Feature, ...]") -> dict[str, Any]:
+def check(source: Source, schema: Schema) -> dict[str, Any]:
     """The file's settings, tidied. Raises BrokenConfig."""
     try:
         if len(source.text) > LARGEST_CONFIG:
             raise BadInput(f"{source.name}: too large; the limit is {LARGEST_CONFIG:,} characters")
         file = YamlFile(source.text, source.name)
-        return clean_sections(file.content, sections_of(features))
+        return clean_sections(file.content, schema.sections)
     except BadInput as error:
         raise BrokenConfig(Problem(str(error), str(error))) from None
     except Mistake as mistake:
@@ -72,30 +81,36 @@ def check(source: Source, features: "tuple[Feature, ...]") -> dict[str, Any]:
         raise BrokenConfig(Problem(f"{place}: {mistake.cause}", in_full)) from None
 
 
-def load_config(sources: list[Source], good_texts: Mapping[str, str], features: "tuple[Feature, ...]") -> Config:
-    """Later sources override earlier ones."""
-    return _load(tuple((source, good_texts.get(source.name)) for source in sources), features)
+def load_config(sources: list[Source], good_texts: Mapping[str, str], schema: Schema) -> Config:
+    """The config in these files. Later ones override earlier ones, and a broken one gives way to its good text."""
+    return _load(tuple((source, good_texts.get(source.name)) for source in sources), schema)
 
 
 @lru_cache(maxsize=512)
-def _load(sources: tuple[tuple[Source, str | None], ...], features: "tuple[Feature, ...]") -> Config:
+def _load(sources: tuple[tuple[Source, str | None], ...], schema: Schema) -> Config:
     written: dict[str, Any] = {}
     good_texts: dict[str, str] = {}
     problems: list[Problem] = []
     for source, last_good in sources:
         for text in dict.fromkeys([source.text, source.text if last_good is None else last_good]):
             try:
-                written = layered(written, check(source._replace(text=text), features))
+                written = layered(written, check(source._replace(text=text), schema))
             except BrokenConfig as error:
                 problems += [error.problem] if text == source.text else []
             else:
                 good_texts[source.name] = text
                 break
+    is_on = {key: key not in schema.off_by_default for key in (*schema.sections, *schema.off_by_default)}
     return Config(
-        sections={kind: msgspec.convert(written.get(key, {}), kind) for key, kind in sections_of(features).items()},
-        switched_off={f.name for f in features if not written.get(f.name, {}).get(IS_ON, not f.off_by_default)},
+        schema=schema,
+        sections={kind: msgspec.convert(written.get(key, {}), kind) for key, kind in schema.sections.items()},
+        switched_off={key for key, default in is_on.items() if not written.get(key, {}).get(IS_ON, default)},
         good_texts=good_texts,
         problems=problems,
         # A file that was never readable may hold the very list of people who must not be pinged.
         may_ping=len(good_texts) == len(sources),
     )
+
+
+def organisation_source(text: str) -> Source:
+    return Source(ORGANISATIONS + CONFIG_PATHS[0], text)

@@ -1,65 +1,60 @@
-"""The settings that bind every feature: whom Usher may ask, and what it leaves alone."""
+"""The settings that decide who is asked and told, and what Usher leaves alone."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from bot.dispatch.settings import ADDS_UP, Login, Pattern, Settings, about
+from msgspec import Meta, Struct
+
+from bot.config.fields import ADDS_UP, Login, Pattern
 from bot.owners.patterns import PathPattern
-
-FALLBACK_REASON = "is a fallback reviewer here"
+from bot.owners.topics import tidy_topic
 
 _pattern = lru_cache(maxsize=4096)(PathPattern)
 
 
-def matching(patterns: Iterable[str], paths: list[str]) -> set[str]:
-    return {path for pattern in map(_pattern, patterns) for path in paths if pattern.matches(path)}
-
-
-def _has_word(text: str, word: str) -> bool:
-    return word in text and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
-
-
-class Reviewers(Settings):
+class Reviewers(Struct):
     """Suggested reviewers. `never` binds every other feature too."""
 
     max: Annotated[
         int,
-        about(
-            "The most names that Usher suggests, less those already asked; and the most that cc lines request.",
+        Meta(
+            description="The most that Usher suggests, less those already asked; and the most that cc lines request.",
             ge=0,
             le=15,
         ),
     ] = 3
     notify: Annotated[
         Literal["mention", "request", "none"],
-        about("`mention` in the comment, a formal review `request`, or `none` for names without a ping."),
+        Meta(description="`mention` in the comment, a formal review `request`, or `none` for names without a ping."),
     ] = "mention"
-    never: Annotated[list[Login], ADDS_UP, about("Never named. Adds to the organisation's list.")] = []
-    fallback: Annotated[list[Login], about("Asked when history and owner files offer nobody.")] = []
+    never: Annotated[list[Login], ADDS_UP, Meta(description="Never named. Adds to the organisation's list.")] = []
+    fallback: Annotated[list[Login], Meta(description="Asked when history and owner files offer nobody.")] = []
     always: Annotated[
-        dict[Pattern, list[Login]], about("People told of every change to a path, on top of the suggested names.")
+        dict[Pattern, list[Login]],
+        Meta(description="People told of every change to a path, on top of the suggested names."),
     ] = {}
     inactive_days: Annotated[
-        int, about("Someone with no review, merge or merged change for this long is not suggested.", ge=1, le=36500)
+        int,
+        Meta(
+            description="Someone with no review, merge or merged change for this long is not suggested.", ge=1, le=36500
+        ),
     ] = 120
-    codeowners: Annotated[str, about("Where the CODEOWNERS file is, if not where GitHub looks.")] = ""
+    codeowners: Annotated[str, Meta(description="Where the CODEOWNERS file is, if not where GitHub looks.")] = ""
 
 
-class Ignore(Settings):
+class Ignore(Struct):
     """Pull requests that get nothing unprompted, and paths that count for nothing."""
 
-    paths: Annotated[list[Pattern], about("Left out when reviewers are chosen. Patterns are as in CODEOWNERS.")] = []
-    authors: Annotated[list[Login], about("Their pull requests are left alone.")] = []
-    labels: Annotated[list[str], about("A pull request is left alone while it has one of these.")] = []
-    title_words: Annotated[list[str], about("The same for whole words of the title, such as `RFC`.")] = []
-    base_branches: Annotated[list[str], about("The same for base branches. `*` matches anything.")] = []
-
-    def counted(self, paths: list[str]) -> list[str]:
-        ignored = matching(self.paths, paths)
-        return [path for path in paths if path not in ignored]
+    paths: Annotated[
+        list[Pattern], Meta(description="Left out when reviewers are chosen. Patterns are as in CODEOWNERS.")
+    ] = []
+    authors: Annotated[list[Login], Meta(description="Their pull requests are left alone.")] = []
+    labels: Annotated[list[str], Meta(description="A pull request is left alone while it has one of these.")] = []
+    title_words: Annotated[list[str], Meta(description="The same for whole words of the title, such as `RFC`.")] = []
+    base_branches: Annotated[list[str], Meta(description="The same for base branches. `*` matches anything.")] = []
 
     def covers(self, author: str, title: str, labels: list[str], base_branch: str) -> bool:
         return (
@@ -68,3 +63,50 @@ class Ignore(Settings):
             or any(_has_word(title.lower(), word.lower()) for word in self.title_words)
             or any(fnmatchcase(base_branch, pattern) for pattern in self.base_branches if base_branch)
         )
+
+
+class Topics(Struct):
+    """Who is told of a `[Tag]` in the title, or of a label. People can also subscribe themselves."""
+
+    teams: Annotated[dict[str, list[Login]], Meta(description="Each topic's subscribers.")] = {}
+    issue: Annotated[int, Meta(description="The number of a tvm-bot team issue to read as well.", ge=0, le=10**9)] = 0
+    max: Annotated[int, Meta(description="The most subscribers told of one pull request or issue.", ge=0, le=40)] = 5
+
+    def subscriptions(self) -> list[tuple[str, str]]:
+        """Each topic and login."""
+        return [(tidy_topic(topic), login) for topic, logins in self.teams.items() for login in logins]
+
+
+class Paths(NamedTuple):
+    """What the config says of a change's paths."""
+
+    counted: list[str]
+    are_all_ignored: bool = False
+    always_told: tuple[str, ...] = ()
+
+
+class Policy(NamedTuple):
+    reviewers: Reviewers = Reviewers()
+    ignore: Ignore = Ignore()
+    topics: Topics = Topics()
+    suggests: bool = True  # False under `reviewers: off`
+    may_ping: bool = True  # False while a config file has never been readable
+
+    @property
+    def has_patterns(self) -> bool:
+        """If so, `paths` can be slow."""
+        return bool(self.ignore.paths or self.reviewers.always)
+
+    def paths(self, changed: list[str]) -> Paths:
+        ignored = _matching(self.ignore.paths, changed)
+        counted, rules = [path for path in changed if path not in ignored], self.reviewers.always
+        always = (login for pattern, logins in rules.items() if _matching([pattern], counted) for login in logins)
+        return Paths(counted, bool(changed) and not counted, tuple(always))
+
+
+def _matching(patterns: Iterable[str], paths: list[str]) -> set[str]:
+    return {path for pattern in map(_pattern, patterns) for path in paths if pattern.matches(path)}
+
+
+def _has_word(text: str, word: str) -> bool:
+    return word in text and bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))

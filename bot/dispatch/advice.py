@@ -1,120 +1,104 @@
-"""The ranker's advice for a live pull request, limited to people who may be asked."""
+"""Gathering a live thread's facts for the two steps of choosing."""
 
-import asyncio
-from collections.abc import Mapping
+from collections import ChainMap
 from typing import NamedTuple
 
-from bot.config.policy import FALLBACK_REASON, Reviewers, matching
-from bot.dispatch.feature import TEAMS
-from bot.dispatch.markup import code
+from msgspec.structs import replace
+
+from bot.dispatch.needs import TEAMS
+from bot.dispatch.people import People
+from bot.dispatch.subscribers import Subscribers
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.jobs.histories import History
-from bot.ranking.model import Candidate, rank
+from bot.owners.ownership import Ownership
 from bot.ranking.proposal import Proposal
-from bot.reviewers.choice import LOAD_WINDOW, Load, choose, eligible, recent_reviews
-from bot.reviewers.reasons import explain
+from bot.records.preferences import WhyNot
+from bot.reviewers.pick import Choice, pick
+from bot.reviewers.shortlist import Owners, shortlist
 from bot.text.background import without_blocking
+from bot.text.mentions import mentioned_in
 from bot.text.references import references
 
-MOST_ALWAYS_TOLD = 30  # with reviewers and subscribers, within the 50 mentions that GitHub notifies
 _MOST_TEAMS = 5
-_CANDIDATES = 20
+_NO_SUBSCRIBERS = Subscribers({}, {})
 
 
-class Suggestion(NamedTuple):
-    person: Account
-    probability: float
-    reason: str  # Markdown
+class Advice(NamedTuple):
+    choice: Choice
+    accounts: dict[str, Account]  # by the names in the choice
 
 
-async def best_first(thread: Thread, people: list[Account]) -> list[Account]:
-    history, proposal = await thread.history(), await _proposal(thread)
-    ranked = await thread.think(lambda: rank(history.experience, proposal))
-    places = {candidate.person.lower(): place for place, candidate in enumerate(ranked)}
-    return sorted(
-        people, key=lambda person: places.get(history.names.get(person.id, person.login).lower(), len(places))
-    )
+async def advise(thread: Thread, subscribers: Subscribers = _NO_SUBSCRIBERS, *, afresh: bool = False) -> Advice:
+    """Chooses reviewers and subscribers. Those who are asked already count towards the cap, unless it is `afresh`."""
+    node, history, people, policy = thread.node, await thread.history(), thread.people, thread.config.policy
+    collaborators, ids = await people.collaborators(), ChainMap(dict(subscribers.volunteers), history.ids)
 
+    def known_as(login: str) -> str:
+        """The history may know a collaborator under an earlier login, and another person under this one."""
+        if (account := collaborators.get(login)) and history.ids.get(login, account.id) != account.id:
+            ids[name := f"{login}#{account.id}"] = account.id
+            return history.names.get(account.id, name)
+        return history.names.get(account.id, login) if account else login
 
-async def suggest(pull: Thread, *, afresh: bool = False) -> list[Suggestion]:
-    """Those who are already reviewing or asked count towards the cap, unless the question is asked `afresh`."""
-    settings = pull.settings(Reviewers)
-    history, ownership, asked = await pull.history(), await pull.ownership(), await pull.reviewers_so_far()
-    heard = await pull.involved() | await pull.mentioned_in_description()
-    proposal = await _proposal(pull)
-    if not proposal.files and await pull.changed_files():  # every path is ignored
-        return []
-    experience = history.experience
-    ranked = await pull.think(
-        lambda: eligible(experience, proposal, rank(experience, proposal), settings.inactive_days)
-    )
-    ranked = [candidate for candidate in ranked if candidate.person.lower() not in ownership.emeritus][:_CANDIDATES]
-    for_request = settings.notify == "request"
-    found = await pull.people.available([each.person for each in ranked], ids=history.ids, for_request=for_request)
-    is_fallback = not found and not asked
-    if is_fallback:
-        found = await pull.people.available(settings.fallback, for_request=for_request)
-        ranked = [Candidate(name, 0.0) for name in found]
-    free = {name: who for name, who in found.items() if who.login.lower() not in heard and not pull.has_asked(who)}
-    candidates = [candidate for candidate in ranked if candidate.person in free]
-    load = await _load(pull, history, free)
-    if is_fallback:
-        idlest = sorted(free, key=lambda name: load.open_requests.get(name, 0))
-        return [Suggestion(free[name], 0.0, FALLBACK_REASON) for name in idlest[: settings.max]]
-
-    def decide() -> list[Suggestion]:
-        load.reviews = recent_reviews(experience, pull.now)
-        return [
-            Suggestion(free[name], probability, explain(experience, proposal, name).render(code))
-            for name, probability in choose(candidates, limit=settings.max, asked=() if afresh else asked, load=load)
-        ]
-
-    return await pull.think(decide)
-
-
-async def always_told(pull: Thread) -> list[Account]:
-    """Those whom the config or an OWNERS file wants told of these paths, and who have not heard yet."""
-    rules, paths = pull.settings(Reviewers).always, await pull.paths()
-    names = []
-    if rules:
-        names = await asyncio.to_thread(
-            lambda: [login for pattern, logins in rules.items() if matching([pattern], paths) for login in logins]
-        )
-    names += sorted((await pull.ownership()).required)
-    return pull.not_yet_told((await pull.people.available(names, new_work=False)).values())[:MOST_ALWAYS_TOLD]
-
-
-async def _load(pull: Thread, history: History, people: Mapping[str, Account]) -> Load:
-    pings, waiting = await pull.people.workload(pull.now - LOAD_WINDOW)
-    names = {person.id: name for name, person in people.items()}
-    return Load(
-        pings={names.get(person) or history.names.get(person, f"#{person}"): count for person, count in pings.items()},
-        open_requests={names[person]: count for person, count in waiting.items() if person in names},
-    )
-
-
-async def _proposal(thread: Thread) -> Proposal:
-    node, history = thread.node, await thread.history()
-    name = thread.project.name_with_owner
-    return Proposal(
+    repository = thread.project.name_with_owner
+    proposal = Proposal(
         at=thread.now,
-        files=await thread.paths(),
+        files=[],
         title=node.title,
         author=history.names.get(thread.author.id, thread.author.login),
         labels=node.label_names,
-        refers_to=await without_blocking([node.body], lambda: references(node.title, node.body, name)),
-        owners=await _owners(thread) if thread.is_pull else {},
+        refers_to=await without_blocking([node.body], lambda: references(node.title, node.body, repository)),
     )
+    ownership = await _ownership(thread) if thread.is_pull else Ownership()
+    found = shortlist(
+        history.experience,
+        proposal,
+        policy,
+        Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics),
+    )
+    accounts, unavailable = await people.check(found.names, ids=ids, willing=subscribers.volunteers.values())
+    notified = await involved(thread) | await thread.mentioned_in_description()
+    logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
+    for name, account in accounts.items():
+        if account.login.lower() in notified or account.id in logged:
+            unavailable[name] = WhyNot.NOTIFIED
+        elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
+            unavailable[name] = WhyNot.NO_REQUEST
+    asked = () if afresh else await _reviewers_so_far(thread, people)
+    load = await people.load(history.names)
+    return Advice(pick(found, unavailable, asked, load), accounts)
 
 
-async def _owners(pull: Thread) -> dict[str, float]:
-    """A team stands for its members. What cannot be tied to an account is reported, never guessed at."""
+async def involved(thread: Thread) -> set[str]:
+    """Those who have been asked for a review by anyone, or have given one: logins and teams, in lower case."""
+    reviewers = {who.login.lower() for who in thread.review.reviewers}
+    return _awaited(thread) | reviewers | set(await thread.named_in_cc_lines())
+
+
+def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:
+    """Those whom neither Usher nor a request has notified here. What the author wrote plays no part."""
+    kinds = {"told", "requested"} | (set() if thread.config.policy.reviewers.notify == "none" else {"suggested"})
+    told = {ask.person_id for ask in thread.review.asks if ask.kind in kinds}
+    named = mentioned_in(f"{thread.section('paths')}\n\n{thread.section('topics')}")  # the log omits forgotten people
+    return [
+        who for who in people if not (who.id in told or who.login.lower() in named or thread.was_requested(who.login))
+    ]
+
+
+def _awaited(thread: Thread) -> set[str]:
+    review = thread.review
+    logins = [account.login for account in review.requested if not account.is_machine]
+    return {login.lower() for login in (*logins, *(ask.login for ask in review.asks if ask.kind == "suggested"))}
+
+
+async def _reviewers_so_far(thread: Thread, people: People) -> set[str]:
+    """The involved without passers-by and strangers' handles, which must not take a real reviewer's place."""
+    return (awaited := _awaited(thread)) | set(await people.with_a_tie(await involved(thread) - awaited))
+
+
+async def _ownership(pull: Thread) -> Ownership:
+    """The owners, with each team standing for its members. What cannot be tied to an account is reported."""
     ownership = await pull.ownership()
-    if not await pull.owner_texts():
-        pull.set_notice("owners", "")
-        return {}
-    history, collaborators = await pull.history(), await pull.people.collaborators()
     owners, problems = dict(ownership.shares), list(ownership.problems)
     if ownership.teams and (lack := await pull.lacks(TEAMS)):
         problems.append(f"Teams in the owner files are passed over. {lack}")
@@ -123,13 +107,9 @@ async def _owners(pull: Thread) -> dict[str, float]:
             members = await pull.people.members_of(team)
             for login in (member.login.lower() for member in members):
                 owners[login] = max(owners.get(login, 0), share / len(members) ** 0.5)
-    if stale := sorted(ownership.shares.keys() - collaborators.keys()):
+    if stale := sorted(ownership.shares.keys() - await pull.people.collaborators()):
         problems.append(f"Owners who are not collaborators, perhaps renamed or gone: {', '.join(stale[:20])}.")
     if ownership.emails:
         problems.append(f"Owners given by address are passed over: {', '.join(sorted(ownership.emails)[:20])}.")
     pull.set_notice("owners", "\n".join(problems))
-    # The history may know an owner under an earlier login.
-    return {
-        history.names.get(collaborators[login].id, login) if login in collaborators else login: share
-        for login, share in owners.items()
-    }
+    return replace(ownership, shares=owners)

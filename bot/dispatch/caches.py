@@ -16,7 +16,7 @@ _TEXT_BYTES = 24_000_000
 
 
 class Caches:
-    """Every key starts with an installation's or a repository's id, so nothing crosses between installations."""
+    """The caches of one process. Every key starts with an installation's or a repository's id."""
 
     def __init__(self, clock: Clock) -> None:
         def seconds() -> float:

@@ -7,17 +7,17 @@ from bot.config.loading import Config
 from bot.dispatch.feature import Command, CommandCall, Feature, Refusal
 from bot.dispatch.invocations import BARE, TVM_BOT, Invocation, invocations_in
 from bot.github.payloads import Payload
-from bot.records.memory import Ask
-from bot.store.preferences import Preference
+from bot.records.asks import Ask
+from bot.records.preferences import Preference
 from bot.text.background import without_blocking
 
 
 async def calls_in(payload: Payload, app_name: str, asks: Iterable[Ask]) -> list[tuple[Invocation, CommandCall]]:
-    """A bare "stop" counts only from someone whom Usher has named: they should not have to learn a command."""
+    """The commands in a delivered comment. A bare "stop" counts only from someone whom Usher has named."""
     comment, thread, repository = payload.said, payload.thread, payload.repository
     if not (comment and (text := comment.body) and (by := comment.user) and by.is_person and thread and repository):
         return []
-    was_named = any(ask.person_id == by.id and ask.reason for ask in asks)
+    was_named = any(ask.person_id == by.id and ask.kind in ("suggested", "told") for ask in asks)
     return [
         (
             each,
@@ -62,7 +62,7 @@ def find_command(invocation: Invocation, features: Iterable[Feature], config: Co
 
 
 def preferences_set_by(command: Command, call: CommandCall) -> list[Preference]:
-    """Raises Refusal."""
+    """What a command sets for its speaker. Raises Refusal."""
     return [
         Preference(person_id=call.by.id, login=call.by.login, name=name, value=float(value), said_at=call.at)
         for name, value in (command.sets(call) if command.sets else {}).items()

@@ -1,15 +1,21 @@
 """Carrying out the commands in a new comment or review: once, with permission, and without flooding the thread."""
 
 import zlib
+from dataclasses import replace
 from datetime import timedelta
 
+from bot.dispatch.advice import involved
 from bot.dispatch.calls import calls_in, find_command, preferences_set_by
+from bot.dispatch.effects import Outcome, State
+from bot.dispatch.facts import Context
 from bot.dispatch.feature import WHO_MAY, Command, CommandCall, Event, Feature, Refusal, Withdrawn
+from bot.dispatch.outlet import Outlet
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
-from bot.store import preferences
-from bot.store.quotas import Quota
+from bot.records.limits import Quota
+from bot.records.preferences import MOST_TOPICS
 
+EVENTS = {("issue_comment", "created"), ("pull_request_review", "submitted")}  # that can hold commands
 # On one thread. Past these a command still takes effect, in silence.
 MOST_REPLIES_TO_A_PERSON = 5
 MOST_REPLIES_TO_OUTSIDERS = 10
@@ -18,75 +24,91 @@ MOST_REACTIONS_TO_A_PERSON = 15
 ANSWERS_TO_AN_OUTSIDER = Quota("answers", 20, timedelta(hours=1))
 ANSWERS_TO_A_COLLABORATOR = Quota("answers", 100, timedelta(hours=1))
 
-feature = Feature("commands")
+
+class Answers(State):
+    key = "commands"
+    answered: dict[str, bool] = {}  # by comment
+    said: dict[str, bool] = {}  # each reply's checksum, with the head commit
+    replies: dict[str, int] = {}  # by account id, and for "outsiders"
+    reactions: dict[str, int] = {}
 
 
-@feature.register("issue_comment", action="created")
-@feature.register("pull_request_review", action="submitted")
-async def obey_comment(event: Event, thread: Thread) -> None:
-    app_name, comment = await thread.services.github.slug(), event.payload.said
-    if not comment or not (calls := await calls_in(event.payload, app_name, thread.asks)):
+async def answer(event: Event, thread: Thread, features: tuple[Feature, ...], context: Context, outlet: Outlet) -> None:
+    if (event.event, event.payload.action) not in EVENTS:
         return
-    is_review, by = event.payload.review is not None, calls[0][1].by
-    key = f"review-{comment.id}" if is_review else f"{comment.id}"
-    if not thread.once(f"command:{key}"):
+    app_name, state = await context.credentials.app_name(), thread.state(Answers)
+    if not (calls := await calls_in(event.payload, app_name, thread.review.asks)):
         return
+    first = calls[0][1]
+    key = f"review-{first.comment.id}" if first.is_in_review else f"{first.comment.id}"
+    if key in state.answered:
+        return
+    state.answered[key] = True
+    switched_on = (feature for feature in features if feature.name not in thread.config.switched_off)
+    available = tuple(each for feature in switched_on for each in feature.commands if thread.is_pull or each.on_issues)
     replies, reaction = [], None
     for invocation, call in calls:
         try:
-            if command := find_command(invocation, thread.services.features, thread.config, app_name):
-                replies.append(await _carry_out(command, call, thread))
+            if command := find_command(invocation, features, thread.config, app_name):
+                replies.append(await _carry_out(command, replace(call, available=available), thread, context, outlet))
                 reaction = reaction or "+1"
         except Refusal as refusal:
             replies.append(str(refusal))
             reaction = "confused"
         except Withdrawn:
             return
-    if not reaction:
-        return
-    quota = ANSWERS_TO_A_COLLABORATOR if await thread.people.is_collaborator(by) else ANSWERS_TO_AN_OUTSIDER
-    if not await thread.people.within_quota([by], quota, key):
-        return
-    if is_review:  # the REST API has no reactions for a review
-        replies = replies if any(replies) else ["Done."]
-    elif _within(thread, f"reactions:{by.id}", MOST_REACTIONS_TO_A_PERSON):
-        thread.react(comment.id, reaction)
-    reply = "\n\n".join(dict.fromkeys(filter(None, replies)))
-    if reply and await _may_reply(thread, by, reply):
-        thread.say_once(f"reply:{key}", reply)
+    if reaction:
+        await _respond(thread, first, key, reaction, "\n\n".join(dict.fromkeys(filter(None, replies))))
 
 
-async def _carry_out(command: Command, call: CommandCall, thread: Thread) -> str | None:
+async def _carry_out(
+    command: Command, call: CommandCall, thread: Thread, context: Context, outlet: Outlet
+) -> str | None:
+    """Returns the reply, or raises Refusal."""
     if not thread.is_pull and not command.on_issues:
         raise Refusal(f"`{command.verb}` works only on pull requests.")
     await _check_permission(command, call.by, thread)
     # Intake has usually stored these already. Storing them again tells whether they were kept.
-    said, write = preferences_set_by(command, call), thread.services.database.write
-    if said and not await write(preferences.save_all, thread.repository.account_id, said):
-        raise Refusal(f"I keep at most {preferences.MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room.")
-    return await command.obey(call, thread)
+    if (said := preferences_set_by(command, call)) and not await context.storage.save_preferences(said):
+        raise Refusal(f"I keep at most {MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room.")
+    if not isinstance(outcome := await command.handler(call, thread), Outcome):
+        return outcome
+    for action in outcome.actions:
+        await outlet.perform(action)
+    return outcome.reply
 
 
 async def _check_permission(command: Command, person: Account, thread: Thread) -> None:
     who = command.allowed(thread.config)
     if who == "anyone" or (who != "writers" and person.id == thread.author.id):
         return
-    if who == "participants" and person.login.lower() in await thread.involved():
+    if who == "participants" and person.login.lower() in await involved(thread):
         return
     if not await thread.people.can_write(person):
         raise Refusal(f"`{command.verb}` is for {WHO_MAY[who]}.")
 
 
-async def _may_reply(thread: Thread, person: Account, reply: str) -> bool:
-    if not thread.once(f"said:{zlib.crc32(reply.encode())}:{thread.node.head_ref_oid[:12]}"):
-        return False
-    if await thread.people.is_collaborator(person):
-        return _within(thread, f"replies:{person.id}", 2 * MOST_REPLIES_TO_A_PERSON)
-    return _within(thread, f"replies:{person.id}", MOST_REPLIES_TO_A_PERSON) and _within(
-        thread, "replies:outsiders", MOST_REPLIES_TO_OUTSIDERS
+async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, reply: str) -> None:
+    state, person, is_collaborator = (
+        thread.state(Answers),
+        f"{call.by.id}",
+        await thread.people.is_collaborator(call.by),
     )
+    quota = ANSWERS_TO_A_COLLABORATOR if is_collaborator else ANSWERS_TO_AN_OUTSIDER
+    if not await thread.people.within_quota([call.by], quota, key):
+        return
+    if call.is_in_review:  # the REST API has no reactions for a review
+        reply = reply or "Done."
+    elif _count(state.reactions, person) <= MOST_REACTIONS_TO_A_PERSON:
+        thread.react(call.comment.id, reaction)
+    if not reply or (said := f"{zlib.crc32(reply.encode())}:{thread.node.head_ref_oid[:12]}") in state.said:
+        return
+    state.said[said] = True
+    is_within = _count(state.replies, person) <= MOST_REPLIES_TO_A_PERSON * (2 if is_collaborator else 1)
+    if is_within and (is_collaborator or _count(state.replies, "outsiders") <= MOST_REPLIES_TO_OUTSIDERS):
+        thread.say_once(f"reply:{key}", reply)
 
 
-def _within(thread: Thread, counter: str, most: int) -> bool:
-    thread.notes[counter] = thread.notes.get(counter, 0) + 1
-    return thread.notes[counter] <= most
+def _count(counts: dict[str, int], key: str) -> int:
+    counts[key] = counts.get(key, 0) + 1
+    return counts[key]

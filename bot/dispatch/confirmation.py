@@ -11,7 +11,7 @@ GOOD_FOR = timedelta(hours=1)
 
 
 async def confirm(call: CommandCall, pull: Thread, outcome: str) -> None:
-    """Raises Refusal, whose message starts with the outcome, or Withdrawn."""
+    """Returns if the command stands. Raises Refusal, whose message starts with the outcome, or Withdrawn."""
     if cause := await _doubt_about_command(call, pull) or await _change_since(call, pull):
         raise Refusal(f"{outcome}. {cause} Please look at it and ask again.")
 
@@ -19,7 +19,7 @@ async def confirm(call: CommandCall, pull: Thread, outcome: str) -> None:
 async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
     text = call.comment.body or ""
     comment = None if call.is_in_review else next((c for c in pull.node.comments if c.id == call.comment.id), None)
-    if not call.is_in_review and not comment and await pull.remote.comment_body(call.comment.id) is None:
+    if not call.is_in_review and not await pull.has_comment(call.comment.id):
         raise Withdrawn
     if pull.now - call.at > GOOD_FOR:
         return "I could not get to the command within an hour."
@@ -40,9 +40,8 @@ async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
 async def _change_since(call: CommandCall, pull: Thread) -> str:
     node, state, seen = pull.node, await pull.merge_state(), call.thread
     pushes = [
-        pull.memory.pushed_at,
-        pull.memory.head_moved_at,
-        *(at for at, _ in node.happened("HeadRefForcePushedEvent")),
+        pull.head_moved_at,
+        *(at for at, _ in node.events("HeadRefForcePushedEvent")),
     ]
     if any(at and at >= call.at for at in pushes):
         return "There was a push after the command."

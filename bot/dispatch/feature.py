@@ -3,18 +3,20 @@
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from functools import cache
+from typing import Any, Literal
 
 import msgspec
 from gidgethub import routing, sansio
 
-from bot.dispatch.settings import Settings
+from bot.config.loading import Config, Schema
+from bot.config.policy import Ignore, Reviewers, Topics
+from bot.dispatch.effects import Outcome
+from bot.dispatch.needs import BASICS
+from bot.dispatch.needs import Need as Need
+from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.github.payloads import CommentPart, Payload, ThreadPart
-
-if TYPE_CHECKING:
-    from bot.config.loading import Config
-    from bot.dispatch.thread import Thread
 
 TIMER = "timer"  # the event that `wake_at` brings
 # After any of these, a pull request may have become ready for what Usher does unprompted.
@@ -22,30 +24,11 @@ PULL_CHANGED = ("opened", "reopened", "ready_for_review", "edited", "synchronize
 
 
 class Event(sansio.Event):
-    """`payload` is `data`, typed."""
+    """A delivery or a timer. `payload` is gidgethub's `data`, typed."""
 
     def __init__(self, name: str, guid: str, payload: Payload) -> None:
         super().__init__(msgspec.to_builtins(payload), event=name, delivery_id=guid)
         self.payload = payload
-
-
-@dataclass(frozen=True, eq=False)
-class Need:
-    """Permissions and events that the App must have. Any but the basics is a choice at set-up."""
-
-    name: str
-    purpose: str
-    permissions: dict[str, str]
-    events: tuple[str, ...] = ()
-
-
-BASICS = Need(
-    "basics",
-    "Welcome, reviewers, commands, topics, cc lines and reminders",
-    {"metadata": "read", "contents": "read", "issues": "read", "pull_requests": "write"},
-    ("pull_request", "pull_request_review", "issue_comment", "repository"),
-)
-TEAMS = Need("teams", "Teams in CODEOWNERS and in cc lines", {"members": "read"})
 
 
 class Refusal(Exception):
@@ -68,16 +51,15 @@ class CommandCall:
     is_in_review: bool
     is_bare: bool  # said as just "stop"
     is_first_line: bool
+    available: tuple["Command", ...] = ()  # the commands that work here
 
     @property
     def at(self) -> datetime:
         return self.comment.created_at
 
 
-Handler = Callable[[Event, "Thread"], Awaitable[None]]
-CommandHandler = Callable[
-    [CommandCall, "Thread"], Awaitable[str | None]
-]  # returns the reply, if there is more to say than a reaction
+Handler = Callable[[Event, Thread], Awaitable[None]]
+CommandHandler = Callable[[CommandCall, Thread], Awaitable[str | Outcome | None]]  # a string is the reply
 Preferences = Callable[[CommandCall], dict[str, float]]  # what a command sets for its speaker, by name
 Who = Literal["anyone", "participants", "author", "writers"]  # those with write access are always let in
 WHO_MAY: dict[Who, str] = {
@@ -90,10 +72,10 @@ WHO_MAY: dict[Who, str] = {
 
 @dataclass(frozen=True)
 class Command:
-    obey: CommandHandler
+    handler: CommandHandler
     usage: str
     summary: str
-    who: Who | Callable[["Config"], Who] = "anyone"
+    who: Who | Callable[[Config], Who] = "anyone"
     aliases: tuple[str, ...] = ()
     also_accepts: tuple[str, ...] = ()  # words that may follow a verb that takes no argument
     sets: Preferences | None = None  # stored with the delivery, before GitHub is asked anything
@@ -105,7 +87,7 @@ class Command:
     def verb(self) -> str:
         return self.usage.split()[0]
 
-    def allowed(self, config: "Config") -> Who:
+    def allowed(self, config: Config) -> Who:
         return self.who(config) if callable(self.who) else self.who
 
 
@@ -115,7 +97,7 @@ class Feature(routing.Router):
     def __init__(
         self,
         name: str,
-        settings: type[Settings] | None = None,
+        settings: type[msgspec.Struct] | None = None,
         *,
         needs: Iterable[Need] = (),
         off_by_default: bool = False,
@@ -130,7 +112,7 @@ class Feature(routing.Router):
         self._order: dict[Handler, None] = {}
 
     def add(self, func: Any, event_type: str, **data_detail: Any) -> None:
-        """Unlike gidgethub's, this takes a tuple of values too: `action=("opened", "edited")`."""
+        """Registers a handler. Unlike gidgethub's, this takes a tuple too: `action=("opened", "edited")`."""
         self.events.add(event_type)
         self._order[func] = None
         for key, values in data_detail.items():
@@ -140,21 +122,21 @@ class Feature(routing.Router):
             super().add(func, event_type)
 
     def handlers_for(self, event: Event) -> list[Handler]:
-        """In the order in which they are written, which gidgethub does not keep."""
+        """The event's handlers in the order in which they are written, which gidgethub does not keep."""
         found = self.fetch(event) if event.event in self.events else frozenset()
         return [handler for handler in self._order if handler in found]
 
     def command(self, usage: str, summary: str, **options: Any) -> Callable[[CommandHandler], CommandHandler]:
-        def declare(obey: CommandHandler) -> CommandHandler:
-            self.commands.append(Command(obey, usage, summary, **options))
-            return obey
+        def declare(handler: CommandHandler) -> CommandHandler:
+            self.commands.append(Command(handler, usage, summary, **options))
+            return handler
 
         return declare
 
     def preference(self, usage: str, summary: str, **options: Any) -> Callable[[Preferences], Preferences]:
         """Declares a command that only sets the speaker's preferences, and needs no reply."""
 
-        async def no_reply(call: CommandCall, thread: "Thread") -> None:
+        async def no_reply(call: CommandCall, thread: Thread) -> None:
             return None
 
         def declare(sets: Preferences) -> Preferences:
@@ -165,5 +147,12 @@ class Feature(routing.Router):
 
 
 def needs_of(features: Iterable[Feature]) -> list[Need]:
-    """The basics first."""
+    """What these features need, the basics first."""
     return list(dict.fromkeys(need for feature in features for need in feature.needs))
+
+
+@cache
+def schema_of(features: tuple[Feature, ...]) -> Schema:
+    declared = {feature.name: feature.settings for feature in features if feature.settings}
+    off = frozenset(feature.name for feature in features if feature.off_by_default)
+    return Schema(declared | {"reviewers": Reviewers, "topics": Topics, "ignore": Ignore}, off)

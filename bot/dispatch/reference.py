@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
-from bot.config.loading import Config, load_config, sections_of
-from bot.dispatch.feature import WHO_MAY, Command, Feature, needs_of
-from bot.dispatch.settings import Login, Settings, fields_of
+from bot.config.checking import fields_of
+from bot.config.fields import Login
+from bot.config.loading import Config, load_config
+from bot.dispatch.feature import WHO_MAY, Command, Feature, needs_of, schema_of
 
 
 def command_table(commands: Iterable[Command], config: Config) -> str:
@@ -20,7 +21,7 @@ def json_schema(features: tuple[Feature, ...]) -> dict[str, Any]:
     switch = {"enum": [True, False, "on", "off", None]}
     sections = {
         key: {"description": _summary(kind), "anyOf": [_schema(kind), switch]}
-        for key, kind in sections_of(features).items()
+        for key, kind in schema_of(features).sections.items()
     }
     return {"$schema": "http://json-schema.org/draft-07/schema#", "title": ".github/usher.yml"} | _object(sections)
 
@@ -31,11 +32,13 @@ def reference_page(features: tuple[Feature, ...]) -> str:
         "# Reference",
         "<!-- `make reference` writes this page from the features' declarations. -->",
         "## Commands",
-        command_table((each for feature in features for each in feature.commands), load_config([], {}, features)),
+        command_table(
+            (each for feature in features for each in feature.commands), load_config([], {}, schema_of(features))
+        ),
         "## Settings",
         "These go in `.github/usher.yml`. [Configuring a repository](config.md) has examples and the rules.",
     ]
-    for key, kind in sections_of(features).items():
+    for key, kind in schema_of(features).sections.items():
         parts += [f"### `{key}`", _summary(kind) + (" Off unless present." if key in off else "")]
         if rows := list(_setting_rows(kind, "")):
             parts.append(_table(("Key", "Takes", "Default", "Meaning"), rows))
@@ -47,7 +50,7 @@ def reference_page(features: tuple[Feature, ...]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _summary(kind: type[Settings]) -> str:
+def _summary(kind: type[msgspec.Struct]) -> str:
     return " ".join((inspect.getdoc(kind) or "").split())
 
 
@@ -57,7 +60,7 @@ def _unwrapped(kind: Any) -> tuple[Any, msgspec.Meta]:
 
 
 def _is_section(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Settings)
+    return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +82,7 @@ def _schema(kind: Any) -> dict[str, Any]:
     return msgspec.json.schema(kind)
 
 
-def _setting_rows(kind: type[Settings], prefix: str) -> Iterator[tuple[str, ...]]:
+def _setting_rows(kind: type[msgspec.Struct], prefix: str) -> Iterator[tuple[str, ...]]:
     for key, field in fields_of(kind).items():
         base, note = _unwrapped(field)
         default = getattr(kind(), key)

@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 
 import msgspec
 
+from bot.config.policy import Policy
 from bot.evaluation.baselines import file_authors, most_counted
 from bot.evaluation.openings import Opening, each_opening
 from bot.evaluation.scores import (
@@ -24,14 +25,16 @@ from bot.evaluation.scores import (
     score,
 )
 from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
+from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
-from bot.ranking.experience import Experience, reviewers_of
-from bot.ranking.model import Candidate, rank
+from bot.ranking.experience import reviewers_of
+from bot.ranking.model import Candidate
 from bot.ranking.network import Weights
-from bot.ranking.proposal import Proposal
-from bot.reviewers.choice import LOAD_WINDOW, Load, choose, eligible, is_weak, recent_reviews
-from bot.reviewers.reasons import explain
+from bot.reviewers.load import LOAD_WINDOW, Load
+from bot.reviewers.pick import Choice, pick
+from bot.reviewers.shortlist import Owners, shortlist
 
+DEFAULT_POLICY = Policy()
 _SAMPLES = 12
 
 
@@ -78,30 +81,34 @@ class Backtest(msgspec.Struct):
 def backtest(
     changes: Sequence[Change],
     *,
+    policy: Policy = DEFAULT_POLICY,
     last: int | None = None,
     weights: Weights | None = None,
     watch: Callable[[Iterator[Opening], int], Iterator[Opening]] | None = None,
 ) -> Backtest:
-    """The first tenth only warms up. `last` ranks only so many of the latest; `watch` can show progress."""
+    """Scores all but the first tenth, which only warms up. `last` limits it to the latest; `watch` shows progress."""
     skip = max(0, len(changes) - last) if last else 0
-    asking = _Asking()
+    asking = _SimulatedLoad()
     trials, predictions = [], []
     samples: deque[Sample] = deque(maxlen=_SAMPLES)
     steps = watch(each_opening(changes, skip), len(changes) - skip) if watch else each_opening(changes, skip)
     for place, (change, proposal, experience) in enumerate(steps, skip):
-        ranked, reviews = rank(experience, proposal, weights), recent_reviews(experience, proposal.at)
-        ranking = [candidate.person for candidate in ranked[:10]]
+        found = shortlist(experience, proposal, policy, Owners(policy.paths(proposal.files)), weights)
+        ranking = [candidate.person for candidate in found.ranked[:10]]
         predictions.append((change.number, ranking))
-        active = eligible(experience, proposal, ranked[:10])
-        posted = asking.ask(active, proposal.at, change.merged_at, reviews)
+        choice = pick(found, {}, load=asking.load_at(proposal.at))
+        asking.add(choice.reviewers, proposal.at, change.merged_at)
         # Spelt as the experience spells them, so that letter case tells nobody apart.
         reviewers = [experience.spelling(person) for person in reviewers_of(change)]
         if reviewers and place >= len(changes) // 10:
-            rivals = most_counted(reviews, proposal), most_counted(file_authors(experience, proposal), proposal)
+            rivals = (
+                most_counted(found.recent_reviews, proposal),
+                most_counted(file_authors(experience, proposal), proposal),
+            )
             places = [_first_hit(names, reviewers) for names in (ranking, *rivals)]
-            trials.append(Trial(proposal.at, reviewers, places, posted, choose(active)))
+            trials.append(Trial(proposal.at, reviewers, places, choice.reviewers, pick(found, {}).reviewers))
         if place >= len(changes) - 4 * _SAMPLES and (reviewers or not experience.has_reviews):
-            samples.appendleft(_sample(change, proposal, experience, posted, reviewers))
+            samples.appendleft(_sample(change, choice, reviewers))
     return Backtest(
         changes=len(changes),
         scored=len(trials),
@@ -118,7 +125,13 @@ def backtest(
     )
 
 
-class _Asking:
+def backtest_records(records: bytes, last: int) -> Backtest:
+    """A backtest of stored changes, newest first, without its predictions. It is made to run in another process."""
+    changes = msgspec.json.Decoder(Change).decode_lines(records)[::-1]
+    return msgspec.structs.replace(backtest(under_latest_logins(changes), last=last), predictions=[])
+
+
+class _SimulatedLoad:
     """The load that Usher's own pings would have made. A request stays open until its change is merged."""
 
     def __init__(self) -> None:
@@ -126,28 +139,27 @@ class _Asking:
         self._open: Counter[str] = Counter()
         self._expiries: list[tuple[datetime, bool, str]] = []
 
-    def ask(self, active: list[Candidate], at: datetime, until: datetime, reviews: Counter[str]) -> list[Candidate]:
+    def load_at(self, at: datetime) -> Load:
         while self._expiries and self._expiries[0][0] < at:
             _, is_request, person = heappop(self._expiries)
             counts = self._open if is_request else self._pings
             counts[person] -= 1
             if not counts[person]:
                 del counts[person]
-        chosen = choose(active, load=Load(self._pings, self._open, reviews))
-        for person, _ in chosen:
+        return Load(self._pings, self._open)
+
+    def add(self, chosen: list[Candidate], at: datetime, until: datetime) -> None:
+        for person in (each.person.lower() for each in chosen):
             self._pings[person] += 1
             self._open[person] += 1
             heappush(self._expiries, (at + LOAD_WINDOW, False, person))
             heappush(self._expiries, (min(until, at + LOAD_WINDOW), True, person))
-        return chosen
 
 
 def _first_hit(ranking: list[str], reviewers: list[str]) -> int:
     return next((place for place, person in enumerate(ranking, 1) if person in reviewers), 0)
 
 
-def _sample(
-    change: Change, proposal: Proposal, experience: Experience, posted: list[Candidate], reviewers: list[str]
-) -> Sample:
-    suggested = [Suggested(*each, explain(experience, proposal, each.person).render()) for each in posted]
-    return Sample(change.number, change.title, suggested, reviewers, is_weak(posted))
+def _sample(change: Change, choice: Choice, reviewers: list[str]) -> Sample:
+    suggested = [Suggested(*each, choice.reason(each.person).render()) for each in choice.reviewers]
+    return Sample(change.number, change.title, suggested, reviewers, choice.is_weak)

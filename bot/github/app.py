@@ -53,8 +53,11 @@ class Installation(Client):
     async def lacks(self, needed: dict[str, str]) -> list[str]:
         return lacking(needed, (await self.token()).permissions)
 
+    async def app_name(self) -> str:
+        return await self._app.slug()
+
     def drop_token(self) -> None:
-        """A token keeps the permissions and repositories that it was made with."""
+        """Makes the next request fetch a new token, since a token keeps the permissions that it was made with."""
         self._token = None
 
     async def token(self) -> _Token:

@@ -1,7 +1,6 @@
 """gidgethub's client, with what it leaves out: fresh tokens, rate limits, and GraphQL at the right address."""
 
 import re
-import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -9,7 +8,6 @@ from http import HTTPStatus
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
-from cachetools import LRUCache
 from gidgethub import BadRequest
 from gidgethub.abc import GitHubAPI
 
@@ -23,12 +21,16 @@ Authorize = Callable[[str | None], Awaitable[str]]  # gives an Authorization hea
 
 _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
 _SLOW_DOWN = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
-_ETAG_BYTES = 100_000
 _EVERYTHING = "secondary"
 
 
 class QueryRefused(Exception):
     """GitHub understood a GraphQL request and would not do it."""
+
+
+def is_final(error: BadRequest) -> bool:
+    """Whether GitHub has said no, as opposed to not having recognised the token."""
+    return error.status_code != HTTPStatus.UNAUTHORIZED
 
 
 class RateLimit(NamedTuple):
@@ -43,7 +45,7 @@ class _Error(msgspec.Struct):
     path: list[str | int] | None = None
 
     def leaves_a_usable_answer(self) -> bool:
-        """Something that is missing, or that Usher can do without, just comes back as null."""
+        """True for something that is missing, or that Usher can do without. It comes back as null."""
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(
             path & {"organisation", "requestedReviewer", "workflowRun", "protection"}
@@ -56,28 +58,16 @@ class _Answer(msgspec.Struct, Generic[T]):
     errors: list[_Error] = []
 
 
-class _Etags(LRUCache[str, Any]):
-    """Compressed, because a page of collaborators is mostly the same twenty addresses a hundred times."""
-
-    def __setitem__(self, url: str, entry: Any) -> None:
-        if len(packed := zlib.compress(msgspec.json.encode(entry), 1)) <= self.maxsize:
-            super().__setitem__(url, packed)
-
-    def __getitem__(self, url: str) -> Any:
-        return msgspec.json.decode(zlib.decompress(super().__getitem__(url)))
-
-
 @cache
 def _decoder(kind: Any) -> "msgspec.json.Decoder[_Answer[Any]]":
     return msgspec.json.Decoder(_Answer[kind], strict=False)  # 64-bit ids come as strings
 
 
 class Client(GitHubAPI):
-    """One for each installation, because gidgethub's ETag cache knows nothing of tokens. It repeats no request but
-    one with a rejected token: whether and when to try again is decided by the worker."""
+    """It repeats no request but one with a rejected token: the worker decides whether and when to try again."""
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
-        super().__init__(_HEADERS["user-agent"], cache=_Etags(_ETAG_BYTES, len), base_url=base_url)
+        super().__init__(_HEADERS["user-agent"], base_url=base_url)
         self.rate_limits: dict[str, RateLimit] = {}
         self._graphql_url = f"{base_url.removesuffix('/v3')}/graphql"
         self._transport = transport
@@ -117,8 +107,10 @@ class Client(GitHubAPI):
         return items
 
     async def send(self, method: str, path: str, body: object = None) -> Any:
-        data = b"" if body is None else body
-        return (await self._make_request(method, path, None, data, "application/vnd.github+json"))[0]
+        if method == "DELETE":
+            return await self.delete(path)
+        request = {"POST": self.post, "PATCH": self.patch, "PUT": self.put}[method]
+        return await request(path, data=b"" if body is None else body)
 
     async def sleep(self, seconds: float) -> None:
         await self._clock.sleep_until(self._clock.now() + timedelta(seconds=seconds))

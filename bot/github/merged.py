@@ -23,7 +23,7 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
 
     author = next(iter(logins([pull.author])), None)
     reviewers = logins(who for who, review in pull.submitted_reviews if (review.submitted_at or merged_at) <= merged_at)
-    comments = [(who, said) for who, said in pull.spoken_comments if said.created_at <= merged_at]
+    comments = [(who, said) for who, said in pull.human_comments if said.created_at <= merged_at]
     commenters = [login for login in logins(who for who, _ in comments) if login != author and login not in reviewers]
     asked = asked_in_thread(pull.body, (said.body for _, said in comments))
     files = files or [FileChange(file.path) for file in pull.files or ()]

@@ -24,7 +24,7 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_person(self) -> bool:
-        """False for a machine, a team and a deleted account."""
+        """Whether it is a person, and not a machine, a team or a deleted account."""
         return self.type == "User" and self.id > 0 and not is_machine(self.login)
 
     @property
@@ -172,6 +172,7 @@ class ThreadNode(Node, kw_only=True):
     files: Page[ChangedFile] | None = None
     commits: Page[PullCommit] = msgspec.field(default_factory=Page)
     reviews: Page[Review] | None = None
+    latest_opinionated_reviews: Page[Review] | None = None  # of each person with write access
     review_requests: Page[TimelineEvent] | None = None
     timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
 
@@ -181,7 +182,7 @@ class ThreadNode(Node, kw_only=True):
 
     @property
     def submitted_reviews(self) -> list[tuple[Account, Review]]:
-        """By people other than the author."""
+        """The reviews by people other than the author."""
         return [
             (review.author, review)
             for review in self.reviews or ()
@@ -189,28 +190,13 @@ class ThreadNode(Node, kw_only=True):
         ]
 
     @property
-    def spoken_comments(self) -> list[tuple[Account, Comment]]:
-        """By people, not by bots or deleted accounts."""
+    def human_comments(self) -> list[tuple[Account, Comment]]:
+        """The comments by people, and not by machines or deleted accounts."""
         return [(comment.author, comment) for comment in self.comments if comment.author and comment.author.is_person]
 
-    @property
-    def requested(self) -> list[Account]:
-        return [each.requested_reviewer for each in self.review_requests or () if each.requested_reviewer]
-
-    @property
-    def ever_requested(self) -> set[str]:
-        """Logins and teams in lower case, counting those who reviewed unasked."""
-        past = [each.requested_reviewer for each in self.timeline_items if each.requested_reviewer]
-        return {who.login.lower() for who in (*self.requested, *past, *(who for who, _ in self.submitted_reviews))}
-
-    @property
-    def withdrawn(self) -> set[int]:
-        """The accounts whose request was removed by hand, and not made again."""
-        removed = {who.id for _, who in self.happened("ReviewRequestRemovedEvent") if who}
-        return removed - {who.id for who in self.requested}
-
-    def happened(self, kind: str) -> list[tuple[datetime, Account | None]]:
-        return [(e.created_at, e.requested_reviewer) for e in self.timeline_items if e.type == kind and e.created_at]
+    def events(self, *kinds: str) -> list[tuple[datetime, Account | None]]:
+        """When each event of these kinds happened, and the reviewer that it is about."""
+        return [(e.created_at, e.requested_reviewer) for e in self.timeline_items if e.type in kinds and e.created_at]
 
 
 class Blob(Node):
@@ -257,7 +243,6 @@ class MergeState(Node):
     is_merge_queue_enabled: bool
     is_in_merge_queue: bool
     base_ref: BaseBranch | None
-    latest_opinionated_reviews: Page[Review] | None
     head_ref_name: str
     head_repository: Numbered | None
     last_edited_at: datetime | None  # of the description

@@ -37,6 +37,7 @@ THREAD = f"""query Thread({_THREAD}, $before: String) {{
         {_DISCUSSION} {_OUTCOME} isDraft baseRefName headRefOid
         commits {{ totalCount }}
         reviews(last: 100) {{ nodes {{ {_REVIEW} }} }}
+        latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
         reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
         timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT,
                                              READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
@@ -114,7 +115,6 @@ MERGE_STATE = f"""query MergeState({_THREAD}) {{
         ... on AutomaticBaseChangeSucceededEvent {{ createdAt }}
       }}
     }}
-    latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
   }} }}
 }}"""
 

@@ -103,7 +103,7 @@ class Remote:
         return f"/repos/{self.full_name}"
 
     async def snapshot(self, number: int) -> ThreadSnapshot:
-        """With the last hundred comments."""
+        """A thread as it is now, with its last hundred comments."""
         answer = await self._by_name(Snapshot, queries.THREAD, number=number)
         repository: RepositoryNode = answer.repository
         if not (thread := repository.thread):
@@ -111,8 +111,13 @@ class Remote:
         self.full_name = repository.name_with_owner
         return ThreadSnapshot(repository, thread, answer.organisation)
 
+    async def settings(self) -> tuple[RepositoryNode, RepositoryNode | None]:
+        """The repository and its organisation's `.github`, as in a snapshot."""
+        answer = await self._by_name(Snapshot, queries.THREAD, number=0)
+        return answer.repository, answer.organisation
+
     async def add_earlier_comments(self, thread: ThreadNode, wanted: Callable[[Comment], bool]) -> None:
-        """Keeps only the wanted ones, since anyone can fill a thread with long comments."""
+        """Adds the wanted ones of the comments before the last hundred, since anyone can post many."""
         comments = thread.comments
         for _ in range(MOST_PAGES):
             if not comments.page_info.more:
@@ -128,7 +133,7 @@ class Remote:
         return answer.pull_requests
 
     async def texts(self, revision: str, paths: list[str]) -> dict[str, str | None]:
-        """None for a file that is missing, binary or too large."""
+        """Each file's text, or None if it is missing, binary or too large."""
         wanted = queries.numbered([f"{revision}:{path}" for path in paths])
         found = await self._part(dict[str, Blob | None], queries.files(len(paths)), "", **wanted) or {}
         texts = {}
@@ -144,7 +149,7 @@ class Remote:
         return await self.client.pages(FileChange, f"{self.path}/pulls/{number}/files", MOST_FILES)
 
     async def commits(self, number: int) -> list[Commit]:
-        """The last hundred."""
+        """The last hundred commits."""
         page = await self._part(Page[PullCommit], queries.COMMITS, "pullRequest commits", number=number)
         return [each.commit for each in page or ()]
 
@@ -172,7 +177,7 @@ class Remote:
         return msgspec.convert(await self.client.getitem(f"{self.path}/pulls/{number}"), RestPull)
 
     async def workflow_runs(self, sha: str) -> list[WorkflowRun]:
-        """Newest first."""
+        """The runs on a commit, newest first."""
         url = f"{self.path}/actions/runs?head_sha={{sha}}"
         return await self.client.pages(WorkflowRun, url, 500, "workflow_runs", sha=sha)
 
@@ -192,7 +197,7 @@ class Remote:
             return []
 
     async def pulls_by(self, login: str) -> list[PastPull] | None:
-        """None if it cannot be told from one page. This list does not lag, as search does."""
+        """A person's pull requests, or None if one page does not hold them. Unlike search, this list does not lag."""
         url = f"{self.path}/issues?state=all&per_page=100{{&creator}}"
         items = await self._optional(url, creator=login)
         if items is None or len(items) == 100:
@@ -200,7 +205,7 @@ class Remote:
         return [PastPull(i["number"], bool(i["pull_request"].get("merged_at"))) for i in items if "pull_request" in i]
 
     async def comment_body(self, comment_id: int) -> str | None:
-        """None once it is deleted."""
+        """A comment's text, or None once it is deleted."""
         comment = await self._optional(f"{self.path}/issues/comments/{comment_id}")
         return comment and str(comment["body"])
 
@@ -243,7 +248,7 @@ class Remote:
         return msgspec.convert(part, kind, strict=False) if part else None
 
     async def _by_name(self, kind: Any, document: str, **variables: str | int | None) -> Any:
-        """GitHub follows a rename only until another repository takes the old name, so the id is checked."""
+        """Runs a query and checks the repository's id: GitHub follows a rename only until the old name is taken."""
         answer = await self._query(kind, document, **variables)
         if answer.repository and self._id in (None, answer.repository.id):
             return answer

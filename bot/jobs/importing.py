@@ -32,7 +32,7 @@ def start_import(connection: Connection, services: Services, repository: StoredR
 
 
 async def read_page(remote: Remote, progress: Progress, limit: int, now: datetime) -> tuple[list[Change], Progress]:
-    """The pass is over when the new progress has no `started_at`."""
+    """Reads the next page of merges. The pass is over when the new progress has no `started_at`."""
     started_at = progress.started_at or now
     size = min(progress.page_size, limit - progress.read)
     if size <= 0:
@@ -48,7 +48,7 @@ async def read_page(remote: Remote, progress: Progress, limit: int, now: datetim
 
 
 def with_smaller_pages(progress: Progress) -> Progress:
-    """GitHub answers 502 to a query that takes it ten seconds."""
+    """Halves the page size, since GitHub answers 502 to a query that takes it ten seconds."""
     return replace(progress, page_size=max(SMALLEST_PAGE, progress.page_size // 2))
 
 

@@ -23,7 +23,7 @@ ACTIONS = {
 
 
 async def follow_installation(services: Services, job: Job) -> None:
-    """Deliveries come late and out of order, so GitHub is asked how things stand. Only a deletion is final."""
+    """Updates an installation by asking GitHub, since deliveries come late and out of order. A deletion is final."""
     payload, database = decode_payload(job.payload), services.database
     services.github.installation(job.installation_id).drop_token()
     if job.event == "installation" and payload.action == "deleted":
@@ -42,7 +42,7 @@ async def follow_installation(services: Services, job: Job) -> None:
 
 
 async def repository_for(services: Services, job: Job, part: RepositoryPart) -> StoredRepository | None:
-    """Starts learning a repository on first sight. None if it is not this installation's any more."""
+    """The stored repository, added on first sight, or None if it is not this installation's any more."""
     known = await services.database.read(repositories.by_id, part.id)
     if known and known.installation_id == job.installation_id:
         return known
@@ -91,7 +91,7 @@ async def _follow_change(services: Services, job: Job, part: RepositoryPart, act
 
 
 async def _as_it_is_now(services: Services, installation_id: int, repository_id: int) -> RepositoryPart | None:
-    """None unless the installation has it. It is looked up by id, since its old name may be another's by now."""
+    """The repository by its id, since its name may be another's by now, or None unless the installation has it."""
     try:
         answer = await services.github.installation(installation_id).getitem(f"/repositories/{repository_id}")
     except Uninstalled:

@@ -9,14 +9,14 @@ from sqlalchemy import Connection
 from bot.config.loading import Source, load_config
 from bot.dispatch import commands
 from bot.dispatch.calls import calls_in, find_command, preferences_set_by
-from bot.dispatch.feature import TIMER, Event, Feature, Refusal
+from bot.dispatch.feature import TIMER, Event, Feature, Refusal, schema_of
 from bot.dispatch.invocations import may_hold_commands
 from bot.github.payloads import Payload, decode_payload
 from bot.jobs import installations
 from bot.jobs.services import Services, thread_key
+from bot.records.preferences import Preference
 from bot.store import installations as stored_installations
 from bot.store import preferences, repositories, threads
-from bot.store.preferences import Preference
 
 Outcome = Literal["stored", "duplicate", "ignored"]
 
@@ -32,7 +32,7 @@ async def accept(services: Services, event: str, guid: str, body: bytes) -> Outc
     app_name, said = "", []
     if (text := payload.said and payload.said.body) and "@" in text:
         app_name = (await services.database.read(stored_installations.load, payload.installation.id)).app_name
-    if text and may_hold_commands(text, app_name) and payload.action in ("created", "submitted"):
+    if text and may_hold_commands(text, app_name) and (event, payload.action) in commands.EVENTS:
         said = await _preferences_in(services, payload, app_name)
     elif payload.thread:
         payload.thread.title = payload.thread.body = None
@@ -43,7 +43,7 @@ async def accept(services: Services, event: str, guid: str, body: bytes) -> Outc
     def store(connection: Connection) -> bool:
         if is_new := services.runner.enqueue(connection, job):
             for account_id, of_one_command in said:
-                preferences.save_all(connection, account_id, of_one_command)
+                preferences.save(connection, account_id, of_one_command)
         return is_new
 
     return "stored" if await services.database.write(store) else "duplicate"
@@ -54,7 +54,9 @@ async def _preferences_in(services: Services, payload: Payload, app_name: str) -
     assert payload.repository and payload.thread
     known = await services.database.read(repositories.by_id, payload.repository.id)
     thread = await services.database.read(threads.load, payload.repository.id, payload.thread.number)
-    config = load_config([Source(*each) for each in known.good_config.items()] if known else [], {}, services.features)
+    config = load_config(
+        [Source(*each) for each in known.good_config.items()] if known else [], {}, schema_of(services.features)
+    )
     account_id = payload.repository.owner.id if payload.repository.owner else known.account_id if known else 0
     found = []
     for invocation, call in await calls_in(payload, app_name, thread.asks):
@@ -67,15 +69,15 @@ async def _preferences_in(services: Services, payload: Payload, app_name: str) -
 
 @lru_cache(maxsize=256)
 def _is_known(features: tuple[Feature, ...], event: str) -> bool:
-    is_handled = any(event in feature.events for feature in (commands.feature, *features))
+    is_handled = any(event in feature.events for feature in features) or event in dict(commands.EVENTS)
     return event in installations.ACTIONS or (is_handled and event != TIMER)
 
 
 @lru_cache(maxsize=256)
 def _is_wanted(features: tuple[Feature, ...], event: str, action: str | None, state: str | None) -> bool:
-    """Handlers register for an action, or for a status's state."""
+    """Whether anything is registered for this action, or for a status in this state."""
     routed = Event(event, "", Payload(action=action, state=state))
-    is_handled = any(feature.fetch(routed) for feature in (commands.feature, *features))
+    is_handled = any(feature.fetch(routed) for feature in features) or (event, action) in commands.EVENTS
     return is_handled or action in installations.ACTIONS.get(event, ())
 
 

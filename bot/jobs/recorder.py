@@ -16,7 +16,7 @@ from bot.github.payloads import decode_payload
 from bot.history.accounts import under_latest_logins
 from bot.history.jsonl import write_history
 from bot.jobs.services import Services
-from bot.store import changes
+from bot.store import changes, repositories
 from bot.store.inbox import Job
 
 log = structlog.get_logger()
@@ -27,7 +27,7 @@ def history_file(folder: Path, repository_id: int) -> Path:
 
 
 async def record(services: Services, jobs: list[Job], thread: Thread | None) -> None:
-    """A recording that fails must not cost the delivery its work."""
+    """Saves these deliveries, if recording is on. A failure is only logged, so that it costs them nothing."""
     if not (folder := services.record_to):
         return
     try:
@@ -69,7 +69,8 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
 
 
 async def _keep_history(services: Services, thread: Thread, folder: Path) -> None:
-    repository = thread.repository
+    repository = await services.database.read(repositories.by_id, thread.known.id)
+    assert repository
 
     async def write() -> None:
         learned = await services.database.read_much(changes.load, repository.id)

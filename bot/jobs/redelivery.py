@@ -1,4 +1,4 @@
-"""GitHub never repeats a failed delivery unless it is asked to. This asks: slowly, ever less often, not for ever."""
+"""Asking GitHub to repeat failed deliveries, which it never does by itself: slowly, and a limited number of times."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ import msgspec
 import structlog
 from gidgethub import BadRequest
 
-from bot.dispatch.outlet import is_final
+from bot.github.client import is_final
 from bot.github.transport import Unavailable
 from bot.jobs.services import Services
 from bot.store import inbox
@@ -29,8 +29,8 @@ class _Attempt(msgspec.Struct):
     delivered_at: datetime
 
 
-async def have_failures_sent_again(services: Services) -> None:
-    """A request that fails holds up no other. The round fails at its end, and so is soon run again for the rest."""
+async def request_redeliveries(services: Services) -> None:
+    """Asks for each. A request that fails holds up no other, but fails the round, which is then soon run again."""
     wanted = (await _worth_asking_for(services))[:MOST_IN_A_ROUND]
     failed = failed_in_a_row = 0
     for mark, failure in wanted:

@@ -66,7 +66,7 @@ async def open_services(
     record_to: Path | None = None,
     is_scratch: bool = False,
 ) -> AsyncIterator[Services]:
-    """Migrates the database. No work runs until `worker.start`."""
+    """Opens and migrates the database. No work runs until `start_working`."""
     clock = clock or Clock()
     database = open_database(environment.database_url, is_scratch=is_scratch)
     runner = _runner(database, clock)
@@ -80,7 +80,6 @@ async def open_services(
     finally:
         await runner.stop()
         await database.close()
-        histories.close()
 
 
 def _runner(database: Database, clock: Clock) -> Runner:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from bot.github.payloads import Payload, decode_payload
 from bot.github.transport import Unavailable
 from bot.jobs.importing import IMPORT, start_import
-from bot.jobs.redelivery import have_failures_sent_again
+from bot.jobs.redelivery import request_redeliveries
 from bot.jobs.services import Services
 from bot.store import inbox, pacing, quotas, repositories, threads
 from bot.store.database import DatabaseDown
@@ -25,7 +25,7 @@ async def start_upkeep(services: Services) -> None:
 
 
 async def keep_up(services: Services, jobs: list[Job]) -> None:
-    """One round stands for all that are due, as after several starts."""
+    """Runs one round, which stands for all that are due, as after several starts."""
     # By a slow clock alone, the next round would be this one, and so the last.
     now = max(services.clock.now(), *(job.run_at for job in jobs))
     # On a grid, so that every process plans the same next round and it is stored once.
@@ -39,7 +39,7 @@ async def keep_up(services: Services, jobs: list[Job]) -> None:
     await services.database.write(_prune, now)
     await services.database.write(_catch_up, services, now, is_start)
     if not services.dry_run:
-        await have_failures_sent_again(services)
+        await request_redeliveries(services)
 
 
 async def _plan(services: Services, at: datetime, occasion: str) -> None:
@@ -60,7 +60,7 @@ def _prune(connection: Connection, now: datetime) -> None:
 
 
 def _catch_up(connection: Connection, services: Services, now: datetime, is_start: bool) -> None:
-    """What is suspended, out of reach or failing is tried once an hour, in case it has come back unannounced."""
+    """Starts the imports that are due. What is suspended, out of reach or failing is tried once an hour."""
     busy = inbox.keys_waiting(connection, f"{IMPORT}:")
     hour, patience = f"{now:%Y%m%d%H}", CATCH_UP_AT_START_AFTER if is_start else CATCH_UP_AFTER
     for repository in repositories.every(connection):

@@ -10,18 +10,18 @@ from gidgethub import BadRequest
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from bot.dispatch.outlet import NoTurn, is_final
-from bot.dispatch.pipeline import run_thread
 from bot.errors import Later
 from bot.github.app import Uninstalled
-from bot.github.client import QueryRefused
+from bot.github.client import QueryRefused, is_final
 from bot.github.payloads import ThreadPart, decode_payload
 from bot.github.remote import Gone
 from bot.github.transport import Unavailable
+from bot.jobs.database_storage import NoTurn
 from bot.jobs.importing import IMPORT, continue_import
 from bot.jobs.installations import follow_installation
 from bot.jobs.recorder import record
 from bot.jobs.services import Services, thread_key
+from bot.jobs.threads import run_thread
 from bot.jobs.upkeep import UPKEEP, keep_up
 from bot.logs import without_credentials
 from bot.metrics import JOB_DELAY, JOBS
@@ -43,11 +43,13 @@ async def start_working(services: Services) -> None:
 
 
 async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
-    """Never fails: if even the outcome cannot be stored, the work is done again, which is safe."""
+    """Runs what is due, and never fails: if even the outcome cannot be stored, the work is safely done again."""
     while True:
         try:
             # Another process's clock may be a little ahead of ours.
-            jobs = await services.database.read(_due, key, max(scheduled_for, services.clock.now()))
+            now = max(scheduled_for, services.clock.now())
+            # A thread's failed jobs run along with what is due, so that nothing is decided without their news.
+            jobs = await services.database.read(inbox.due, key, now, with_failed=key.startswith("thread:"))
             if jobs:
                 failures = await _run(services, jobs)
                 if any(isinstance(error, (Gone, BadRequest)) for error in failures.values()):
@@ -60,14 +62,6 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
         else:
             if len(jobs) < inbox.MOST_JOBS_IN_A_RUN:
                 return
-
-
-def _due(connection: Connection, key: str, now: datetime) -> list[Job]:
-    """A thread's failed jobs run along with what is due, so that nothing is decided without their news."""
-    jobs = inbox.due(connection, key, now)
-    if jobs and key.startswith("thread:"):
-        jobs = sorted([*inbox.failed_for(connection, key, now), *jobs], key=lambda job: job.received_at)
-    return jobs
 
 
 async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
@@ -137,7 +131,7 @@ def _settle(connection: Connection, services: Services, jobs: list[Job], failure
 
 
 def _is_outage(error: Exception) -> bool:
-    """Rejected credentials count, since they come from GitHub's own faults or from a key that is being replaced."""
+    """Whether waiting will cure it. Rejected credentials count, as when a key is being replaced."""
     return isinstance(error, _OUTAGES) or (isinstance(error, BadRequest) and not is_final(error))
 
 

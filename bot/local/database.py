@@ -13,9 +13,10 @@ from bot.errors import BadInput
 from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
 from bot.store import changes as stored_changes
-from bot.store import preferences, repositories
+from bot.store import repositories
+from bot.store.choosing import StoredFacts, stored_facts
 from bot.store.database import Database, open_database
-from bot.store.preferences import AWAY_UNTIL, OPTED_OUT
+from bot.store.repositories import StoredRepository
 
 
 @contextmanager
@@ -40,27 +41,12 @@ def checked_name(repo: str) -> str:
 def load_history(repo: str) -> list[Change]:
     """The stored history of OWNER/NAME, oldest merge first."""
     with migrated_database(create=False) as database, database.engine.connect() as connection:
-        repository = repositories.by_name(connection, checked_name(repo))
-        if not repository:
-            raise BadInput(f"{repo}: not in the database. `usher import` adds it")
-        return under_latest_logins(stored_changes.load(connection, repository.id))
+        return under_latest_logins(stored_changes.load(connection, _repository(connection, repo).id))
 
 
-def unwilling_people(repo: str) -> set[str]:
-    """Those who have opted out or are away: their logins, and what the history calls them, in lower case."""
+def load_facts(repo: str) -> StoredFacts:
     with migrated_database(create=False) as database, database.engine.connect() as connection:
-        # A history that was imported ahead of its installation has no account yet, but its owner may be known.
-        owner, now = f"{repo.partition('/')[0].lower()}/", datetime.now(UTC)
-        accounts = {
-            each.account_id for each in repositories.every(connection) if each.full_name.lower().startswith(owner)
-        }
-        said = [
-            each for account in accounts for each in preferences.named(connection, account, [OPTED_OUT, AWAY_UNTIL])
-        ]
-    logins = {each.person_id: each.login for each in said if each.rules_out_pings(now)}
-    history = load_history(repo) if logins else []
-    names = {name for change in history for name, account in change.ids.items() if account in logins}
-    return {name.lower() for name in (*logins.values(), *names)}
+        return stored_facts(connection, _repository(connection, repo), datetime.now(UTC))
 
 
 def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = False) -> int:
@@ -73,3 +59,9 @@ def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = Fa
 
     with migrated_database() as database:
         return database.transact(save)
+
+
+def _repository(connection: Connection, repo: str) -> StoredRepository:
+    if not (repository := repositories.by_name(connection, checked_name(repo))):
+        raise BadInput(f"{repo}: not in the database. `usher import` adds it")
+    return repository

@@ -11,57 +11,58 @@ from bot.history.git.clone import Clone
 from bot.history.identity import Contact, Identities
 from bot.history.mail.senders import parse_sender
 from bot.local.checkout import read_files
-from bot.local.config import LoadFeatures, read_policy
-from bot.local.recommend import Recommendation, recommend
+from bot.local.choosing import choose, policy_for
+from bot.local.config import LoadSchema
 from bot.local.sources import Learned
 from bot.owners.gcc import read_roster
 from bot.owners.maintainers import maintainer_shares
 from bot.ranking import keys
 from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
+from bot.records.preferences import WhyNot
+from bot.reviewers.pick import Choice
 
 _MAINTAINERS, _OPT_OUTS, _MAILMAP = "MAINTAINERS", ".get_maintainer.ignore", ".mailmap"
 
 
 class Recipients:
-    def __init__(
-        self, learned: Learned, clone: Clone | None, checkout: Path | None, load_features: LoadFeatures
-    ) -> None:
-        """Wherever the history is from, git send-email runs in the project's clone, so that is the default."""
+    def __init__(self, learned: Learned, clone: Clone | None, checkout: Path | None, load_schema: LoadSchema) -> None:
+        """The checkout is by default the clone here, since git send-email runs there wherever the history is from."""
         if clone is None and checkout is None:
             with suppress(BadInput):
                 clone = Clone(Path())
         self._learned = learned
-        self._checkout = checkout or (clone.work_tree if clone else Path())
-        self._files = read_files(self._checkout, [_MAINTAINERS, _OPT_OUTS, _MAILMAP]) if self._checkout else {}
+        self.checkout = checkout or (clone.work_tree if clone else Path())
+        self._files = read_files(self.checkout, [_MAINTAINERS, _OPT_OUTS, _MAILMAP]) if self.checkout else {}
         mailmap = clone.mailmap if clone and not checkout else self._files.get(_MAILMAP, "")
         self._mailmap = [(line.lower(), line) for line in mailmap.splitlines()]
-        self._policy = read_policy(self._checkout, load_features)
-        self._roster = read_roster(self._checkout)
+        self._policy = policy_for(learned, self.checkout, load_schema)
+        self._roster = read_roster(self.checkout)
         self._listed: dict[str, Contact] = {}
 
-    def choose(
-        self, proposal: Proposal, author: Contact, patch_text: str, *, needs_address: bool
-    ) -> list[Recommendation]:
+    def choose(self, proposal: Proposal, author: Contact, patch_text: str, *, needs_address: bool) -> Choice:
         lines = (line.partition("#")[0].strip() for line in self._files.get(_OPT_OUTS, "").splitlines())
-        unwanted = [author, *map(parse_sender, filter(None, lines))]
-        taken = {mark for contact in unwanted for mark in _marks(contact) | _marks(self._current(contact))}
+        unwanted = map(parse_sender, filter(None, lines))
+        opted_out = {mark for contact in unwanted for mark in _marks(contact) | _marks(self._current(contact))}
+        seen = _marks(author) | _marks(self._current(author))
 
-        def may_ask(person: str) -> bool:
+        def why_not(person: str) -> WhyNot | None:
             contact = self._contact(person)
-            marks = _marks(contact) | _marks(self._as_written(person))
-            if marks & taken or self._roster.is_inactive(contact) or (needs_address and not contact.address):
-                return False
-            taken.update(marks)  # the history may know one person under two names that the .mailmap joins
-            return True
+            if (marks := _marks(contact) | _marks(self._as_written(person))) & seen:
+                return WhyNot.SAME_PERSON  # the history may know one person under two names that the .mailmap joins
+            if marks & opted_out:
+                return WhyNot.OPTED_OUT
+            if self._roster.is_inactive(contact):
+                return WhyNot.INACTIVE
+            seen.update(marks)
+            return WhyNot.NO_ADDRESS if needs_address and not contact.address else None
 
         owners = self._maintainers(proposal.files, patch_text)
         learned = self._learned
         if owners and not _knows_area(learned.experience, proposal.files, owners):
-            learned = Learned(
-                unwilling=learned.unwilling
-            )  # one subsystem's list says nothing about who should get a patch for another
-        return recommend(learned, replace(proposal, owners=owners), self._checkout, self._policy, may_ask)
+            # One subsystem's list says nothing about who should get a patch for another.
+            learned = Learned(names=learned.names, stored=learned.stored)
+        return choose(learned, replace(proposal, owners=owners), self.checkout, self._policy, why_not)
 
     def mailbox(self, person: str) -> str:
         """`Name <address>`, or empty for someone who cannot be reached."""
@@ -83,7 +84,7 @@ class Recipients:
         return parse_sender(mailbox) if mailbox else Contact(person)
 
     def _contact(self, person: str) -> Contact:
-        """A maintainer gets mail where they asked for it."""
+        """Where to reach someone. A maintainer gets mail at the address that they listed."""
         return self._current(self._listed.get(person.lower()) or self._as_written(person))
 
     def _current(self, contact: Contact) -> Contact:

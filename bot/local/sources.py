@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -15,6 +16,9 @@ from bot.local.cache import recall, remember
 from bot.local.clone_history import USUAL_LIMIT, read_clone, read_clone_cached
 from bot.ranking.experience import Experience, merge_order
 
+if TYPE_CHECKING:  # importing SQLAlchemy takes longer than the rest of a command
+    from bot.store.choosing import StoredFacts
+
 
 @dataclass
 class Learned:
@@ -24,7 +28,11 @@ class Learned:
     source_stamp: object = None
     count: int = 0
     digest: bytes = b""
-    unwilling: set[str] = field(default_factory=set)  # in lower case; only the database knows of any
+    names: dict[int, str] = field(default_factory=dict)  # by account id
+    stored: "StoredFacts | None" = None  # if it is from the database
+
+    def known_as(self, login: str) -> str:
+        return self.experience.spelling(self.person(Contact(login)) or login)
 
     def person(self, contact: Contact) -> str | None:
         """What this history calls someone who is known by a name, an address or both."""
@@ -38,7 +46,7 @@ class Learned:
 
 
 def read_changes(history: Path | None, git: Path | None, repo: str | None) -> list[Change]:
-    """With no source named, the history is that of the clone here."""
+    """The changes of the source that is named, or else of the clone here."""
     if clone := source_clone(history, git, repo):
         return read_clone(clone, clone.default_branch(), USUAL_LIMIT)
     if history is not None:
@@ -49,7 +57,7 @@ def read_changes(history: Path | None, git: Path | None, repo: str | None) -> li
 
 
 def load_experience(history: Path | None, git: Path | None, repo: str | None, *, for_branch: bool = False) -> Learned:
-    """A clone teaches its default branch; with `for_branch`, less any commits made on it here and not yet pushed."""
+    """Learns from a source. In a clone that is the default branch, less unpushed commits if `for_branch`."""
     stamp: object = None
     if clone := source_clone(history, git, repo):
         tip = clone.default_branch(besides_current=for_branch)
@@ -66,14 +74,14 @@ def load_experience(history: Path | None, git: Path | None, repo: str | None, *,
         learned.people, learned.source_stamp = people, stamp
         remember(key, learned)
     if repo:
-        from bot.local.database import unwilling_people
+        from bot.local.database import load_facts
 
-        learned.unwilling = unwilling_people(repo)
+        learned.stored = load_facts(repo)
     return learned
 
 
 def source_clone(history: Path | None, git: Path | None, repo: str | None) -> Clone | None:
-    """None where the history comes from a file or the database."""
+    """The clone that gives the history, or None if a file or the database does."""
     named = [source for source in (history, git, repo) if source is not None]
     if len(named) > 1:
         raise BadInput("give only one source of history: a history file, --git or --repo")
@@ -86,12 +94,13 @@ def source_clone(history: Path | None, git: Path | None, repo: str | None) -> Cl
 
 
 def _catch_up(learned: Learned, changes: list[Change]) -> Learned:
-    """Go on from where the cache stopped, provided that everything it learned is still so."""
+    """Learns on from where the cache stopped, provided that everything it learned is still so."""
     if _digest(changes[: learned.count]) != learned.digest:
         learned = Learned(Experience(changes), count=len(changes))
     for change in changes[learned.count :]:
         learned.experience.add(change)
     learned.addresses = {person.lower(): mailbox for each in changes for person, mailbox in each.addresses.items()}
+    learned.names = {account: name for each in changes for name, account in each.ids.items()}
     learned.count, learned.digest = len(changes), _digest(changes)
     return learned
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
+from bot.config.policy import Policy
 from bot.history.accounts import is_login
 from bot.owners.ownership import governing_rules
 from bot.owners.rules import Rule, TooMuchWork
 from bot.ranking.experience import Experience
-from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
-from bot.reviewers.choice import eligible
+from bot.reviewers.shortlist import Owners, shortlist
 
 _SAMPLE = 50
 _STEPS = 5_000_000  # a whole repository gets more than one change does
@@ -36,10 +36,10 @@ def stale_owners(
     files: Mapping[str, str],
     paths: list[str],
     experience: Experience,
-    codeowners: str | None = None,
-    inactive_days: float = 120,
+    policy: Policy,
 ) -> list[StaleOwner]:
-    """`paths` are all the tracked ones, and `files` holds their `owner_files(paths, codeowners, limit=None)`."""
+    """The inactive owners. `paths` are all the tracked ones, and `files` holds all their owner files."""
+    codeowners, inactive_days = policy.reviewers.codeowners, policy.reviewers.inactive_days
     if experience.newest is None:
         return []
     governed: dict[Rule, list[str]] = defaultdict(list)
@@ -54,7 +54,8 @@ def stale_owners(
         logins = [owner for owner in dict.fromkeys(rule.owners) if is_login(owner) and owner not in rule.emeritus]
         if idle := [login for login in logins if not experience.is_active(login, inactive_days)]:
             proposal = Proposal(at=experience.newest, files=owned[:: 1 + len(owned) // _SAMPLE])
-            active = eligible(experience, proposal, rank(experience, proposal), inactive_days)
+            owners = Owners(policy.paths(proposal.files))
+            active = shortlist(experience, proposal, policy._replace(suggests=True), owners).candidates
             others = [each.person for each in active if each.person.lower() not in {*logins, *retired}][:_REPLACEMENTS]
             stale += [StaleOwner(rule.file, rule.line, login, experience.last_active(login), others) for login in idle]
     return sorted(stale, key=lambda owner: (owner.file, owner.line))

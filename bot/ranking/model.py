@@ -1,4 +1,4 @@
-"""The one function that ranks reviewers: the trained network's answer, then what no public history can train."""
+"""The one function that ranks reviewers: by the trained network, and then by owner files."""
 
 from typing import NamedTuple
 
@@ -19,16 +19,21 @@ class Candidate(NamedTuple):
 
 
 def rank(experience: Experience, proposal: Proposal, weights: Weights | None = None) -> list[Candidate]:
-    """Best first, and never the author or a bot."""
-    people: dict[str, float] = {}
-    if evidence := gather(experience, proposal):
-        weights = weights or packaged_weights()
-        terms = calibration_terms(forward(weights, evidence.signals).odds[0], evidence.usual_reviewers)
-        names = map(experience.names.__getitem__, evidence.people.tolist())
-        people = dict(zip(names, chances(terms, weights["calibration"])[:, 0].tolist(), strict=True))
+    """The candidates, best first. The author and machines are never among them."""
+    people, path_reviews = score(experience, proposal, weights)
     if proposal.owners:
-        people = _with_owners(people, experience, proposal, evidence.path_reviews if evidence else 0)
+        people = _with_owners(people, experience, proposal, path_reviews)
     return list(map(Candidate._make, sorted(people.items(), key=lambda pair: -pair[1])))
+
+
+def score(experience: Experience, proposal: Proposal, weights: Weights | None) -> tuple[dict[str, float], float]:
+    """Each candidate's chance by the history alone, and roughly how many recent reviews these paths have had."""
+    if not (evidence := gather(experience, proposal)):
+        return {}, 0
+    weights = weights or packaged_weights()
+    terms = calibration_terms(forward(weights, evidence.signals)[0], evidence.usual_reviewers)
+    names = map(experience.names.__getitem__, evidence.people.tolist())
+    return dict(zip(names, chances(terms, weights["calibration"])[:, 0].tolist(), strict=True)), evidence.path_reviews
 
 
 def _with_owners(
@@ -42,9 +47,9 @@ def _with_owners(
         for owner, share in proposal.owners.items()
         if share > 0 and owner.lower() not in (author, "") and not is_machine(owner)
     }
-    ignorance = _ENOUGH_REVIEWS / (_ENOUGH_REVIEWS + path_reviews)
-    weight = _OWNER_OF_KNOWN_PATHS + (_OWNER_OF_NEW_PATHS - _OWNER_OF_KNOWN_PATHS) * ignorance
-    left = 1 - _OWNER_OF_NEW_PATHS * ignorance * max(shares.values(), default=0)
+    novelty = _ENOUGH_REVIEWS / (_ENOUGH_REVIEWS + path_reviews)
+    weight = _OWNER_OF_KNOWN_PATHS + (_OWNER_OF_NEW_PATHS - _OWNER_OF_KNOWN_PATHS) * novelty
+    left = 1 - _OWNER_OF_NEW_PATHS * novelty * max(shares.values(), default=0)
     people = {person: chance * left for person, chance in people.items()}
     crowd = max(sum(shares.values()), 1) ** 0.7
     return people | {owner: _either(people.get(owner, 0), weight * share / crowd) for owner, share in shares.items()}

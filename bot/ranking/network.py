@@ -6,7 +6,7 @@ score each candidate against the others, and against "someone else". Arrays may 
 
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -17,42 +17,27 @@ from bot.ranking.signals import Signals
 Weights = dict[str, Array]
 _Weight = Annotated[float, msgspec.Meta(ge=-1000, le=1000)]
 REVIEW_HEADS, HEADS = 8, 12
-SHARE_SCALE = 8
+_SHARE_SCALE = 8
 
 
-class Pass(NamedTuple):
-    """Every step of one run, which training works back through."""
-
-    gist: Array
-    attention: Array
-    roots: Array
-    inputs: Array
-    first: Array
-    standing: Array
-    field: Array
-    second: Array
-    odds: Array  # 1, candidate: of being the one, where one reviewer is drawn
-
-
-def forward(weights: Weights, signals: Signals) -> Pass:
+def forward(weights: Weights, signals: Signals, xp: Any = np) -> Array:
+    """Each candidate's odds of being the one, where one reviewer is drawn. Training passes JAX's NumPy as `xp`."""
     candidates, precedents, parts, setting = signals
-    gist = np.maximum(weights["gist"] @ precedents + weights["gist_setting"] @ setting, 0)
-    attention = _softmax(weights["attention"] @ gist + weights["attention_direct"] @ precedents, precedents)
+    summary = xp.maximum(weights["gist"] @ precedents + weights["gist_setting"] @ setting, 0)
+    attention = _softmax(weights["attention"] @ summary + weights["attention_direct"] @ precedents, precedents, xp)
     reviewed = attention[..., :REVIEW_HEADS, :] @ parts[..., 0, :, :]
     wrote = attention[..., REVIEW_HEADS:, :] @ parts[..., 1, :, :]
-    roots = np.sqrt(np.concatenate([reviewed, wrote], -2) + 1e-3)
-    inputs = np.concatenate([candidates, SHARE_SCALE * roots - 1], -2)
-    first = np.maximum(weights["first"] @ inputs + weights["first_setting"] @ setting, 0)
+    shares = xp.sqrt(xp.concatenate([reviewed, wrote], -2) + 1e-3)
+    inputs = xp.concatenate([candidates, _SHARE_SCALE * shares - 1], -2)
+    first = xp.maximum(weights["first"] @ inputs + weights["first_setting"] @ setting, 0)
     direct = weights["direct"] @ inputs
-    standing = _softmax(direct, candidates)
-    field = first @ standing.mT
-    second = np.maximum(weights["second"] @ first + weights["second_field"] @ field, 0)
-    odds = _softmax(direct + weights["output"] @ second, candidates)
-    return Pass(gist, attention, roots, inputs, first, standing, field, second, odds)
+    average_rival = first @ _softmax(direct, candidates, xp).mT
+    second = xp.maximum(weights["second"] @ first + weights["second_field"] @ average_rival, 0)
+    return _softmax(direct + weights["output"] @ second, candidates, xp)
 
 
 def calibration_terms(odds: Array, usual_reviewers: Array | float) -> Array:
-    """Where changes have several reviewers, everyone's chance of being one of them is higher than their odds."""
+    """The inputs of `chances`. Where changes have several reviewers, a chance is higher than the odds."""
     terms = np.ones((*odds.shape, 4))
     terms[..., 0] = np.log(odds + 1e-9)
     terms[..., 1] = -np.log(1.001 - odds)
@@ -81,8 +66,8 @@ def encode_weights(weights: Weights) -> bytes:
     return b"{\n" + b",\n".join(table[1:-1] for table in tables) + b"\n}\n"
 
 
-def _softmax(scores: Array, signals: Array) -> Array:
-    """Over the columns that are not padding, and one more choice, scored 0, which is none of them."""
-    raised = np.exp(np.minimum(np.maximum(scores, -30), 30)) * signals[..., :1, :]
+def _softmax(scores: Array, signals: Array, xp: Any) -> Array:
+    """A softmax over the columns that are not padding, and one more choice, scored 0, which is none of them."""
+    raised = xp.exp(xp.minimum(xp.maximum(scores, -30), 30)) * signals[..., :1, :]
     result: Array = raised / (raised.sum(-1, keepdims=True) + 1)
     return result

@@ -1,27 +1,18 @@
 """What is stored about one pull request or issue between runs. Changing a field's name or meaning takes a migration."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any
 
 import msgspec
 
-AskKind = Literal["suggested", "told", "requested"]  # told: by a subscription or a rule; requested: by somebody else
-
-
-class Ask(msgspec.Struct, kw_only=True):
-    person_id: int
-    login: str
-    kind: AskKind
-    reason: str = ""  # Markdown
-    probability: float = 0.0
-    asked_at: datetime
-    state: Literal["waiting", "reviewed", "over"] = "waiting"
+from bot.records.asks import Ask
 
 
 class Decision(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What handlers want remembered, and done next, once their write has landed."""
 
     notes: dict[str, float] = {}
+    states: dict[str, Any] = {}  # only the parts that changed
     asks: list[Ask] = []
     requests: list[str] = []
     reactions: list[tuple[int, str]] = []
@@ -49,11 +40,21 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     pushed_at: datetime | None = None  # by a person
     head_moved_at: datetime | None = None  # by anyone
     alarm: datetime | None = None
-    notes: dict[str, float] = {}  # the handlers' own: marks, counts and times
+    notes: dict[str, float] = {}  # from `once` and `notes`
+    states: dict[str, Any] = {}  # each feature's own, by key
     posts: dict[str, OwnComment] = {}
     attempts: dict[str, Attempt] = {}
     requests: list[str] = []  # for review, until they are made
     reactions: list[tuple[int, str]] = []  # likewise
+
+
+class StoredThread(msgspec.Struct, kw_only=True):
+    version: int = 0
+    title: str = ""
+    head: str = ""  # the commit whose checks it follows, if any
+    closed: bool = False
+    memory: Memory = msgspec.field(default_factory=Memory)
+    asks: list[Ask] = []
 
 
 def request_note(login: str) -> str:
@@ -61,4 +62,6 @@ def request_note(login: str) -> str:
     return f"requested:{login.lower()}"
 
 
-decode_memory = msgspec.json.Decoder(Memory).decode
+def copy_of(thread: StoredThread) -> StoredThread:
+    """A deep copy."""
+    return msgspec.convert(msgspec.to_builtins(thread), StoredThread)

@@ -38,16 +38,16 @@ class _Scope(NamedTuple):
 
 def explain(experience: Experience, proposal: Proposal, person: str) -> Reason:
     """The change's own paths come first, then its references, author and labels, then the whole repository."""
-    witness = _PersonHistory(experience, proposal, person)
+    past = _PersonHistory(experience, proposal, person)
     places = _places(tuple(proposal.files))
     return (
-        witness.count(places, REVIEWED)
+        past.count(places, REVIEWED)
         or _ownership(proposal, person)
-        or witness.count(places, AUTHORED)
-        or witness.reference()
-        or witness.count(_topics(proposal), REVIEWED)
-        or witness.count(places, INVOLVED)
-        or witness.anywhere()
+        or past.count(places, AUTHORED)
+        or past.reference()
+        or past.count(_topics(proposal), REVIEWED)
+        or past.count(places, INVOLVED)
+        or past.anywhere()
     )
 
 

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import replace
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
-from bot.records.memory import Decision, decode_memory, request_note
-from bot.store.sql import run, run_many
-from bot.store.threads import StoredThread
+from bot.records.memory import Decision, StoredThread, copy_of, request_note
+from bot.store.sql import insert_new
+from bot.store.tables import forgotten
+
+_ALL = select(forgotten)
 
 
 class Forgotten(NamedTuple):
@@ -29,21 +29,21 @@ class Forgotten(NamedTuple):
         """The thread without these people."""
         if not self.logins:
             return thread
-        memory = decode_memory(thread.memory)
+        memory = (thread := copy_of(thread)).memory
         stored = Decision(notes=memory.notes, asks=thread.asks)
         for decision in (stored, *(attempt.decision for attempt in memory.attempts.values())):
             logins = self.logins | {ask.login for ask in decision.asks if ask.person_id in self.ids}
             for note in decision.notes.keys() & map(request_note, logins):
                 del decision.notes[note]
             decision.asks = [ask for ask in decision.asks if not self.has(ask.login, ask.person_id)]
-        return replace(thread, memory=msgspec.json.encode(memory), asks=stored.asks)
+        thread.asks = stored.asks
+        return thread
 
 
 def load(connection: Connection) -> Forgotten:
-    rows = run(connection, "SELECT login, person_id FROM forgotten").all()
-    return Forgotten({login for login, _ in rows}, {person_id for _, person_id in rows})
+    rows = connection.execute(_ALL).all()
+    return Forgotten({login for login, _ in rows}, {person_id for _, person_id in rows} - {0})
 
 
 def add(connection: Connection, login: str, ids: set[int]) -> None:
-    sql = "INSERT INTO forgotten (login, person_id) VALUES (:login, :id) ON CONFLICT DO NOTHING"
-    run_many(connection, sql, [{"login": login, "id": person_id} for person_id in ids or {0}])
+    insert_new(connection, forgotten, [{"login": login, "person_id": person_id} for person_id in ids or {0}])

@@ -3,15 +3,22 @@
 from datetime import datetime, timedelta
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, func, select
 
-from bot.store.sql import fetch, run
+from bot.store.sql import fetch, insert_new, word
+from bot.store.tables import inbox
 
 REMEMBERED_FOR = timedelta(days=8)  # GitHub Enterprise can redeliver for seven
 PARKED_FOR = timedelta(days=30)
 MOST_JOBS_IN_A_RUN = 100
 
-_JOB = "guid, key, installation_id, event, payload, received_at, run_at, attempts, error, priority"
+IS_WAITING, IS_PARKED = inbox.c.state == word("waiting"), inbox.c.state == word("parked")
+_OF_KEY = (
+    select(inbox).where(inbox.c.key == bindparam("key"), IS_WAITING).order_by(inbox.c.id).limit(MOST_JOBS_IN_A_RUN)
+)
+_DUE = _OF_KEY.where(inbox.c.run_at <= bindparam("now"))
+_DUE_OR_FAILED = _OF_KEY.where((inbox.c.run_at <= bindparam("now")) | (inbox.c.attempts > 0))
+_UPDATE = inbox.update().where(inbox.c.guid == bindparam("which"), inbox.c.state != word("done"))
 
 
 class Job(msgspec.Struct, kw_only=True):
@@ -28,66 +35,55 @@ class Job(msgspec.Struct, kw_only=True):
 
 
 def add(connection: Connection, job: Job) -> bool:
-    """False if its GUID is known."""
-    sql = f"""INSERT INTO inbox ({_JOB}, state)
-              VALUES (:guid, :key, :installation_id, :event, :payload, :received_at, :run_at, :attempts, :error,
-                      :priority, 'waiting')
-              ON CONFLICT (guid) DO NOTHING"""
-    return run(connection, sql, **msgspec.structs.asdict(job)).rowcount == 1
+    """Stores a job, or returns False if its GUID is known."""
+    return insert_new(connection, inbox, msgspec.structs.asdict(job) | {"state": "waiting"})
 
 
-def due(connection: Connection, key: str, now: datetime) -> list[Job]:
-    sql = f"""SELECT {_JOB} FROM inbox WHERE key = :key AND state = 'waiting' AND run_at <= :now
-              ORDER BY id LIMIT {MOST_JOBS_IN_A_RUN}"""
-    return fetch(connection, Job, sql, key=key, now=now)
-
-
-def failed_for(connection: Connection, key: str, now: datetime) -> list[Job]:
-    """The key's jobs that have failed and are not due again yet."""
-    sql = f"""SELECT {_JOB} FROM inbox WHERE key = :key AND state = 'waiting' AND run_at > :now AND attempts > 0
-              ORDER BY id LIMIT {MOST_JOBS_IN_A_RUN}"""
-    return fetch(connection, Job, sql, key=key, now=now)
+def due(connection: Connection, key: str, now: datetime, *, with_failed: bool = False) -> list[Job]:
+    """The key's jobs that are due, oldest first. If there are any, `with_failed` adds those that await a retry."""
+    jobs = fetch(connection, Job, _DUE_OR_FAILED if with_failed else _DUE, key=key, now=now)
+    return jobs if any(job.run_at <= now for job in jobs) or len(jobs) == MOST_JOBS_IN_A_RUN else []
 
 
 def finish(connection: Connection, guid: str) -> None:
-    run(connection, "UPDATE inbox SET state = 'done', payload = NULL, error = '' WHERE guid = :guid", guid=guid)
+    connection.execute(_UPDATE, {"which": guid, "state": "done", "payload": None, "error": ""})
 
 
 def put_back(connection: Connection, job: Job, *, parked: bool = False) -> None:
-    sql = """UPDATE inbox SET state = :state, run_at = :run_at, attempts = :attempts, error = :error,
-                 priority = :priority
-             WHERE guid = :guid AND state <> 'done'"""
-    run(connection, sql, state="parked" if parked else "waiting", **msgspec.structs.asdict(job))
+    values = {name: getattr(job, name) for name in ("run_at", "attempts", "error", "priority")}
+    connection.execute(_UPDATE, values | {"which": job.guid, "state": "parked" if parked else "waiting"})
 
 
 def parked(connection: Connection) -> list[Job]:
-    return fetch(connection, Job, f"SELECT {_JOB} FROM inbox WHERE state = 'parked' ORDER BY run_at DESC")
+    return fetch(connection, Job, select(inbox).where(IS_PARKED).order_by(inbox.c.run_at.desc()))
 
 
 def failing(connection: Connection) -> list[Job]:
-    """Those that have failed and will be tried again."""
-    return fetch(connection, Job, f"SELECT {_JOB} FROM inbox WHERE state = 'waiting' AND attempts > 0 ORDER BY id")
+    """The jobs that have failed and will be tried again."""
+    return fetch(connection, Job, select(inbox).where(IS_WAITING, inbox.c.attempts > 0).order_by(inbox.c.id))
 
 
 def schedule(connection: Connection) -> list[tuple[str, int, float]]:
     """The key, installation and time of everything that waits."""
-    sql = "SELECT key, installation_id, run_at FROM inbox WHERE state = 'waiting' ORDER BY id"
-    return [(key, installation_id, run_at) for key, installation_id, run_at in run(connection, sql)]
+    waiting = select(inbox.c.key, inbox.c.installation_id, inbox.c.run_at).where(IS_WAITING).order_by(inbox.c.id)
+    return [(key, installation_id, run_at.timestamp()) for key, installation_id, run_at in connection.execute(waiting)]
 
 
 def backlog(connection: Connection, installation_id: int, now: datetime, most: int) -> int:
-    sql = """SELECT count(*) FROM (SELECT 1 FROM inbox WHERE state = 'waiting' AND installation_id = :installation_id
-             AND run_at <= :now LIMIT :most) AS some_of_it"""
-    return int(run(connection, sql, installation_id=installation_id, now=now, most=most).scalar_one())
+    """How many of an installation's jobs are due, counting no further than `most`."""
+    jobs = select(inbox.c.id).where(IS_WAITING, inbox.c.installation_id == installation_id, inbox.c.run_at <= now)
+    return connection.execute(select(func.count()).select_from(jobs.limit(most).subquery())).scalar_one()
 
 
 def known(connection: Connection, guids: list[str]) -> set[str]:
-    sql, batches = "SELECT guid FROM inbox WHERE guid IN :guids", range(0, len(guids), 500)
-    return {guid for start in batches for guid in run(connection, sql, guids=guids[start : start + 500]).scalars()}
+    batches = (guids[start : start + 500] for start in range(0, len(guids), 500))
+    return {
+        guid for batch in batches for guid in connection.scalars(select(inbox.c.guid).where(inbox.c.guid.in_(batch)))
+    }
 
 
 def mark(connection: Connection, guid: str, now: datetime) -> bool:
-    """Remember a GUID that stands for no work. False if it is known."""
+    """Remembers a GUID that stands for no work, or returns False if it is known."""
     job = Job(guid=guid, key="", installation_id=0, event="", payload=b"", received_at=now, run_at=now)
     if is_new := add(connection, job):
         finish(connection, guid)
@@ -95,10 +91,9 @@ def mark(connection: Connection, guid: str, now: datetime) -> bool:
 
 
 def keys_waiting(connection: Connection, prefix: str) -> set[str]:
-    sql = "SELECT key FROM inbox WHERE state = 'waiting' AND key LIKE :start"
-    return set(run(connection, sql, start=f"{prefix}%").scalars())
+    return set(connection.scalars(select(inbox.c.key).where(IS_WAITING, inbox.c.key.startswith(prefix))))
 
 
 def prune(connection: Connection, now: datetime) -> None:
-    sql = "DELETE FROM inbox WHERE state = 'done' AND run_at < :done OR state = 'parked' AND run_at < :parked"
-    run(connection, sql, done=now - REMEMBERED_FOR, parked=now - PARKED_FOR)
+    done = (inbox.c.state == word("done")) & (inbox.c.run_at < now - REMEMBERED_FOR)
+    connection.execute(inbox.delete().where(done | IS_PARKED & (inbox.c.run_at < now - PARKED_FOR)))

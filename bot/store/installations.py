@@ -1,9 +1,12 @@
 """What Usher last read from GitHub for an installation, kept for when it cannot read it."""
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, select
 
-from bot.store.sql import fetch, run
+from bot.store.sql import fetch, insert_new
+from bot.store.tables import installations
+
+_BY_ID = select(installations).where(installations.c.id == bindparam("id"))
 
 
 class LastRead(msgspec.Struct):
@@ -12,15 +15,14 @@ class LastRead(msgspec.Struct):
 
 
 def load(connection: Connection, installation_id: int) -> LastRead:
-    found = fetch(connection, LastRead, "SELECT * FROM installations WHERE id = :id", id=installation_id)
+    found = fetch(connection, LastRead, _BY_ID, id=installation_id)
     return found[0] if found else LastRead()
 
 
 def save(connection: Connection, installation_id: int, /, **values: str | None) -> None:
-    run(connection, "INSERT INTO installations (id) VALUES (:id) ON CONFLICT DO NOTHING", id=installation_id)
-    assignments = ", ".join(f"{column} = :{column}" for column in values)
-    run(connection, f"UPDATE installations SET {assignments} WHERE id = :id", id=installation_id, **values)
+    insert_new(connection, installations, {"id": installation_id})
+    connection.execute(installations.update().where(installations.c.id == installation_id).values(values))
 
 
 def erase(connection: Connection, installation_id: int) -> None:
-    run(connection, "DELETE FROM installations WHERE id = :id", id=installation_id)
+    connection.execute(installations.delete().where(installations.c.id == installation_id))

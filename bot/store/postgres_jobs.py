@@ -8,9 +8,9 @@ from typing import Any
 from procrastinate.exceptions import ConnectorException, UniqueViolation
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
-from bot.store.sql import Lock, advisory_lock, run
+from bot.store.sql import Lock, advisory_lock
 
 # The notification starts the key's next job now, and not at the next poll.
 _FINISH = """WITH ended AS (DELETE FROM procrastinate_jobs WHERE id = %(id)s AND worker_id = %(worker)s RETURNING lock)
@@ -42,13 +42,13 @@ class PatientJobManager(JobManager):
 
 
 def free_abandoned_jobs(connection: Connection, presumed_dead: float) -> None:
-    """The library's way takes two steps, so several processes could free one job twice."""
+    """Hands back the jobs of dead workers. The library's way takes two steps, and could free one job twice."""
     advisory_lock(connection, Lock.TAKING_OVER)
     # Nobody could send a heartbeat while the database was down.
     sql = """UPDATE procrastinate_jobs AS job SET status = 'todo' WHERE status = 'doing' AND NOT EXISTS (
                  SELECT 1 FROM procrastinate_workers AS worker WHERE worker.id = job.worker_id
                  AND greatest(last_heartbeat, pg_postmaster_start_time()) > now() - make_interval(secs => :seconds))"""
-    run(connection, sql, seconds=presumed_dead)
+    connection.execute(text(sql), {"seconds": presumed_dead})
 
 
 async def _patiently(call: Callable[[], Awaitable[None]]) -> None:

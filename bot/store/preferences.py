@@ -1,74 +1,87 @@
 """What people have said about being asked. It belongs to the account, so it outlives any installation."""
 
 from datetime import datetime
+from typing import Any
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from bot.store.sql import advisory_lock, fetch, run
+from bot.records.preferences import (
+    AWAY_UNTIL,
+    EVERY_TOPIC,
+    LIMIT,
+    MOST_TOPICS,
+    NO_LIMIT,
+    OPTED_OUT,
+    Preference,
+    WhyNot,
+    absence,
+    subscription,
+)
+from bot.store import threads
+from bot.store.sql import advisory_lock, fetch, upsert
+from bot.store.tables import preferences
 
-OPTED_OUT = "opted_out"  # 1 or 0
-AWAY_UNTIL = "away_until"  # a time
-LIMIT = "limit"  # open requests, or NO_LIMIT
-NO_LIMIT = -1
-EVERY_TOPIC = ""
-MOST_TOPICS = 200  # that one person has subscribed to or left, in one account
-
-
-class Preference(msgspec.Struct, kw_only=True):
-    person_id: int
-    login: str
-    name: str
-    value: float
-    said_at: datetime
-
-    def rules_out_pings(self, now: datetime) -> bool:
-        return self.value > {OPTED_OUT: 0, AWAY_UNTIL: now.timestamp()}.get(self.name, self.value)
-
-
-def subscription(repository_id: int, topic: str) -> str:
-    """The name of the preference that is 1 for a subscriber, and 0 for someone who unsubscribed."""
-    return f"topic:{repository_id}:{topic}"
-
-
-def save(connection: Connection, account_id: int, preference: Preference) -> None:
-    """The last word counts, in whatever order the deliveries came."""
-    sql = """INSERT INTO preferences (account_id, person_id, name, login, value, said_at)
-             VALUES (:account, :person_id, :name, :login, :value, :said_at)
-             ON CONFLICT (account_id, person_id, name) DO UPDATE SET login = excluded.login, value = excluded.value,
-                 said_at = excluded.said_at
-             WHERE preferences.said_at <= excluded.said_at"""
-    run(connection, sql, account=account_id, **msgspec.structs.asdict(preference))
+_TOPIC = "topic:"
+_NAMED = (
+    select(preferences)
+    .where(preferences.c.account_id == bindparam("account"), preferences.c.name.in_(bindparam("names")))
+    .order_by(preferences.c.said_at)
+)
+_LIMITING = select(preferences).where(
+    preferences.c.account_id == bindparam("account"),
+    (preferences.c.name == OPTED_OUT) & (preferences.c.value > 0)
+    | (preferences.c.name == AWAY_UNTIL) & (preferences.c.value > bindparam("now"))
+    | (preferences.c.name == LIMIT) & (preferences.c.value != NO_LIMIT),
+)
+_LIMITING_THESE = _LIMITING.where(preferences.c.person_id.in_(bindparam("people")))
 
 
-def save_all(connection: Connection, account_id: int, said: list[Preference]) -> bool:
-    """Saves what one command of one person sets, or returns False if that would make too many topics."""
-    whose = {"account": account_id, "person": said[0].person_id}
-    advisory_lock(connection, said[0].person_id)
-    topics = {each.name for each in said if each.name.startswith("topic:")}
-    if len(topics) == 1 and said[0].name.split(":", 2)[2] == EVERY_TOPIC:  # which overrules, and so makes room
-        sql = """DELETE FROM preferences
-                 WHERE account_id = :account AND person_id = :person AND name LIKE :start AND said_at <= :at"""
-        run(connection, sql, start=f"{said[0].name}%", at=said[0].said_at, **whose)
+def save(connection: Connection, account_id: int, said: list[Preference]) -> bool:
+    """Saves what one command of one person sets, or returns False if that would make too many topics.
+
+    The last word counts, in whatever order the deliveries came.
+    """
+    first, columns = said[0], preferences.c
+    whose = columns.account_id == account_id, columns.person_id == first.person_id
+    advisory_lock(connection, first.person_id)
+    topics = {each.name for each in said if each.name.startswith(_TOPIC)}
+    if len(topics) == 1 and first.name.split(":", 2)[2] == EVERY_TOPIC:  # which overrules, and so makes room
+        connection.execute(
+            preferences.delete().where(*whose, columns.name.startswith(first.name), columns.said_at <= first.said_at)
+        )
     elif topics:
-        sql = "SELECT name FROM preferences WHERE account_id = :account AND person_id = :person AND name LIKE 'topic:%'"
-        known = set(run(connection, sql, **whose).scalars())
+        known = set(connection.scalars(select(columns.name).where(*whose, columns.name.startswith(_TOPIC))))
         if not topics <= known and len(topics | known) > MOST_TOPICS:
             return False
-    for each in said:
-        save(connection, account_id, each)
+    rows = [msgspec.structs.asdict(each) | {"account_id": account_id} for each in said]
+    upsert(connection, preferences, ("account_id", "person_id", "name"), rows, _is_later)
     return True
 
 
-def erase_subscriptions(connection: Connection, repository_id: int) -> None:
-    run(connection, "DELETE FROM preferences WHERE name LIKE :start", start=f"{subscription(repository_id, '')}%")
-
-
-def of_people(connection: Connection, account_id: int, person_ids: list[int]) -> list[Preference]:
-    sql = "SELECT * FROM preferences WHERE account_id = :account AND person_id IN :people"
-    return fetch(connection, Preference, sql, account=account_id, people=person_ids)
-
-
 def named(connection: Connection, account_id: int, names: list[str]) -> list[Preference]:
-    sql = "SELECT * FROM preferences WHERE account_id = :account AND name IN :names ORDER BY said_at"
-    return fetch(connection, Preference, sql, account=account_id, names=names)
+    """Everyone's preferences with these names, oldest first."""
+    return fetch(connection, Preference, _NAMED, account=account_id, names=names)
+
+
+def unavailable(
+    connection: Connection, account_id: int, now: datetime, person_ids: list[int] | None = None
+) -> dict[int, tuple[str, WhyNot]]:
+    """The login of each person who has opted out, is away or is at their limit, and which. By default, of everyone."""
+    wanted = _LIMITING if person_ids is None else _LIMITING_THESE
+    found: dict[int, tuple[str, WhyNot]] = {}
+    every = fetch(connection, Preference, wanted, account=account_id, now=now.timestamp(), people=person_ids)
+    for said in sorted(every, key=lambda said: (LIMIT, AWAY_UNTIL, OPTED_OUT).index(said.name)):  # the strongest last
+        if why := absence(said, now):
+            found[said.person_id] = said.login, why
+        elif threads.open_requests(connection, account_id, said.person_id, now) >= said.value:
+            found[said.person_id] = said.login, WhyNot.AT_LIMIT
+    return found
+
+
+def erase_subscriptions(connection: Connection, repository_id: int) -> None:
+    connection.execute(preferences.delete().where(preferences.c.name.startswith(subscription(repository_id, ""))))
+
+
+def _is_later(new: Any) -> ColumnElement[bool]:
+    return preferences.c.said_at <= new.said_at  # type: ignore[no-any-return]

@@ -1,33 +1,26 @@
 """Limits on how often Usher does something to or for one person, across an account's threads and all processes."""
 
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
-from bot.store.sql import advisory_lock, run
-
-
-class Quota(NamedTuple):
-    name: str
-    most: int
-    period: timedelta
+from bot.records.limits import Quota
+from bot.store.sql import advisory_lock
+from bot.store.tables import quota_uses
 
 
 def use(connection: Connection, quota: Quota, account_id: int, person_id: int, subject: str, now: datetime) -> bool:
     """Counts one use, or returns False if none is left. A subject counts once, so a retry costs nothing."""
     advisory_lock(connection, person_id)
-    whose = {"account": account_id, "person": person_id, "name": quota.name, "now": now}
-    sql = """SELECT subject FROM quota_uses
-             WHERE account_id = :account AND person_id = :person AND name = :name AND expires_at > :now"""
-    used = run(connection, sql, **whose).scalars().all()
+    whose = {"account_id": account_id, "person_id": person_id, "name": quota.name}
+    used = connection.scalars(
+        select(quota_uses.c.subject).filter_by(**whose).where(quota_uses.c.expires_at > now)
+    ).all()
     if subject in used or len(used) >= quota.most:
         return subject in used
-    sql = """INSERT INTO quota_uses (account_id, person_id, name, expires_at, subject)
-             VALUES (:account, :person, :name, :expires_at, :subject)"""
-    run(connection, sql, expires_at=now + quota.period, subject=subject, **whose)
+    connection.execute(quota_uses.insert(), whose | {"expires_at": now + quota.period, "subject": subject})
     return True
 
 
 def prune(connection: Connection, now: datetime) -> None:
-    run(connection, "DELETE FROM quota_uses WHERE expires_at <= :now", now=now)
+    connection.execute(quota_uses.delete().where(quota_uses.c.expires_at <= now))

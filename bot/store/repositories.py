@@ -3,12 +3,12 @@
 from datetime import datetime
 
 import msgspec
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from bot.store.sql import Lock, advisory_lock, fetch, run
+from bot.store.sql import Lock, advisory_lock, fetch
+from bot.store.tables import asks, changes, installations, repositories, threads
 
-_OWN_TABLES = ("changes", "threads", "asks")
-_JSON_COLUMNS = ("progress", "good_config", "notices")
+_BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
 
 
 class Progress(msgspec.Struct, kw_only=True):
@@ -34,94 +34,91 @@ class StoredRepository(msgspec.Struct, kw_only=True):
     epoch: int = 0  # differs after any write that did more than add
     progress: Progress = msgspec.field(default_factory=Progress)
     good_config: dict[str, str] = {}
-    notices: dict[str, str] = {}  # what a maintainer should put right, by subject
+    notices: dict[str, str] = {}  # what needs a maintainer's attention, by subject
 
 
-def _select(connection: Connection, where: str, **values: object) -> list[StoredRepository]:
-    rows = fetch(connection, dict, f"SELECT * FROM repositories WHERE {where} ORDER BY full_name, since", **values)
-    decoded = (row | {name: msgspec.json.decode(row[name]) for name in _JSON_COLUMNS} for row in rows)
-    return [msgspec.convert(row, StoredRepository, strict=False) for row in decoded]
-
-
-def _encoded(values: dict[str, object]) -> dict[str, object]:
-    return {name: msgspec.json.encode(value) if name in _JSON_COLUMNS else value for name, value in values.items()}
-
-
-def every(connection: Connection) -> list[StoredRepository]:
-    return _select(connection, "TRUE")
+def every(connection: Connection, *conditions: ColumnElement[bool]) -> list[StoredRepository]:
+    wanted = select(repositories).where(*conditions).order_by(repositories.c.full_name, repositories.c.since)
+    return fetch(connection, StoredRepository, wanted)
 
 
 def by_id(connection: Connection, repository_id: int) -> StoredRepository | None:
-    return next(iter(_select(connection, "id = :id", id=repository_id)), None)
+    return next(iter(fetch(connection, StoredRepository, _BY_ID, id=repository_id)), None)
+
+
+def locked(connection: Connection, repository_id: int) -> StoredRepository | None:
+    """The repository, which no other transaction can change until this one ends."""
+    return next(iter(fetch(connection, StoredRepository, _BY_ID.with_for_update(), id=repository_id)), None)
 
 
 def by_name(connection: Connection, full_name: str) -> StoredRepository | None:
-    return next(reversed(_select(connection, "lower(full_name) = :name", name=full_name.lower())), None)
+    return next(reversed(every(connection, _is_named(full_name))), None)
 
 
 def of_installation(connection: Connection, installation_id: int) -> list[StoredRepository]:
-    return _select(connection, "installation_id = :id", id=installation_id)
+    return every(connection, repositories.c.installation_id == installation_id)
 
 
 def add(connection: Connection, repository: StoredRepository) -> StoredRepository:
-    """Start afresh unless this installation has it already. History imported under its name becomes its own."""
+    """Starts afresh unless this installation has it already. History imported under its name becomes its own."""
     advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     known = by_id(connection, repository.id)
     if known and known.installation_id == repository.installation_id:
         return known
     erase(connection, repository.id)
-    # The epoch starts where no earlier life of this repository, still in some process's cache, can have been.
+    # The epoch starts above any that an erased row of this repository, still in some process's cache, can have had.
     repository = msgspec.structs.replace(repository, epoch=int(repository.since.timestamp() * 1e6))
-    for seed in _select(connection, "id < 0 AND lower(full_name) = :name", name=repository.full_name.lower()):
-        sql = "UPDATE changes SET repository_id = :new, revision = 0 WHERE repository_id = :old"
-        run(connection, sql, new=repository.id, old=seed.id)
-        erase(connection, seed.id)
-    row = _encoded(msgspec.structs.asdict(repository))
-    run(connection, f"INSERT INTO repositories ({', '.join(row)}) VALUES (:{', :'.join(row)})", **row)
+    for imported in every(connection, repositories.c.id < 0, _is_named(repository.full_name)):
+        own = changes.update().where(changes.c.repository_id == imported.id)
+        connection.execute(own.values(repository_id=repository.id, revision=0))
+        erase(connection, imported.id)
+    connection.execute(repositories.insert(), msgspec.structs.asdict(repository))
     return repository
 
 
 def named_for_import(connection: Connection, full_name: str, now: datetime) -> StoredRepository:
     advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
-    lowest = run(connection, "SELECT min(id) FROM repositories").scalar() or 0
-    return by_name(connection, full_name) or add(
-        connection,
-        StoredRepository(
-            id=min(lowest, 0) - 1, installation_id=0, account_id=0, full_name=full_name, private=True, since=now
-        ),
-    )
+    unused = min(connection.scalar(select(func.min(repositories.c.id))) or 0, 0) - 1
+    new = StoredRepository(id=unused, installation_id=0, account_id=0, full_name=full_name, private=True, since=now)
+    return by_name(connection, full_name) or add(connection, new)
 
 
 def update(connection: Connection, repository_id: int, /, **values: object) -> None:
-    assignments = ", ".join(f"{column} = :{column}" for column in values)
-    run(connection, f"UPDATE repositories SET {assignments} WHERE id = :id", id=repository_id, **_encoded(values))
+    connection.execute(repositories.update().where(repositories.c.id == repository_id).values(values))
+
+
+def new_epoch(connection: Connection, repository_id: int) -> None:
+    """Makes every process rebuild the history."""
+    update(connection, repository_id, epoch=repositories.c.epoch + 1)
 
 
 def set_notice(connection: Connection, repository_id: int, subject: str, text: str | None) -> None:
-    run(connection, "UPDATE repositories SET epoch = epoch WHERE id = :id", id=repository_id)  # for the row's lock
-    if repository := by_id(connection, repository_id):
+    if repository := locked(connection, repository_id):
         notices = {key: value for key, value in (repository.notices | {subject: text}).items() if value}
         update(connection, repository_id, notices=notices)
 
 
 def take_from(connection: Connection, installation_id: int, repository_id: int) -> None:
-    """Erase it, unless it has passed to another installation, as it may be doing in another process right now."""
+    """Erases it, unless it has passed to another installation, as it may be doing in another process right now."""
     advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     if (known := by_id(connection, repository_id)) and known.installation_id == installation_id:
         erase(connection, repository_id)
 
 
 def erase(connection: Connection, repository_id: int) -> None:
-    """People's preferences belong to the account, and stay."""
-    run(connection, "DELETE FROM repositories WHERE id = :id", id=repository_id)
-    for table in _OWN_TABLES:
-        run(connection, f"DELETE FROM {table} WHERE repository_id = :id", id=repository_id)
+    """Erases all but people's preferences, which belong to the account."""
+    connection.execute(repositories.delete().where(repositories.c.id == repository_id))
+    for table in (changes, threads, asks):
+        connection.execute(table.delete().where(table.c.repository_id == repository_id))
 
 
 def prune(connection: Connection) -> None:
-    """Erase what a job that was under way wrote after its repository had been erased."""
-    sql = "SELECT DISTINCT repository_id FROM threads EXCEPT SELECT id FROM repositories"
+    """Erases what a job that was under way wrote after its repository had been erased."""
     advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
-    for repository_id in run(connection, sql).scalars().all():
+    for repository_id in connection.scalars(select(threads.c.repository_id).except_(select(repositories.c.id))).all():
         erase(connection, repository_id)
-    run(connection, "DELETE FROM installations WHERE id NOT IN (SELECT installation_id FROM repositories)")
+    connection.execute(installations.delete().where(installations.c.id.not_in(select(repositories.c.installation_id))))
+
+
+def _is_named(full_name: str) -> ColumnElement[bool]:
+    return func.lower(repositories.c.full_name) == full_name.lower()

@@ -3,19 +3,20 @@
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, inspect, select
 
 from bot.errors import BadInput
-from bot.store.sql import Lock, advisory_lock, run
+from bot.store.sql import Lock, advisory_lock
+from bot.store.tables import versions
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def state_of_tables(connection: Connection) -> Literal["current", "older", "newer"]:
-    """Told without Alembic, whose import would cost every command a fifth of a second."""
+    """How the tables compare with this version's. It does without Alembic, whose import is slow."""
     known = sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
     has_tables = inspect(connection).has_table("usher_version")
-    version = run(connection, "SELECT version_num FROM usher_version").scalar() if has_tables else None
+    version = connection.scalar(select(versions)) if has_tables else None
     if version == known[-1]:
         return "current"
     return "older" if version in (None, *known) else "newer"

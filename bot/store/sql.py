@@ -1,14 +1,16 @@
-"""Running SQL that reads the same on SQLite and PostgreSQL. Times are stored as seconds since 1970."""
+"""What the queries share, on SQLite and PostgreSQL alike.
 
-import re
+The statements that every delivery runs are built once, with `bindparam`: building one takes longer than running it.
+"""
+
 from collections.abc import Callable
-from datetime import datetime
 from enum import IntEnum
 from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, CursorResult
+from sqlalchemy import BigInteger, ColumnElement, Connection, Executable, Table, cast, func, literal_column, select
+from sqlalchemy.dialects import postgresql, sqlite
 
 Record = TypeVar("Record")
 
@@ -21,50 +23,50 @@ class Lock(IntEnum):
     TAKING_OVER = -3
 
 
-@cache
-def _for_driver(sql: str, dialect: str) -> str:
-    """Handing the driver its own SQL takes half the time of having SQLAlchemy compile and bind a text."""
-    if dialect == "sqlite":
-        return re.sub(r" IN (:\w+)", r" IN (SELECT value FROM json_each(\1))", sql)
-    sql = re.sub(r" IN (:\w+)", r" = ANY(\1)", sql).replace("%", "%%")
-    return re.sub(r"(?<![:\w]):(\w+)", r"%(\1)s", sql)
+def fetch(connection: Connection, kind: type[Record], statement: Executable, /, **values: Any) -> list[Record]:
+    result = connection.execute(statement, values)
+    names = list(map(str, result.keys()))  # msgspec takes no subclass of str
+    return [msgspec.convert(dict(zip(names, row, strict=True)), kind) for row in result.all()]
 
 
-def _stored(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: _STORED[type(value)](value) if type(value) in _STORED else value for name, value in values.items()}
+def insert_new(connection: Connection, table: Table, rows: dict[str, Any] | list[dict[str, Any]]) -> bool:
+    """Inserts the rows whose keys are not taken. For one row, returns whether it was new."""
+    return connection.execute(_insert_new(connection.dialect.name, table), rows).rowcount == 1
 
 
-def _without_nul(text: str) -> str:
-    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text cannot hold it
+def upsert(
+    connection: Connection,
+    table: Table,
+    key: tuple[str, ...],
+    rows: dict[str, Any] | list[dict[str, Any]],
+    only_if: Callable[[Any], ColumnElement[bool]] | None = None,
+) -> bool:
+    """Inserts or replaces whole rows. `only_if` is given the new row. For one row, returns whether it was written."""
+    return connection.execute(_upsert(connection.dialect.name, table, key, only_if), rows).rowcount == 1
 
 
-_STORED: dict[type, Callable[[Any], Any]] = {
-    str: _without_nul,
-    datetime: datetime.timestamp,
-    list: lambda items: [_without_nul(each) if isinstance(each, str) else each for each in items],
-}
-
-
-def run(connection: Connection, sql: str, /, **values: Any) -> "CursorResult[*tuple[Any, ...]]":
-    """`IN :name` takes a list of any length."""
-    dialect, values = connection.dialect.name, _stored(values)
-    if dialect == "sqlite" and " IN :" in sql:
-        values = {name: msgspec.json.encode(v).decode() if isinstance(v, list) else v for name, v in values.items()}
-    return connection.exec_driver_sql(_for_driver(sql, dialect), values)
-
-
-def run_many(connection: Connection, sql: str, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.exec_driver_sql(_for_driver(sql, connection.dialect.name), [_stored(row) for row in rows])
-
-
-def fetch(connection: Connection, kind: type[Record], sql: str, /, **values: Any) -> list[Record]:
-    result = run(connection, sql, **values)
-    names = list(result.keys())
-    return [msgspec.convert(dict(zip(names, row, strict=True)), kind, strict=False) for row in result.all()]
+def word(text: str) -> ColumnElement[str]:
+    """One of our own constants, written into the SQL so that the database can use a partial index."""
+    return literal_column(f"'{text}'")
 
 
 def advisory_lock(connection: Connection, subject: int) -> None:
-    """Wait for other transactions that took a turn on this subject. SQLite has one writer anyway."""
+    """Waits for other transactions that hold this lock. SQLite has one writer anyway."""
     if connection.dialect.name == "postgresql":
-        run(connection, "SELECT pg_advisory_xact_lock(CAST(:subject AS BIGINT))", subject=int(subject))
+        connection.execute(select(func.pg_advisory_xact_lock(cast(int(subject), BigInteger))))
+
+
+def _insert(dialect: str, table: Table) -> Any:
+    return (sqlite if dialect == "sqlite" else postgresql).insert(table).execution_options(preserve_rowcount=True)
+
+
+@cache
+def _insert_new(dialect: str, table: Table) -> Any:
+    return _insert(dialect, table).on_conflict_do_nothing()
+
+
+@cache
+def _upsert(dialect: str, table: Table, key: tuple[str, ...], only_if: Any) -> Any:
+    new = (insert := _insert(dialect, table)).excluded
+    others = {name: new[name] for name in table.c.keys() if name not in key}  # noqa: SIM118
+    return insert.on_conflict_do_update(index_elements=key, set_=others, where=only_if and only_if(new))

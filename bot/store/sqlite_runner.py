@@ -3,8 +3,7 @@
 import asyncio
 import fcntl
 import heapq
-import time
-from collections import Counter, deque
+from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -21,10 +20,7 @@ from bot.store.runner import SECONDS_TO_STOP, Runner, Work
 
 MOST_AT_ONCE = 48
 MOST_FOR_AN_INSTALLATION = 8
-# While this many jobs arrive within this many seconds, only one is started in that time: GitHub waits for
-# an answer, and work can wait.
-_SURGE, _SURGE_SECONDS = 32, 0.1
-_LONGEST_NAP = 60  # seconds; the wall clock may be set while we sleep
+_LONGEST_SLEEP = 60  # seconds; the wall clock may be set while we sleep
 
 
 class SQLiteRunner(Runner):
@@ -38,8 +34,6 @@ class SQLiteRunner(Runner):
         self._ready: dict[int, dict[str, None]] = {}  # each installation's keys, and both in order of their turn
         self._running: dict[str, asyncio.Task[None]] = {}
         self._shares: Counter[int] = Counter()
-        self._arrivals: deque[float] = deque([-_SURGE_SECONDS], _SURGE)
-        self._lull: asyncio.TimerHandle | None = None
 
     def schedule(self, connection: Connection, job: Job) -> None:
         self._database.after_commit.append(partial(self._add, job.key, job.installation_id, job.run_at.timestamp()))
@@ -69,9 +63,7 @@ class SQLiteRunner(Runner):
     async def settle(self) -> None:
         """Wait until nothing is due. With `next_timer`, this lets a manual clock drive the runner."""
         self._advance()
-        while self._running or (self._ready and self._work):
-            self._arrivals = deque([-_SURGE_SECONDS], _SURGE)  # whoever is waiting here is sending nothing
-            self._start_ready()
+        while self._running:
             await asyncio.wait(self._running.values())
 
     def next_timer(self) -> datetime | None:
@@ -80,7 +72,6 @@ class SQLiteRunner(Runner):
     def _add(self, key: str, installation_id: int, at: float) -> None:
         if at <= self._clock.now().timestamp():
             self._ready.setdefault(installation_id, {})[key] = None
-            self._arrivals.append(time.monotonic())
             self._start_ready()
         else:
             heapq.heappush(self._timers, (at, installation_id, key))
@@ -96,24 +87,15 @@ class SQLiteRunner(Runner):
         if self._alarm:
             self._alarm.cancel()
         if self._timers:
-            nap = min(self._timers[0][0] - now, _LONGEST_NAP)
-            self._alarm = asyncio.get_running_loop().call_later(nap, self._advance)
+            seconds = min(self._timers[0][0] - now, _LONGEST_SLEEP)
+            self._alarm = asyncio.get_running_loop().call_later(seconds, self._advance)
         self._start_ready()
 
-    def _start_ready(self, in_a_surge: int = 0) -> None:
-        room = MOST_AT_ONCE - len(self._running)
-        if time.monotonic() - self._arrivals[0] < _SURGE_SECONDS:
-            room = min(room, in_a_surge)
-            self._lull = self._lull or asyncio.get_running_loop().call_later(_SURGE_SECONDS, self._look_for_lull)
-        while self._work and room > 0 and (turn := self._next_key()):
+    def _start_ready(self) -> None:
+        while self._work and len(self._running) < MOST_AT_ONCE and (turn := self._next_key()):
             installation_id, key = turn
             self._shares[installation_id] += 1
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
-            room -= 1
-
-    def _look_for_lull(self) -> None:
-        self._lull = None
-        self._start_ready(in_a_surge=1)
 
     def _next_key(self) -> tuple[int, str] | None:
         for installation_id, keys in self._ready.items():

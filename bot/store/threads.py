@@ -1,33 +1,47 @@
-"""What Usher remembers of each pull request or issue, and who was asked to look at it."""
+"""What Usher remembers of each pull request or issue, and its log of asks."""
 
-from collections import Counter
 from datetime import datetime, timedelta
+from typing import Any
 
-import msgspec
-from sqlalchemy import Connection
+from msgspec.structs import asdict
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
 
-from bot.records.memory import Ask
-from bot.store.sql import fetch, run, run_many
+from bot.records.asks import REVIEW_KINDS, Ask, Workload
+from bot.records.memory import StoredThread
+from bot.store.sql import fetch, upsert, word
+from bot.store.tables import asks, repositories, threads
 
 OPEN_FOR = timedelta(days=30)  # a request that is older no longer counts against anyone
 CLOSED_KEPT_FOR, UNTOUCHED_KEPT_FOR = timedelta(days=90), timedelta(days=750)
 _NEWEST_ASKS = 300  # enough to judge load by, however busy the repository
 
-
-class StoredThread(msgspec.Struct, kw_only=True):
-    version: int = 0
-    title: str = ""
-    head: str = ""
-    closed: bool = False
-    memory: bytes = b"{}"
-    asks: list[Ask] = []
+IS_FOR_REVIEW = asks.c.kind.in_(map(word, REVIEW_KINDS))
+_THREAD = select(threads).filter_by(repository_id=bindparam("repository_id"), number=bindparam("number"))
+_OF_THREAD = asks.c.repository_id == bindparam("repository_id"), asks.c.number == bindparam("number")
+_ASKS, _DELETE_ASKS, _ADD_ASKS = (
+    select(asks).where(*_OF_THREAD).order_by(asks.c.position),
+    asks.delete().where(*_OF_THREAD),
+    asks.insert(),
+)
+_newest = (
+    select(asks.c.person_id, asks.c.login, asks.c.kind, asks.c.state)
+    .where(asks.c.repository_id == bindparam("id"), asks.c.asked_at >= bindparam("since"), IS_FOR_REVIEW)
+    .order_by(asks.c.asked_at.desc())
+    .limit(_NEWEST_ASKS)
+    .subquery()
+    .c
+)
+_WORKLOAD = select(
+    _newest.person_id,
+    func.max(_newest.login).label("login"),
+    func.count().filter(_newest.kind == word("suggested")).label("suggested"),
+    func.count().filter(_newest.state == word("waiting")).label("waiting"),
+).group_by(_newest.person_id)
 
 
 def load(connection: Connection, repository_id: int, number: int) -> StoredThread:
-    where = "WHERE repository_id = :id AND number = :number"
-    for thread in fetch(connection, StoredThread, f"SELECT * FROM threads {where}", id=repository_id, number=number):
-        sql = f"SELECT * FROM asks {where} ORDER BY asked_at, probability DESC"
-        thread.asks = fetch(connection, Ask, sql, id=repository_id, number=number)
+    for thread in fetch(connection, StoredThread, _THREAD, repository_id=repository_id, number=number):
+        thread.asks = fetch(connection, Ask, _ASKS, repository_id=repository_id, number=number)
         return thread
     return StoredThread()
 
@@ -35,56 +49,44 @@ def load(connection: Connection, repository_id: int, number: int) -> StoredThrea
 def save(
     connection: Connection, repository_id: int, number: int, old: StoredThread, new: StoredThread, now: datetime
 ) -> bool:
-    """False if someone else has saved since `old`: a worker that was presumed dead must not go on."""
-    place = {"id": repository_id, "number": number}
-    sql = """INSERT INTO threads (repository_id, number, version, title, head, closed, touched_at, memory)
-             VALUES (:id, :number, :version + 1, :title, :head, :closed, :now, :memory)
-             ON CONFLICT (repository_id, number) DO UPDATE SET version = excluded.version, title = excluded.title,
-                 head = excluded.head, closed = excluded.closed, touched_at = excluded.touched_at,
-                 memory = excluded.memory
-             WHERE threads.version = :version"""
-    values = {"version": old.version, "title": new.title, "head": new.head, "now": now, "memory": new.memory}
-    if not run(connection, sql, closed=new.closed, **place, **values).rowcount:
+    """Saves `new`, or returns False if someone has saved since `old`: a worker that was presumed dead must stop."""
+    place = {"repository_id": repository_id, "number": number}
+    row = place | asdict(new) | {"version": old.version + 1, "touched_at": now}
+    del row["asks"]
+    if not upsert(connection, threads, tuple(place), row, _is_next_version):
         return False
     if new.asks != old.asks:
-        if old.asks:
-            run(connection, "DELETE FROM asks WHERE repository_id = :id AND number = :number", **place)
-        sql = """INSERT INTO asks (repository_id, number, person_id, login, kind, reason, probability, asked_at, state)
-                 VALUES (:id, :number, :person_id, :login, :kind, :reason, :probability, :asked_at, :state)"""
-        run_many(connection, sql, [place | msgspec.structs.asdict(ask) for ask in new.asks])
+        connection.execute(_DELETE_ASKS, place)
+        if new.asks:
+            connection.execute(_ADD_ASKS, [place | asdict(ask) | {"position": n} for n, ask in enumerate(new.asks)])
     return True
 
 
 def with_head(connection: Connection, repository_id: int, sha: str) -> list[int]:
-    sql = "SELECT number FROM threads WHERE repository_id = :id AND head = :sha"
-    return list(run(connection, sql, id=repository_id, sha=sha).scalars())
+    return list(connection.scalars(select(threads.c.number).filter_by(repository_id=repository_id, head=sha)))
 
 
-def workload(connection: Connection, repository_id: int, since: datetime) -> tuple[Counter[int], Counter[int]]:
-    """For each person: how often they were suggested, and how many requests still wait for them."""
-    sql = f"""SELECT person_id, count(*) FILTER (WHERE kind = 'suggested'), count(*) FILTER (WHERE state = 'waiting')
-              FROM (SELECT person_id, kind, state FROM asks
-                    WHERE repository_id = :id AND asked_at >= :since AND kind <> 'told'
-                    ORDER BY asked_at DESC LIMIT {_NEWEST_ASKS}) AS newest GROUP BY person_id"""
-    rows = run(connection, sql, id=repository_id, since=since).all()
-    return Counter({person: pings for person, pings, _ in rows}), Counter({person: waits for person, _, waits in rows})
+def workload(connection: Connection, repository_id: int, since: datetime) -> list[Workload]:
+    return fetch(connection, Workload, _WORKLOAD, id=repository_id, since=since)
 
 
 def open_requests(connection: Connection, account_id: int, person_id: int, now: datetime) -> int:
-    """Across the account's repositories."""
-    sql = """SELECT count(*) FROM asks JOIN repositories ON repositories.id = repository_id
-             WHERE person_id = :person AND state = 'waiting' AND kind <> 'told' AND asked_at >= :since
-             AND account_id = :account"""
-    return int(run(connection, sql, person=person_id, account=account_id, since=now - OPEN_FOR).scalar_one())
+    """How many pull requests wait for a person, across the account's repositories."""
+    waiting = asks.c.person_id == person_id, asks.c.state == word("waiting"), asks.c.asked_at >= now - OPEN_FOR
+    of_account = asks.c.repository_id.in_(select(repositories.c.id).where(repositories.c.account_id == account_id))
+    return connection.execute(select(func.count()).where(*waiting, IS_FOR_REVIEW, of_account)).scalar_one()
 
 
 def prune(connection: Connection, now: datetime) -> None:
-    """Each repository notes how far this has come, so that a pruned pull request is never taken for a new one."""
-    old = "(touched_at < :untouched OR closed AND touched_at < :closed)"
-    limits = {"untouched": now - UNTOUCHED_KEPT_FOR, "closed": now - CLOSED_KEPT_FOR}
-    for sql in (
-        f"UPDATE repositories SET pruned_until = :closed WHERE id IN (SELECT repository_id FROM threads WHERE {old})",
-        f"DELETE FROM asks WHERE (repository_id, number) IN (SELECT repository_id, number FROM threads WHERE {old})",
-        f"DELETE FROM threads WHERE {old}",
-    ):
-        run(connection, sql, **limits)
+    """Erases old threads. Each repository notes how far this has come, so that none is later taken for a new one."""
+    touched_at = threads.c.touched_at
+    is_old = (touched_at < now - UNTOUCHED_KEPT_FOR) | threads.c.closed & (touched_at < now - CLOSED_KEPT_FOR)
+    old = select(threads.c.repository_id, threads.c.number).where(is_old)
+    affected = repositories.update().where(repositories.c.id.in_(old.with_only_columns(threads.c.repository_id)))
+    connection.execute(affected.values(pruned_until=now - CLOSED_KEPT_FOR))
+    connection.execute(asks.delete().where(tuple_(asks.c.repository_id, asks.c.number).in_(old)))
+    connection.execute(threads.delete().where(is_old))
+
+
+def _is_next_version(new: Any) -> ColumnElement[bool]:
+    return threads.c.version == new.version - 1  # type: ignore[no-any-return]

@@ -4,21 +4,20 @@ They run in another process. A thread would take turns with intake for the inter
 """
 
 import asyncio
-import sys
-from asyncio.subprocess import PIPE
+import multiprocessing
+import os
 from typing import NamedTuple
 
-import msgspec
 import structlog
 from cachetools import LRUCache
 
-from bot.evaluation.backtest import Backtest
+from bot.evaluation.backtest import Backtest, backtest_records
 from bot.store import overview
 from bot.store.database import Database
 from bot.store.repositories import StoredRepository
-from bot.web import backtest_process
 
 MOST_LEARNED = 5000  # changes
+LAST_RANKED = 1000
 MOST_KEPT = 64  # results, of some kilobytes each
 SECONDS_FOR_ONE = 600
 SECONDS_A_PAGE_WAITS = 1.5
@@ -40,8 +39,8 @@ class Backtests:
         self._turn = asyncio.Lock()
 
     async def of(self, repository: StoredRepository) -> Made | None:
-        """None while it is being made. A result that only lacks the latest merges is shown meanwhile; one from
-        another epoch is not, since it may name someone who has been erased."""
+        """The result, or None while it is being made. One that only lacks the latest merges is shown meanwhile;
+        one from another epoch is not, since it may name someone who has been erased."""
         made = self._of_this_epoch(repository)
         if not (made and made.revision >= repository.revision) and repository.id not in self._making:
             self._making[repository.id] = asyncio.create_task(self._make(repository))
@@ -76,14 +75,8 @@ class Backtests:
 
 
 async def _run(records: bytes) -> Backtest:
-    command = sys.executable, "-m", backtest_process.__name__
-    process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
-    try:
-        output, errors = await process.communicate(records)
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    if process.returncode:
-        raise ChildProcessError(f"status {process.returncode}: {errors[-500:].decode(errors='replace')}")
-    return msgspec.json.decode(output, type=Backtest)
+    with multiprocessing.get_context("spawn").Pool(1, os.nice, (19,)) as pool:  # leaving it ends the process
+        pending = pool.apply_async(backtest_records, (records, LAST_RANKED))
+        while not pending.ready():  # noqa: ASYNC110 (a thread that waited for it could not be cancelled)
+            await asyncio.sleep(0.05)
+        return pending.get()

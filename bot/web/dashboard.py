@@ -12,20 +12,20 @@ from aiohttp.typedefs import Handler
 from gidgethub import GitHubException
 from sqlalchemy import Connection
 
+from bot.dispatch.markup import code
 from bot.errors import BadInput, Later
 from bot.github.app import Uninstalled
 from bot.github.hosts import site_of
 from bot.github.transport import Unavailable
 from bot.jobs.services import Services
 from bot.pages.responses import message, page
-from bot.store import overview, repositories
+from bot.store import overview, preferences, repositories
 from bot.store.database import DatabaseDown
 from bot.store.repositories import StoredRepository
-from bot.web.backtest_process import LAST_RANKED
-from bot.web.backtests import Backtests
+from bot.web.backtests import LAST_RANKED, Backtests
 from bot.web.guard import Guard
 from bot.web.metrics import expose
-from bot.web.trial import try_out, typed_paths, unavailable
+from bot.web.trial import try_out, typed_paths
 
 WINDOW = timedelta(days=30)
 MOST_REPOSITORIES = 100
@@ -74,7 +74,7 @@ class Dashboard:
         return handle
 
     async def _page(self, template: str, /, **values: Any) -> web.Response:
-        """In a thread, since compiling a template takes far longer than a delivery."""
+        """Renders a page in a thread, since compiling a template takes far longer than a delivery."""
         services = self._services
         values |= {"now": services.clock.now(), "days": WINDOW.days, "token": self._guard.form_token}
         values |= {"site": site_of(services.environment.gh_api_url), "dry_run": services.dry_run}
@@ -118,6 +118,7 @@ class Dashboard:
                 "outcomes": overview.outcomes(connection, [repository.id], since)[repository.id],
                 "people": overview.people(connection, repository.id, since, MOST_PEOPLE),
                 "jobs": overview.troubled_jobs(connection, repository.id, MOST_JOBS),
+                "absent": preferences.unavailable(connection, repository.account_id, self._services.clock.now()),
             }
 
         figures, rate_limits = await asyncio.gather(self._read(read), self._rate_limits(repository))
@@ -125,13 +126,12 @@ class Dashboard:
             "activity.html",
             repository=repository,
             rate_limits=rate_limits,
-            absent=await unavailable(self._services, repository),
             history_limit=self._services.environment.usher_history_limit,
             **figures,
         )
 
     async def _rate_limits(self, repository: StoredRepository) -> dict[str, _RateLimit]:
-        """From GitHub, which counts every process's requests and charges nothing for this one."""
+        """The rate limits from GitHub, which counts every process's requests and does not charge for this one."""
         if repository.installation_id:
             with suppress(TimeoutError, GitHubException, Unavailable, Uninstalled, Later, KeyError, ValueError):
                 async with asyncio.timeout(SECONDS_FOR_GITHUB):
@@ -147,16 +147,16 @@ class Dashboard:
     async def _try(self, request: web.Request, repository: StoredRepository) -> web.Response:
         form = await request.post()
         typed = {name: str(form.get(name, "")).strip() for name in ("paths", "title", "author")}
-        ranked, refusal = None, ""
+        trial, refusal = None, ""
         if request.method == "POST":
             try:
                 paths = typed_paths(typed["paths"])
-                ranked = await try_out(self._services, repository, paths, typed["title"], typed["author"])
+                trial = await try_out(self._services, repository, paths, typed["title"], typed["author"])
             except BadInput as error:
                 refusal = str(error)
         status = 400 if refusal else 200
         return await self._page(
-            "try.html", status=status, repository=repository, typed=typed, ranked=ranked, refusal=refusal
+            "try.html", status=status, repository=repository, typed=typed, trial=trial, code=code, refusal=refusal
         )
 
     async def _retry(self, request: web.Request) -> web.Response:

@@ -5,8 +5,8 @@ from functools import partial
 from aiohttp import web
 
 from bot.jobs.services import Services
+from bot.store import inbox
 from bot.store.database import DatabaseDown
-from bot.store.sql import run
 from bot.web.dashboard import Dashboard
 from bot.web.guard import LARGEST_FORM
 from bot.web.uploads import Uploads
@@ -28,7 +28,7 @@ async def _alive(request: web.Request) -> web.Response:
 
 async def _ready(services: Services, request: web.Request) -> web.Response:
     try:
-        await services.database.read(run, "SELECT 1 FROM inbox WHERE FALSE")
+        await services.database.read(inbox.known, [""])
     except DatabaseDown:
         return web.Response(status=503, text="the database is down")
     if not services.runner.is_working():

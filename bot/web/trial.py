@@ -1,74 +1,93 @@
-"""The dashboard's try-it box: whom the history points to for some paths and a title. It asks GitHub nothing."""
+"""The dashboard's Try it: whom a pull request with some paths, a title and an author would bring in."""
 
+import asyncio
+from contextlib import suppress
 from typing import NamedTuple
 
-from bot.config.loading import Source, load_config
-from bot.config.policy import Ignore, Reviewers
-from bot.dispatch.markup import code
-from bot.errors import BadInput
-from bot.github.remote import MOST_FILES
+from gidgethub import GitHubException
+
+from bot.config.loading import load_config
+from bot.dispatch.advice import advise
+from bot.dispatch.effects import Effects
+from bot.dispatch.feature import schema_of
+from bot.dispatch.subscribers import subscribers_of
+from bot.dispatch.thread import Thread
+from bot.errors import BadInput, Later
+from bot.github.app import Uninstalled
+from bot.github.client import QueryRefused
+from bot.github.nodes import Account, ChangedFile, Page, ThreadNode
+from bot.github.remote import MOST_FILES, Gone, ThreadSnapshot
+from bot.github.transport import Unavailable
 from bot.jobs.services import Services
-from bot.ranking.model import rank
+from bot.jobs.threads import open_context
 from bot.ranking.proposal import Proposal
-from bot.reviewers.choice import choose, eligible
-from bot.reviewers.reasons import explain
-from bot.store import preferences
-from bot.store.preferences import AWAY_UNTIL, OPTED_OUT
+from bot.records.memory import Memory
+from bot.reviewers.load import load_of
+from bot.reviewers.pick import ONLY_ON_GITHUB, Choice, pick
+from bot.reviewers.shortlist import Owners, shortlist
+from bot.store.choosing import stored_facts
 from bot.store.repositories import StoredRepository
 from bot.text.references import numbers_in
 
-MOST_SHOWN = 8
 LONGEST_LINE = 4096
+SECONDS_FOR_GITHUB = 10
+_NEW_ACCOUNT = 2**62  # the id of an author who is not known here
 
 
-class Ranked(NamedTuple):
-    person: str
-    probability: float
-    reason: str  # Markdown
-    is_asked: bool
-    passed_over: str  # why, if so
+class Trial(NamedTuple):
+    choice: Choice
+    logins: dict[str, str]  # by the names in the choice
+    lacked: list[str]
 
 
 def typed_paths(text: str) -> list[str]:
-    """One a line, as `git diff --name-only` or a file manager gives them."""
+    """The paths in a text that has one a line, as `git diff --name-only` or a file manager gives them."""
     lines = (line.strip("\ufeff \t\"'").replace("\\", "/").removeprefix("./").lstrip("/") for line in text.splitlines())
     return list(dict.fromkeys(filter(None, lines)))
 
 
-async def unavailable(services: Services, repository: StoredRepository) -> dict[int, str]:
-    """By account id, why each of these people is not pinged now."""
-    said = await services.database.read_much(preferences.named, repository.account_id, [AWAY_UNTIL, OPTED_OUT])
-    binding = [each for each in said if each.rules_out_pings(services.clock.now())]
-    opted_out = {each.person_id: "opted out" for each in binding if each.name == OPTED_OUT}
-    return {each.person_id: "away" for each in binding} | opted_out
-
-
-async def try_out(
-    services: Services, repository: StoredRepository, paths: list[str], title: str, author: str
-) -> list[Ranked]:
+async def try_out(services: Services, repository: StoredRepository, paths: list[str], title: str, author: str) -> Trial:
+    """Asks GitHub what a real pull request would, and writes nothing. Without GitHub it goes by the database."""
     if not paths and not title:
         raise BadInput("Give some paths, a title, or both.")
     if len(paths) > MOST_FILES or max(map(len, (*paths, title, author))) > LONGEST_LINE:
         raise BadInput(f"Give at most {MOST_FILES:,} paths, one a line, of at most {LONGEST_LINE:,} characters.")
-    config = load_config([Source(*each) for each in repository.good_config.items()], {}, services.features)
-    settings, history = config.settings(Reviewers), await services.histories.of(repository)
-    absent, now = await unavailable(services, repository), services.clock.now()
+    author = author.removeprefix("@")
+    if repository.installation_id:
+        with suppress(TimeoutError, GitHubException, QueryRefused, Unavailable, Uninstalled, Gone, Later):
+            async with asyncio.timeout(SECONDS_FOR_GITHUB):
+                return await _with_github(services, repository, paths, title, author)
+    return await _without_github(services, repository, paths, title, author)
 
-    def why_not(person: str) -> str:
-        return "never named" if person.lower() in settings.never else absent.get(history.ids.get(person.lower(), 0), "")
 
-    def decide() -> list[Ranked]:
-        experience, files = history.experience, config.settings(Ignore).counted(paths)
-        if paths and not files:
-            raise BadInput("The config ignores all of these paths, so nobody would be suggested.")
-        who = author.removeprefix("@") or None
-        proposal = Proposal(at=now, files=files, title=title, author=who, refers_to=numbers_in(title))
-        ranked = eligible(experience, proposal, rank(experience, proposal), settings.inactive_days)
-        asked = choose([each for each in ranked if not why_not(each.person)], limit=settings.max)
-        return [
-            Ranked(*each, explain(experience, proposal, each.person).render(code), each in asked, why_not(each.person))
-            for place, each in enumerate(ranked)
-            if place < MOST_SHOWN or each in asked
-        ]
+async def _with_github(
+    services: Services, repository: StoredRepository, paths: list[str], title: str, author: str
+) -> Trial:
+    context, storage = await open_context(services, repository, [])
+    project, organisation = await context.remote.settings()
+    history, now = await storage.history(), services.clock.now()
+    node = ThreadNode(
+        number=0,
+        title=title,
+        body="",
+        author=Account(id=history.ids.get(author.lower(), _NEW_ACCOUNT), login=author),
+        created_at=now,
+        files=Page([ChangedFile(path) for path in paths]),
+    )
+    pull = Thread(context, ThreadSnapshot(project, node, organisation), now, Memory(), Effects(Memory(), [], {}))
+    choice, accounts = await advise(pull, await subscribers_of(pull))
+    return Trial(choice, {name: account.login for name, account in accounts.items()}, [])
 
-    return await services.histories.think(decide)
+
+async def _without_github(
+    services: Services, repository: StoredRepository, paths: list[str], title: str, author: str
+) -> Trial:
+    history, now = await services.histories.of(repository), services.clock.now()
+    stored = await services.database.read_much(stored_facts, repository, now)
+    policy = load_config(stored.config, {}, schema_of(services.features)).policy
+    proposal = Proposal(at=now, files=[], title=title, author=author or None, refers_to=numbers_in(title))
+    found = shortlist(history.experience, proposal, policy, Owners(await asyncio.to_thread(policy.paths, paths)))
+    choice = pick(
+        found, stored.unavailable_among(found.names, history.names), load=load_of(stored.workload, history.names)
+    )
+    return Trial(choice, {}, ["owner files", "the current config", *ONLY_ON_GITHUB])

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from bot.history.jsonl import read_history, write_history
+from bot.records.preferences import OPTED_OUT, Preference
 from bot.store import changes, preferences, repositories
 from bot.store.database import open_database
-from bot.store.preferences import OPTED_OUT, Preference
 from bot.store.repositories import StoredRepository
 from tests.history.clones import git
 from tests.history.mail.letters import ANN, BOB, CYD, commit, learned, patch, reply

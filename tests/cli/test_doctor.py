@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from bot.admin.doctor import examine
 from bot.clock import Clock, ManualClock
-from bot.dispatch.feature import BASICS, needs_of
+from bot.dispatch.feature import needs_of
+from bot.dispatch.needs import BASICS
 from bot.github.deliveries import Delivery
-from bot.offline.github.api import Attempt
+from bot.offline.github.model import DeliveryAttempt
 from bot.store.sql import run
 from handlers import FEATURES
 from tests.postgres import PASSWORD, postgres_url  # noqa: F401
@@ -92,14 +93,14 @@ async def test_the_webhook_is_checked(sound):
 
 async def test_failed_deliveries_are_a_fault_until_one_arrives(sound):
     lost, now = Delivery("pull_request", {}), sound.clock.now()
-    sound.github.attempts.append(Attempt(lost, now, False, 401))
+    sound.github.attempts.append(DeliveryAttempt(lost, now, False, 401))
     assert (
         "1 of the latest 2 have not arrived (Invalid HTTP Response: 401) Paste" in (await doctor(sound))["deliveries"]
     )
 
     await sound.open()
     assert await doctor(sound) == {} and "deliveries" in await doctor(sound, "note")
-    sound.github.attempts.append(Attempt(lost, now, True))
+    sound.github.attempts.append(DeliveryAttempt(lost, now, True))
     assert "deliveries" in await doctor(sound, "ok")
 
 

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from bot.admin.manifest import checked_plan, permissions_for, web_address
 from bot.admin.setup import Setup
 from bot.clock import Clock
-from bot.dispatch.feature import BASICS, Need, needs_of
+from bot.dispatch.feature import Need, needs_of
+from bot.dispatch.needs import BASICS
 from bot.environment import read_environment
 from bot.errors import BadInput
 from bot.github.hosts import api_of, site_of

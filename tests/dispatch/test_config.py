@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.config.checking import fields_of
 from bot.config.loading import BrokenConfig, Source, check, load_config, sections_of
 from bot.config.policy import Reviewers
 from bot.dispatch.reference import json_schema, reference_page
-from bot.dispatch.settings import fields_of
 from handlers import FEATURES
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -6,8 +6,8 @@ import pytest
 
 from bot.dispatch.commands import ANSWERS_TO_AN_OUTSIDER
 from bot.offline.github.webhooks import about_comment, about_pull
+from bot.records.limits import Priority
 from bot.store import pacing
-from bot.store.pacing import Priority
 from handlers.reminders import REMINDERS
 from handlers.topics import PINGS
 

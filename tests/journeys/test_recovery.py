@@ -15,13 +15,13 @@ from bot.github.payloads import Payload, decode_payload
 from bot.jobs import redelivery
 from bot.jobs.services import thread_key
 from bot.jobs.upkeep import keep_up, start_upkeep
-from bot.offline.github.api import Attempt
+from bot.offline.github.model import DeliveryAttempt
 from bot.offline.github.webhooks import about_pull, about_repository
 from bot.store import changes, inbox
 
 
 def miss(world, delivery):
-    world.github.attempts.append(Attempt(delivery, world.clock.now(), succeeded=False))
+    world.github.attempts.append(DeliveryAttempt(delivery, world.clock.now(), succeeded=False))
     return delivery
 
 
@@ -79,8 +79,8 @@ async def test_a_delivery_that_always_fails_is_asked_for_ever_less_often_and_the
     assert hours[2] < 1 < 8 < hours[-1] - hours[-2]
 
     world.github.attempts.clear()  # the early tries have aged out of GitHub's list
-    world.github.attempts += [Attempt(hopeless, started, False)] * 3
-    await redelivery.have_failures_sent_again(world.services)
+    world.github.attempts += [DeliveryAttempt(hopeless, started, False)] * 3
+    await redelivery.request_redeliveries(world.services)
     assert asked_for(world) == []
 
 
@@ -88,7 +88,7 @@ async def test_many_failures_are_asked_for_oldest_first_and_within_githubs_point
     await world.restart(usher_pace_writes=True)
     missed, times = [miss(world, about_pull(world.new_pull(), "opened")) for _ in range(190)], []
     world.github.fault_for = lambda request: times.append(world.clock.now()) if request.method == "POST" else None
-    await redelivery.have_failures_sent_again(world.services)
+    await redelivery.request_redeliveries(world.services)
     assert asked_for(world) == missed
     assert min(later - earlier for earlier, later in zip(times, times[900 // 5 :], strict=False)) > timedelta(minutes=1)
 

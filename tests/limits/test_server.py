@@ -10,8 +10,7 @@ import aiohttp
 import pytest
 
 from bot.github.deliveries import Delivery
-from bot.offline.github.api import Attempt
-from bot.offline.github.model import Check, Review
+from bot.offline.github.model import Check, DeliveryAttempt, Review
 from bot.offline.github.webhooks import about_comment, about_pull
 from tests.limits.capped import GB
 from tests.processes import deployment, until
@@ -142,7 +141,7 @@ async def test_a_commit_with_more_than_2000_checks_is_not_merged(served):
 
 async def test_a_round_of_recovery_reads_10_000_failures_and_asks_for_500(served):
     github = served.github
-    github.attempts += [Attempt(Delivery("star", {}), github.clock.now(), False) for _ in range(11_000)]
+    github.attempts += [DeliveryAttempt(Delivery("star", {}), github.clock.now(), False) for _ in range(11_000)]
     await served.server.stop()
     await start_capped(served)
     await until(lambda: "asked for failed deliveries again" in served.server.log, 90)

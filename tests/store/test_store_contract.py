@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.history.change import Change
-from bot.records.memory import Ask
+from bot.records.asks import Ask
+from bot.records.memory import StoredThread
+from bot.records.preferences import OPTED_OUT, Preference
 from bot.store import changes, erasing, inbox, pacing, preferences, repositories, threads
 from bot.store.database import open_database
-from bot.store.preferences import OPTED_OUT, Preference
 from bot.store.repositories import StoredRepository
 from bot.store.sql import run
-from bot.store.threads import StoredThread
 from tests.store.shifts import job
 from tests.world import START
 

@@ -6,11 +6,12 @@ import msgspec
 import pytest
 
 from bot.history.change import Change
+from bot.records.memory import StoredThread
 from bot.store import changes, inbox, overview, repositories, threads
 from bot.store.database import open_database
 from bot.store.inbox import Job
 from bot.store.overview import Backlog, Outcomes, Person
-from bot.store.threads import Ask, StoredThread
+from bot.store.threads import Ask
 from tests.postgres import database_url  # noqa: F401
 from tests.world import START, plain_history
 

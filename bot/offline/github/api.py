@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import zlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
@@ -13,7 +12,6 @@ import msgspec
 from aiohttp import web
 
 from bot.clock import Clock
-from bot.github.deliveries import Delivery
 from bot.github.transport import Reply, Unavailable
 from bot.offline.github import app_routes, repository_routes
 from bot.offline.github.graph import Answer
@@ -39,25 +37,14 @@ class Request(NamedTuple):
         return self.method != "GET" and self.path.startswith("/repos")
 
 
-class Attempt(NamedTuple):
-    delivery: Delivery
-    at: datetime
-    succeeded: bool
-    failure_status: int = 503
-
-
 class OfflineGitHub(State):
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
-        self.tokens: dict[str, tuple[Installation, datetime]] = {}
         self.requests: list[Request] = []
-        self.attempts: list[Attempt] = []  # at delivering webhooks; whoever sends them notes them here
-        self.to_redeliver: list[Delivery] = []
         self.check_jwt: Callable[[str], object] = lambda token: None  # raises for a bad one
         self.fault_for: Callable[[Request], Fault | None] = lambda request: None
         self.seconds_a_request = 0.0
         self.has_content_limits = False
-        self.points_left = 5000
         self._held: list[Callable[[], object]] = []
         self._writes: dict[Installation | None, deque[datetime]] = defaultdict(lambda: deque(maxlen=500))
 
@@ -134,11 +121,7 @@ class OfflineGitHub(State):
             return _json(rejection.status, {"message": rejection.message}, {})
         if isinstance(result, bytes):
             return 200, {"content-type": "text/plain; charset=utf-8"}, result
-        status, reply_headers, body = _json(route.status, result, call.headers)
-        etag = {"etag": f'"{zlib.crc32(body)}"'} if request.method == "GET" else {}
-        if etag and headers.get("if-none-match") == etag["etag"]:
-            return 304, etag, b""
-        return status, {**reply_headers, **etag}, body
+        return _json(route.status, result, call.headers)
 
     def _check_app(self, scheme: str, credential: str) -> Any:
         try:

@@ -101,6 +101,7 @@ class Answer:
         }
         if pull.is_issue:
             return described
+        latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
         timeline = [
             {"type": kind, "createdAt": stamp(at), "actor": _actor(actor)} | (self._reviewer(who) if who else {})
             for kind, at, who, actor in pull.timeline
@@ -115,6 +116,7 @@ class Answer:
                 "headRefOid": pull.head,
                 "commits": {"totalCount": len(pull.commits)},
                 "reviews": {"nodes": [_full_review(pull, review) for review in pull.reviews[-100:]]},
+                "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
                 "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
                 "timelineItems": {"nodes": timeline},
             }
@@ -193,7 +195,6 @@ class Answer:
 
     def _merge_state(self, repository: Repository) -> Json:
         pull = repository.pulls[self._variables["number"]]
-        latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and repository.can_write(r.author)}
         from_base = [other for other in repository.pulls.values() if other.branch == pull.base]
 
         def last(kind: str) -> Json:
@@ -214,7 +215,6 @@ class Answer:
             },
             "titleChanges": last("RenamedTitleEvent"),
             "baseChanges": last("BaseRefChangedEvent"),
-            "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
         }
         return {"pullRequest": state}
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from bot.clock import Clock
+from bot.github.deliveries import Delivery
 
 _EDIT_EVENTS = {"base": "BaseRefChangedEvent", "title": "RenamedTitleEvent"}
 
@@ -198,3 +199,10 @@ class Pull:
 
     def merge(self, by: User | None, at: datetime) -> None:
         self.closed, self.merged_by, self.merged_at, self.updated_at = True, by, at, at
+
+
+class DeliveryAttempt(NamedTuple):
+    delivery: Delivery
+    at: datetime
+    succeeded: bool
+    failure_status: int = 503

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from bot.offline.github.model import Installation, Pull, Repository
-
-if TYPE_CHECKING:
-    from bot.offline.github.api import OfflineGitHub
+from bot.offline.github.state import State
 
 REPOSITORY = r"(?:/repos/(?P<name>[^/]+/[^/]+)|/repositories/(?P<repository_id>\d+))"
 
@@ -22,7 +20,7 @@ class Rejected(Exception):
 
 @dataclass
 class Call:
-    github: "OfflineGitHub"
+    github: State
     address: str  # without the query
     parts: dict[str, str]  # of the path
     query: dict[str, str]

@@ -4,16 +4,13 @@ import json
 import re
 import secrets
 from html import escape
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from yarl import URL
 
 from bot.offline.github.keys import new_private_key
 from bot.offline.github.model import App
-
-if TYPE_CHECKING:
-    from bot.offline.github.api import OfflineGitHub
+from bot.offline.github.state import State
 
 # GitHub refuses a manifest with an event that no permission covers.
 _PERMISSION_FOR = {
@@ -28,7 +25,7 @@ _PERMISSION_FOR = {
 
 
 class Site:
-    def __init__(self, github: "OfflineGitHub") -> None:
+    def __init__(self, github: State) -> None:
         self._github = github
         self._by_code: dict[str, App] = {}
 

@@ -2,11 +2,24 @@
 
 import itertools
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from bot.clock import Clock
+from bot.github.deliveries import Delivery
 from bot.history.change import Change
-from bot.offline.github.model import App, Check, Comment, Commit, Installation, Pull, Repository, Review, User
+from bot.offline.github.model import (
+    App,
+    Check,
+    Comment,
+    Commit,
+    DeliveryAttempt,
+    Installation,
+    Pull,
+    Repository,
+    Review,
+    User,
+)
 
 EVERY_PERMISSION = {
     "metadata": "read",
@@ -30,6 +43,10 @@ class State:
         self.repositories: dict[int, Repository] = {}
         self.names: dict[str, Repository] = {}  # in lower case; an old name stays until it is taken again
         self.comments: dict[int, tuple[Pull, Comment]] = {}
+        self.tokens: dict[str, tuple[Installation, datetime]] = {}
+        self.attempts: list[DeliveryAttempt] = []  # whoever sends them notes them here
+        self.to_redeliver: list[Delivery] = []
+        self.points_left = 5000
         self.app = App(permissions=dict(EVERY_PERMISSION))
         self.makes_webhook_secrets = True  # for an App from a manifest
         self.slug = "usher"

@@ -1,0 +1,145 @@
+"""What handlers want done, as plain data, and collecting it one handler at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import msgspec
+
+from bot.history.change import Change
+from bot.records.asks import Ask
+from bot.records.memory import Decision, Memory
+
+
+class Timer(NamedTuple):
+    at: datetime
+
+
+class Notice(NamedTuple):
+    subject: str
+    text: str  # empty withdraws it
+
+
+class RepositorySeen(NamedTuple):
+    full_name: str
+    private: bool
+    good_config: dict[str, str]
+    organisation_config: str | None
+    app_name: str
+
+
+Record = Timer | Notice | RepositorySeen | Change  # for storage, and all safe to repeat
+
+
+class Merge(NamedTuple):
+    sha: str
+    title: str
+    message: str
+    hint: str = ""  # added to the reply if GitHub refuses
+
+
+class Enqueue(NamedTuple):
+    node_id: str
+    sha: str
+
+
+class Rerun(NamedTuple):
+    run_id: int
+
+
+Action = Merge | Enqueue | Rerun
+
+
+class Outcome(NamedTuple):
+    """What a command wants done to the repository, and the reply if that succeeds."""
+
+    actions: list[Action]
+    reply: str = ""
+
+
+class State(msgspec.Struct):
+    """What a feature remembers about one thread. Every field has a default, and `key` names it in storage."""
+
+    key: ClassVar[str]
+
+
+S = TypeVar("S", bound=State)
+
+
+@dataclass
+class Step:
+    """One handler's effects. The decision is remembered only once the sections and comments are written."""
+
+    sections: dict[str, str] = field(default_factory=dict)
+    comments: dict[str, str] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+    watched_head: str = ""
+    decision: Decision = field(default_factory=Decision)
+
+
+class Effects:
+    """The steps so far, and the thread as it will be once they are applied."""
+
+    def __init__(self, memory: Memory, asks: list[Ask], sections: dict[str, str]) -> None:
+        self.steps: list[Step] = []
+        self.step = Step()
+        self.cleared: set[int] = set()  # the accounts that were found free to ping
+        self.notes = dict(memory.notes)
+        self._asks = list(asks)
+        self._states = memory.states
+        self._sections = dict(sections)
+        self._open_states: dict[type[State], State] = {}
+
+    @property
+    def asks(self) -> list[Ask]:
+        return [*self._asks, *self.step.decision.asks]
+
+    def section(self, key: str) -> str:
+        return self.step.sections.get(key, self._sections.get(key, ""))
+
+    def state(self, kind: type[S]) -> S:
+        state = self._open_states[kind] = self._open_states.get(kind) or self._stored_state(kind)
+        assert isinstance(state, kind)
+        return state
+
+    @contextmanager
+    def one_step(self) -> Iterator[None]:
+        """Collects one handler's effects. A handler that fails leaves none behind, so it can simply run again."""
+        notes, step = dict(self.notes), self.step
+        try:
+            yield
+        except Exception:
+            self.notes = notes
+            raise
+        else:
+            step.decision.notes = changed(notes, self.notes)
+            for kind, state in self._open_states.items():
+                before, after = (msgspec.to_builtins(each, str_keys=True) for each in (self._stored_state(kind), state))
+                step.decision.states |= changed({kind.key: before}, {kind.key: after})
+            self._states = merged(self._states, step.decision.states)
+            self._sections |= step.sections
+            self._asks += step.decision.asks
+            self.steps.append(step)
+        finally:
+            self.step, self._open_states = Step(), {}
+
+    def _stored_state(self, kind: type[S]) -> S:
+        return msgspec.convert(self._states.get(kind.key, {}), kind, str_keys=True)
+
+
+def changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The entries of `new` that differ, at any depth. So one handler's change never carries another's with it."""
+    return {
+        key: changed(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
+        for key, value in new.items()
+        if key not in old or old[key] != value
+    }
+
+
+def merged(old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return old | {
+        key: merged(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
+        for key, value in changes.items()
+    }

@@ -1,0 +1,59 @@
+"""Who is subscribed to a thread's topics: by the config, by a tvm-bot team issue, or by their own command."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from bot.dispatch.thread import Thread
+from bot.github.nodes import Account
+from bot.owners.topics import read_team_issue, topics_of
+from bot.records.preferences import EVERY_TOPIC
+from bot.text.background import without_blocking
+
+MOST_COMMENTS_BY_AN_OUTSIDER = 5  # that are read in the team issue
+
+
+class Subscribers(NamedTuple):
+    """Both by login in lower case."""
+
+    topics: dict[str, str]
+    volunteers: dict[str, int]  # the accounts of those who subscribed themselves
+
+
+async def subscribers_of(thread: Thread) -> Subscribers:
+    settings = thread.config.policy.topics
+    if not (topics := topics_of(thread.node.title, thread.node.label_names)):
+        return Subscribers({}, {})
+    listed, volunteers = settings.subscriptions(), {}
+    for topic, login, writer in await _team_issue(thread, settings.issue):
+        listed.append((topic, login))
+        if topic in topics and writer.login.lower() == login:
+            volunteers[login] = writer.id
+    followed: dict[str, dict[str, None]] = {}
+    for topic, login in listed:
+        if topic in topics:
+            followed.setdefault(login, {})[topic] = None
+    for topic, said in await thread.people.subscriptions([*topics, EVERY_TOPIC]):  # oldest first
+        own = followed.setdefault(said.login.lower(), {})
+        if said.value:
+            own[topic], volunteers[said.login.lower()] = None, said.person_id
+        elif topic == EVERY_TOPIC:
+            own.clear()
+        else:
+            own.pop(topic, None)
+    return Subscribers({login: next(iter(own)) for login, own in followed.items() if own}, volunteers)
+
+
+async def _team_issue(thread: Thread, number: int) -> list[tuple[str, str, Account]]:
+    """Each topic, login and writer of a line that counts: one by the subscriber, or by a collaborator."""
+    issue = await thread.other_thread(number) if number else None
+    thread.set_notice("topics", f"The team issue {number} does not exist." if number and not issue else "")
+    if not issue:
+        return []
+    collaborators, counts, texts, writers = await thread.people.collaborators(), Counter[str](), [], {}
+    for who, text in [(issue.author or Account(), issue.body), *((who, c.body) for who, c in issue.human_comments)]:
+        counts[login := who.login.lower()] += "@" in text
+        if login in collaborators or counts[login] <= MOST_COMMENTS_BY_AN_OUTSIDER:
+            texts.append((login, text))
+            writers[login] = who
+    entries = await without_blocking((text for _, text in texts), lambda: read_team_issue(tuple(texts)))
+    return [(topic, login, writers[by]) for topic, login, by in entries if by == login or by in collaborators]

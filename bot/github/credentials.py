@@ -1,0 +1,13 @@
+"""Who Usher is to GitHub. The server is an App's installation."""
+
+from typing import Protocol
+
+
+class Credentials(Protocol):
+    id: int  # what is cached for one id is never shown to another
+
+    async def lacks(self, needed: dict[str, str]) -> list[str]:
+        """Those of these permissions that are known to be missing, each as `name: level`."""
+
+    async def app_name(self) -> str:
+        """The login under which Usher comments, without `[bot]`."""

@@ -1,0 +1,140 @@
+"""A run's storage on the server: the database, with the inbox for its timers."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection
+
+from bot.dispatch.effects import Notice, Record, RepositorySeen, Timer
+from bot.dispatch.feature import TIMER
+from bot.dispatch.storage import Known
+from bot.errors import Later
+from bot.github.payloads import Payload, RepositoryPart, ThreadPart, decode_payload
+from bot.jobs.services import Services, thread_key
+from bot.records.asks import Workload
+from bot.records.limits import Priority, Quota
+from bot.records.memory import StoredThread
+from bot.records.preferences import Preference, WhyNot
+from bot.reviewers.history import History
+from bot.store import changes, forgotten, inbox, installations, pacing, preferences, quotas, repositories, threads
+from bot.store.inbox import Job
+from bot.store.installations import LastRead
+from bot.store.repositories import StoredRepository
+
+
+class NoTurn(Later):
+    """The job must wait for a turn to write. It will reserve one before it asks GitHub anything."""
+
+    def __init__(self, slot: pacing.Slot, now: datetime) -> None:
+        super().__init__(max(now, slot.at - pacing.reach(slot.priority)), "pacing writes")
+        self.priority = slot.priority
+
+
+class DatabaseStorage:
+    def __init__(self, services: Services, repository: StoredRepository, last_read: LastRead, jobs: list[Job]) -> None:
+        self.known = Known(
+            id=repository.id,
+            installed_at=repository.since,
+            remembers_since=max(repository.since, repository.pruned_until or repository.since),
+            has_all_history=bool(repository.progress.caught_up_to),
+            good_config=repository.good_config,
+            organisation_config=last_read.organisation_config,
+            notices=repository.notices,
+        )
+        self._services, self._read, self._write = services, services.database.read, services.database.write
+        self._repository = repository
+        self._seen = RepositorySeen(
+            repository.full_name,
+            repository.private,
+            repository.good_config,
+            last_read.organisation_config,
+            last_read.app_name,
+        )
+        self._jobs = jobs
+        self._has_turn = False
+
+    async def load_thread(self, number: int) -> StoredThread:
+        return await self._read(threads.load, self.known.id, number)
+
+    async def save_thread(self, number: int, old: StoredThread, new: StoredThread) -> bool:
+        def save(connection: Connection) -> bool:
+            kept = forgotten.load(connection).from_thread(new)
+            return threads.save(connection, self.known.id, number, old, kept, self._services.clock.now())
+
+        return self._services.dry_run or await self._write(save)
+
+    async def record(self, number: int, records: Sequence[Record]) -> None:
+        if new := [record for record in records if record != self._seen]:
+            await self._write(self._store_all, number, new)
+
+    async def history(self) -> History:
+        return await self._services.histories.of(self._repository)
+
+    async def unavailable(self, person_ids: Collection[int]) -> dict[int, WhyNot]:
+        now = self._services.clock.now()
+        found = await self._read(preferences.unavailable, self._repository.account_id, now, list(person_ids))
+        return {person_id: why for person_id, (_, why) in found.items()}
+
+    async def preferences(self, names: list[str]) -> list[Preference]:
+        return await self._read(preferences.named, self._repository.account_id, names)
+
+    async def save_preferences(self, said: list[Preference]) -> bool:
+        return await self._write(preferences.save, self._repository.account_id, said)
+
+    async def workload(self, since: datetime) -> list[Workload]:
+        return await self._read(threads.workload, self.known.id, since)
+
+    async def use_quota(self, quota: Quota, person_id: int, subject: str) -> bool:
+        now = self._services.clock.now()
+        return await self._write(quotas.use, quota, self._repository.account_id, person_id, subject, now)
+
+    async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
+        if not self._has_turn:
+            await self._reserve(priority, patience)
+        self._has_turn = False
+
+    async def reserve_awaited_turn(self) -> None:
+        """Reserves the turn that the jobs have waited for, before GitHub is read, so that waiting costs no queries."""
+        if all(job.priority for job in self._jobs):
+            await self._reserve(Priority(max(job.priority for job in self._jobs)), None)
+            self._has_turn = True
+
+    async def has_newer_events(self) -> bool:
+        known = {job.guid for job in self._jobs}
+        due = await self._read(inbox.due, self._jobs[0].key, self._services.clock.now())
+        return any(job.guid not in known and job.event != TIMER and not (job.attempts or job.priority) for job in due)
+
+    async def _reserve(self, priority: Priority, patience: timedelta | None) -> None:
+        services, now = self._services, self._services.clock.now()
+        if services.environment.usher_pace_writes and not services.dry_run:
+            sender, installation_id = decode_payload(self._jobs[-1].payload).sender, self._repository.installation_id
+            slot = await self._write(
+                pacing.reserve, installation_id, now, priority, sender.id if sender else 0, patience
+            )
+            if not slot.is_reserved:
+                raise NoTurn(slot, now)
+            await services.clock.sleep_until(slot.at)
+
+    def _store_all(self, connection: Connection, number: int, records: list[Record]) -> None:
+        for record in records:
+            self._store(connection, number, record)
+
+    def _store(self, connection: Connection, number: int, record: Record) -> None:
+        repository = self._repository
+        match record:
+            case Timer(at):
+                key, where = thread_key(repository.id, number), RepositoryPart(repository.id, repository.full_name)
+                payload = Payload(repository=where, issue=ThreadPart(number=number))
+                job = self._services.job(f"{key}:{at.timestamp()}", key, TIMER, payload, repository.installation_id, at)
+                self._services.runner.enqueue(connection, job)
+            case Notice(subject, text):
+                repositories.set_notice(connection, repository.id, subject, text)
+            case RepositorySeen(full_name, private, good_config, shared, app_name):
+                repositories.update(
+                    connection, repository.id, full_name=full_name, private=private, good_config=good_config
+                )
+                installations.save(
+                    connection, repository.installation_id, app_name=app_name, organisation_config=shared
+                )
+            case _:
+                changes.save(connection, repository.id, [record], from_github=True)

@@ -1,0 +1,76 @@
+"""Running the pipeline on the server, for the jobs of one pull request or issue."""
+
+from datetime import timedelta
+from functools import partial
+
+from bot.dispatch import pipeline
+from bot.dispatch.facts import Context
+from bot.dispatch.feature import Event, schema_of
+from bot.dispatch.invocations import may_hold_commands
+from bot.errors import Later
+from bot.github.payloads import decode_payload
+from bot.github.remote import Remote
+from bot.jobs.database_storage import DatabaseStorage
+from bot.jobs.installations import repository_for
+from bot.jobs.recorder import record
+from bot.jobs.services import Services
+from bot.store import installations
+from bot.store.inbox import Job
+from bot.store.repositories import StoredRepository
+
+WAIT_FOR_HISTORY = timedelta(seconds=45)
+ENOUGH_HISTORY = 300
+
+
+async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception]:
+    """Returns the failures by GUID."""
+    events = [Event(job.event, job.guid, decode_payload(job.payload)) for job in jobs]
+    payload = events[-1].payload
+    assert payload.repository and payload.thread
+    repository = await repository_for(services, jobs[-1], payload.repository)
+    if not repository or not await _is_worth_a_look(services, events):
+        return {}
+    _wait_for_history(services, repository, jobs)
+    context, storage = await open_context(services, repository, jobs)
+    await storage.reserve_awaited_turn()
+    return await pipeline.run(
+        context,
+        services.features,
+        services.clock,
+        payload.thread.number,
+        events,
+        dry_run=services.dry_run,
+        before_writing=partial(record, services, jobs),
+    )
+
+
+async def open_context(
+    services: Services, repository: StoredRepository, jobs: list[Job]
+) -> tuple[Context, DatabaseStorage]:
+    installation = services.github.installation(repository.installation_id)
+    last_read = await services.database.read(installations.load, repository.installation_id)
+    storage, remote = (
+        DatabaseStorage(services, repository, last_read, jobs),
+        Remote(installation, repository.full_name, repository.id),
+    )
+    return Context(remote, installation, storage, services.caches, schema_of(services.features)), storage
+
+
+async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
+    """False for talk on an ordinary issue, which so costs no request."""
+    for event in events:
+        comment, thread = event.payload.comment, event.payload.thread
+        if event.event != "issue_comment" or not comment or not thread or thread.pull_request is not None:
+            return True
+        if may_hold_commands(comment.body or "", await services.github.slug()):
+            return True
+    return False
+
+
+def _wait_for_history(services: Services, repository: StoredRepository, jobs: list[Job]) -> None:
+    if any(job.event in ("issue_comment", "pull_request_review") for job in jobs):  # a command waits for nothing
+        return
+    now = services.clock.now()
+    has_history = repository.progress.caught_up_to or repository.progress.read >= ENOUGH_HISTORY
+    if not has_history and now < jobs[0].received_at + WAIT_FOR_HISTORY:
+        raise Later(now + timedelta(seconds=1), "the first pages of history")

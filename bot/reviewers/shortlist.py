@@ -1,0 +1,126 @@
+"""The first step of choosing: whom the history, the config and the owner files point to."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bot.config.policy import Paths, Policy
+from bot.owners.ownership import Ownership
+from bot.owners.topics import topics_of
+from bot.ranking.experience import Experience
+from bot.ranking.model import Candidate, rank
+from bot.ranking.network import Weights
+from bot.ranking.proposal import Proposal
+from bot.records.preferences import WhyNot
+from bot.reviewers.load import recent_reviews
+
+MOST_CANDIDATES = 20
+_LONG_SHOT = 0.05
+_THIN_HISTORY = 50  # changes
+
+
+class Owners(NamedTuple):
+    """Who is tied to a change by name, rather than by history."""
+
+    paths: Paths
+    ownership: Ownership = Ownership()
+    known_as: Callable[[str], str] = str  # what the history calls the person with a login
+    subscribers: Mapping[str, str] | None = None  # each login's topic, if more is known of them than the config says
+
+
+@dataclass
+class Shortlist:
+    """People go by the history's names."""
+
+    experience: Experience
+    proposal: Proposal
+    policy: Policy
+    ranked: list[Candidate] = field(default_factory=list)  # everyone, best first
+    ruled_out: dict[str, WhyNot] = field(default_factory=dict)
+    candidates: list[Candidate] = field(default_factory=list)
+    fallback: list[str] = field(default_factory=list)
+    always: list[str] = field(default_factory=list)
+    subscribers: dict[str, str] = field(default_factory=dict)  # best first, each with their topic
+    why_no_reviewers: str = ""  # if the config rules out suggestions
+
+    @property
+    def names(self) -> list[str]:
+        """Everyone whose availability matters."""
+        reviewers = (each.person for each in self.candidates)
+        return list(dict.fromkeys([*self.always, *reviewers, *self.fallback, *self.subscribers]))
+
+    @cached_property
+    def recent_reviews(self) -> Counter[str]:
+        return recent_reviews(self.experience, self.proposal.at)
+
+
+def shortlist(
+    experience: Experience, proposal: Proposal, policy: Policy, owners: Owners, weights: Weights | None = None
+) -> Shortlist:
+    """The proposal's files give way to the paths that count, and the owner files add to any owners that it has."""
+    paths, ownership, known_as, subscribers = owners
+    shares = {known_as(login): share for login, share in ownership.shares.items()}
+    proposal = replace(proposal, files=paths.counted, owners=proposal.owners | shares)
+    found = Shortlist(experience, proposal, policy, rank(experience, proposal, weights))
+    if cause := _why_nobody(proposal, policy, known_as):
+        found.why_no_reviewers = cause
+        return found
+    barred = {known_as(login).lower(): WhyNot.NEVER for login in policy.reviewers.never}
+    barred[(proposal.author or "").lower()] = WhyNot.AUTHOR
+
+    def allowed(logins: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(map(known_as, logins)) if name.lower() not in barred]
+
+    if subscribers is None:
+        topics = topics_of(proposal.title, proposal.labels) if policy.topics.teams else []
+        subscribers = {login: topic for topic, login in policy.topics.subscriptions() if topic in topics}
+    if subscribers:
+        places = {each.person.lower(): place for place, each in enumerate(found.ranked)}
+        by_rank = sorted(allowed(subscribers), key=lambda name: places.get(name.lower(), len(places)))
+        topics_by_name = {known_as(login): topic for login, topic in subscribers.items()}
+        found.subscribers = {name: topics_by_name[name] for name in by_rank}
+    if not policy.suggests or paths.are_all_ignored:
+        found.why_no_reviewers = "the config ignores all of these paths" if policy.suggests else "`reviewers` is off"
+        return found
+    found.always = allowed(always_told(paths, ownership))
+    barred |= {known_as(login).lower(): WhyNot.EMERITUS for login in ownership.emeritus}
+    found.fallback = allowed(policy.reviewers.fallback)
+    _add_candidates(found, barred)
+    return found
+
+
+def always_told(paths: Paths, ownership: Ownership) -> list[str]:
+    """The logins that the config or an OWNERS file wants told of every change to these paths."""
+    return [*paths.always_told, *sorted(ownership.required)]
+
+
+def _why_nobody(proposal: Proposal, policy: Policy, known_as: Callable[[str], str]) -> str:
+    if not policy.may_ping:
+        return "the config has an error"
+    author = (proposal.author or "").lower()
+    login = next((each for each in policy.ignore.authors if known_as(each).lower() == author), "")
+    is_ignored = policy.ignore.covers(login, proposal.title, proposal.labels, "")
+    return "the config ignores this change" if is_ignored else ""
+
+
+def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:
+    """Leaves out the inactive, and long shots who have never reviewed. An owner whom the history has never seen stays
+    while it is too thin to tell."""
+    experience, days = found.experience, found.policy.reviewers.inactive_days
+    is_thin = len(experience) < _THIN_HISTORY or not experience.has_reviews
+    owners = {owner.lower() for owner, share in found.proposal.owners.items() if share}
+    for candidate in found.ranked:
+        person, probability = candidate
+        is_owner = (name := person.lower()) in owners
+        if name in barred:
+            found.ruled_out[person] = barred[name]
+        elif not (experience.is_active(person, days) or (is_thin and is_owner and not experience.last_active(person))):
+            found.ruled_out[person] = WhyNot.INACTIVE
+        elif probability >= _LONG_SHOT or is_owner or not experience.has_reviews or experience.review_count(person):
+            found.candidates.append(candidate)
+            if len(found.candidates) == MOST_CANDIDATES:
+                break
