@@ -1,17 +1,26 @@
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 from hypothesis import settings
 
+from bot.ranking import model
 from bot.store.database import open_database
+from tests import fixed_scorer, processes
 from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.register_profile("fuzz", deadline=None, database=None, max_examples=5000)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def fixed_scores(request, monkeypatch):
+    """Every test gets the fixed scorer, here and in the command, unless it is marked `trained`."""
+    if not request.node.get_closest_marker("trained"):
+        monkeypatch.setattr(model, "score", fixed_scorer.score)
+        monkeypatch.setattr(processes, "USHER", fixed_scorer.USHER)
 
 
 @pytest.fixture
@@ -24,7 +33,7 @@ def usher(tmp_path):
             "DATABASE_URL": f"sqlite:///{tmp_path / 'usher.db'}",
             "GH_API_URL": "http://127.0.0.1:9",
         }
-        command = [sys.executable, "-m", "bot", *map(str, words)]
+        command = [*processes.USHER, *map(str, words)]
         environment = os.environ | own | (env or {})
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=timeout)
 

@@ -22,6 +22,8 @@ from bot.store import repositories
 from bot.store.database import open_database
 from tests.world import PARSER, app_environment, plain_history
 
+USHER = [sys.executable, "-m", "bot"]
+
 
 class EndedEarly(Exception):
     """A process ended before it was ready."""
@@ -43,7 +45,7 @@ class Process:
         self.address = None  # of a server, once it is ready
         self._log_file = log_file
         with log_file.open("wb") as log:
-            command = [sys.executable, "-m", "bot", *words]
+            command = [*USHER, *words]
             self._child = subprocess.Popen(command, env=variables, cwd=log_file.parent, stdout=log, stderr=log)
         self.pid = self._child.pid
 

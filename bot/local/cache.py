@@ -1,6 +1,9 @@
 """What commands keep between runs, for this version of Usher. Losing or damaging it costs only time."""
 
+import pickle
+import shutil
 import sqlite3
+import zlib
 from contextlib import suppress
 from typing import Any
 
@@ -16,17 +19,22 @@ MOST_BYTES = 500_000_000
 def recall(key: str) -> Any:
     """What was stored under the key, or None."""
     with suppress(Exception), _open() as cache:  # unpickling can raise anything, say after an upgrade of NumPy
-        return cache.get(f"{__version__} {key!a}")
+        return pickle.loads(zlib.decompress(cache[f"{__version__} {key!a}"]))
 
 
 def remember(key: str, value: object) -> None:
     try:
         with _open() as cache:
-            cache.set(f"{__version__} {key!a}", value)
+            cache.set(f"{__version__} {key!a}", zlib.compress(pickle.dumps(value), level=0))  # for its checksum
     except (OSError, sqlite3.Error, Timeout) as error:
         note(f"The cache in {user_cache_path('usher')} cannot be written, so each run starts afresh: {error}")
 
 
 def _open() -> Any:
     (folder := user_cache_path("usher")).mkdir(mode=0o700, parents=True, exist_ok=True)
-    return Cache(folder, timeout=1, size_limit=MOST_BYTES)
+    try:
+        return Cache(folder, timeout=1, size_limit=MOST_BYTES)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            shutil.rmtree(folder)
+        raise

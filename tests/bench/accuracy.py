@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+from bot.cli.train import STEPS
 from bot.evaluation.backtest import backtest
 from bot.evaluation.datasets import datasets
 from bot.evaluation.training import fit
@@ -30,7 +31,7 @@ def main(shared, packaged):
     rows, bands = [], []
     for name, changes in histories.items():
         others = [dataset for dataset in material if name not in dataset.sources]
-        result = backtest(changes, weights=None if packaged else decode_weights(encode_weights(fit(others))))
+        result = backtest(changes, weights=None if packaged else decode_weights(encode_weights(fit(others, STEPS))))
         figures = scorer["figures"](scorer["read_history"](paths[name]), dict(result.predictions))
         rival = max(baseline["mrr"] for baseline in baselines[name].values())
         posted, raw = result.posted, result.unspread

@@ -14,13 +14,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from msgspec.structs import replace
 
-from bot.evaluation.backtest import backtest
+from bot.evaluation.backtest import DEFAULT_POLICY, backtest
 from bot.history.jsonl import read_history, write_history
 from bot.ranking.experience import Experience
-from bot.ranking.model import rank
 from bot.ranking.proposal import as_opened
-from bot.reviewers.choice import choose, eligible
-from bot.reviewers.reasons import explain
+from bot.reviewers.pick import pick
+from bot.reviewers.shortlist import Owners, shortlist
 from tests.bench.made_up_clone import USHER, cpu_seconds
 
 ASKED = 1000
@@ -42,8 +41,8 @@ def repeated(changes, size):
 
 
 def suggest(experience, proposal):
-    chosen = choose(eligible(experience, proposal, rank(experience, proposal)))
-    return [explain(experience, proposal, each.person).render() for each in chosen]
+    choice = pick(shortlist(experience, proposal, DEFAULT_POLICY, Owners(DEFAULT_POLICY.paths(proposal.files))), {})
+    return [choice.reason(each.person).render() for each in choice.reviewers]
 
 
 def scan(changes, proposal):

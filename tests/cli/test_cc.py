@@ -2,7 +2,6 @@ import json
 import os
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from bot.records.preferences import OPTED_OUT, Preference
 from bot.store import changes, preferences, repositories
 from bot.store.database import open_database
 from bot.store.repositories import StoredRepository
+from tests.fixed_scorer import USHER
 from tests.history.clones import git
 from tests.history.mail.letters import ANN, BOB, CYD, commit, learned, patch, reply
 from tests.world import START
@@ -84,14 +84,14 @@ def test_suggest_gives_the_same_people_with_reasons(cc, usher):
 
 
 @pytest.mark.parametrize("option", ["--cc-cmd", "--to-cmd"])
-def test_m14_git_send_email_accepts_the_output_for_a_series_with_a_cover_letter(project, option):
+def test_git_send_email_accepts_the_output_for_a_series_with_a_cover_letter(project, option):
     if not Path(git(project, "--exec-path").strip(), "git-send-email").exists():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("git send-email is missing; install git-email")
     clone = project / "clone"
     commit(clone, "Start", {"MAINTAINERS": f"PUMP\nM:\t{ZOE}\nF:\tpump/\n", "docs/a": ""})
     commit(clone, "pump: seal", {"pump/a.c": "sealed\n"})
     git(clone, "format-patch", "--cover-letter", "-1", "-o", project / "out")
-    command = ["env", f"XDG_CACHE_HOME={project}", sys.executable, "-m", "bot", "cc", "--history", f"{project}/h.jsonl"]
+    command = ["env", f"XDG_CACHE_HOME={project}", *USHER, "cc", "--history", f"{project}/h.jsonl"]
     options = [
         "--dry-run",
         "--force",

@@ -11,9 +11,9 @@ from bot.dispatch.feature import needs_of
 from bot.dispatch.needs import BASICS
 from bot.github.deliveries import Delivery
 from bot.offline.github.model import DeliveryAttempt
-from bot.store.sql import run
 from handlers import FEATURES
 from tests.postgres import PASSWORD, postgres_url  # noqa: F401
+from tests.store.raw import run
 
 NEEDS = needs_of(FEATURES)
 

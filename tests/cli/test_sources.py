@@ -54,17 +54,25 @@ def test_an_edited_history_file_is_learned_again(repository, tmp_path):
 
 def test_a_damaged_or_unwritable_cache_is_harmless(repository, tmp_path, monkeypatch):
     expected = ranking(learn(repository).experience)
-    for file in (tmp_path / "cache" / "usher").iterdir():
+    for file in (tmp_path / "cache" / "usher").rglob("*.*"):
         file.write_bytes(file.read_bytes().replace(b"Lin", b"Nil"))
     assert ranking(learn(repository).experience) == expected
     monkeypatch.setenv("XDG_CACHE_HOME", str(file))
     assert ranking(learn(repository).experience) == expected
 
 
-def test_what_other_code_cached_is_not_recalled(repository, monkeypatch):
+def test_a_cache_that_cannot_be_opened_is_started_again(repository, tmp_path):
+    cache.remember("key", 1)
+    (tmp_path / "cache" / "usher" / "cache.db").write_text("Not a database")
+    assert cache.recall("key") is None
+    cache.remember("key", 2)
+    assert cache.recall("key") == 2
+
+
+def test_what_another_version_cached_is_not_recalled(repository, monkeypatch):
     cache.remember("key", 1)
     assert cache.recall("key") == 1
-    monkeypatch.setattr(cache, "_code_version", lambda: bytes(32))
+    monkeypatch.setattr(cache, "__version__", "99")
     assert cache.recall("key") is None
 
 

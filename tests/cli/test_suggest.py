@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from bot.config.policy import Policy
 from bot.errors import BadInput
 from bot.local.checkout import read_files, repository_paths
-from bot.local.config import Policy
-from bot.local.recommend import ranking_time, recommend
+from bot.local.choosing import choose, ranking_time
 from bot.local.sources import load_experience
 from bot.local.stale_owners import stale_owners
 from bot.ranking.proposal import Proposal
@@ -70,8 +70,9 @@ def test_an_owners_address_finds_its_person_and_emeritus_owners_are_never_named(
     (repository.path / "OWNERS").write_text("emeritus_approvers: [lin, noor]\n")
     learned = load_experience(None, repository.path, None)
     proposal = Proposal(at=ranking_time(learned.experience), files=["x.txt"])
-    [chosen] = recommend(learned, proposal, repository.path, Policy())
-    assert (chosen.candidate.person, chosen.reason) == ("Ada Byron", "is listed as an owner of these files")
+    choice = choose(learned, proposal, repository.path, Policy())
+    [(person, _)] = choice.reviewers
+    assert (person, choice.reason(person).render()) == ("Ada Byron", "is listed as an owner of these files")
 
 
 def test_a_folder_stands_for_its_files_and_nothing_outside_the_checkout_counts(repository, monkeypatch, tmp_path):

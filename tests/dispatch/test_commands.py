@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from bot.dispatch.invocations import MOST_IN_A_COMMENT, invocations_in
 from bot.offline.github.model import stamp
 from bot.offline.github.webhooks import about_comment, about_pull, user_json
+from bot.records.preferences import AWAY_UNTIL, LIMIT, OPTED_OUT
 from bot.store import preferences
 from tests.world import DOCS
 
@@ -75,7 +76,7 @@ async def test_the_apps_own_name_works_too(world):
     assert (await world.say(pull, "ada", "@Greeter why")).reactions == ["+1"]
 
 
-async def test_g19_edits_and_bots_comments_are_not_commands(world):
+async def test_edits_and_bots_comments_are_not_commands(world):
     pull = await world.open()
     comment = await world.say(pull, "ada", "Looking.")
     comment.body = "/usher optout"
@@ -140,11 +141,10 @@ async def test_a_command_in_a_reviews_summary_is_obeyed_once_and_answered_in_wor
 async def test_words_that_a_command_does_not_understand_make_it_a_refusal(world, text):
     pull = await world.open(files=DOCS)
     await world.say(pull, "ada", "/usher away 1w")
-    before = await world.services.database.read(
-        preferences.of_people, *(whose := (world.repository.owner.id, [world.github.user("ada").id]))
-    )
+    which = world.repository.owner.id, [OPTED_OUT, AWAY_UNTIL, LIMIT]
+    before = await world.services.database.read(preferences.named, *which)
     assert (await world.say(pull, "ada", f"/usher {text}")).reactions == ["confused"]
-    assert await world.services.database.read(preferences.of_people, *whose) == before
+    assert await world.services.database.read(preferences.named, *which) == before != []
 
 
 async def test_help_on_an_issue_lists_only_what_works_on_issues(world):

@@ -8,17 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.config.checking import fields_of
-from bot.config.loading import BrokenConfig, Source, check, load_config, sections_of
+from bot.config.loading import BrokenConfig, Source, check, load_config
 from bot.config.policy import Reviewers
+from bot.dispatch.feature import schema_of
 from bot.dispatch.reference import json_schema, reference_page
 from handlers import FEATURES
 
 DOCS = Path(__file__).parents[2] / "docs"
-KEYS = sorted({*sections_of(FEATURES), *(key for kind in sections_of(FEATURES).values() for key in fields_of(kind))})
+SCHEMA = schema_of(FEATURES)
+KEYS = sorted({*SCHEMA.sections, *(key for kind in SCHEMA.sections.values() for key in fields_of(kind))})
 
 
 def load(*texts):
-    return load_config([Source(f"file {n}", text) for n, text in enumerate(texts)], {}, FEATURES)
+    return load_config([Source(f"file {n}", text) for n, text in enumerate(texts)], {}, SCHEMA)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,7 @@ def test_switching_reviewers_off_keeps_the_organisations_never_list_for_other_fe
 def test_any_file_either_loads_or_is_refused_with_a_line(content):
     text = yaml.safe_dump(content)
     try:
-        check(Source("file", text), FEATURES)
+        check(Source("file", text), SCHEMA)
     except BrokenConfig as error:
         assert "line" in error.problem.public
     assert load(text).may_ping == (not load(text).problems)

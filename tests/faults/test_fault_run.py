@@ -13,10 +13,10 @@ import pytest
 from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.webhooks import about_pull
 from bot.store import inbox
-from bot.store.sql import run
 from tests.faults.changes_of_mind import ChangesOfMind
 from tests.postgres import Postgres, require_postgres
 from tests.processes import EndedEarly, deployment, until
+from tests.store.raw import run
 
 PULLS = 2000
 PULLS_A_SECOND = 30

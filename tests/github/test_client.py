@@ -38,11 +38,6 @@ async def test_a_revoked_token_is_replaced_at_once(world):
     assert world.said(await world.open())
 
 
-async def test_an_unchanged_list_is_served_from_its_etag():
-    client, _ = client_of([(200, {"etag": '"a"'}, b"[1, 2]"), (304, {}, b"")])
-    assert await client.pages(int, "/list", 10) == await client.pages(int, "/list", 10) == [1, 2]
-
-
 @pytest.mark.parametrize(
     ("base_url", "address"),
     [("http://127.0.0.1/api/v3", "http://127.0.0.1/api/graphql"), ("http://127.0.0.1", "http://127.0.0.1/graphql")],

@@ -9,7 +9,7 @@ async def is_asked(world, login="ada", **details):
 
 
 @pytest.mark.parametrize("text", ["/usher optout", "stop", "Please stop.", "@usher stop", "/USHER Opt-Out please"])
-async def test_g1_one_comment_opts_out_for_good_with_no_rights(world, text):
+async def test_one_comment_opts_out_for_good_with_no_rights(world, text):
     del world.repository.collaborators[world.github.user("ada")]
     pull = await world.open()
     assert "ada" in world.pinged(pull)

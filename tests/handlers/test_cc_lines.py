@@ -47,7 +47,7 @@ async def test_when_the_author_has_named_reviewers_usher_adds_fewer_or_none(worl
     assert world.pinged(await world.open(body="cc @mei @noor @kenji")) == []
 
 
-async def test_g19_an_edit_acts_only_on_what_is_new(world):
+async def test_an_edit_acts_only_on_what_is_new(world):
     pull = await world.open(body="r? @noor")
     pull.requested.clear()
     await world.change(pull, "edited", title="Another title")
@@ -82,7 +82,7 @@ async def test_a_draft_waits_and_a_closed_pull_request_requests_nobody(world):
     assert requested(pull) == ["noor"]
 
 
-async def test_g15_a_team_is_requested_once_and_only_by_a_collaborator(world):
+async def test_a_team_is_requested_once_and_only_by_a_collaborator(world):
     world.github.user("made-up/core", type="Team")
     assert requested(await world.open("tomas", body="cc @made-up/core")) == []
     pull = await world.open("kenji", body="cc @made-up/core")
@@ -93,7 +93,7 @@ async def test_g15_a_team_is_requested_once_and_only_by_a_collaborator(world):
     assert requested(pull) == []
 
 
-async def test_g29_without_the_permission_for_teams_it_says_so_and_asks_the_rest(world):
+async def test_without_the_permission_for_teams_it_says_so_and_asks_the_rest(world):
     team = world.github.user("made-up/core", type="Team")
     del world.repository.installation.permissions["members"]
     await world.restart()

@@ -6,7 +6,7 @@ from tests.world import requested
 @pytest.mark.parametrize(
     "broken", ["reviewers:\n  never: [ada\n", "reviewers:\n  nevr: [ada]\n", "reviewers: {notify: ~}", "r\0e\0v\0"]
 )
-async def test_g25_a_config_that_was_never_readable_pings_nobody_and_says_where(world, broken):
+async def test_a_config_that_was_never_readable_pings_nobody_and_says_where(world, broken):
     await world.open("priya")  # having had no file is no good config to fall back on
     world.configure(broken)
     pull = await world.open(body="cc @noor")
@@ -15,7 +15,7 @@ async def test_g25_a_config_that_was_never_readable_pings_nobody_and_says_where(
     assert "line " in (await world.stored()).notices["config"]
 
 
-async def test_g25_a_broken_file_keeps_the_last_good_config_across_a_restart(world):
+async def test_a_broken_file_keeps_the_last_good_config_across_a_restart(world):
     world.configure("reviewers: {never: ada}")
     await world.open("priya")
     world.configure("reviewers:\n  never: ada\n  maxx: 2")

@@ -34,7 +34,7 @@ async def test_the_author_is_never_named(world):
 
 
 @pytest.mark.parametrize(("config", "is_named"), [("", False), ("reviewers: {inactive_days: 300}", True)])
-async def test_g2_someone_long_idle_is_passed_over(bare_world, config, is_named):
+async def test_someone_long_idle_is_passed_over(bare_world, config, is_named):
     world = bare_world
     world.configure(config)
     world.github.add_history(world.repository, reviews_by(world, "retired", "old/core.c", 30, days_ago=125))
@@ -44,14 +44,14 @@ async def test_g2_someone_long_idle_is_passed_over(bare_world, config, is_named)
     assert ("retired" in world.pinged(pull)) == is_named
 
 
-async def test_g3_an_organisation_wide_list_rules_out_machine_users(world):
+async def test_an_organisation_wide_list_rules_out_machine_users(world):
     world.github.add_repository("made-up/.github", files={".github/usher.yml": "reviewers: {never: ada, max: 1}"})
     world.configure("reviewers: {never: [LIN]}")
     [name] = world.pinged(await world.open())
     assert name not in ("ada", "lin")
 
 
-async def test_g4_access_is_checked_with_the_apps_own_eyes_however_many_have_it(world):
+async def test_access_is_checked_with_the_apps_own_eyes_however_many_have_it(world):
     crowd = {world.github.user(f"member-{n}"): "read" for n in range(250)}
     world.repository.collaborators = crowd | world.repository.collaborators
     world.repository.private = True
@@ -59,14 +59,14 @@ async def test_g4_access_is_checked_with_the_apps_own_eyes_however_many_have_it(
 
 
 @pytest.mark.parametrize(("hours_left", "is_named"), [(None, False), (1, False), (-1, True)])
-async def test_g5_a_busy_status_is_respected_by_default(world, hours_left, is_named):
+async def test_a_busy_status_is_respected_by_default(world, hours_left, is_named):
     ada = world.github.user("ada")
     ada.busy, ada.busy_until = True, hours_left and world.clock.now() + timedelta(hours=hours_left)
     assert ("ada" in world.pinged(await world.open())) == is_named
 
 
 @pytest.mark.parametrize("is_collaborator", [True, False])
-async def test_g6_a_renamed_reviewer_is_followed_and_the_old_logins_new_owner_is_not(world, is_collaborator):
+async def test_a_renamed_reviewer_is_followed_and_the_old_logins_new_owner_is_not(world, is_collaborator):
     world.repository.files["CODEOWNERS"] = "*.py @ada"
     if not is_collaborator:
         del world.repository.collaborators[world.github.user("ada")]
@@ -78,7 +78,7 @@ async def test_g6_a_renamed_reviewer_is_followed_and_the_old_logins_new_owner_is
     assert "ada" in (await world.stored()).notices["owners"]
 
 
-async def test_g7_a_strangers_handle_in_an_owner_file_is_reported_and_never_pinged(world):
+async def test_a_strangers_handle_in_an_owner_file_is_reported_and_never_pinged(world):
     world.github.user("stranger")
     fresh = world.github.add_repository("made-up/fresh", collaborators={world.github.user("noor"): "write"})
     fresh.files = {"CODEOWNERS": "* @stranger", ".github/usher.yml": "reviewers: {fallback: [stranger, noor]}"}
@@ -87,13 +87,13 @@ async def test_g7_a_strangers_handle_in_an_owner_file_is_reported_and_never_ping
     assert "stranger" in (await world.stored()).notices["owners"]
 
 
-async def test_g8_a_deleted_reviewer_is_skipped(world):
+async def test_a_deleted_reviewer_is_skipped(world):
     del world.repository.collaborators[world.github.users.pop("ada")]
     assert world.pinged(await world.open())[0] == "lin"
 
 
 @pytest.mark.parametrize(("private", "notify"), [(True, "mention"), (False, "request")])
-async def test_g9_an_expert_who_has_left_gives_way_to_the_next(world, private, notify):
+async def test_an_expert_who_has_left_gives_way_to_the_next(world, private, notify):
     world.configure(f"reviewers: {{notify: {notify}}}")
     world.repository.private = private
     del world.repository.collaborators[world.github.user("ada")]
@@ -102,12 +102,12 @@ async def test_g9_an_expert_who_has_left_gives_way_to_the_next(world, private, n
     assert "ada" not in world.said(pull)[0]
 
 
-async def test_g10_nobody_is_added_when_the_right_people_are_asked_already(world):
+async def test_nobody_is_added_when_the_right_people_are_asked_already(world):
     pull = await world.open(requested=[world.github.user("ada"), world.github.user("lin")])
     assert world.pinged(pull) == []
 
 
-async def test_g11_the_cap_is_for_the_pull_request_not_for_each_path(world):
+async def test_the_cap_is_for_the_pull_request_not_for_each_path(world):
     owners = ["ada", "noor", "kenji", "mei", "lin"]
     world.repository.files[".github/CODEOWNERS"] = "\n".join(
         f"/{a} @{b} @ines" for a, b in zip(AREAS, owners, strict=True)
@@ -115,7 +115,7 @@ async def test_g11_the_cap_is_for_the_pull_request_not_for_each_path(world):
     assert 1 <= len(world.pinged(await world.open(files=EVERY_AREA))) <= 3
 
 
-async def test_g12_a_wrong_base_pings_nobody_until_it_is_mended(world):
+async def test_a_wrong_base_pings_nobody_until_it_is_mended(world):
     world.configure("topics: {teams: {net: kenji}}")
     foreign = [Commit(world.github.user(login)) for login in ("ada", "lin", "noor", "mei")] * 30
     pull = await world.open(commits=foreign, title="[Net] A change", body="cc @ines", base="release")
@@ -131,7 +131,7 @@ async def test_many_commits_of_ones_own_are_no_wrong_base(world):
     assert world.pinged(await world.open(commits=[Commit(world.github.user("tomas"))] * 150))
 
 
-async def test_g13_g14_a_draft_waits_and_then_names_are_picked_once(world):
+async def test_a_draft_waits_and_then_names_are_picked_once(world):
     pull = await world.open(draft=True)
     assert pull.comments == []
     await world.change(pull, "ready_for_review", draft=False)
@@ -143,7 +143,7 @@ async def test_g13_g14_a_draft_waits_and_then_names_are_picked_once(world):
     assert world.said(pull) == said
 
 
-async def test_g15_someone_removed_by_hand_is_never_asked_again(world):
+async def test_someone_removed_by_hand_is_never_asked_again(world):
     world.configure("reviewers: {notify: request}")
     pull = await world.open()
     pull.withdraw(world.github.user("ada"), world.clock.now())
@@ -161,7 +161,7 @@ async def test_a_name_that_a_maintainer_edits_out_stays_out(world):
     assert world.pinged(pull) == ["lin", "kenji"]
 
 
-async def test_g18_a_forks_inherited_history_pings_no_upstream_people(world):
+async def test_a_forks_inherited_history_pings_no_upstream_people(world):
     fork = world.github.add_repository("someone/lantern")
     await world.install(fork)
     inherited = made_up_history(80, world.clock.now())
@@ -174,7 +174,7 @@ async def test_g18_a_forks_inherited_history_pings_no_upstream_people(world):
     assert world.pinged(await world.open(repository=fork)) == ["lin"]
 
 
-async def test_g26_one_invalid_login_does_not_sink_the_other_requests(world):
+async def test_one_invalid_login_does_not_sink_the_other_requests(world):
     world.configure("reviewers: {notify: request}")
     await world.open("priya")
     del world.repository.collaborators[world.github.user("ada")]  # Usher's list of them is now out of date
@@ -183,14 +183,14 @@ async def test_g26_one_invalid_login_does_not_sink_the_other_requests(world):
     assert world.pinged(pull) == []
 
 
-async def test_g28_an_owner_given_by_address_is_reported_and_never_guessed(world):
+async def test_an_owner_given_by_address_is_reported_and_never_guessed(world):
     world.repository.files["CODEOWNERS"] = "*.py noor@example.com"
     assert "noor" not in world.pinged(await world.open())
     assert "noor@example.com" in (await world.stored()).notices["owners"]
 
 
 @pytest.mark.parametrize("may_see_teams", [True, False])
-async def test_g29_a_team_stands_for_its_members_or_the_missing_permission_is_named(world, may_see_teams):
+async def test_a_team_stands_for_its_members_or_the_missing_permission_is_named(world, may_see_teams):
     noor = world.github.user("noor")
     world.github.user("made-up/core", type="Team", members=[noor])
     world.repository = world.github.add_repository("made-up/fresh", collaborators={noor: "write"})
@@ -203,7 +203,7 @@ async def test_g29_a_team_stands_for_its_members_or_the_missing_permission_is_na
 
 
 @pytest.mark.parametrize("count", [31, 101, 301, 3001])
-async def test_g30_every_page_of_files_is_read_and_a_cut_is_admitted(world, count):
+async def test_every_page_of_files_is_read_and_a_cut_is_admitted(world, count):
     world.configure("reviewers: {always: {last.txt: ines}}")
     files = [f"src/parser/part{n}.py" for n in range(count - 1)]
     files.insert(min(count - 1, 2999), "last.txt")

@@ -24,11 +24,11 @@ async def test_with_no_history_and_no_guide_it_only_thanks(world):
     assert world.pinged(pull) == []
 
 
-async def test_g20_a_regular_who_never_filed_an_issue_is_not_greeted_as_new(world):
+async def test_a_regular_who_never_filed_an_issue_is_not_greeted_as_new(world):
     assert not is_warm(world, await world.open("tomas"))
 
 
-async def test_g21_a_veteran_is_known_by_account_under_a_new_login(world):
+async def test_a_veteran_is_known_by_account_under_a_new_login(world):
     world.github.rename_user("tomas", "tom")
     world.repository.lists_past_pulls = False
     world.github.requests.clear()
@@ -37,7 +37,7 @@ async def test_g21_a_veteran_is_known_by_account_under_a_new_login(world):
 
 
 @pytest.mark.parametrize("association", ["NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR"])
-async def test_g22_the_association_is_only_a_hint(world, association):
+async def test_the_association_is_only_a_hint(world, association):
     world.github.open_pull(world.repository, "newcomer", is_issue=True)
     first = await world.open("newcomer", association=association)
     assert is_warm(world, first)
@@ -45,13 +45,13 @@ async def test_g22_the_association_is_only_a_hint(world, association):
     assert not is_warm(world, await world.open("newcomer", association=association))
 
 
-async def test_g23_of_a_burst_only_the_first_is_greeted_as_new(world):
+async def test_of_a_burst_only_the_first_is_greeted_as_new(world):
     burst = [world.new_pull("newcomer") for _ in range(3)]
     await world.deliver(*(about_pull(pull, "opened") for pull in reversed(burst)))
     assert [is_warm(world, pull) for pull in burst] == [True, False, False]
 
 
-async def test_g23_unknown_does_not_mean_new_and_the_look_is_bounded(world):
+async def test_unknown_does_not_mean_new_and_the_look_is_bounded(world):
     for _ in range(250):
         world.github.open_pull(world.repository, "prolific", is_issue=True)
     assert not is_warm(world, await world.open("prolific"))
@@ -60,14 +60,14 @@ async def test_g23_unknown_does_not_mean_new_and_the_look_is_bounded(world):
     assert not is_warm(world, await world.open("newcomer"))
 
 
-async def test_g24_an_outsiders_pull_request_cannot_bring_its_own_config(world):
+async def test_an_outsiders_pull_request_cannot_bring_its_own_config(world):
     world.configure("welcome: {message: From the default branch}")
     proposed = {".github/usher.yml": "welcome: {message: From the fork}"}
     pull = await world.open("outsider", [*proposed, *PARSER], head_files=proposed)
     assert "From the default branch" in world.said(pull)[0]
 
 
-async def test_g17_what_the_author_wrote_is_never_edited(world):
+async def test_what_the_author_wrote_is_never_edited(world):
     await world.open(body="cc @kenji")
     written = [(r.method, r.path.rpartition("/")[2]) for r in world.github.requests if r.is_write]
     assert written == [("POST", "comments"), ("POST", "requested_reviewers")]

@@ -11,6 +11,8 @@ from bot.history.jsonl import write_history
 from bot.offline.made_up import made_up_history
 from bot.store import threads
 
+pytestmark = pytest.mark.trained
+
 
 async def test_server_suggest_and_backtest_name_the_same_people(world, usher, tmp_path):
     now = world.clock.now()

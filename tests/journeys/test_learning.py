@@ -95,7 +95,7 @@ async def test_a_merge_teaches_who_took_part_but_not_whom_usher_asked(world):
     assert "ada" not in change.people()
 
 
-async def test_g3_g8_bots_deleted_accounts_and_self_reviews_teach_nothing(world):
+async def test_bots_deleted_accounts_and_self_reviews_teach_nothing(world):
     github = world.github
     robots = [github.user("dependabot[bot]", type="Bot"), github.user("release-bot")]
     world.repository.collaborators[robots[1]] = "write"

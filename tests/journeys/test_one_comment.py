@@ -37,7 +37,7 @@ async def test_an_opening_that_arrives_after_the_close_gives_none(world):
     assert world.said(pull) == []
 
 
-async def test_g16_eleven_simultaneous_events_give_one_comment(world):
+async def test_eleven_simultaneous_events_give_one_comment(world):
     pull = world.new_pull(labels=[f"label {n}" for n in range(10)])
     world.github.seconds_a_request = 0.002
     await asyncio.gather(*(world.send(about_pull(pull, action)) for action in ["opened", *["labeled"] * 10]))

@@ -8,12 +8,12 @@ from datetime import timedelta
 
 import pytest
 
-from bot.dispatch.pipeline import run_thread
 from bot.errors import Later
 from bot.github.app import GitHubApp, jwt_signer
 from bot.github.payloads import Payload, decode_payload
 from bot.jobs import redelivery
 from bot.jobs.services import thread_key
+from bot.jobs.threads import run_thread
 from bot.jobs.upkeep import keep_up, start_upkeep
 from bot.offline.github.model import DeliveryAttempt
 from bot.offline.github.webhooks import about_pull, about_repository

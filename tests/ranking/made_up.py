@@ -3,10 +3,12 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+from bot.evaluation.backtest import DEFAULT_POLICY
 from bot.history.change import Change
 from bot.ranking.experience import Experience
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
+from bot.reviewers.shortlist import Owners, shortlist
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 AREAS = {"docs": "dara", "src/relay": "rui", "src/net": "nia", "tools": "tom"}
@@ -42,6 +44,10 @@ def proposal(files, on=101, **more):
 def chances(changes, files, on=101, **more):
     """Each person's probability, best first."""
     return dict(rank(Experience(changes), proposal(files, on, **more)))
+
+
+def shortlisted(changes, wanted, policy=DEFAULT_POLICY):
+    return shortlist(Experience(changes), wanted, policy, Owners(policy.paths(wanted.files)))
 
 
 def first(changes, files, on=101, **more):

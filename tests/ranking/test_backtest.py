@@ -5,6 +5,8 @@ from bot.evaluation.backtest import backtest
 from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
 from tests.ranking.made_up import change, day, project
 
+pytestmark = pytest.mark.trained
+
 PROJECT = project(120)
 
 

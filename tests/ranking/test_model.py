@@ -10,9 +10,11 @@ from bot.history.change import Change
 from bot.ranking.experience import Experience
 from bot.ranking.model import rank
 from bot.ranking.proposal import as_opened
-from bot.reviewers.choice import choose, eligible, is_weak
+from bot.reviewers.pick import pick
 from bot.reviewers.reasons import explain
-from tests.ranking.made_up import AREAS, chances, change, first, project, proposal
+from tests.ranking.made_up import AREAS, chances, change, first, project, proposal, shortlisted
+
+pytestmark = pytest.mark.trained
 
 PROJECT = project()
 TAKING_TURNS = [change(n, f"lib{n}/f{n}", [("ann", "bob")[n % 2]], author=f"a{n}") for n in range(60, 100)]
@@ -119,15 +121,15 @@ def test_in_a_small_project_with_strict_areas_only_the_areas_reviewer_is_asked(s
     history = [change(n, f"{area}/f{draw.randrange(5)}.py", [AREAS[area]], on=n / 2) for n, area in enumerate(areas)]
 
     for area, reviewer in AREAS.items():
-        ranked = rank(Experience(history), proposal(f"{area}/f1.py", on=size / 2, author="author1"))
-        assert [each.person for each in choose(ranked)] == [reviewer]
+        found = shortlisted(history, proposal(f"{area}/f1.py", on=size / 2, author="author1"))
+        assert [each.person for each in pick(found, {}).reviewers] == [reviewer]
 
 
 def test_evidence_is_weak_when_nobody_stands_out():
     scattered = [change(n, f"lib{n}/f", [f"person{n}"], author=f"a{n}") for n in range(60, 100)]
 
-    assert is_weak(choose(rank(Experience(scattered), proposal("new/x"))))
-    assert not is_weak(choose(rank(Experience(PROJECT), proposal("docs/part1.py"))))
+    assert pick(shortlisted(scattered, proposal("new/x")), {}).is_weak
+    assert not pick(shortlisted(PROJECT, proposal("docs/part1.py")), {}).is_weak
 
 
 PEOPLE = st.sampled_from(["ann", "Ann", "bob", "İz", "x[bot]", ""])
@@ -160,4 +162,4 @@ def test_any_history_gives_distinct_people_with_ordered_probabilities_and_reason
     assert not {(new.author or "").lower(), "x[bot]", ""} & set(people)
     assert probabilities == sorted(probabilities, reverse=True)
     assert all(0 <= probability <= 1 for probability in probabilities)
-    assert all(explain(experience, wanted, each.person).render() for each in eligible(experience, wanted, ranked))
+    assert all(explain(experience, wanted, each.person).render() for each in shortlisted(history, wanted).candidates)

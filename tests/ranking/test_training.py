@@ -1,33 +1,21 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from bot.evaluation.datasets import datasets
-from bot.evaluation.training import first_weights, gradient
+from bot.evaluation.training import first_weights, fit, loss
 from bot.ranking.network import forward
 from bot.ranking.signals import Signals
 from tests.ranking.made_up import project
 
 
-def test_the_gradient_is_the_slope_of_the_loss():
-    dataset = next(datasets({"made-up": project(30)}))
-    signals, reviewed = Signals(*(table.astype(float) for table in dataset.signals)), dataset.reviewed.copy()
-    reviewed[10:20, 0, 0] = True
-    random = np.random.default_rng(1)
-    weights = {name: t + random.normal(0, 0.03, t.shape) for name, t in first_weights(signals, random).items()}
+def test_training_lowers_the_loss_that_serving_would_see():
+    dataset = next(datasets({"made-up": project(60)}))
+    signals = Signals(*(table.astype(np.float32) for table in dataset.signals))
+    untrained, trained = first_weights(signals, np.random.default_rng(0)), fit([dataset], steps=40)
 
-    def loss(weights):
-        losses = [
-            -(np.log(odds[true]).mean() + np.log(odds[true].sum())) / 2 if true.any() else -np.log(1 - odds.sum())
-            for odds, true in zip(forward(weights, signals).odds, reviewed, strict=True)
-        ]
-        return np.mean(losses)
-
-    slopes = gradient(weights, signals, reviewed.astype(float))
-    assert slopes.keys() == weights.keys()
-    for name, slope in slopes.items():
-        nudge = random.normal(0, 1e-7, slope.shape)
-        rise = loss(weights | {name: weights[name] + nudge}) - loss(weights | {name: weights[name] - nudge})
-        assert rise / 2 == pytest.approx((slope * nudge).sum(), rel=1e-3), name
+    assert loss(trained, signals, dataset.reviewed) < 0.8 * loss(untrained, signals, dataset.reviewed)
+    assert np.asarray(forward(trained, signals, jnp)) == pytest.approx(forward(trained, signals), abs=1e-5)
 
 
 def test_a_variant_names_every_history_that_it_draws_on_so_that_one_can_be_held_out():

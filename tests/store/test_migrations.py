@@ -3,11 +3,12 @@
 import multiprocessing
 
 import pytest
+import sqlalchemy
 
 from bot.errors import BadInput
-from bot.store import repositories
+from bot.store import repositories, tables
 from bot.store.database import open_database
-from bot.store.sql import run
+from tests.store.raw import run
 
 
 def migrate_with_the_others(url, barrier):
@@ -31,6 +32,18 @@ async def test_processes_that_start_together_all_migrate(kind, request, tmp_path
     database = open_database(url)
     assert await database.read(repositories.every) == []
     await database.close()
+
+
+async def test_the_declared_tables_are_those_that_the_migrations_make(database):
+    def differences(connection):
+        made = {table: sqlalchemy.inspect(connection).get_columns(table) for table in tables.metadata.tables}
+        return {
+            name: {column["name"] for column in columns} ^ set(tables.metadata.tables[name].c.keys())
+            for name, columns in made.items()
+        }
+
+    found = await database.read(differences)
+    assert "asks" in found and found == {name: set() for name in found}
 
 
 async def test_a_database_from_a_newer_release_is_refused(database):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from bot.history.change import Change
-from bot.records.asks import Ask
+from bot.records.asks import Ask, Workload
 from bot.records.memory import StoredThread
-from bot.records.preferences import OPTED_OUT, Preference
+from bot.records.preferences import OPTED_OUT, Preference, WhyNot
 from bot.store import changes, erasing, inbox, pacing, preferences, repositories, threads
 from bot.store.database import open_database
 from bot.store.repositories import StoredRepository
-from bot.store.sql import run
+from tests.store.raw import run
 from tests.store.shifts import job
 from tests.world import START
 
@@ -48,14 +48,14 @@ async def test_ids_keep_all_64_bits(database):
     added = await database.write(repositories.add, repository(id=BIG, installation_id=BIG - 1, account_id=BIG - 2))
     await database.write(changes.save, BIG, [change(1, author="ada", ids={"ada": BIG})], from_github=True)
     await database.write(threads.save, BIG, BIG, StoredThread(), asking(BIG), START)
-    await database.write(preferences.save, BIG - 2, opt_out(person_id=BIG))
+    await database.write(preferences.save, BIG - 2, [opt_out(person_id=BIG)])
     await database.write(inbox.add, stored := job(installation_id=BIG))
     assert await database.write(pacing.reserve, BIG, START, WELCOME, BIG) == (START, WELCOME, True)
     assert await database.read(repositories.of_installation, BIG - 1) == [replace(added, revision=1)]
     assert await database.read(threads.load, BIG, BIG) == asking(BIG, version=1)
     assert await database.read(threads.open_requests, BIG - 2, BIG, START) == 1
-    assert await database.read(threads.workload, BIG, START) == ({BIG: 1}, {BIG: 1})
-    assert await database.read(preferences.of_people, BIG - 2, [BIG, 3]) == [opt_out(person_id=BIG)]
+    assert await database.read(threads.workload, BIG, START) == [Workload(BIG, "Ada", 1, 1)]
+    assert await database.read(preferences.unavailable, BIG - 2, START, [BIG, 3]) == {BIG: ("Ada", WhyNot.OPTED_OUT)}
     assert await database.read(inbox.due, "key", stored.run_at) == [stored]
     assert await database.write(erasing.forget, "ada") == 1
 
@@ -70,7 +70,7 @@ async def test_any_text_is_kept_as_it_is_but_for_nul(database, text):
     await database.write(threads.save, 7, 1, StoredThread(), StoredThread(title=text), START)
     await database.write(changes.save, 7, [learned := change(1, title=text, files=[text])], from_github=True)
     await database.write(repositories.set_notice, 7, "config", text)
-    await database.write(preferences.save, 2, replace(opt_out(), name=text))
+    await database.write(preferences.save, 2, [replace(opt_out(), name=text)])
     await database.write(inbox.add, failed := job(payload=text.encode(), attempts=1, error=text))
     assert (await database.read(threads.load, 7, 1)).title == shown
     assert await database.read(changes.load, 7) == [learned]
@@ -80,7 +80,9 @@ async def test_any_text_is_kept_as_it_is_but_for_nul(database, text):
 
 
 async def test_empty_lists_match_nothing(database):
-    assert await database.read(preferences.of_people, 2, []) == await database.read(preferences.named, 2, []) == []
+    assert await database.read(preferences.named, 2, []) == []
+    await database.write(preferences.save, 2, [opt_out()])
+    assert await database.read(preferences.unavailable, 2, START, []) == {}
     assert await database.read(inbox.known, []) == set()
 
 
@@ -91,8 +93,8 @@ async def test_more_guids_than_a_statement_takes_can_be_looked_up(database):
 
 async def test_the_last_word_counts_in_any_order(database):
     for said in (opt_out(0, START + timedelta(seconds=1)), opt_out(1)):
-        await database.write(preferences.save, 2, said)
-    assert [said.value for said in await database.read(preferences.of_people, 2, [5])] == [0]
+        await database.write(preferences.save, 2, [said])
+    assert [said.value for said in await database.read(preferences.named, 2, [OPTED_OUT])] == [0]
 
 
 async def test_of_two_workers_that_save_one_thread_only_one_goes_on(database):
@@ -167,7 +169,7 @@ async def test_pruning_keeps_what_waits_and_what_github_could_send_again(databas
 async def test_erasing_a_repository_leaves_only_preferences_even_after_a_late_write(database):
     await database.write(repositories.add, repository())
     await database.write(changes.save, 7, [change(1)], from_github=True)
-    await database.write(preferences.save, 2, opt_out())
+    await database.write(preferences.save, 2, [opt_out()])
     await database.write(repositories.take_from, 99, 7)
     assert await database.read(rows_in, "changes") == 1
     await database.write(repositories.take_from, 1, 7)
@@ -188,7 +190,7 @@ async def test_forgetting_erases_every_login_of_an_account_for_good_and_keeps_th
     before = await database.write(repositories.add, repository())
     await database.write(changes.save, 7, history, from_github=True)
     await database.write(threads.save, 7, 9, StoredThread(), asking(), START)
-    await database.write(preferences.save, 2, opt_out())
+    await database.write(preferences.save, 2, [opt_out()])
     assert await database.write(erasing.forget, "ADA") == 3
     await database.write(changes.save, 7, [change(5, author="new-name", ids={"new-name": 5})], from_github=True)
     left = await database.read(changes.load, 7)
@@ -196,4 +198,4 @@ async def test_forgetting_erases_every_login_of_an_account_for_good_and_keeps_th
     assert len(left) == 5
     assert (await database.read(threads.load, 7, 9)).asks == []
     assert (await database.read(repositories.by_id, 7)).epoch > before.epoch  # so every process drops its cache
-    assert await database.read(preferences.of_people, 2, [5]) == [opt_out()]
+    assert await database.read(preferences.named, 2, [OPTED_OUT]) == [opt_out()]

@@ -16,6 +16,7 @@ import pytest
 
 from bot.jobs.upkeep import start_upkeep
 from bot.offline.github.webhooks import about_pull
+from bot.records.preferences import AWAY_UNTIL, LIMIT, OPTED_OUT, subscription
 from bot.store import changes, inbox, preferences, schema, threads
 from bot.store.database import open_database
 from tests.postgres import postgres_url  # noqa: F401
@@ -109,7 +110,9 @@ async def test_history_preferences_and_forgotten_people_are_kept(upgraded):
     history = await read(changes.load, repository.id)
     assert len(history) == 80
     assert "mei" not in {person for change in history for person in change.people()}
-    said = await read(preferences.of_people, repository.owner.id, [user.id for user in upgraded.github.users.values()])
+    said = await read(
+        preferences.named, repository.owner.id, [OPTED_OUT, AWAY_UNTIL, LIMIT, subscription(repository.id, "net")]
+    )
     assert {each.login for each in said} == {"kenji", "noor", "fan", "ines"}
 
     pull = upgraded.new_pull(title="[net] A change", files=[*DOCS, "src/net/client.py"])
