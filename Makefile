@@ -2,8 +2,9 @@ PYTHON ?= python3
 SHARED ?= ../shared
 BIN := .venv/bin
 BENCHES ?= server soak commands ranking git_import suggest mail dashboard
+SCHEMA := $(or $(wildcard $(SHARED)/github-schema.graphql),build/github-schema-16.0.0.graphql)
 
-.PHONY: demo test lint conformance faults limits bench accuracy fuzz reference pin
+.PHONY: demo test lint schema conformance faults limits bench accuracy fuzz reference pin
 
 demo: .venv/installed
 	@$(BIN)/usher demo
@@ -16,6 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schema: .venv/installed-dev $(SCHEMA)
+	GITHUB_SCHEMA=$(abspath $(SCHEMA)) $(BIN)/pytest -q tests/schema
 
 conformance: .venv/installed-dev
 	SHARED=$(abspath $(SHARED)) $(BIN)/pytest -q --timeout 0 tests/conformance
@@ -41,6 +45,12 @@ reference: .venv/installed
 
 pin: .venv/installed-dev
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
+
+build/github-schema-%.graphql:
+	mkdir -p build
+	npm pack --loglevel error --pack-destination build @octokit/graphql-schema@$*
+	tar -xzf build/octokit-graphql-schema-$*.tgz -C build package/schema.graphql
+	mv build/package/schema.graphql $@
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Usher needs Python 3.11 or later: make PYTHON=...")'

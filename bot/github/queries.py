@@ -1,4 +1,4 @@
-"""Every GraphQL document that Usher sends."""
+"""Every GraphQL document that Usher sends. `make schema` checks each against GitHub's schema."""
 
 from functools import cache
 

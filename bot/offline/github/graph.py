@@ -1,6 +1,6 @@
 """The offline GitHub's answers to Usher's GraphQL queries, by operation name.
 
-`make conformance` runs each query on GitHub's schema to check that these answers have exactly the right shape.
+`make schema` runs each query on GitHub's schema to check that these answers have exactly the right shape.
 """
 
 import zlib

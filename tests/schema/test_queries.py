@@ -1,0 +1,110 @@
+"""Usher's queries and the offline GitHub's answers, against GitHub's GraphQL schema. Run by `make schema`."""
+
+import os
+import re
+from pathlib import Path
+
+import graphql
+import pytest
+
+from bot.github import queries
+from bot.offline.github.graph import Answer
+from bot.offline.github.model import Check, Commit, PullEvent, Review, Run
+
+ROOT = Path(__file__).parents[2]
+# Each public name of the module is a query, or a function that builds one for a number of items.
+DOCUMENTS = [
+    value(3) if callable(value) else value
+    for name, value in vars(queries).items()
+    if not name.startswith("_") and name not in ("cache", "numbered")
+]
+
+
+def name_of(document):
+    return graphql.parse(document).definitions[0].name.value
+
+
+@pytest.fixture(scope="module")
+def schema():
+    return graphql.build_schema(Path(os.environ["GITHUB_SCHEMA"]).read_text(encoding="utf-8"), assume_valid=True)
+
+
+def test_every_query_in_the_source_is_a_public_name_of_the_queries_module():
+    source = "".join(file.read_text() for package in ("bot", "handlers") for file in (ROOT / package).rglob("*.py"))
+    written = re.findall(r"""["']\s*(?:query|mutation)\b\s*(\w*)\s*[({]""", source)
+    assert sorted(written) == sorted(map(name_of, DOCUMENTS))
+
+
+@pytest.mark.parametrize("document", DOCUMENTS, ids=name_of)
+def test_each_query_is_valid_and_pages_every_list(schema, document):
+    parsed = graphql.parse(document)
+    assert graphql.validate(schema, parsed) == []
+
+    class Connections(graphql.Visitor):
+        def enter_field(self, node, _key, _parent, _path, ancestors):
+            if node.name.value == "nodes":
+                [size] = [each.value for each in ancestors[-2].arguments if each.name.value in ("first", "last")]
+                assert isinstance(size, graphql.VariableNode) or 1 <= int(size.value) <= 100
+
+    graphql.visit(parsed, Connections())
+
+
+def as_github_would_send(schema, document, variables, data):
+    """Runs the query on the real schema, with the offline answer as the only source of values."""
+
+    def value_of(source, info, **_):
+        return source[info.path.key]
+
+    def type_of(source, info, abstract):
+        by_field = {"text": "Blob", "conclusion": "CheckRun", "state": "StatusContext"}
+        return source.get("type") or next((name for field, name in by_field.items() if field in source), "Commit")
+
+    result = graphql.execute_sync(
+        schema, graphql.parse(document), data, variable_values=variables, field_resolver=value_of, type_resolver=type_of
+    )
+    assert result.errors is None
+    return result.data
+
+
+async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schema_gives(schema, world):
+    github, repository = world.github, world.repository
+    github.add_repository("made-up/.github", files={".github/usher.yml": "welcome:"})
+    world.configure("merge:\ntopics: {teams: {net: kenji}}")
+    repository.files["CODEOWNERS"], repository.has_merge_queue, github.user("lin").busy = "* @ada", True, True
+    await world.open(is_issue=True, title="[net]")
+    pull = world.new_pull(
+        labels=["net"], commits=[Commit(github.user("olu")), Commit(None)] * 11, renames={"src/parser/lexer.py": "a"}
+    )
+    for reviewer in (
+        github.user("made-up/core", type="Team"),
+        github.user("copilot[bot]", type="Bot"),
+        github.user("mei"),
+    ):
+        pull.request(reviewer, world.clock.now())
+    pull.withdraw(github.user("mei"), world.clock.now())
+    pull.timeline += [
+        PullEvent(kind, pull.created_at, actor=pull.author)
+        for kind in ("ReadyForReviewEvent", "ReopenedEvent", "HeadRefForcePushedEvent")
+    ]
+    pull.reviews.append(Review(None, "COMMENTED", pull.head, world.clock.now()))
+    github.add_comment(repository.pulls[80], None, "By a deleted account")
+    repository.runs[pull.head], repository.protected_branches = [run := Run(1, 1, "success")], {"main"}
+    for check in (Check("job", url="https://ci.example", run=run), Check("other"), Check("status", is_status=True)):
+        github.add_check(repository, pull.head, check)
+    pull.title, pull.body, pull.base, pull.base = "Edited", "Edited", "other", "main"
+    repository.files[".github/workflows/test.yml"] = ""
+    await world.say(untested := world.new_pull(), "ada", "Looking.")
+    await world.review(untested, "ada")
+    await world.say(untested, "ada", "/usher merge")
+    await world.open()
+    await world.change(pull, "opened")
+    await world.review(pull, "ada")
+    await world.say(pull, "ada", "/usher merge")
+    assert pull.queued
+
+    sent = [request for request in github.requests if not request.path.startswith("/")]
+    assert {request.path for request in sent} == set(map(name_of, DOCUMENTS))
+    for request in sent:
+        document, variables = request.body["query"], request.body["variables"]
+        data = Answer(github, repository.installation, variables).to(request.path)["data"]
+        assert as_github_would_send(schema, document, variables, data) == data
