@@ -42,6 +42,7 @@ fuzz: .venv/installed-dev
 reference: .venv/installed
 	$(BIN)/usher check-config --reference > docs/reference.md
 	$(BIN)/usher check-config --schema > docs/usher.schema.json
+	$(BIN)/python -c 'from bot.admin.platforms import manual_page; print(manual_page())' > docs/deploy.md
 
 pin: .venv/installed-dev
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt

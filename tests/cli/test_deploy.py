@@ -13,6 +13,7 @@ import honcho.environ
 import msgspec
 import yaml
 
+from bot.admin.platforms import manual_page
 from bot.environment import Environment
 from bot.offline.github.webhooks import about_pull
 from tests.postgres import free_port
@@ -61,6 +62,10 @@ def test_the_image_gets_only_what_it_copies_and_is_not_root():
     assert copied == set(re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
     assert all((ROOT / name).exists() for name in copied)
     assert int(re.search(r"^USER (\d+)", docker, re.MULTILINE)[1]) > 0
+
+
+def test_the_manuals_deploy_page_is_current():
+    assert (ROOT / "docs/deploy.md").read_text() == f"{manual_page()}\n", "run `make reference`"
 
 
 def test_the_variables_are_asked_for_and_documented():
