@@ -1,4 +1,4 @@
-"""Wiring: the only module that knows both the machinery and the handlers."""
+"""The entry point, and the only module that imports the handlers."""
 
 import gc
 import os

@@ -1,4 +1,4 @@
-"""Time, which replay and the tests move by hand."""
+"""The real clock, and a manual one for replay and tests."""
 
 import asyncio
 from datetime import UTC, datetime

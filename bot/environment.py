@@ -15,8 +15,8 @@ from bot.switches import switch_in
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
-# A variable that each platform sets, on which files do not outlive a restart.
-_PLATFORMS_WITHOUT_DISK = {
+# Platforms that lose their files on a restart, by a variable that each sets.
+_EPHEMERAL_PLATFORMS = {
     "DYNO": "Heroku",
     "RENDER": "Render",
     "FLY_APP_NAME": "Fly.io",
@@ -44,7 +44,7 @@ class Environment(msgspec.Struct, kw_only=True, frozen=True, rename=str.upper):
 
     def require(self, *names: str) -> None:
         if missing := [name for name in names if not getattr(self, name.lower())]:
-            raise BadInput(f"{', '.join(missing)}: not set. `usher setup` creates the App and gives the values")
+            raise BadInput(f"{', '.join(missing)}: not set. `usher setup` creates the App and saves the values")
 
     def private_key(self) -> "RSAPrivateKey":
         from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
@@ -65,14 +65,14 @@ class Environment(msgspec.Struct, kw_only=True, frozen=True, rename=str.upper):
         file = Path(self.database_url.partition(":///")[2]).absolute()
         if not any(os.path.ismount(folder) for folder in file.parents[:-1] if folder != Path("/tmp")):
             raise BadInput(
-                f"DATABASE_URL: {self.platform} wipes its disk, and people's opt-outs would vanish with an SQLite "
+                f"DATABASE_URL: {self.platform} wipes its disk, and people's opt-outs would be lost with an SQLite "
                 "file. Point it at PostgreSQL, or at a file on a mounted volume"
             )
 
 
 def read_environment(variables: Mapping[str, str] = os.environ) -> Environment:
     given = {name: value.strip() for name, value in variables.items() if value.strip()}
-    given["PLATFORM"] = next((platform for name, platform in _PLATFORMS_WITHOUT_DISK.items() if name in given), "")
+    given["PLATFORM"] = next((platform for name, platform in _EPHEMERAL_PLATFORMS.items() if name in given), "")
     if (is_paced := switch_in(given.get("USHER_PACE_WRITES"))) is not None:
         given["USHER_PACE_WRITES"] = str(is_paced)
     try:

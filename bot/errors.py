@@ -1,14 +1,14 @@
-"""The two exceptions that cross every layer."""
+"""Exceptions that every layer uses."""
 
 from datetime import datetime
 
 
 class BadInput(Exception):
-    """Its message is one line that names the file, the place and the cause. Commands exit with status 2."""
+    """Invalid user input. The message is one line: the file, the place and the cause. Commands exit with status 2."""
 
 
 class Later(Exception):
-    """The work cannot go on before this time. Waiting is not a failure, so it uses up no attempt."""
+    """Retry the job at this time. It does not count as a failed attempt."""
 
     def __init__(self, at: datetime, why: str) -> None:
         super().__init__(why)

@@ -10,7 +10,7 @@ LOOPBACK = "127.0.0.1"
 
 @asynccontextmanager
 async def listening(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
-    """Gives the address, since port 0 stands for any that is free."""
+    """Serves the app and yields its URL. Port 0 picks a free port."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
     try:

@@ -1,4 +1,4 @@
-"""Structured logs on standard error, with credentials blanked out."""
+"""Structured logs on standard error, with credentials redacted."""
 
 import logging
 import re

@@ -1,4 +1,4 @@
-"""How people write yes and no in a setting."""
+"""Parsing boolean settings."""
 
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

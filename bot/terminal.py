@@ -1,4 +1,4 @@
-"""What commands say on standard error while they work."""
+"""Messages and progress bars on standard error."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ def count_of(count: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Names and paths come from strangers, who must not be able to send escape codes to a terminal."""
+    """Replaces unprintable characters, so that untrusted names and paths cannot send terminal escape codes."""
     return text if text.isprintable() else "".join(each if each.isprintable() else "\ufffd" for each in text)
 
 

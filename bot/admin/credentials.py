@@ -1,4 +1,4 @@
-"""A new App's credentials: from GitHub's one-time code to a file that only its owner can read."""
+"""Fetching a new App's credentials, and saving them in a file that only its owner can read."""
 
 import base64
 import os
@@ -31,8 +31,8 @@ class NewApp(msgspec.Struct, kw_only=True):
         return f"NewApp({self.slug})"  # it holds secrets
 
 
-async def redeem(transport: Transport, api_url: str, code: str) -> NewApp:
-    """GitHub gives the key this once."""
+async def exchange_code(transport: Transport, api_url: str, code: str) -> NewApp:
+    """Exchanges the manifest flow's code for the App's credentials. It works only once."""
     headers = {"user-agent": "pr-usher", "accept": "application/vnd.github+json"}
     status, _, body = await transport("POST", f"{api_url}/app-manifests/{quote(code, '')}/conversions", headers, b"")
     if status == 404:
@@ -46,7 +46,7 @@ async def redeem(transport: Transport, api_url: str, code: str) -> NewApp:
 
 
 def environment_for(app: NewApp, api_url: str) -> Environment:
-    """No value needs quotes, which a shell would remove and `docker --env-file` would keep."""
+    """The new App's variables. No value needs quotes, which a shell removes but `docker --env-file` keeps."""
     given = app.webhook_secret or ""
     return Environment(
         gh_app_id=str(app.id),
@@ -57,7 +57,7 @@ def environment_for(app: NewApp, api_url: str) -> Environment:
     )
 
 
-async def tell_github_the_secret(transport: Transport, environment: Environment) -> bool:
+async def set_webhook_secret(transport: Transport, environment: Environment) -> bool:
     try:
         github = GitHubApp(transport, environment.gh_api_url, Clock(), jwt_signer(environment))
         await github.patch("/app/hook/config", data={"secret": environment.gh_secret, "content_type": "json"})
@@ -66,8 +66,8 @@ async def tell_github_the_secret(transport: Transport, environment: Environment)
     return True
 
 
-def check_room(path: Path) -> None:
-    """Before there is anything to lose."""
+def check_can_create(path: Path) -> None:
+    """Raises BadInput unless a new file can be created there. Call it before the App is created."""
     if os.path.lexists(path):
         raise BadInput(f"{path}: exists, and is never overwritten. Name another file with --output")
     try:
@@ -77,7 +77,7 @@ def check_room(path: Path) -> None:
 
 
 def save(environment: Environment, path: Path) -> Path:
-    """Returns where: beside `path`, if a file has appeared there meanwhile."""
+    """Writes the variables and returns the file's path: `path`, or a new name beside it if `path` now exists."""
     names = "GH_APP_ID", "GH_PRIVATE_KEY", "GH_SECRET", "GH_API_URL", "USHER_PASSWORD"
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

@@ -8,8 +8,8 @@ import msgspec
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from bot.admin.doctor_github import Examination
-from bot.admin.findings import Finding, fault, ok, remark
+from bot.admin.doctor_github import GitHubChecks
+from bot.admin.findings import Finding, fault, note, ok
 from bot.clock import Clock
 from bot.dispatch.feature import Need
 from bot.environment import Environment
@@ -20,7 +20,7 @@ from bot.store.database import open_database
 from bot.store.schema import state_of_tables
 from bot.terminal import count_of
 
-SHORTEST_PASSWORD = 12
+MIN_PASSWORD_LENGTH = 12
 _LOAD = "Load what `usher setup` saved (set -a; . ./.env; set +a), or "
 
 
@@ -31,9 +31,9 @@ async def examine(
     for finding in (*identity, *_secrets(environment), *_database(environment, clock)):
         yield finding
     if any(finding.level == "fault" for finding in identity):
-        yield remark("GitHub", "not checked, since that takes the App's id and key")
+        yield note("GitHub", "not checked, since that needs the App's id and key")
     else:
-        async for finding in Examination(environment, needs, transport, clock).findings():
+        async for finding in GitHubChecks(environment, needs, transport, clock).findings():
             yield finding
 
 
@@ -56,9 +56,9 @@ def _secrets(environment: Environment) -> Iterator[Finding]:
     else:
         yield fault("secret", "GH_SECRET is not set", f"{_LOAD}choose a webhook secret in the App's settings.")
     if not environment.usher_password:
-        yield remark("dashboard", "off, as is /metrics", "Set USHER_PASSWORD to switch them on.")
-    elif len(environment.usher_password) < SHORTEST_PASSWORD:
-        yield remark("dashboard", "on, with a short password", f"Use {SHORTEST_PASSWORD} characters or more.")
+        yield note("dashboard", "off, as is /metrics", "Set USHER_PASSWORD to switch them on.")
+    elif len(environment.usher_password) < MIN_PASSWORD_LENGTH:
+        yield note("dashboard", "on, with a short password", f"Use {MIN_PASSWORD_LENGTH} characters or more.")
     else:
         yield ok("dashboard", "on")
 
@@ -75,7 +75,7 @@ def _database(environment: Environment, clock: Clock) -> Iterator[Finding]:
         yield fault("database", f"the folder {file.parent} does not exist", "Create it, or correct DATABASE_URL.")
     elif file and not file.exists():
         fix = "The server creates it. If the server runs elsewhere, run this there to check its database."
-        yield remark("database", f"{file} does not exist here", fix)
+        yield note("database", f"{file} does not exist here", fix)
     else:
         try:
             with engine.connect() as connection:
@@ -96,7 +96,7 @@ def _contents(connection: Connection, name: str, clock: Clock) -> Iterator[Findi
         return
     yield ok("database", f"{name} answers, and its tables are up to date")
     if parked := overview.backlog(connection, clock.now()).parked:
-        yield remark("jobs", f"{count_of(parked, 'job')} parked", "The dashboard shows why, and can retry them.")
+        yield note("jobs", f"{count_of(parked, 'job')} parked", "The dashboard shows why, and can retry them.")
     for repository in repositories.every(connection):
         for subject, text in repository.notices.items():
-            yield remark(subject, f"{repository.full_name}: {text.splitlines()[0]}")
+            yield note(subject, f"{repository.full_name}: {text.splitlines()[0]}")

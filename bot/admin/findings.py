@@ -1,4 +1,4 @@
-"""What `usher doctor` finds, one line each."""
+"""The results of `usher doctor`'s checks."""
 
 from typing import Literal, NamedTuple
 
@@ -14,8 +14,8 @@ def ok(subject: str, text: str) -> Finding:
     return Finding("ok", subject, text)
 
 
-def remark(subject: str, text: str, fix: str = "") -> Finding:
-    """Worth knowing, and perhaps meant."""
+def note(subject: str, text: str, fix: str = "") -> Finding:
+    """A finding that is not a fault, since it may be intended."""
     return Finding("note", subject, text, fix)
 
 

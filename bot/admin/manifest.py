@@ -1,4 +1,4 @@
-"""The App that set-up asks GitHub to create: what the person chose, checked, and the manifest that follows from it."""
+"""Validating the set-up form, and building the App manifest from it."""
 
 import re
 from collections.abc import Iterable
@@ -7,10 +7,10 @@ from urllib.parse import SplitResult, urlsplit
 
 from bot.dispatch.feature import Need
 from bot.errors import BadInput
-from bot.github.app import lacking
+from bot.github.app import missing_permissions
 
-LONGEST_NAME = 34  # GitHub's limit
-LONGEST_ADDRESS = 500
+MAX_NAME_LENGTH = 34  # GitHub's limit
+MAX_URL_LENGTH = 500
 _LOOPBACK = re.compile(r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1")
 
 
@@ -37,10 +37,12 @@ class Plan(NamedTuple):
 
 
 def permissions_for(needs: Iterable[Need]) -> dict[str, str]:
-    """The least that covers them all."""
+    """The lowest permission levels that cover all these needs."""
     permissions: dict[str, str] = {}
     for need in needs:
-        permissions |= {name: level for name, level in need.permissions.items() if lacking({name: level}, permissions)}
+        permissions |= {
+            name: level for name, level in need.permissions.items() if missing_permissions({name: level}, permissions)
+        }
     return permissions
 
 
@@ -51,9 +53,9 @@ def checked_plan(site: str, address: str, organisation: str, name: str, needs: l
     organisation = organisation.strip().removeprefix(f"{site}/").strip("@/")
     if not re.fullmatch(r"[\w-]{0,39}", organisation, re.ASCII):
         raise BadInput(f"The organisation: expected its name as in {site}/NAME")
-    name = name.strip() or f"{organisation} Usher".strip()[-LONGEST_NAME:]
-    if len(name) > LONGEST_NAME:
-        raise BadInput(f"The App's name: GitHub allows {LONGEST_NAME} characters")
+    name = name.strip() or f"{organisation} Usher".strip()[-MAX_NAME_LENGTH:]
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadInput(f"The App's name: GitHub allows {MAX_NAME_LENGTH} characters")
     # An address with a path is taken as it is: it may be a relay's.
     return Plan(server._replace(path=server.path.rstrip("/") or "/webhook").geturl(), organisation, name, needs)
 
@@ -62,10 +64,10 @@ def web_address(typed: str, what: str) -> SplitResult:
     typed = typed.strip()
     try:
         parts = urlsplit(typed if "://" in typed else f"https://{typed}")
-        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        is_sound = False
-    # Nothing that a shell, an env file or a header would read as more than an address.
-    if not is_sound or len(typed) > LONGEST_ADDRESS or not re.fullmatch(r"[\w.:/%\[\]-]+", typed, re.ASCII):
+        is_valid = False
+    # Allow no character that is special in a shell, an env file or a header.
+    if not is_valid or len(typed) > MAX_URL_LENGTH or not re.fullmatch(r"[\w.:/%\[\]-]+", typed, re.ASCII):
         raise BadInput(f"{what}: expected an address such as https://usher.example.com")
     return parts

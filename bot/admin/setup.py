@@ -21,7 +21,7 @@ from bot.github.hosts import site_of
 from bot.github.transport import Transport, Unavailable
 from bot.pages.responses import is_same, message, page
 
-_OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost):[0-9]{1,5}")  # any port: a tunnel may change it
+_LOOPBACK_HOST = re.compile(r"(?:127\.0\.0\.1|localhost):[0-9]{1,5}")  # any port: a tunnel may change it
 
 
 class Outcome(NamedTuple):
@@ -33,13 +33,13 @@ class Outcome(NamedTuple):
 
 
 class Setup:
-    """Every request must carry `state`, which only the terminal that started set-up has seen."""
+    """The set-up web app. Every request must carry the `state` token, which is printed in the terminal."""
 
     def __init__(self, transport: Transport, api_url: str, needs: list[Need], output: Path) -> None:
         self.state = secrets.token_urlsafe(24)
         self.finished = asyncio.Event()
         self.outcome: Outcome | None = None
-        self.is_saving = asyncio.Lock()
+        self.save_lock = asyncio.Lock()
         self.unsaved: tuple[NewApp, Environment] | None = None
         self._transport = transport
         self._api_url, self._site = api_url, site_of(api_url)
@@ -48,15 +48,15 @@ class Setup:
         self._platform = PLATFORMS["here"]
 
     def web_app(self) -> web.Application:
-        app = web.Application(middlewares=[self._only_its_starter])
+        app = web.Application(middlewares=[self._check_host_and_state])
         for path, handler in (("/", self._choose), ("/confirm", self._confirm), ("/created", self._created)):
             app.router.add_get(path, handler, allow_head=False)
         return app
 
     @web.middleware
-    async def _only_its_starter(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        # Another site's name, pointed at this machine, shows in the Host header.
-        if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
+    async def _check_host_and_state(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        # Checking the Host header prevents DNS rebinding.
+        if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
             return message(403, "Set-up answers only on this machine", "Open the address that `usher setup` printed.")
         if not is_same(request.query.get("state", ""), self.state):
             return message(403, "This link is not from this set-up", "Open the address that `usher setup` printed.")
@@ -93,13 +93,15 @@ class Setup:
         )
 
     async def _created(self, request: web.Request) -> web.Response:
-        async with self.is_saving:
+        async with self.save_lock:
             try:
                 self.outcome = self.outcome or await self._save(request.query.get("code", ""))
             except BadInput as error:
-                return message(400, "No credentials came", f"{error}. If the App exists, delete it and start again.")
+                return message(
+                    400, "No credentials received", f"{error}. If the App exists, delete it and start again."
+                )
             except Unavailable as error:
-                return message(502, "No credentials came yet", f"{error}. Reload this page within the hour.")
+                return message(502, "No credentials received yet", f"{error}. Reload this page within the hour.")
             except OSError as error:
                 advice = "Set-up holds them while it runs. Fix that, and reload this page."
                 return message(
@@ -112,11 +114,11 @@ class Setup:
         if not self.unsaved:
             if not code:
                 raise BadInput("GitHub sent no code")
-            app = await credentials.redeem(self._transport, self._api_url, code)
+            app = await credentials.exchange_code(self._transport, self._api_url, code)
             self.unsaved = app, credentials.environment_for(app, self._api_url)
         app, environment = self.unsaved
         file = credentials.save(environment, self._output)
         self.unsaved = None
-        agrees = app.webhook_secret == environment.gh_secret
-        agrees = agrees or await credentials.tell_github_the_secret(self._transport, environment)
-        return Outcome(app.slug, f"{app.html_url}/installations/new", file, self._platform, agrees)
+        has_secret = app.webhook_secret == environment.gh_secret
+        has_secret = has_secret or await credentials.set_webhook_secret(self._transport, environment)
+        return Outcome(app.slug, f"{app.html_url}/installations/new", file, self._platform, has_secret)

@@ -16,7 +16,7 @@ COMMANDS = {
     "replay": "Run recorded webhooks offline and show what would be posted.",
     "setup": "Create the GitHub App.",
     "serve": "Run the server, with a worker inside.",
-    "worker": "Run a further worker (PostgreSQL only).",
+    "worker": "Run an extra worker (PostgreSQL only).",
     "doctor": "Check a deployment, and name the fix for each fault.",
     "check-config": "Check a repository's config and owner files.",
     "migrate": "Bring the database's tables up to date.",
@@ -40,9 +40,9 @@ def run(load_features: Callable[[], object]) -> None:
     try:
         app(prog_name="usher", obj=load_features)
     except BadInput as error:
-        _refuse(str(error))
+        _exit_with_error(str(error))
     except OSError as error:
-        _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        _exit_with_error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
 
 
 def _group(summary: str, commands: dict[str, str], wanted: list[str], prefix: str) -> typer.Typer:
@@ -55,6 +55,6 @@ def _group(summary: str, commands: dict[str, str], wanted: list[str], prefix: st
     return group
 
 
-def _refuse(cause: str) -> None:
+def _exit_with_error(cause: str) -> None:
     print(f"usher: {cause}", file=sys.stderr)
     sys.exit(2)

@@ -18,7 +18,7 @@ from bot.local.sources import read_changes
 from bot.ranking.network import Weights, decode_weights, packaged_weights
 from bot.terminal import note, printable, progress
 
-LAST_OF_A_CLONE = 4000
+DEFAULT_LAST_FOR_CLONE = 4000
 _FEW_SCORED = 100
 
 
@@ -32,7 +32,7 @@ def run(
         typer.Option(
             min=0,
             metavar="N",
-            help=f"Rank only the latest N changes; 0 is all. The default is {LAST_OF_A_CLONE} for a clone "
+            help=f"Rank only the latest N changes; 0 is all. The default is {DEFAULT_LAST_FOR_CLONE} for a clone "
             "without --predictions, and otherwise all.",
         ),
     ] = None,
@@ -50,7 +50,7 @@ def run(
     own_weights = _read_weights(weights) if weights else None
     changes = read_changes(history, git, repo)
     if last is None and not (history or repo or predictions):
-        last = LAST_OF_A_CLONE
+        last = DEFAULT_LAST_FOR_CLONE
     result = backtest(
         changes, last=last, weights=own_weights, watch=lambda steps, total: progress(steps, "Changes ranked", total)
     )

@@ -1,4 +1,4 @@
-"""usher check-config"""
+"""`usher check-config`: validate a repository's config and owner files."""
 
 import json
 from contextlib import suppress
@@ -69,5 +69,5 @@ def _check_owners(root: Path, policy: Policy, history: Path | None, git: Path | 
         learned = load_experience(history, git or (None if history or repo else root), repo)
         findings += map(str, stale := stale_owners(files, paths, learned.experience, policy))
         if any(owner.replacements for owner in stale):
-            note("Replacements go by the history and the config, and not by who is available or has access.")
+            note("Replacements are based on the history and the config, not on availability or access.")
     print(*map(printable, findings or ["Owner files: nothing to report"]), sep="\n")

@@ -1,4 +1,4 @@
-"""usher demo"""
+"""`usher demo`: run the server against the offline GitHub, on a made-up project."""
 
 import asyncio
 import logging
@@ -23,7 +23,7 @@ from bot.jobs.upkeep import start_upkeep
 from bot.jobs.worker import start_working
 from bot.listening import LOOPBACK, listening
 from bot.logs import start_logging
-from bot.offline import busy_days
+from bot.offline import demo_activity
 from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.keys import new_private_key
 from bot.offline.github.model import Repository
@@ -34,7 +34,7 @@ from bot.store.sqlite_runner import SQLiteRunner
 from bot.terminal import note
 from bot.web.server import make_app
 
-Tell = Callable[[str, Delivery], Awaitable[None]]
+RunStep = Callable[[str, Delivery], Awaitable[None]]
 
 
 def run(
@@ -48,7 +48,7 @@ def run(
         uvloop.run(_demo(context.obj(), folder, serve, port))
 
 
-class _LateClock(Clock):
+class _OffsetClock(Clock):
     """Starts in the past, so that the dashboard has days to show."""
 
     def __init__(self, behind: timedelta) -> None:
@@ -58,7 +58,7 @@ class _LateClock(Clock):
         return super().now() - self.behind
 
     async def catch_up(self, span: timedelta, runner: SQLiteRunner) -> None:
-        """Stops at each timer on the way."""
+        """Moves the clock forward by `span`, running each timer on the way."""
         goal = self.behind - span
         while (timer := runner.next_timer()) and (lag := super().now() - timer) > goal:
             self.behind = min(self.behind, lag)
@@ -67,7 +67,7 @@ class _LateClock(Clock):
 
 
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
-    clock = _LateClock(busy_days.LENGTH if serve else timedelta())
+    clock = _OffsetClock(demo_activity.LENGTH if serve else timedelta())
     github = OfflineGitHub(clock)
     async with listening(github.web_app(), LOOPBACK, 0) as api, over_http() as request:
         environment = Environment(
@@ -91,36 +91,38 @@ async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int
                 await request("POST", f"{address}/webhook", *delivery.signed(environment.gh_secret))
                 await asyncio.wait_for(runner.settle(), 30)
 
-            async def tell(story: str, delivery: Delivery) -> None:
+            async def run_step(caption: str, delivery: Delivery) -> None:
                 start = len(github.requests)
                 await deliver(delivery)
                 writes = [describe(each) for each in github.requests[start:] if each.is_write]
-                print(f"── {story}", *writes or [""], sep="\n", flush=True)
+                print(f"── {caption}", *writes or [""], sep="\n", flush=True)
 
             project = add_made_up_project(github)
-            await _story(github, project, tell)
+            await _run_steps(github, project, run_step)
             if serve:
                 stop = stop_signal()
-                start_logging(logging.CRITICAL)  # the mishaps are staged
-                await busy_days.live_through(github, project, deliver, lambda span: clock.catch_up(span, runner))
+                start_logging(logging.CRITICAL)  # the simulated failures are intended
+                await demo_activity.simulate(github, project, deliver, lambda span: clock.catch_up(span, runner))
                 start_logging(logging.WARNING)
                 await start_upkeep(services)
-                note(f"{busy_days.LENGTH.days} made-up days later, with a broken config and a parked job among them:")
+                note(
+                    f"{demo_activity.LENGTH.days} made-up days later, with a broken config and a parked job among them:"
+                )
                 note(f"The dashboard is at {address}/ (any user name, password {environment.usher_password}).")
                 note("Ctrl-C stops it.")
                 await stop.wait()
 
 
-async def _story(github: OfflineGitHub, project: Repository, tell: Tell) -> None:
+async def _run_steps(github: OfflineGitHub, project: Repository, run_step: RunStep) -> None:
     assert project.installation
-    await tell(
+    await run_step(
         f"Usher is installed on {project.full_name}, a made-up project, and reads its {len(project.pulls)} merges.",
         about_installation(project.installation, "created", project),
     )
     files = ["src/parser/lexer.py", "src/parser/errors.py"]
     first = github.open_pull(project, "newcomer", title="[Parser] Point errors at the right column", files=files)
-    await tell(f"A newcomer opens #{first.number}: {first.title}", about_pull(first, "opened"))
+    await run_step(f"A newcomer opens #{first.number}: {first.title}", about_pull(first, "opened"))
     away = github.add_comment(first, github.user("mei"), "/usher away 2w")
-    await tell(f"mei, who reviews most of the docs, comments: {away.body}", about_comment(first, away))
+    await run_step(f"mei, who reviews most of the docs, comments: {away.body}", about_comment(first, away))
     second = github.open_pull(project, "tomas", title="[Docs] Explain proxies", files=["docs/install.md"])
-    await tell(f"tomas opens #{second.number}: {second.title}", about_pull(second, "opened"))
+    await run_step(f"tomas opens #{second.number}: {second.title}", about_pull(second, "opened"))

@@ -1,4 +1,4 @@
-"""usher doctor"""
+"""`usher doctor`: check a deployment."""
 
 from typing import Annotated
 

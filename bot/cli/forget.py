@@ -1,4 +1,4 @@
-"""usher forget"""
+"""`usher forget`: erase a person from the stored history."""
 
 from typing import Annotated
 

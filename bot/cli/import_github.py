@@ -1,4 +1,4 @@
-"""usher import github"""
+"""`usher import github`: history from merged pull requests, through GitHub's API."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ from bot.local.destination import check_destination, save
 from bot.store.repositories import Progress
 from bot.terminal import note
 
-_MOST_FAILURES_IN_A_ROW = 4
+_MAX_CONSECUTIVE_FAILURES = 4
 
 
 def run(
@@ -58,7 +58,7 @@ async def _read(environment: Environment, name: str, limit: int) -> list[Change]
                 note(f"Waiting for {wait} until {wait.at:%H:%M:%S} UTC.")
                 await clock.sleep_until(wait.at)
             except Unavailable as error:
-                if (failures := failures + 1) == _MOST_FAILURES_IN_A_ROW:
+                if (failures := failures + 1) == _MAX_CONSECUTIVE_FAILURES:
                     raise BadInput(f"{environment.gh_api_url}: {error}. Nothing was imported") from None
                 progress = with_smaller_pages(progress)
                 await asyncio.sleep(failures - 1)

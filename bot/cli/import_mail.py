@@ -41,7 +41,7 @@ def run(
     """Reads Apache GitBox notifications and the review of mailed patches."""
     check_destination(repo, output)
     for path in archives:
-        path.stat()  # a mistyped name should not wait for the archives before it
+        path.stat()  # fail on a mistyped name before reading any archive
     clone = Clone(git) if git else None
     digest = Digest(read_roster(clone.work_tree if clone else None).current)
     mails = (mail for path in archives for mail in read_archive(path, lambda file: note(f"{file}: not mail; left out")))

@@ -1,4 +1,4 @@
-"""usher migrate"""
+"""`usher migrate`: update the database's tables."""
 
 from bot.local.database import migrated_database
 

@@ -26,7 +26,7 @@ RecordOption = Annotated[
 
 
 def schema_loader(context: typer.Context) -> Callable[[], Any]:
-    """Loads the features, and so the config's schema, only if it is called."""
+    """Returns a function that imports the features and builds the config schema when it is called."""
 
     def load() -> Any:
         from bot.dispatch.feature import schema_of

@@ -1,4 +1,4 @@
-"""usher replay"""
+"""`usher replay`: run recorded webhooks offline, or send them to a server."""
 
 import asyncio
 import json
@@ -47,7 +47,7 @@ def run(
     recordings = read_recordings(paths, event)
     if to:
         if history or checkout or files or as_json:
-            raise BadInput("--to sends only the payloads, so it goes without --history, --checkout, --files and --json")
+            raise BadInput("--to sends only the payloads, so it takes no --history, --checkout, --files or --json")
         return asyncio.run(_send(recordings, to))
     start_logging(logging.ERROR)
     given = Given(history=read_history(history) if history else None)
@@ -55,12 +55,12 @@ def run(
         given.files = [path.strip().removeprefix("./") for path in files.split(",") if path.strip()]
     if checkout:
         read_files(checkout, [])  # a wrong folder is refused before anything is played
-        given.checkout = lambda changed: _files_that_matter(checkout, changed, schema_of(context.obj()))
+        given.checkout = lambda changed: _relevant_files(checkout, changed, schema_of(context.obj()))
     return asyncio.run(_play(Player(context.obj(), given), recordings, as_json))
 
 
-def _files_that_matter(checkout: Path, changed: list[str], schema: Schema) -> dict[str, str]:
-    """All that the server could ask GitHub for on a pull request with these paths."""
+def _relevant_files(checkout: Path, changed: list[str], schema: Schema) -> dict[str, str]:
+    """The config, guide and owner files that the server could fetch for a pull request with these paths."""
     codeowners = load_config(config_sources(checkout), {}, schema).policy.reviewers.codeowners
     return read_files(checkout, [*CONFIG_PATHS, *GUIDES, *owner_files(changed, codeowners, limit=None)])
 
@@ -78,7 +78,7 @@ async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> No
         for failure in played.failures:
             failed = True
             note(f"{played.recorded.place}: {failure}")
-    for fact in player.lacked:
+    for fact in player.missing_facts:
         note(f"The recording lacked {fact}.")
     if failed:
         raise typer.Exit(1)

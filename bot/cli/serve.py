@@ -1,4 +1,4 @@
-"""usher serve"""
+"""`usher serve`: run the server and a worker."""
 
 import structlog
 import typer

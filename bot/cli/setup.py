@@ -1,4 +1,4 @@
-"""usher setup"""
+"""`usher setup`: create the GitHub App."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 import uvloop
 
-from bot.admin.credentials import check_room
+from bot.admin.credentials import check_can_create
 from bot.admin.manifest import web_address
 from bot.admin.setup import Outcome, Setup
 from bot.dispatch.feature import Need, needs_of
@@ -34,7 +34,7 @@ def run(
 ) -> None:
     """A page on this machine asks a few questions, GitHub creates the App, and its credentials are saved."""
     api_url = api_of(web_address(github, "--github").geturl()) if github else read_environment().gh_api_url
-    check_room(output)
+    check_can_create(output)
     setup = uvloop.run(_serve(api_url, needs_of(context.obj()), output, port, browser))
     if not setup.outcome:
         lost = "The App exists, but its key was never saved. Delete the App on GitHub, and run this again."
@@ -54,12 +54,12 @@ async def _serve(api_url: str, needs: list[Need], output: Path, port: int, brows
             if browser and _has_screen():
                 threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
             await setup.finished.wait()
-            async with setup.is_saving:  # a key that is on its way is saved first
+            async with setup.save_lock:  # wait for a save in progress
                 return setup
 
 
 def _has_screen() -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Whether a graphical browser is likely to open. A text browser would take over the terminal."""
     return sys.platform == "darwin" or any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
 
 

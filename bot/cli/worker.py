@@ -1,4 +1,4 @@
-"""usher worker"""
+"""`usher worker`: run an extra worker."""
 
 import structlog
 import typer

@@ -1,1 +1,1 @@
-"""Talking to GitHub: the client, the queries and the shapes of its answers."""
+"""The GitHub API: the client, the queries and the response types."""

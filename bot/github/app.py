@@ -1,4 +1,4 @@
-"""The App's identity: its JWT, and a client with a cached token for each installation."""
+"""App authentication: the JWT, and a client with a cached token for each installation."""
 
 import asyncio
 from collections.abc import Callable
@@ -15,12 +15,12 @@ from bot.environment import Environment
 from bot.github.client import Client
 from bot.github.transport import Transport
 
-_RENEWED_BEFORE = timedelta(minutes=5)
+_RENEWAL_MARGIN = timedelta(minutes=5)
 _LEVELS = ("", "read", "write", "admin")
 
 
 class Uninstalled(Exception):
-    """GitHub knows no such installation."""
+    """The installation does not exist."""
 
 
 class _Token(msgspec.Struct):
@@ -29,7 +29,7 @@ class _Token(msgspec.Struct):
     permissions: dict[str, str] = {}
 
 
-def lacking(needed: dict[str, str], granted: dict[str, str]) -> list[str]:
+def missing_permissions(needed: dict[str, str], granted: dict[str, str]) -> list[str]:
     return [
         f"{name}: {level}"
         for name, level in needed.items()
@@ -51,7 +51,7 @@ class Installation(Client):
         self._renewing = asyncio.Lock()
 
     async def lacks(self, needed: dict[str, str]) -> list[str]:
-        return lacking(needed, (await self.token()).permissions)
+        return missing_permissions(needed, (await self.token()).permissions)
 
     async def app_name(self) -> str:
         return await self._app.slug()
@@ -62,7 +62,7 @@ class Installation(Client):
 
     async def token(self) -> _Token:
         async with self._renewing:
-            if not self._token or self._token.expires_at - self._clock.now() < _RENEWED_BEFORE:
+            if not self._token or self._token.expires_at - self._clock.now() < _RENEWAL_MARGIN:
                 try:
                     reply = await self._app.send("POST", f"/app/installations/{self.id}/access_tokens")
                 except BadRequest as error:
@@ -95,7 +95,7 @@ class GitHubApp(Client):
         return self._installations[installation_id]
 
     async def installation_on(self, full_name: str) -> int | None:
-        """The installation that has the repository now."""
+        """The id of the repository's installation, or None if the App is not installed there."""
         try:
             return int((await self.getitem("/repos/{+name}/installation", {"name": full_name}))["id"])
         except BadRequest as error:

@@ -1,4 +1,4 @@
-"""gidgethub's client, with what it leaves out: fresh tokens, rate limits, and GraphQL at the right address."""
+"""gidgethub's client, plus token renewal, rate limits, and the GraphQL URL of Enterprise Server."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,11 +17,11 @@ from bot.github.transport import Reply, Transport, Unavailable
 from bot.metrics import GITHUB_REQUESTS
 
 T = TypeVar("T")
-Authorize = Callable[[str | None], Awaitable[str]]  # gives an Authorization header; told of one that was rejected
+Authorize = Callable[[str | None], Awaitable[str]]  # from the rejected Authorization header, if any, to a new one
 
 _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
-_SLOW_DOWN = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
-_EVERYTHING = "secondary"
+_RATE_LIMIT_MESSAGE = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
+_SECONDARY_LIMIT = "secondary"  # blocks both REST and GraphQL
 
 
 class QueryRefused(Exception):
@@ -29,7 +29,7 @@ class QueryRefused(Exception):
 
 
 def is_final(error: BadRequest) -> bool:
-    """Whether GitHub has said no, as opposed to not having recognised the token."""
+    """Whether a retry is pointless. Only a 401 is worth retrying."""
     return error.status_code != HTTPStatus.UNAUTHORIZED
 
 
@@ -44,8 +44,8 @@ class _Error(msgspec.Struct):
     type: str = ""
     path: list[str | int] | None = None
 
-    def leaves_a_usable_answer(self) -> bool:
-        """True for something that is missing, or that Usher can do without. It comes back as null."""
+    def is_ignorable(self) -> bool:
+        """Whether the error is about a missing or optional field, which comes back as null."""
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(
             path & {"organisation", "requestedReviewer", "workflowRun", "protection"}
@@ -53,18 +53,18 @@ class _Error(msgspec.Struct):
         return hidden or self.type == "NOT_FOUND" or bool(path & {"status", "contributingGuidelines"})
 
 
-class _Answer(msgspec.Struct, Generic[T]):
+class _Response(msgspec.Struct, Generic[T]):
     data: T | None = None
     errors: list[_Error] = []
 
 
 @cache
-def _decoder(kind: Any) -> "msgspec.json.Decoder[_Answer[Any]]":
-    return msgspec.json.Decoder(_Answer[kind], strict=False)  # 64-bit ids come as strings
+def _decoder(kind: Any) -> "msgspec.json.Decoder[_Response[Any]]":
+    return msgspec.json.Decoder(_Response[kind], strict=False)  # 64-bit ids come as strings
 
 
 class Client(GitHubAPI):
-    """It repeats no request but one with a rejected token: the worker decides whether and when to try again."""
+    """A REST and GraphQL client. It retries only after a rejected token; the worker decides on other retries."""
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
         super().__init__(_HEADERS["user-agent"], base_url=base_url)
@@ -74,7 +74,7 @@ class Client(GitHubAPI):
         self._clock = clock
         self._authorize = authorize
         self._blocked_until: dict[str, datetime] = {}
-        self._refusals = 0
+        self._backoff_exponent = 0
 
     async def query(self, kind: type[T], document: str, /, **variables: object) -> T:
         body = msgspec.json.encode({"query": document, "variables": variables})
@@ -85,16 +85,16 @@ class Client(GitHubAPI):
         if status != 200:
             raise QueryRefused(f"GitHub answered {status} to a query")
         try:
-            answer: _Answer[T] = _decoder(kind).decode(content)  # type: ignore[arg-type]
+            answer: _Response[T] = _decoder(kind).decode(content)  # type: ignore[arg-type]
         except msgspec.DecodeError as error:
             raise Unavailable(f"GitHub's answer was unreadable: {error}") from None
         for problem in answer.errors:
-            if problem.type.startswith("RATE_LIMIT") or _SLOW_DOWN.search(problem.message.encode()):
+            if problem.type.startswith("RATE_LIMIT") or _RATE_LIMIT_MESSAGE.search(problem.message.encode()):
                 raise self._back_off("graphql", reply_headers)
-            if not problem.leaves_a_usable_answer():
+            if not problem.is_ignorable():
                 raise (QueryRefused if problem.type in ("FORBIDDEN", "UNPROCESSABLE") else Unavailable)(problem.message)
         if answer.data is None:
-            raise Unavailable("GitHub answered a query with nothing")
+            raise Unavailable("GitHub's response to a query had no data")
         return answer.data
 
     async def pages(self, kind: type[T], url: str, most: int, within: str = "", /, **url_vars: str | int) -> list[T]:
@@ -118,8 +118,8 @@ class Client(GitHubAPI):
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
         resource = "graphql" if url == self._graphql_url else "core"
         if resource == "core" and not url.startswith(f"{self.base_url}/"):
-            raise Unavailable("GitHub linked to another host, where its token must not go")
-        for scope in (resource, _EVERYTHING):
+            raise Unavailable("GitHub linked to another host; the token is not sent there")
+        for scope in (resource, _SECONDARY_LIMIT):
             if (until := self._blocked_until.get(scope)) and until > self._clock.now():
                 raise Later(until, "GitHub's rate limit")
 
@@ -135,7 +135,9 @@ class Client(GitHubAPI):
         if "x-ratelimit-reset" in reply_headers:
             remaining, limit, reset = (int(reply_headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
             self.rate_limits[resource] = RateLimit(remaining, limit, datetime.fromtimestamp(reset, UTC))
-        if status == 429 or (status in (403, 422) and ("retry-after" in reply_headers or _SLOW_DOWN.search(content))):
+        if status == 429 or (
+            status in (403, 422) and ("retry-after" in reply_headers or _RATE_LIMIT_MESSAGE.search(content))
+        ):
             raise self._back_off(resource, reply_headers)
         if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
             raise Unavailable(f"GitHub answered {status}")
@@ -144,12 +146,14 @@ class Client(GitHubAPI):
     def _back_off(self, resource: str, headers: Mapping[str, str]) -> Later:
         now = self._clock.now()
         if headers.get("retry-after", "").isdigit():
-            scope, until = _EVERYTHING, now + timedelta(seconds=int(headers["retry-after"]))
+            scope, until = _SECONDARY_LIMIT, now + timedelta(seconds=int(headers["retry-after"]))
         elif headers.get("x-ratelimit-remaining") == "0" and resource in self.rate_limits:
             scope, until = resource, self.rate_limits[resource].resets_at
         else:
-            last = self._blocked_until.get(_EVERYTHING)
-            self._refusals = self._refusals + (last <= now) if last and now - last < timedelta(minutes=5) else 0
-            scope, until = _EVERYTHING, now + timedelta(minutes=2 ** min(self._refusals, 4))
+            last = self._blocked_until.get(_SECONDARY_LIMIT)
+            self._backoff_exponent = (
+                self._backoff_exponent + (last <= now) if last and now - last < timedelta(minutes=5) else 0
+            )
+            scope, until = _SECONDARY_LIMIT, now + timedelta(minutes=2 ** min(self._backoff_exponent, 4))
         self._blocked_until[scope] = max(until, now + timedelta(seconds=1))
         return Later(self._blocked_until[scope], "GitHub's rate limit")

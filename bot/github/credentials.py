@@ -1,4 +1,4 @@
-"""Who Usher is to GitHub. The server is an App's installation."""
+"""The identity that Usher acts as on GitHub. On the server, this is an App installation."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""From a GitHub's address for people to that of its API, and back."""
+"""Converting between a GitHub's web URL and its API URL."""
 
 from urllib.parse import urlsplit
 
@@ -12,7 +12,7 @@ def site_of(api_url: str) -> str:
 
 
 def api_of(address: str) -> str:
-    """Takes either address. github.com and ghe.com keep their API on a host of its own."""
+    """The API URL for a web or API URL. github.com and ghe.com have a separate API host."""
     parts = urlsplit(address)
     host = parts.netloc.lower().removeprefix("www.")
     if f".{host}".endswith((".github.com", ".ghe.com")):

@@ -1,4 +1,4 @@
-"""Merged pull requests as history. The server's import, `usher import github` and live merges all come through here."""
+"""Converting merged pull requests to history records, for imports and live merges."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from bot.text.references import references
 
 
 def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | None = None) -> Change | None:
-    """What a pull request teaches, or None if it is a machine's or was not merged. Long texts make this slow."""
+    """The pull request as a Change, or None if it is a bot's or was not merged. Slow for long texts."""
     if not pull.merged_at or (pull.author and pull.author.is_machine):
         return None
     merged_at = pull.merged_at

@@ -1,4 +1,4 @@
-"""The shapes of GitHub's GraphQL answers. A field has a default where some query leaves it out."""
+"""Types of GitHub's GraphQL responses. A field has a default where some query leaves it out."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -16,7 +16,7 @@ class Node(msgspec.Struct, rename="camel"):
 
 
 class Account(msgspec.Struct, frozen=True, kw_only=True):
-    """Shaped as in webhooks and REST, which the queries match with aliases. A team's login is org/team."""
+    """A user, bot or team (org/team). Field names are those of webhooks and REST; the queries use aliases."""
 
     id: int = 0
     login: str = ""
@@ -29,7 +29,7 @@ class Account(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_machine(self) -> bool:
-        """An App, or an ordinary account with a machine's name."""
+        """Whether it is an App, or an ordinary account with a bot-like name."""
         return self.type == "Bot" or (self.type == "User" and self.login != "ghost" and is_machine(self.login))
 
 
@@ -86,7 +86,7 @@ class CheckSuite(Node):
 
     @property
     def source(self) -> object:
-        """Equal for suites that are runs of the same thing, so that a later one replaces an earlier one."""
+        """A key shared by runs of the same workflow or App, so that a later suite replaces an earlier one."""
         if self.workflow_run:
             return self.workflow_run.workflow.id, self.workflow_run.event
         return self.app if self.app and not self.is_of_actions else self.id

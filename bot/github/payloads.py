@@ -1,6 +1,6 @@
-"""The parts of a webhook's payload that Usher uses, and so the only parts that it stores.
+"""The parts of a webhook payload that Usher uses and stores.
 
-A payload says that something happened, and to what. How things stand is read afresh when the work runs.
+A payload only identifies the event and its subject. The current state is fetched when the job runs.
 """
 
 from datetime import datetime

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-_WHERE = "repository(owner: $owner, name: $name)"
-_REPOSITORY = "$owner: String!, $name: String!"
-_THREAD = f"{_REPOSITORY}, $number: Int!"
-_FORWARD = "pageInfo { more: hasNextPage cursor: endCursor }"
+_REPOSITORY_FIELD = "repository(owner: $owner, name: $name)"
+_REPOSITORY_VARS = "$owner: String!, $name: String!"
+_THREAD_VARS = f"{_REPOSITORY_VARS}, $number: Int!"
+_PAGE_INFO = "pageInfo { more: hasNextPage cursor: endCursor }"
 _ACCOUNT = "{ type: __typename login ... on User { id: databaseId } }"
 _REVIEWER = (
     "requestedReviewer { type: __typename ... on User { id: databaseId login } ... on Team { login: combinedSlug } }"
@@ -25,9 +25,9 @@ _DISCUSSION = f"""{_BASICS} authorAssociation closed locked
     }}"""
 _OUTCOME = f"mergedAt mergedBy {_ACCOUNT} changedFiles files(first: 100) {{ nodes {{ path changeType }} }}"
 
-THREAD = f"""query Thread({_THREAD}, $before: String) {{
+THREAD = f"""query Thread({_THREAD_VARS}, $before: String) {{
   organisation: repository(owner: $owner, name: ".github") {{ {_CONFIG} }}
-  {_WHERE} {{
+  {_REPOSITORY_FIELD} {{
     id: databaseId nameWithOwner isArchived contributingGuidelines {{ url }}
     defaultBranchRef {{ name target {{ oid }} }} {_CONFIG}
     thread: issueOrPullRequest(number: $number) {{
@@ -55,11 +55,11 @@ THREAD = f"""query Thread({_THREAD}, $before: String) {{
   }}
 }}"""
 
-MERGED = f"""query Merged({_REPOSITORY}, $size: Int!, $after: String) {{
-  {_WHERE} {{
+MERGED = f"""query Merged({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
+  {_REPOSITORY_FIELD} {{
     id: databaseId
     pullRequests(states: MERGED, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
-      totalCount {_FORWARD}
+      totalCount {_PAGE_INFO}
       nodes {{
         {_BASICS} {_OUTCOME} updatedAt
         reviews(first: 100) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
@@ -69,16 +69,16 @@ MERGED = f"""query Merged({_REPOSITORY}, $size: Int!, $after: String) {{
   }}
 }}"""
 
-COMMITS = f"""query Commits({_THREAD}) {{
-  {_WHERE} {{ pullRequest(number: $number) {{
+COMMITS = f"""query Commits({_THREAD_VARS}) {{
+  {_REPOSITORY_FIELD} {{ pullRequest(number: $number) {{
     commits(last: 100) {{ nodes {{ commit {{ message author {{ name email user {{ id: databaseId login }} }} }} }} }}
   }} }}
 }}"""
 
-CHECKS = f"""query Checks({_REPOSITORY}, $sha: GitObjectID!, $after: String) {{
-  {_WHERE} {{ commit: object(oid: $sha) {{ ... on Commit {{ statusCheckRollup {{
+CHECKS = f"""query Checks({_REPOSITORY_VARS}, $sha: GitObjectID!, $after: String) {{
+  {_REPOSITORY_FIELD} {{ commit: object(oid: $sha) {{ ... on Commit {{ statusCheckRollup {{
     contexts(first: 100, after: $after) {{
-      {_FORWARD}
+      {_PAGE_INFO}
       nodes {{
         ... on CheckRun {{ id: databaseId name conclusion url: detailsUrl checkSuite {{ {_SUITE} }} }}
         ... on StatusContext {{ name: context state url: targetUrl }}
@@ -87,18 +87,18 @@ CHECKS = f"""query Checks({_REPOSITORY}, $sha: GitObjectID!, $after: String) {{
   }} }} }} }}
 }}"""
 
-SUITES = f"""query Suites({_REPOSITORY}, $sha: GitObjectID!, $after: String) {{
-  {_WHERE} {{ commit: object(oid: $sha) {{ ... on Commit {{
-    checkSuites(first: 100, after: $after) {{ {_FORWARD} nodes {{ {_SUITE} }} }}
+SUITES = f"""query Suites({_REPOSITORY_VARS}, $sha: GitObjectID!, $after: String) {{
+  {_REPOSITORY_FIELD} {{ commit: object(oid: $sha) {{ ... on Commit {{
+    checkSuites(first: 100, after: $after) {{ {_PAGE_INFO} nodes {{ {_SUITE} }} }}
   }} }} }}
 }}"""
 
-WORKFLOWS = f"""query Workflows({_REPOSITORY}, $folder: String!) {{
-  {_WHERE} {{ folder: object(expression: $folder) {{ type: __typename }} }}
+WORKFLOWS = f"""query Workflows({_REPOSITORY_VARS}, $folder: String!) {{
+  {_REPOSITORY_FIELD} {{ folder: object(expression: $folder) {{ type: __typename }} }}
 }}"""
 
-MERGE_STATE = f"""query MergeState({_THREAD}) {{
-  {_WHERE} {{ pullRequest(number: $number) {{
+MERGE_STATE = f"""query MergeState({_THREAD_VARS}) {{
+  {_REPOSITORY_FIELD} {{ pullRequest(number: $number) {{
     id mergeable isMergeQueueEnabled isInMergeQueue headRefName headRepository {{ id: databaseId }} lastEditedAt
     baseRef {{
       openFromIt: associatedPullRequests(states: OPEN, first: 1) {{ totalCount }}
@@ -125,14 +125,14 @@ ENQUEUE = """mutation Enqueue($id: ID!, $sha: GitObjectID!) {
 
 @cache
 def files(count: int) -> str:
-    """Takes $v0, $v1... as REVISION:PATH, and answers under the same names."""
+    """A query for `count` files. Variables $v0, $v1... are REVISION:PATH, and results have the same names."""
     fields = " ".join(f"v{i}: object(expression: $v{i}) {_BLOB}" for i in range(count))
-    return f"query Files({_REPOSITORY}, {_strings(count)}) {{ {_WHERE} {{ {fields} }} }}"
+    return f"query Files({_REPOSITORY_VARS}, {_strings(count)}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
 
 
 @cache
 def profiles(count: int) -> str:
-    """Takes $v0, $v1... as logins, and answers under the same names."""
+    """A query for `count` users. Variables $v0, $v1... are logins, and results have the same names."""
     profile = "{ id: databaseId login status { indicatesLimitedAvailability expiresAt } }"
     fields = " ".join(f"v{i}: user(login: $v{i}) {profile}" for i in range(count))
     return f"query Profiles({_strings(count)}) {{ {fields} }}"

@@ -28,14 +28,14 @@ from bot.github.nodes import (
 )
 
 MOST_FILES = 3000  # GitHub lists no more
-MOST_PAGES = 20  # of comments or checks
-MOST_COLLABORATORS = 10_000
+MAX_PAGES = 20  # of comments or checks
+MAX_COLLABORATORS = 10_000
 WORKFLOWS = ".github/workflows/"
-LARGEST_FILE = 3_000_000  # GitHub ignores a CODEOWNERS of this size
+MAX_FILE_BYTES = 3_000_000  # GitHub ignores a CODEOWNERS of this size
 
 
 class Gone(Exception):
-    """The repository, pull request or issue no longer exists, or is out of the App's reach."""
+    """The repository, pull request or issue no longer exists, or the App cannot access it."""
 
 
 class TooManyChecks(Exception):
@@ -49,7 +49,7 @@ class FileChange(msgspec.Struct):
 
 class RestPull(msgspec.Struct):
     merged: bool = False
-    stack: Any = None  # which GraphQL does not tell
+    stack: Any = None  # not available in GraphQL
 
 
 class PullNumber(msgspec.Struct):
@@ -76,7 +76,7 @@ class PastPull(NamedTuple):
 
 
 class ThreadSnapshot(NamedTuple):
-    """A pull request or issue as it was at one moment, with what governs it."""
+    """A pull request or issue at one moment, with its repository and config files."""
 
     project: RepositoryNode
     thread: ThreadNode
@@ -104,7 +104,7 @@ class Remote:
 
     async def snapshot(self, number: int) -> ThreadSnapshot:
         """A thread as it is now, with its last hundred comments."""
-        answer = await self._by_name(Snapshot, queries.THREAD, number=number)
+        answer = await self._query_following_rename(Snapshot, queries.THREAD, number=number)
         repository: RepositoryNode = answer.repository
         if not (thread := repository.thread):
             raise Gone(f"{self.full_name}#{number}")
@@ -113,32 +113,34 @@ class Remote:
 
     async def settings(self) -> tuple[RepositoryNode, RepositoryNode | None]:
         """The repository and its organisation's `.github`, as in a snapshot."""
-        answer = await self._by_name(Snapshot, queries.THREAD, number=0)
+        answer = await self._query_following_rename(Snapshot, queries.THREAD, number=0)
         return answer.repository, answer.organisation
 
     async def add_earlier_comments(self, thread: ThreadNode, wanted: Callable[[Comment], bool]) -> None:
-        """Adds the wanted ones of the comments before the last hundred, since anyone can post many."""
+        """Adds the comments before the last hundred that `wanted` accepts, reading up to MAX_PAGES pages."""
         comments = thread.comments
-        for _ in range(MOST_PAGES):
+        for _ in range(MAX_PAGES):
             if not comments.page_info.more:
                 break
-            answer = await self._by_name(
+            answer = await self._query_following_rename(
                 Snapshot, queries.THREAD, number=thread.number, before=comments.page_info.cursor
             )
             earlier: Page[Comment] = answer.repository.thread.comments
             comments.page_info, comments.nodes[:0] = earlier.page_info, [each for each in earlier if wanted(each)]
 
     async def merged(self, size: int, after: str | None) -> Page[ThreadNode]:
-        answer: _MergedPages = (await self._by_name(_Merged, queries.MERGED, size=size, after=after)).repository
+        answer: _MergedPages = (
+            await self._query_following_rename(_Merged, queries.MERGED, size=size, after=after)
+        ).repository
         return answer.pull_requests
 
     async def texts(self, revision: str, paths: list[str]) -> dict[str, str | None]:
         """Each file's text, or None if it is missing, binary or too large."""
         wanted = queries.numbered([f"{revision}:{path}" for path in paths])
-        found = await self._part(dict[str, Blob | None], queries.files(len(paths)), "", **wanted) or {}
+        found = await self._query_path(dict[str, Blob | None], queries.files(len(paths)), "", **wanted) or {}
         texts = {}
         for path, blob in zip(paths, map(found.get, wanted), strict=True):
-            texts[path] = blob.text if blob and blob.byte_size < LARGEST_FILE else None
+            texts[path] = blob.text if blob and blob.byte_size < MAX_FILE_BYTES else None
             if blob and blob.is_truncated and texts[path]:
                 where = {"path": path, "ref": revision}
                 url = f"{self.path}/contents/{{+path}}{{?ref}}"
@@ -150,25 +152,27 @@ class Remote:
 
     async def commits(self, number: int) -> list[Commit]:
         """The last hundred commits."""
-        page = await self._part(Page[PullCommit], queries.COMMITS, "pullRequest commits", number=number)
+        page = await self._query_path(Page[PullCommit], queries.COMMITS, "pullRequest commits", number=number)
         return [each.commit for each in page or ()]
 
     async def checks(self, sha: str) -> list[Check]:
-        """The newest run of each. GitHub lists replaced runs too, in no set order."""
-        checks: list[Check] = await self._of_commit(Page[Check], queries.CHECKS, "statusCheckRollup contexts", sha)
+        """The newest run of each check on a commit. GitHub also lists replaced runs, in no set order."""
+        checks: list[Check] = await self._commit_pages(Page[Check], queries.CHECKS, "statusCheckRollup contexts", sha)
         checks.sort(key=lambda check: check.id or 0)
         return list({(each.check_suite and each.check_suite.source, each.name): each for each in checks}.values())
 
     async def check_suites(self, sha: str) -> list[CheckSuite]:
-        """The newest of each workflow or App. A workflow that has not started has a suite, but no checks yet."""
-        suites: list[CheckSuite] = await self._of_commit(Page[CheckSuite], queries.SUITES, "checkSuites", sha)
+        """The newest suite of each workflow or App. A workflow that has not started has a suite, but no checks."""
+        suites: list[CheckSuite] = await self._commit_pages(Page[CheckSuite], queries.SUITES, "checkSuites", sha)
         return list({suite.source: suite for suite in sorted(suites, key=lambda suite: suite.id or 0)}.values())
 
     async def has_workflows(self, revision: str) -> bool:
-        return bool(await self._part(dict, queries.WORKFLOWS, "folder", folder=f"{revision}:{WORKFLOWS}".rstrip("/")))
+        return bool(
+            await self._query_path(dict, queries.WORKFLOWS, "folder", folder=f"{revision}:{WORKFLOWS}".rstrip("/"))
+        )
 
     async def merge_state(self, number: int) -> MergeState:
-        state: MergeState | None = await self._part(MergeState, queries.MERGE_STATE, "pullRequest", number=number)
+        state: MergeState | None = await self._query_path(MergeState, queries.MERGE_STATE, "pullRequest", number=number)
         if not state:
             raise Gone(f"{self.full_name}#{number}")
         return state
@@ -182,10 +186,10 @@ class Remote:
         return await self.client.pages(WorkflowRun, url, 500, "workflow_runs", sha=sha)
 
     async def collaborators(self) -> list[Account]:
-        return await self.client.pages(Account, f"{self.path}/collaborators", MOST_COLLABORATORS)
+        return await self.client.pages(Account, f"{self.path}/collaborators", MAX_COLLABORATORS)
 
     async def can_write(self, login: str) -> bool:
-        answer = await self._optional(f"{self.path}/collaborators/{{login}}/permission", login=login)
+        answer = await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)
         return bool(answer) and answer["permission"] in ("admin", "write")
 
     async def team_members(self, team: str) -> list[Account]:
@@ -199,14 +203,14 @@ class Remote:
     async def pulls_by(self, login: str) -> list[PastPull] | None:
         """A person's pull requests, or None if one page does not hold them. Unlike search, this list does not lag."""
         url = f"{self.path}/issues?state=all&per_page=100{{&creator}}"
-        items = await self._optional(url, creator=login)
+        items = await self._get_or_none(url, creator=login)
         if items is None or len(items) == 100:
             return None
         return [PastPull(i["number"], bool(i["pull_request"].get("merged_at"))) for i in items if "pull_request" in i]
 
     async def comment_body(self, comment_id: int) -> str | None:
         """A comment's text, or None once it is deleted."""
-        comment = await self._optional(f"{self.path}/issues/comments/{comment_id}")
+        comment = await self._get_or_none(f"{self.path}/issues/comments/{comment_id}")
         return comment and str(comment["body"])
 
     async def profiles(self, logins: list[str]) -> list[Profile | None]:
@@ -215,21 +219,21 @@ class Remote:
         return [found.get(name) for name in wanted]
 
     async def login_of(self, account_id: int) -> str | None:
-        account = await self._optional(f"/user/{account_id}")
+        account = await self._get_or_none(f"/user/{account_id}")
         return account and str(account["login"])
 
-    async def _of_commit(self, kind: Any, document: str, path: str, sha: str) -> list[Any]:
+    async def _commit_pages(self, kind: Any, document: str, path: str, sha: str) -> list[Any]:
         items: list[Any] = []
         after = None
-        for _ in range(MOST_PAGES):
-            page = await self._part(kind, document, f"commit {path}", sha=sha, after=after)
+        for _ in range(MAX_PAGES):
+            page = await self._query_path(kind, document, f"commit {path}", sha=sha, after=after)
             items += page or ()
             if not page or not page.page_info.more:
                 return items
             after = page.page_info.cursor
         raise TooManyChecks
 
-    async def _optional(self, url: str, **url_vars: str) -> Any:
+    async def _get_or_none(self, url: str, **url_vars: str) -> Any:
         try:
             return await self.client.getitem(url, url_vars)
         except BadRequest as error:
@@ -241,19 +245,19 @@ class Remote:
         owner, name = self.full_name.split("/")
         return await self.client.query(kind, document, owner=owner, name=name, **variables)
 
-    async def _part(self, kind: Any, document: str, path: str, **variables: str | int | None) -> Any:
+    async def _query_path(self, kind: Any, document: str, path: str, **variables: str | int | None) -> Any:
         part = await self._query(dict, document, **variables)
         for step in ("repository", *path.split()):
             part = part and part.get(step)
         return msgspec.convert(part, kind, strict=False) if part else None
 
-    async def _by_name(self, kind: Any, document: str, **variables: str | int | None) -> Any:
+    async def _query_following_rename(self, kind: Any, document: str, **variables: str | int | None) -> Any:
         """Runs a query and checks the repository's id: GitHub follows a rename only until the old name is taken."""
         answer = await self._query(kind, document, **variables)
         if answer.repository and self._id in (None, answer.repository.id):
             return answer
-        current = await self._optional(f"/repositories/{self._id}") if self._id else None
+        current = await self._get_or_none(f"/repositories/{self._id}") if self._id else None
         if not current or current["full_name"] == self.full_name:
             raise Gone(self.full_name)
         self.full_name = current["full_name"]
-        return await self._by_name(kind, document, **variables)
+        return await self._query_following_rename(kind, document, **variables)

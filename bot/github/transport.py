@@ -1,4 +1,4 @@
-"""The seam between Usher and GitHub: one function that makes one request."""
+"""The HTTP transport: one function that makes one request. The offline GitHub can replace it."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -8,17 +8,17 @@ import aiohttp
 Reply = tuple[int, Mapping[str, str], bytes]
 Transport = Callable[[str, str, Mapping[str, str], bytes], Awaitable[Reply]]
 
-SECONDS_FOR_A_REQUEST = 15  # GitHub itself gives up after ten
+TIMEOUT_SECONDS = 15  # GitHub itself gives up after ten
 
 
 class Unavailable(Exception):
-    """GitHub did not answer, or answered that it is broken. A write may have landed all the same."""
+    """GitHub did not respond, or returned a server error. A write may still have been applied."""
 
 
 @asynccontextmanager
 async def over_http() -> AsyncIterator[Transport]:
     async with aiohttp.ClientSession(
-        timeout=aiohttp.ClientTimeout(SECONDS_FOR_A_REQUEST), cookie_jar=aiohttp.DummyCookieJar()
+        timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), cookie_jar=aiohttp.DummyCookieJar()
     ) as session:
 
         async def request(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:

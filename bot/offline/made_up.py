@@ -20,22 +20,22 @@ _VERBS = ("Fix", "Speed up", "Simplify", "Test", "Tidy", "Extend")
 
 
 def made_up_history(count: int, end: datetime, seed: int = 1) -> list[Change]:
-    """About two merges a day, the last shortly before `end`."""
-    chance = random.Random(seed)
+    """A random history with two merges a day, the last shortly before `end`."""
+    rng = random.Random(seed)
     changes = []
     for number in range(1, count + 1):
-        folder, (tag, names, usual) = chance.choice(list(AREAS.items()))
-        files = chance.sample(names.split(), chance.randint(1, 3))
-        author = chance.choice(CONTRIBUTORS)
-        reviewers = [who for who, odds in zip(usual.split(), (0.8, 0.45), strict=True) if chance.random() < odds]
-        reviewers = [who for who in reviewers or [chance.choice(CONTRIBUTORS[:6])] if who != author]
+        folder, (tag, names, usual) = rng.choice(list(AREAS.items()))
+        files = rng.sample(names.split(), rng.randint(1, 3))
+        author = rng.choice(CONTRIBUTORS)
+        reviewers = [who for who, odds in zip(usual.split(), (0.8, 0.45), strict=True) if rng.random() < odds]
+        reviewers = [who for who in reviewers or [rng.choice(CONTRIBUTORS[:6])] if who != author]
         merged_at = end.replace(microsecond=0) - timedelta(hours=12 * (count - number + 1))
         changes.append(
             Change(
                 number=number,
-                title=f"[{tag}] {chance.choice(_VERBS)} {files[0].partition('.')[0]}",
+                title=f"[{tag}] {rng.choice(_VERBS)} {files[0].partition('.')[0]}",
                 author=author,
-                created_at=merged_at - timedelta(hours=chance.randint(1, 60)),
+                created_at=merged_at - timedelta(hours=rng.randint(1, 60)),
                 merged_at=merged_at,
                 files=[folder + name for name in files],
                 reviewers=reviewers,

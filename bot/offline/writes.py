@@ -1,4 +1,4 @@
-"""Showing writes to GitHub as a person would read them."""
+"""Formatting writes to GitHub for the terminal."""
 
 import re
 import textwrap
@@ -11,7 +11,7 @@ def describe(write: Request) -> str:
     body, path = write.body or {}, write.path
     if "body" in body:
         heading = "Edits its comment to read:" if write.method == "PATCH" else "Comments:"
-        lines = map(printable, _as_read(body["body"]).split("\n"))
+        lines = map(printable, _plain_text(body["body"]).split("\n"))
         return "\n".join([heading, "", *(f"  │ {line}".rstrip() for line in lines), ""])
     if path.endswith("/requested_reviewers"):
         return f"Requests a review from {', '.join(name for names in body.values() for name in names)}."
@@ -23,8 +23,8 @@ def describe(write: Request) -> str:
     return f"{write.method} {path}"
 
 
-def _as_read(markdown: str) -> str:
-    """Without hidden markers and tags. What is inside a code span stays as it is."""
+def _plain_text(markdown: str) -> str:
+    """Removes hidden markers and tags, except in code spans."""
     markup = r"(`[^`\n]*`)|<!--.*?-->|</?(?:details|summary|sub)>|\*\*"
     text = re.sub(markup, lambda found: found[1] or "", markdown)
     text = re.sub(r"^ \* |^   ", "", text, flags=re.MULTILINE).replace(

@@ -1,1 +1,1 @@
-"""Reading what people wrote on GitHub."""
+"""Parsing comments, titles and descriptions."""

@@ -1,4 +1,4 @@
-"""Parsing long texts without holding up the event loop."""
+"""Parsing long texts without blocking the event loop."""
 
 import asyncio
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Parsing people's Markdown within a budget, and finding its code and its HTML comments."""
+"""Parsing Markdown within size limits, and finding its code and HTML comments."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def code_lines(lines: list[str]) -> set[int]:
 
 
 def tokens(lines: list[str]) -> Iterator["Token"]:
-    """Block and inline tokens in order. Prose is slow to parse, so it has a budget; code blocks cost none of it."""
+    """Block and inline tokens in order. Inline parsing is slow, so it stops after MOST_PROSE characters."""
     blocks: list[Token] = []
     definitions: dict[str, object] = {}
     _parser().block.parse("\n".join(lines), _parser(), definitions, blocks)
@@ -51,7 +51,7 @@ def tokens(lines: list[str]) -> Iterator["Token"]:
 
 
 def without_comments(text: str) -> str:
-    """Leaves out only what Markdown takes for an HTML comment, so not a `<!--` in code."""
+    """Removes HTML comments. A `<!--` in code is kept."""
     text = text.replace("\r", "")
     for token in tokens(lines_of(text)):
         if token.type in HTML_TOKENS:
@@ -61,7 +61,7 @@ def without_comments(text: str) -> str:
 
 
 def in_code(text: str, positions: list[int]) -> set[int]:
-    """Those of these ascending positions that are inside code. The parser gives no positions, so each is marked."""
+    """Which of these ascending positions are in code. The parser gives no positions, so markers are inserted."""
     text = text.replace(_MARK, " ")
     pieces = (text[start:end] for start, end in zip([0, *positions], [*positions, None], strict=True))
     marked = next(pieces) + "".join(f"{_MARK}{at}{_MARK}{piece}" for at, piece in zip(positions, pieces, strict=True))

@@ -1,4 +1,4 @@
-"""Whom a text mentions, and whom it asks for a review."""
+"""Finding @mentions and review requests in text."""
 
 import re
 from collections.abc import Iterable
@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from bot.text.markdown import in_code
 from bot.text.own_words import own_words
 
-MOST_NOTIFIED = 50  # by one text; GitHub ignores further mentions
+MAX_NOTIFIED = 50  # by one text; GitHub ignores further mentions
 MOST_READ_FOR_ASKS = 60_000  # characters of one thread's comments
 
 _HANDLE = r"@[A-Za-z0-9][\w-]{0,38}(?:/[\w-]+)?(?![\w@-])"
 MENTION = re.compile(rf"(?<![\w@/]){_HANDLE}")
 _HANDLES = rf"(?<![\w@/]){_HANDLE}(?:(?:[ \t,;&]|\band\b){{1,8}}{_HANDLE}){{0,49}}"
-_ASKING = re.compile(
+_REVIEW_REQUEST = re.compile(
     rf"(?<![\w.-])(?:cc\b|r\?)[ \t:]{{0,8}}({_HANDLES})"
     rf"|({_HANDLES})[ \t,:]{{1,8}}(?:(?:(?:can|could|would) you (?:please )?|please )(?:help (?:to )?)?"
     r"(?:review|take a look)|ptal)\b",
@@ -30,15 +30,15 @@ def handles_in(text: str) -> list[str]:
 
 
 def mentioned_in(text: str, *, is_description: bool = False) -> set[str]:
-    """Those whom GitHub has notified of a text, in lower case."""
-    if "@" not in text or len(set(MENTION.findall(text))) > MOST_NOTIFIED:  # then it is unknown who was
+    """The handles that GitHub notifies for a text, in lower case. Empty if there are more than MAX_NOTIFIED."""
+    if "@" not in text or len(set(MENTION.findall(text))) > MAX_NOTIFIED:
         return set()
     lines = own_words(text, is_description=is_description).lines
     return {handle.lower() for line in lines for handle in handles_in(re.sub(_URL, "", line.text))}
 
 
 def may_ask_someone(text: str) -> bool:
-    """A quick test that spares most texts the parsing."""
+    """Whether the text could hold a review request. A cheap check before parsing."""
     return "@" in text and bool(_HINT.search(text))
 
 
@@ -47,12 +47,12 @@ def asked_in(text: str, *, is_description: bool = False) -> tuple[str, ...]:
     if not may_ask_someone(text):
         return ()
     lines = own_words(text, is_description=is_description).lines
-    named = (handle for line in lines for ask in _ASKING.finditer(line.text) for handle in handles_in(ask[0]))
+    named = (handle for line in lines for ask in _REVIEW_REQUEST.finditer(line.text) for handle in handles_in(ask[0]))
     return tuple({handle.lower(): handle for handle in named}.values())
 
 
 def asked_in_thread(description: str, comments: Iterable[str]) -> list[str]:
-    """Who is asked in a description and its comments, in order. The newest comments are read, within a budget."""
+    """Who is asked in a description and its comments, in order. The newest comments are read, up to a size limit."""
     read, left = [], MOST_READ_FOR_ASKS
     for text in reversed(list(filter(may_ask_someone, comments))):
         if len(text) <= left:

@@ -1,4 +1,4 @@
-"""The one reader of what a person said: their text less quotes, code, hidden parts, old mail and signatures."""
+"""Extracting what a person wrote: their text without quotes, code, hidden parts, quoted mail and signatures."""
 
 import re
 from enum import IntEnum
@@ -40,7 +40,7 @@ class OwnWords(NamedTuple):
 
 @lru_cache(maxsize=128)
 def own_words(text: str, *, is_description: bool = False) -> OwnWords:
-    """Reads a comment, or a description, which cannot be mailed."""
+    """The author's own lines and links. Quoted mail is removed from comments, but not from descriptions."""
     lines, is_mailed = lines_of(text), False
     if not is_description:
         lines, is_mailed = without_old_mail(lines, code_lines(lines))

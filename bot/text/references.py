@@ -1,10 +1,10 @@
-"""Which of a repository's pull requests and issues a title and a description point at."""
+"""Finding references to pull requests and issues, such as #123."""
 
 import re
 
 from bot.text.own_words import own_words
 
-MOST_REFERENCES = 10
+MAX_REFERENCES = 10
 
 _NAME = r"[\w-]{1,39}/[\w.-]{1,100}"
 _REFERENCE = re.compile(rf"(?:(?<![\w/&-])({_NAME})?#|/({_NAME})/pull/)(\d{{1,9}})\b")
@@ -12,14 +12,14 @@ _HINT = re.compile(r"(?:#|/pull/)\d")
 
 
 def numbers_in(text: str, repository: str = "") -> list[int]:
-    """From plain text. `owner/name#1` and addresses count only if they name the repository."""
+    """The numbers referred to in plain text. `owner/name#1` and URLs count only if they name the repository."""
     found = _REFERENCE.findall(text) if _HINT.search(text) else ()
     own = (int(number) for short, linked, number in found if (short or linked).lower() in ("", repository.lower()))
-    return list(dict.fromkeys(own))[:MOST_REFERENCES]
+    return list(dict.fromkeys(own))[:MAX_REFERENCES]
 
 
 def references(title: str, description: str, repository: str) -> list[int]:
-    """From a title and the description's own words and links."""
+    """The numbers referred to in a title, and in the description's own words and links."""
     if not _HINT.search(description):
         return numbers_in(title, repository)
     said = own_words(description, is_description=True)

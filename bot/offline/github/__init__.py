@@ -1,1 +1,1 @@
-"""A GitHub that remembers, is strict and needs no network: for replay, the demo, the tests and the benchmarks."""
+"""A strict, stateful fake of GitHub, for replay, the demo, the tests and the benchmarks."""

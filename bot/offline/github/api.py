@@ -1,4 +1,4 @@
-"""The offline GitHub as a transport, or as an HTTP server: authentication, routing, limits, and faults on demand."""
+"""The offline GitHub as a transport or an HTTP server: authentication, routing, limits and fault injection."""
 
 import asyncio
 import re
@@ -23,7 +23,7 @@ from bot.offline.github.state import State
 PERSONAL_TOKEN = "ghp_offline"
 CONTENT_LIMITS = {timedelta(minutes=1): 80, timedelta(hours=1): 500}
 
-# "held" gets no reply and lands only when `land_held` is called.
+# "held" gets no reply and is applied only when `land_held` is called.
 Fault = Literal["502", "403", "lost reply", "held", "secondary limit", "primary limit"]
 
 
@@ -58,7 +58,9 @@ class OfflineGitHub(State):
         fault = self.fault_for(request)
         if fault == "held":
             self._held.append(lambda: self._reply(request, url, headers))
-        reply = self._reply(request, url, headers) if fault in (None, "lost reply") else self._faulty(request, fault)
+        reply = (
+            self._reply(request, url, headers) if fault in (None, "lost reply") else self._fault_reply(request, fault)
+        )
         await asyncio.sleep(self.seconds_a_request / 2)
         if fault in ("lost reply", "held"):
             raise Unavailable("GitHub did not answer")
@@ -85,7 +87,7 @@ class OfflineGitHub(State):
         app.router.add_route("*", "/{path:.*}", handle)
         return app
 
-    def _faulty(self, request: Request, fault: Fault | None) -> Reply:
+    def _fault_reply(self, request: Request, fault: Fault | None) -> Reply:
         if fault == "403":
             return _json(403, {"message": "Resource not accessible by integration"}, {})
         if fault == "secondary limit":
@@ -97,7 +99,7 @@ class OfflineGitHub(State):
         return 502, {"content-type": "text/html"}, b"<h1>Bad gateway</h1>"
 
     def _reply(self, request: Request, url: str, headers: Mapping[str, str]) -> Reply:
-        """Raises for a route that it does not know."""
+        """Routes a request and returns the response. Raises NotImplementedError for an unknown route."""
         scheme, _, credential = headers.get("authorization", "").partition(" ")
         try:
             if not request.path.startswith("/"):

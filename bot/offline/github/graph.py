@@ -13,12 +13,12 @@ from bot.offline.github.webhooks import Json
 
 T = TypeVar("T")
 
-LONGEST_BLOB = 512_000
+MAX_BLOB_LENGTH = 512_000
 GUIDES = (".github/CONTRIBUTING.md", "CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING")
 
 
 class Answer:
-    """To one query."""
+    """Builds the response to one query."""
 
     def __init__(self, state: State, installation: Installation | None, variables: Json) -> None:
         self._state = state
@@ -152,7 +152,7 @@ class Answer:
         return {name: _blob(trees[revision].get(path)) for name, (revision, path) in wanted.items()}
 
     def _checks(self, repository: Repository) -> Json:
-        """In no set order, as on GitHub."""
+        """A page of a commit's checks, in no set order, as on GitHub."""
         checks = sorted(repository.checks.get(self._variables["sha"], ()), key=lambda c: zlib.crc32(b"%d" % c.id))
         contexts = self._page(checks, 100, lambda check: self._check(repository, check))
         return {"commit": {"statusCheckRollup": {"contexts": contexts} if checks else None}}
@@ -172,7 +172,7 @@ class Answer:
         return {"commit": {"checkSuites": self._page(runs, 100, lambda run: self._suite(repository, run))}}
 
     def _suite(self, repository: Repository, run: Run | None) -> Json:
-        """Without a run, it is that of another App, which GitHub makes whether or not the App ever reports."""
+        """A run's check suite. Without a run, another App's, which GitHub creates even if that App never reports."""
         if not run:
             return {"id": 0, "app": {"login": "other-ci"}, "status": "QUEUED", "conclusion": None, "workflowRun": None}
         of_run = {"event": run.event, "workflow": {"id": run.workflow_id}}
@@ -244,8 +244,8 @@ def files_at(repository: Repository, revision: str) -> dict[str, str]:
 def _blob(text: str | None) -> Json | None:
     if text is None:
         return None
-    shown = None if "\0" in text else text[:LONGEST_BLOB]
-    return {"text": shown, "byteSize": len(text.encode()), "isTruncated": len(text) > LONGEST_BLOB}
+    shown = None if "\0" in text else text[:MAX_BLOB_LENGTH]
+    return {"text": shown, "byteSize": len(text.encode()), "isTruncated": len(text) > MAX_BLOB_LENGTH}
 
 
 def _config(repository: Repository) -> Json:

@@ -1,4 +1,4 @@
-"""What the offline GitHub holds."""
+"""The offline GitHub's data model."""
 
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
@@ -86,7 +86,7 @@ class Run:
 
 @dataclass
 class Check:
-    """GitHub keeps every run of a check, and only the last state of a status."""
+    """A check run or a commit status. GitHub keeps every run of a check, but only the last state of a status."""
 
     name: str
     result: str = "SUCCESS"  # or PENDING, FAILURE...
@@ -135,7 +135,7 @@ class Repository:
 
 @dataclass(eq=False)
 class Pull:
-    """Or an issue."""
+    """A pull request or an issue."""
 
     clock: Clock
     repository: Repository
@@ -171,7 +171,7 @@ class Pull:
     body_edited_at: datetime | None = None
 
     def __setattr__(self, name: str, value: object) -> None:
-        """As on GitHub, the base, the title and the description cannot change without a trace."""
+        """Records each change of the base, the title or the description, as GitHub does."""
         if name in ("base", "title", "body") and vars(self).get(name, value) != value:
             if name == "body":
                 self.body_edited_at = self.clock.now()

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from bot.github.remote import MOST_FILES
 from bot.offline.github.graph import files_at
 from bot.offline.github.model import Comment, Pull, Repository, Run, stamp
 from bot.offline.github.routes import Call, Rejected, Routes
 from bot.offline.github.webhooks import comment_json, issue_json, pull_json, repository_json, user_json
 
-LONGEST_COMMENT = 65_536
-MOST_FILES = 3000
+MAX_COMMENT_LENGTH = 65_536
 
 routes = Routes()
 
@@ -163,7 +163,7 @@ def rerun(call: Call) -> Any:
 
 
 def _run_json(repository: Repository, sha: str, run: Run) -> Any:
-    """`pull_requests` lists all that are open from the branch now, whichever started the run, and none for a fork."""
+    """A workflow run as JSON. `pull_requests` lists all that are now open from its branch, and none for a fork."""
     pulls = repository.pulls.values()
     pull = run.pull or next(each for each in pulls if each.head == sha)
     return {key: getattr(run, key) for key in ("id", "workflow_id", "conclusion", "event")} | {
@@ -191,6 +191,6 @@ def _writable(call: Call, pull: Pull) -> Pull:
 
 
 def _text(call: Call) -> str:
-    if not 0 < len(call.body["body"]) <= LONGEST_COMMENT:
+    if not 0 < len(call.body["body"]) <= MAX_COMMENT_LENGTH:
         raise Rejected(422, "Validation Failed")
     return str(call.body["body"])

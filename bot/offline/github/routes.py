@@ -1,4 +1,4 @@
-"""How the offline GitHub's REST routes are declared, and what they are given."""
+"""Declaring the offline GitHub's REST routes, and the request object that they receive."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -65,7 +65,7 @@ class Route(NamedTuple):
 
 class Routes(list[Route]):
     def add(self, method: str, path: str, status: int = 200) -> Callable[[Respond], Respond]:
-        """`{repo}` stands for both ways of naming a repository, `{+x}` for the rest of the path, `{x}` for one part."""
+        """Declares a route. `{repo}` matches a repository's name or id, `{+x}` the rest, `{x}` one segment."""
         pattern = re.sub(
             r"\{(\+?)(\w+)\}", lambda m: f"(?P<{m[2]}>{'.+' if m[1] else '[^/]+'})", path.replace("{repo}", "\0")
         )

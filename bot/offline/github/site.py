@@ -1,4 +1,4 @@
-"""What the offline GitHub offers without a token: the manifest flow, and a plain page for a pull request."""
+"""The offline GitHub's unauthenticated pages: the manifest flow, and a plain page for a pull request."""
 
 import json
 import re
@@ -31,15 +31,15 @@ class Site:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.post("/settings/apps/new", self._offer),
-            web.post("/organizations/{owner}/settings/apps/new", self._offer),
+            web.post("/settings/apps/new", self._confirm_manifest),
+            web.post("/organizations/{owner}/settings/apps/new", self._confirm_manifest),
             web.post("/app-manifests/{code}/conversions", self._convert),
             web.post("/api/v3/app-manifests/{code}/conversions", self._convert),
             web.get(r"/{owner}/{name}/pull/{number:\d+}", self._pull),
             web.get("/favicon.ico", self._no_icon),
         ]
 
-    async def _offer(self, request: web.Request) -> web.Response:
+    async def _confirm_manifest(self, request: web.Request) -> web.Response:
         manifest = json.loads(str((await request.post())["manifest"]))
         permissions, events = manifest["default_permissions"], manifest["default_events"]
         if "url" not in manifest or any(_PERMISSION_FOR.get(event) not in permissions for event in events):

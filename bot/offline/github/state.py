@@ -1,4 +1,4 @@
-"""Everything on the offline GitHub, and ways to set it up."""
+"""The offline GitHub's state, and methods to set it up."""
 
 import itertools
 from collections.abc import Iterable
@@ -60,7 +60,7 @@ class State:
         return self.new_id() - 4_000_000_000  # GraphQL's Int has 32 bits
 
     def user(self, login: str, **details: Any) -> User:
-        """Made on first mention."""
+        """The user with this login, created if needed."""
         if login.lower() not in self.users:
             self.users[login.lower()] = User(details.pop("id", 0) or self._small_id(), login, **details)
         return self.users[login.lower()]
@@ -75,7 +75,7 @@ class State:
         return self.installations.setdefault(installation_id, made)
 
     def add_repository(self, full_name: str, **details: Any) -> Repository:
-        """The App is installed on it, unless `installation` says otherwise."""
+        """Creates a repository, with the App installed unless `installation` says otherwise."""
         login, name = full_name.split("/")
         owner = self.user(login, type="Organization")
         if "installation" not in details:
@@ -104,7 +104,7 @@ class State:
         return comment
 
     def add_check(self, repository: Repository, sha: str, check: Check) -> None:
-        """A check run with a known id is that run in a later state."""
+        """Adds a check, replacing a check run with the same id or a status with the same name."""
         check.id, checks = check.id or self._small_id(), repository.checks.setdefault(sha, [])
         checks[:] = [
             old
@@ -118,7 +118,7 @@ class State:
         pull.comments.remove(comment)
 
     def add_history(self, repository: Repository, changes: Iterable[Change]) -> None:
-        """As merged pull requests. Whoever reviewed or merged one becomes a collaborator."""
+        """Adds changes as merged pull requests. Whoever reviewed or merged one becomes a collaborator."""
         for change in changes:
             details = {key: getattr(change, key) for key in ("number", "title", "created_at", "files", "labels")}
             pull = self.open_pull(repository, change.author, **details)

@@ -1,4 +1,4 @@
-"""What a recorded payload says about the state of things. A hand-written one may leave most of it out."""
+"""Parsing recorded payloads. Most fields are optional, since a hand-written payload may leave them out."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -11,6 +11,12 @@ from bot.offline.replay.recordings import Recorded, RecordedReview
 
 Number = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)
+_REQUIRED_KEYS = {
+    "pull_request": ("pull_request", "repository"),
+    "pull_request_review": ("pull_request", "repository"),
+    "issues": ("issue", "repository"),
+    "issue_comment": ("issue", "comment", "repository"),
+}
 
 
 class Named(msgspec.Struct):
@@ -28,7 +34,7 @@ class Ref(msgspec.Struct):
     repo: Identified | None = None
 
 
-class SeenRepository(msgspec.Struct):
+class ParsedRepository(msgspec.Struct):
     full_name: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+/[\w.-]*[\w-][\w.-]*\Z")]
     id: Number = 0
     private: bool = False
@@ -37,13 +43,13 @@ class SeenRepository(msgspec.Struct):
     updated_at: datetime | None = None
 
 
-class SeenInstallation(msgspec.Struct):
+class ParsedInstallation(msgspec.Struct):
     id: Number
     account: Account | None = None
     updated_at: datetime | None = None
 
 
-class SeenThread(msgspec.Struct):
+class ParsedThread(msgspec.Struct):
     number: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
     title: str = ""
     body: str | None = None
@@ -69,14 +75,14 @@ class SeenThread(msgspec.Struct):
     pull_request: Any = None  # on an issue that is a pull request
 
 
-class SeenComment(msgspec.Struct):
+class ParsedComment(msgspec.Struct):
     id: Number = 0
     user: Account | None = None
     body: str | None = None
     created_at: datetime | None = None
 
 
-class SeenCheck(msgspec.Struct):
+class ParsedCheck(msgspec.Struct):
     name: str
     head_sha: str
     id: Number = 0
@@ -86,7 +92,7 @@ class SeenCheck(msgspec.Struct):
     completed_at: datetime | None = None
 
 
-class SeenRun(msgspec.Struct):
+class ParsedRun(msgspec.Struct):
     id: Number
     head_sha: str
     workflow_id: int = 0
@@ -98,21 +104,21 @@ class SeenRun(msgspec.Struct):
     updated_at: datetime | None = None
 
 
-class Seen(msgspec.Struct):
+class ParsedPayload(msgspec.Struct):
     action: str | None = None
     sender: Account | None = None
-    installation: SeenInstallation | None = None
-    repository: SeenRepository | None = None
-    repositories: list[SeenRepository] | None = None
-    repositories_added: list[SeenRepository] | None = None
-    repositories_removed: list[SeenRepository] | None = None
-    pull_request: SeenThread | None = None
-    issue: SeenThread | None = None
-    comment: SeenComment | None = None
+    installation: ParsedInstallation | None = None
+    repository: ParsedRepository | None = None
+    repositories: list[ParsedRepository] | None = None
+    repositories_added: list[ParsedRepository] | None = None
+    repositories_removed: list[ParsedRepository] | None = None
+    pull_request: ParsedThread | None = None
+    issue: ParsedThread | None = None
+    comment: ParsedComment | None = None
     review: RecordedReview | None = None
     requested_reviewer: Account | None = None
-    check_run: SeenCheck | None = None
-    workflow_run: SeenRun | None = None
+    check_run: ParsedCheck | None = None
+    workflow_run: ParsedRun | None = None
     # A status:
     sha: str | None = None
     state: str | None = None
@@ -121,7 +127,7 @@ class Seen(msgspec.Struct):
     updated_at: datetime | None = None
 
     @property
-    def thread(self) -> SeenThread | None:
+    def thread(self) -> ParsedThread | None:
         return self.pull_request or self.issue
 
     @property
@@ -135,7 +141,7 @@ class Seen(msgspec.Struct):
         if not thread:
             times += [part.updated_at for part in (self, self.workflow_run, self.installation) if part]
             times += [self.check_run.completed_at] if self.check_run else []
-        return max((aware(time) for time in times if time), default=None)
+        return max((with_timezone(time) for time in times if time), default=None)
 
     def accounts(self) -> list[Account]:
         thread = self.thread
@@ -144,23 +150,18 @@ class Seen(msgspec.Struct):
         return [account for account in (*named, self.sender) if account and account.login]
 
 
-def aware(moment: datetime) -> datetime:
-    """A time with no zone is taken as UTC, as all of GitHub's are."""
+def with_timezone(moment: datetime) -> datetime:
+    """The time with a zone, UTC by default, and capped so that adding to it cannot overflow."""
     return min(moment if moment.tzinfo else moment.replace(tzinfo=UTC), _LATEST)
 
 
-def read_payload(recorded: Recorded) -> Seen:
+def read_payload(recorded: Recorded) -> ParsedPayload:
     try:
-        seen = msgspec.convert(recorded.entry.payload, Seen, strict=False)
+        parsed = msgspec.convert(recorded.entry.payload, ParsedPayload, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"{recorded.place}: {error}") from None
-    event, seen.action = recorded.entry.event, seen.action and seen.action.strip().lower()
-    needed = {"pull_request": "pull_request", "pull_request_review": "pull_request", "issues": "issue"}
-    for key in (
-        [needed[event], "repository"]
-        if event in needed
-        else ["issue", "comment", "repository"] * (event == "issue_comment")
-    ):
-        if not getattr(seen, key):
+    event, parsed.action = recorded.entry.event, parsed.action and parsed.action.strip().lower()
+    for key in _REQUIRED_KEYS.get(event, ()):
+        if not getattr(parsed, key):
             raise BadInput(f"{recorded.place}: a {event} payload needs `{key}`")
-    return seen
+    return parsed

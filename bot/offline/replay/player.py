@@ -27,12 +27,12 @@ from bot.offline.github.api import OfflineGitHub, Request
 from bot.offline.github.model import Pull, Repository
 from bot.offline.replay.payloads import read_payload
 from bot.offline.replay.recordings import Entry, Recorded
-from bot.offline.replay.stage import Stage
+from bot.offline.replay.state_builder import StateBuilder
 from bot.store import changes, inbox, repositories
 from bot.store.repositories import Progress
 from bot.store.sqlite_runner import SQLiteRunner
 
-_LONG_AGO = datetime(1970, 1, 2, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 
 
 @dataclass
@@ -57,18 +57,18 @@ class Player:
     def __init__(self, features: Iterable[Feature], given: Given) -> None:
         self._features = features
         self._given = given
-        self._clock = ManualClock(_LONG_AGO)
+        self._clock = ManualClock(_EPOCH)
         self._github = OfflineGitHub(self._clock)
-        self._stage = Stage(self._github)
+        self._builder = StateBuilder(self._github)
         self._histories: dict[Path | None, list[Change]] = {}
-        self._taught: dict[int, int] = {}  # how much of its history each repository has been given
-        self.lacked = self._stage.lacked
+        self._stored_counts: dict[int, int] = {}  # how many changes are stored for each repository
+        self.missing_facts = self._builder.missing_facts
 
     async def play(self, recordings: list[Recorded]) -> AsyncIterator[Played]:
-        script = [(recorded, read_payload(recorded)) for recorded in recordings]  # all bad input is found first
-        for recorded, seen in script:
-            for account in (*seen.accounts(), *(recorded.entry.collaborators or ())):
-                self._stage.user(account)
+        deliveries = [(recorded, read_payload(recorded)) for recorded in recordings]  # all bad input is found first
+        for recorded, parsed in deliveries:
+            for account in (*parsed.accounts(), *(recorded.entry.collaborators or ())):
+                self._builder.user(account)
         with TemporaryDirectory() as folder:
             environment = Environment(
                 database_url=f"sqlite:///{folder}/replay.db", gh_api_url="http://127.0.0.1", usher_pace_writes=False
@@ -78,13 +78,13 @@ class Player:
             ) as services:
                 await start_working(services)
                 latest: dict[int, datetime] = {}  # for each thread, whose time never runs backwards
-                for place, (recorded, seen) in enumerate(script):
-                    number = seen.thread.number if seen.thread else 0
-                    moment = seen.moment or (self._clock.now() if place else datetime.now(UTC))
+                for place, (recorded, parsed) in enumerate(deliveries):
+                    number = parsed.thread.number if parsed.thread else 0
+                    moment = parsed.moment or (self._clock.now() if place else datetime.now(UTC))
                     moment = latest[number] = max(moment, latest.get(number, moment))
                     start = len(self._github.requests)
                     await run_until(services, self._clock, moment)
-                    payload, pull = self._stage.set(recorded.entry, seen)
+                    payload, pull = self._builder.apply(recorded.entry, parsed)
                     if pull:
                         await self._prepare(services, recorded, pull)
                     guid = recorded.entry.guid or f"replay:{place}"
@@ -99,21 +99,21 @@ class Player:
         entry, given, repository = recorded.entry, self._given, pull.repository
         pull.files = pull.files if given.files is None else given.files
         if not pull.files and not pull.is_issue:
-            self.lacked["the changed files (--files gives them)"] = None
+            self.missing_facts["the changed files (--files gives them)"] = None
         if given.checkout or entry.checkout is not None:
             repository.files = given.checkout(pull.files) if given.checkout else entry.checkout or {}
         else:
-            self.lacked["the repository's config and owner files (--checkout gives them)"] = None
+            self.missing_facts["the repository's config and owner files (--checkout gives them)"] = None
         history = self._history(recorded, repository)
         self._set_collaborators(entry, repository, history)
         for number in entry.other_pulls or ():
             if number not in repository.pulls and pull.author:
                 self._github.open_pull(repository, pull.author.login, number=number, closed=True)
-        # A history shows only merged pull requests, but with GitHub's own guess beside it that is enough.
+        # A history shows only merged pull requests, but together with the author association that is enough.
         is_known = entry.other_pulls is not None or bool(history) or pull.association.startswith("FIRST_TIME")
         repository.lists_past_pulls = is_known
         known_until = bisect_left(history, self._clock.now(), key=lambda change: change.merged_at)
-        await services.database.write(self._teach, repository, history, known_until)
+        await services.database.write(self._store_history, repository, history, known_until)
 
     def _history(self, recorded: Recorded, repository: Repository) -> list[Change]:
         beside = history_file(recorded.file.parent, repository.id)
@@ -121,15 +121,17 @@ class Player:
         if source not in self._histories:
             found = read_history(source) if source else self._given.history
             if found is None:
-                self.lacked["a history to learn reviewers from (--history gives one)"] = None
+                self.missing_facts["a history to learn reviewers from (--history gives one)"] = None
             self._histories[source] = sorted(map(self._with_accounts, found or ()), key=lambda change: change.merged_at)
         return self._histories[source]
 
     def _with_accounts(self, change: Change) -> Change:
         logins = sorted(filter(is_login, change.people()))
         if len(logins) < len(change.people()):
-            self.lacked["logins for those whom the history knows only by name, so they are never mentioned"] = None
-        users = {name: self._stage.user(Account(login=name, id=change.ids.get(name, 0))) for name in logins}
+            self.missing_facts["logins for those whom the history knows only by name, so they are never mentioned"] = (
+                None
+            )
+        users = {name: self._builder.user(Account(login=name, id=change.ids.get(name, 0))) for name in logins}
         return msgspec.structs.replace(change, ids={name: user.id for name, user in users.items() if user})
 
     def _set_collaborators(self, entry: Entry, repository: Repository, history: list[Change]) -> None:
@@ -138,19 +140,19 @@ class Player:
             writers = {github.user(login) for login in entry.writers} | set(
                 filter(repository.can_write, repository.collaborators)
             )
-            people = filter(None, map(self._stage.user, entry.collaborators))
+            people = filter(None, map(self._builder.user, entry.collaborators))
             repository.collaborators = {user: "write" if user in writers else "read" for user in people}
             return
-        # Owner files decay, so their names are taken on trust only where there is nothing else to try them with.
+        # Owner files go stale, so their names count as collaborators only when there is no history.
         trusted = [text for path, text in repository.files.items() if path in CONFIG_PATHS or not history]
         named = "the history, who can also write, and the config" if history else "the config and owner files"
-        self.lacked[f"who has access, so the collaborators are those in {named}"] = None
+        self.missing_facts[f"who has access, so the collaborators are those in {named}"] = None
         for word in (word for text in trusted for word in re.findall(r"[\w-]+", text)):
             repository.collaborators.setdefault(github.user(word), "read")
-        if repository.id not in self._taught:
+        if repository.id not in self._stored_counts:
             repository.collaborators |= {github.user(name): "write" for change in history for name in change.ids}
 
-    def _teach(self, connection: Connection, repository: Repository, history: list[Change], count: int) -> None:
+    def _store_history(self, connection: Connection, repository: Repository, history: list[Change], count: int) -> None:
         assert repository.installation
         row = repositories.StoredRepository(
             id=repository.id,
@@ -158,14 +160,14 @@ class Player:
             account_id=repository.owner.id,
             full_name=repository.full_name,
             private=repository.private,
-            since=_LONG_AGO,
-            progress=Progress(caught_up_to=_LONG_AGO),
+            since=_EPOCH,
+            progress=Progress(caught_up_to=_EPOCH),
         )
-        taught = self._taught.get(repository.id, 0) if repositories.add(connection, row).revision else 0
-        if count < taught:
+        stored = self._stored_counts.get(repository.id, 0) if repositories.add(connection, row).revision else 0
+        if count < stored:
             changes.drop_after(connection, repository.id, self._clock.now())
-        changes.save(connection, repository.id, history[taught:count], from_github=True)
-        self._taught[repository.id] = count
+        changes.save(connection, repository.id, history[stored:count], from_github=True)
+        self._stored_counts[repository.id] = count
 
 
 async def run_until(services: Services, clock: ManualClock, moment: datetime) -> None:

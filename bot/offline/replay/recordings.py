@@ -14,11 +14,11 @@ import msgspec
 from bot.errors import BadInput
 from bot.github.nodes import Account
 
-LARGEST_FILE = 500_000_000
-MOST_ENTRIES = 500_000  # in a file
+MAX_FILE_BYTES = 500_000_000
+MAX_ENTRIES = 500_000  # in a file
 
-# The first whose keys a payload has all of.
-_SHAPES = (
+# A bare payload's event is the first here whose keys it has.
+_EVENT_KEYS = (
     ("ping", "zen"),
     ("pull_request_review", "review pull_request"),
     ("pull_request_review_comment", "comment pull_request"),
@@ -73,7 +73,7 @@ class Recorded(msgspec.Struct):
 
 
 def read_recordings(paths: list[Path], event: str | None = None) -> list[Recorded]:
-    """In the order given, and a folder's files by name. `event` is for bare payloads."""
+    """Reads recordings in the order given, and a folder's files by name. `event` is for bare payloads."""
     found: list[Recorded] = []
     for path in paths:
         files = sorted(filter(_is_recording, path.rglob("*"))) if path.is_dir() else [path]
@@ -90,8 +90,8 @@ def _is_recording(path: Path) -> bool:
 
 
 def _read_file(file: Path, event: str | None) -> list[Recorded]:
-    if file.stat().st_size > LARGEST_FILE:
-        raise BadInput(f"{file}: too large; the limit is {LARGEST_FILE // 10**6} MB a file")
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise BadInput(f"{file}: too large; the limit is {MAX_FILE_BYTES // 10**6} MB a file")
     found: list[Recorded] = []
     with suppress(MemoryError):  # JSON can take many times its size
         for line, text in _documents(file):
@@ -117,18 +117,18 @@ def _documents(file: Path) -> Iterator[tuple[int | None, bytes]]:
 
 
 def _is_blank(text: bytes) -> bool:
-    """Raises UnicodeDecodeError. Plain ASCII is spared a decoded copy."""
+    """Whether the text is only whitespace. Raises UnicodeDecodeError. ASCII is not decoded, to save memory."""
     return text.isspace() if text.isascii() else not text.decode().removeprefix("\ufeff").strip()
 
 
 def _read_document(file: Path, line: int | None, text: bytes, event: str | None, found: list[Recorded]) -> None:
-    """Adds one entry, or a list of them. Each is checked as it is decoded, so a bad one spares reading the rest."""
+    """Adds one entry, or a list of them. Each is checked as it is decoded, so reading stops at a bad one."""
     place = f"{file}, line {line}" if line else str(file)
     before = len(found)
 
     def keep(kind: type, item: Any) -> object:
-        if len(found) == MOST_ENTRIES:
-            raise BadInput(f"{file}: too large; the limit is {MOST_ENTRIES:,} deliveries a file")
+        if len(found) == MAX_ENTRIES:
+            raise BadInput(f"{file}: too large; the limit is {MAX_ENTRIES:,} deliveries a file")
         own_place = f"{place}, entry {len(found) - before + 1}" if is_list else place
         found.append(Recorded(_entry(item, event, own_place), file, own_place))
         return kind()
@@ -173,7 +173,7 @@ def _entry(item: Any, event: str | None, place: str) -> Entry:
 
 
 def _event_of(payload: dict[str, Any]) -> str | None:
-    for event, keys in _SHAPES:
+    for event, keys in _EVENT_KEYS:
         if payload.keys() >= set(keys.split()):
             return event
     rest = payload.keys() - _IN_ANY_PAYLOAD

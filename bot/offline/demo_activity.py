@@ -1,4 +1,4 @@
-"""Some made-up days of pull requests, reviews and mishaps, which fill the demo's dashboard."""
+"""Simulated days of pull requests, reviews and failures, which fill the demo's dashboard."""
 
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
@@ -14,10 +14,10 @@ PULLS = 43
 BETWEEN_PULLS = timedelta(hours=6)
 LENGTH = (PULLS + 1) * BETWEEN_PULLS
 _STILL_OPEN = 1
-_MISHAPS_AT = PULLS - 7
+_FAILURES_AT = PULLS - 7
 
 
-async def live_through(
+async def simulate(
     github: OfflineGitHub,
     project: Repository,
     deliver: Callable[[Delivery], Awaitable[None]],
@@ -45,10 +45,10 @@ async def live_through(
     for place, change in enumerate(made_up_history(PULLS, github.clock.now(), seed=2)):
         if place % 5 == 0:
             await propose(other, change, is_merged=True)
-        if place == _MISHAPS_AT:
+        if place == _FAILURES_AT:
             other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
             stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
-            _fail_for(github, stuck.number)
+            _reject_comments(github, stuck.number)
             await deliver(about_pull(stuck, "opened"))
         await wait(BETWEEN_PULLS)
         await propose(project, change, is_merged=place < PULLS - _STILL_OPEN)
@@ -56,6 +56,6 @@ async def live_through(
     await say("noor", "/usher away 1w")
 
 
-def _fail_for(github: OfflineGitHub, number: int) -> None:
-    """Every comment on a pull request with this number."""
+def _reject_comments(github: OfflineGitHub, number: int) -> None:
+    """Makes GitHub answer 403 to every new comment on this pull request of the plugins repository."""
     github.fault_for = lambda request: "403" if request.path.endswith(f"plugins/issues/{number}/comments") else None
