@@ -16,8 +16,9 @@ USHER = [sys.executable, str(Path(__file__))]
 
 
 def score(experience, proposal, weights):
-    """Mostly one's share of the reviews in the change's folders, and a little of all reviews and of authorship."""
+    """Mostly one's share of the reviews in the change's folders and references, and a little of all else."""
     folders = {keys.key(keys.FOLDER, path.rpartition("/")[0]) for path in proposal.files}
+    folders |= set(map(keys.number_key, proposal.refers_to))
     near = np.unique(experience.index.look_up(np.array(sorted(folders), np.uint64), 50)[1])
     recent = np.arange(max(0, len(experience) - 200), len(experience))
     chances = {}

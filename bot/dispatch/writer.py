@@ -161,6 +161,12 @@ class Writer:
             del reactions[0]
 
     async def _delete_duplicates(self) -> None:
+        """Also looks again later if an attempt that was given up could still double a comment that has landed."""
+        for post in self._memory.posts.values():
+            if post.may_land_late and post.comment_id:
+                timers = [Timer(self._clock.now() + delay) for delay in LOOK_FOR_DUPLICATES_AFTER]
+                await self._storage.record(self._thread.number, timers)
+                post.may_land_late = False
         for key, found in self._own.items():
             for duplicate in found:
                 if duplicate.id != self._memory.posts[key].comment_id:
@@ -173,12 +179,8 @@ class Writer:
             await self._outlet.send(method, path, body)
 
     async def _write(self, key: str, attempt: Attempt, priority: Priority, method: str, path: str, body: object) -> Any:
-        thread, attempts = self._thread, self._memory.attempts
+        attempts = self._memory.attempts
         await self._outlet.wait_for_turn(priority)
-        if method == "POST" and self._memory.posts.get(key, OwnComment()).may_land_late:
-            await self._storage.record(
-                thread.number, [Timer(thread.now + delay) for delay in LOOK_FOR_DUPLICATES_AFTER]
-            )
         attempts[key] = replace(attempt, at=self._clock.now())
         await self._save()
         try:

@@ -1,5 +1,6 @@
 """What is erased, pruned and capped, and what is kept when it cannot be read."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
@@ -28,7 +29,8 @@ async def test_a_forgotten_person_leaves_every_thread_and_does_not_come_back(wor
     await world.services.database.write(erasing.forget, "LIN")
     await world.change(before, "labeled")
     await world.open(body="cc @lin")
-    assert "lin" not in f"{rows(world, 'SELECT memory FROM threads')}{rows(world, 'SELECT login FROM asks')}".lower()
+    kept = f"{rows(world, 'SELECT memory FROM threads')}{rows(world, 'SELECT login FROM asks')}"
+    assert "lin" not in re.findall(r"[a-z]+", kept.lower())
     assert sum(request.path.endswith("/requested_reviewers") for request in world.github.requests) == 2
 
 

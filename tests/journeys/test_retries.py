@@ -21,9 +21,8 @@ async def recover(world):
 
 
 async def asked(world, pull):
-    return [
-        ask.login for ask in (await world.services.database.read(threads.load, world.repository.id, pull.number)).asks
-    ]
+    stored = await world.services.database.read(threads.load, world.repository.id, pull.number)
+    return [ask.login for ask in stored.asks if ask.kind != "passed_over"]
 
 
 @pytest.mark.parametrize("fault", ["502", "secondary limit"])
