@@ -9,12 +9,13 @@ import msgspec
 import typer
 
 from bot.atomic import write_atomically
-from bot.cli.options import GitOption, HistoryOption, RepoOption
+from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
 from bot.evaluation.backtest import Backtest, backtest
 from bot.evaluation.scores import Pings
+from bot.local.config import read_policy
 from bot.local.destination import check_output
-from bot.local.sources import read_changes
+from bot.local.sources import read_changes, source_clone, stored_facts_of
 from bot.ranking.network import Weights, decode_weights, packaged_weights
 from bot.terminal import note, printable, progress
 
@@ -23,10 +24,12 @@ _FEW_SCORED = 100
 
 
 def run(
+    context: typer.Context,
     file: Annotated[Path | None, typer.Argument(metavar="[HISTORY]", help="A history file.")] = None,
     history: HistoryOption = None,
     git: GitOption = None,
     repo: RepoOption = None,
+    checkout: CheckoutOption = None,
     last: Annotated[
         int | None,
         typer.Option(
@@ -41,7 +44,7 @@ def run(
     weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Use weights from `usher train`.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Each change is ranked knowing only what was merged before it was opened."""
+    """Each change is ranked knowing only what was merged before it was opened, under today's config."""
     if file and history:
         raise BadInput("give only one history file")
     history = file or history
@@ -51,8 +54,15 @@ def run(
     changes = read_changes(history, git, repo)
     if last is None and not (history or repo or predictions):
         last = DEFAULT_LAST_FOR_CLONE
+    clone, stored = source_clone(history, git, repo), stored_facts_of(repo)
+    root = checkout or (clone.work_tree if clone else None)
+    policy = read_policy(root, stored.config if stored else [], schema_loader(context))
     result = backtest(
-        changes, last=last, weights=own_weights, watch=lambda steps, total: progress(steps, "Changes ranked", total)
+        changes,
+        policy=policy,
+        last=last,
+        weights=own_weights,
+        watch=lambda steps, total: progress(steps, "Changes ranked", total),
     )
     if predictions:
         lines = ({"number": number, "ranking": ranking} for number, ranking in result.predictions)
@@ -104,7 +114,7 @@ def _summary(result: Backtest) -> Iterator[str]:
     yield _pings("Not spread", result.unspread)
     yield ""
     yield "Top-k: a real reviewer was among the first k names. Hit: among those posted. Pings: names for each change."
-    yield "A history has no config, owner files, opt-outs or absences, so none of those count here."
+    yield f"Not known of the past, so not counted: {result.lacked}."
 
 
 def _pings(label: str, pings: Pings) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.options import GitOption, HistoryOption, RepoOption, schema_loader
+from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.history.mail.patch import read_patch
 from bot.local.choosing import ranking_time
 from bot.local.recipients import Recipients
@@ -21,9 +21,7 @@ def run(
     history: HistoryOption = None,
     git: GitOption = None,
     repo: RepoOption = None,
-    checkout: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Read MAINTAINERS and .mailmap here, not in the clone.")
-    ] = None,
+    checkout: CheckoutOption = None,
 ) -> None:
     """One address a line, or none. `usher suggest --patch` gives the reasons, and says what is not known."""
     patch = read_patch(path)
@@ -31,7 +29,7 @@ def run(
     proposal = Proposal(
         at=ranking_time(learned.experience),
         files=patch.files,
-        title=patch.title,
+        title=patch.full_title,
         author=learned.person(patch.author),
         refers_to=numbers_in(patch.title),
     )

@@ -13,6 +13,10 @@ GitOption = Annotated[
 RepoOption = Annotated[
     str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Learn from a history in the database.")
 ]
+CheckoutOption = Annotated[
+    Path | None,
+    typer.Option("--checkout", metavar="DIR", help="Read the config and owner files here, not in the clone."),
+]
 DestinationOption = Annotated[
     str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Store the history in the database, under this name.")
 ]

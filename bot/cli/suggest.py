@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from bot.cli.options import GitOption, HistoryOption, RepoOption, schema_loader
+from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
 from bot.history.git.clone import Clone
 from bot.history.identity import Contact
@@ -43,9 +43,7 @@ def run(
     patch: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take paths, title and author from a patch.")
     ] = None,
-    checkout: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Read the config and owner files here, not in the clone.")
-    ] = None,
+    checkout: CheckoutOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """With no paths and no patch, the change is the current branch with its uncommitted work."""
@@ -113,7 +111,7 @@ def _patch(path: Path) -> Work:
     from bot.history.mail.patch import read_patch
 
     patch = read_patch(path)
-    return Work(patch.files, patch.title, patch.author, patch.text)
+    return Work(patch.files, patch.full_title, patch.author, patch.text)
 
 
 def _as_json(choice: Choice, lacked: list[str]) -> str:

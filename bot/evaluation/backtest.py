@@ -65,6 +65,7 @@ class Backtest(msgspec.Struct):
     sole_reviewers: list[SoleReviewer]
     samples: list[Sample]  # the latest changes, not picked for their outcome
     predictions: list[tuple[int, list[str]]]  # each change's number and the model's first ten
+    lacked: str = "owner files, opt-outs, absences and who had access"
 
     @property
     def why_unscored(self) -> str:
@@ -125,10 +126,10 @@ def backtest(
     )
 
 
-def backtest_records(records: bytes, last: int) -> Backtest:
+def backtest_records(records: bytes, policy: Policy, last: int) -> Backtest:
     """A backtest of stored changes, newest first, without its predictions. It is made to run in another process."""
     changes = msgspec.json.Decoder(Change).decode_lines(records)[::-1]
-    return msgspec.structs.replace(backtest(under_latest_logins(changes), last=last), predictions=[])
+    return msgspec.structs.replace(backtest(under_latest_logins(changes), policy=policy, last=last), predictions=[])
 
 
 class _SimulatedLoad:

@@ -53,7 +53,7 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
             if jobs:
                 failures = await _run(services, jobs)
                 if any(isinstance(error, (Gone, BadRequest)) for error in failures.values()):
-                    # Another process may have been the one to hear of new repositories or permissions.
+                    # Another process may have received the news of new repositories or permissions.
                     services.github.installation(jobs[-1].installation_id).drop_token()
                 await services.database.write(_settle, services, jobs, failures)
         except Exception as error:

@@ -73,11 +73,16 @@ def load_experience(history: Path | None, git: Path | None, repo: str | None, *,
         learned = _catch_up(learned, sorted(changes, key=merge_order))
         learned.people, learned.source_stamp = people, stamp
         remember(key, learned)
-    if repo:
-        from bot.local.database import load_facts
-
-        learned.stored = load_facts(repo)
+    learned.stored = stored_facts_of(repo)
     return learned
+
+
+def stored_facts_of(repo: str | None) -> "StoredFacts | None":
+    if not repo:
+        return None
+    from bot.local.database import load_facts
+
+    return load_facts(repo)
 
 
 def source_clone(history: Path | None, git: Path | None, repo: str | None) -> Clone | None:

@@ -65,7 +65,7 @@ def pick(
     notified |= {name.lower() for name in always}
     subscribers = to_tell(shortlist.subscribers, unavailable, notified, shortlist.policy.topics.max)
     why_none = shortlist.why_no_reviewers or _why_no_reviewers(shortlist, bool(taken))
-    passed_over = _passed_over(shortlist, unavailable, reviewers)
+    passed_over = _passed_over(shortlist, unavailable, reviewers) if shortlist.policy.reviewers.max else {}
     return Choice(shortlist, reviewers, always, subscribers, passed_over, "" if reviewers else why_none)
 
 

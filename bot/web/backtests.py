@@ -1,4 +1,4 @@
-"""Backtests for the dashboard, made on demand, one at a time, and kept until the history changes.
+"""Backtests for the dashboard, made on demand, one at a time, and kept until the history or the config changes.
 
 They run in another process. A thread would take turns with intake for the interpreter, and keep its memory.
 """
@@ -6,11 +6,13 @@ They run in another process. A thread would take turns with intake for the inter
 import asyncio
 import multiprocessing
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 import structlog
 from cachetools import LRUCache
 
+from bot.config.policy import Policy
 from bot.evaluation.backtest import Backtest, backtest_records
 from bot.store import overview
 from bot.store.database import Database
@@ -28,6 +30,7 @@ log = structlog.get_logger()
 class Made(NamedTuple):
     epoch: int
     revision: int
+    policy: Policy
     result: Backtest | None  # None if it failed
 
 
@@ -38,12 +41,13 @@ class Backtests:
         self._making: dict[int, asyncio.Task[None]] = {}
         self._turn = asyncio.Lock()
 
-    async def of(self, repository: StoredRepository) -> Made | None:
+    async def of(self, repository: StoredRepository, policy: Policy) -> Made | None:
         """The result, or None while it is being made. One that only lacks the latest merges is shown meanwhile;
         one from another epoch is not, since it may name someone who has been erased."""
         made = self._of_this_epoch(repository)
-        if not (made and made.revision >= repository.revision) and repository.id not in self._making:
-            self._making[repository.id] = asyncio.create_task(self._make(repository))
+        is_current = made and made.revision >= repository.revision and made.policy == policy
+        if not is_current and repository.id not in self._making:
+            self._making[repository.id] = asyncio.create_task(self._make(repository, policy))
         if not made:
             await asyncio.wait([self._making[repository.id]], timeout=SECONDS_A_PAGE_WAITS)
             made = self._of_this_epoch(repository)
@@ -60,23 +64,22 @@ class Backtests:
         made = self._made.get(repository.id)
         return made if made and made.epoch == repository.epoch else None
 
-    async def _make(self, repository: StoredRepository) -> None:
+    async def _make(self, repository: StoredRepository, policy: Policy) -> None:
         result = None
         try:
             async with self._turn, asyncio.timeout(SECONDS_FOR_ONE):
-                result = await _run(
-                    await self._database.read_much(overview.newest_records, repository.id, MOST_LEARNED)
-                )
+                records = await self._database.read_much(overview.newest_records, repository.id, MOST_LEARNED)
+                result = await _in_a_process(backtest_records, records, policy, LAST_RANKED)
         except Exception as error:
             log.error("a backtest failed", repository=repository.id, error=repr(error))
         finally:
             del self._making[repository.id]
-        self._made[repository.id] = Made(repository.epoch, repository.revision, result)
+        self._made[repository.id] = Made(repository.epoch, repository.revision, policy, result)
 
 
-async def _run(records: bytes) -> Backtest:
+async def _in_a_process(function: Callable[..., Backtest], *arguments: object) -> Backtest:
     with multiprocessing.get_context("spawn").Pool(1, os.nice, (19,)) as pool:  # leaving it ends the process
-        pending = pool.apply_async(backtest_records, (records, LAST_RANKED))
+        pending = pool.apply_async(function, arguments)
         while not pending.ready():  # noqa: ASYNC110 (a thread that waited for it could not be cancelled)
             await asyncio.sleep(0.05)
         return pending.get()

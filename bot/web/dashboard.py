@@ -25,7 +25,7 @@ from bot.store.repositories import StoredRepository
 from bot.web.backtests import LAST_RANKED, Backtests
 from bot.web.guard import Guard
 from bot.web.metrics import expose
-from bot.web.trial import try_out, typed_paths
+from bot.web.trial import stored_policy, try_out, typed_paths
 
 WINDOW = timedelta(days=30)
 MOST_REPOSITORIES = 100
@@ -141,7 +141,7 @@ class Dashboard:
         return {}
 
     async def _backtest(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        made = await self._backtests.of(repository)
+        made = await self._backtests.of(repository, stored_policy(self._services, repository))
         return await self._page("backtest.html", repository=repository, made=made, last_ranked=LAST_RANKED)
 
     async def _try(self, request: web.Request, repository: StoredRepository) -> web.Response:

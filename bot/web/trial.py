@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from gidgethub import GitHubException
 
-from bot.config.loading import load_config
+from bot.config.loading import Source, load_config
+from bot.config.policy import Policy
 from bot.dispatch.advice import advise
 from bot.dispatch.effects import Effects
 from bot.dispatch.feature import schema_of
@@ -38,6 +39,13 @@ class Trial(NamedTuple):
     choice: Choice
     logins: dict[str, str]  # by the names in the choice
     lacked: list[str]
+
+
+def stored_policy(services: Services, repository: StoredRepository) -> Policy:
+    """The policy of the config as it was last read from GitHub."""
+    return load_config(
+        [Source(*each) for each in repository.good_config.items()], {}, schema_of(services.features)
+    ).policy
 
 
 def typed_paths(text: str) -> list[str]:
@@ -84,7 +92,7 @@ async def _without_github(
 ) -> Trial:
     history, now = await services.histories.of(repository), services.clock.now()
     stored = await services.database.read_much(stored_facts, repository, now)
-    policy = load_config(stored.config, {}, schema_of(services.features)).policy
+    policy = stored_policy(services, repository)
     proposal = Proposal(at=now, files=[], title=title, author=author or None, refers_to=numbers_in(title))
     found = shortlist(history.experience, proposal, policy, Owners(await asyncio.to_thread(policy.paths, paths)))
     choice = pick(

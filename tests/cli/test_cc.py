@@ -117,7 +117,9 @@ def test_an_opt_out_in_the_database_holds_in_every_command_and_under_a_new_login
     database.transact(repositories.add, known)
     database.transact(changes.save, 7, history, from_github=False)
     assert bob in usher(*command, "--repo", "a/b").stdout
-    database.transact(preferences.save, 2, Preference(person_id=5, login="new", name=OPTED_OUT, value=1, said_at=START))
+    database.transact(
+        preferences.save, 2, [Preference(person_id=5, login="new", name=OPTED_OUT, value=1, said_at=START)]
+    )
     database.engine.dispose()
     result = usher(*command, "--repo", "a/b")
     assert result.returncode == 0

@@ -90,6 +90,6 @@ def test_inactive_and_unknown_owners_are_listed_with_replacements(repository):
     repository.commit("Today", ["b"], author="Here <2+here@users.noreply.github.com>").write()
     experience = load_experience(None, repository.path, None).experience
     files = {"CODEOWNERS": "/net/ @Gone @here @org/team\n/docs/ @typo\n"}
-    gone, typo = stale_owners(files, ["net/a.c", "docs/a.md"], experience)
+    gone, typo = stale_owners(files, ["net/a.c", "docs/a.md"], experience, Policy())
     assert str(gone).startswith("CODEOWNERS, line 1: gone was last active on 2017-07-14; consider Lin Wei")
     assert str(typo).startswith("CODEOWNERS, line 2: typo is not in the history; consider Noor Aziz")

@@ -1,6 +1,5 @@
 """Every way of asking gives the names that a real pull request gets, given the same facts."""
 
-import asyncio
 import json
 import random
 import re
@@ -78,14 +77,11 @@ async def project(tmp_path, migrated_file, monkeypatch):
 def command(monkeypatch, capfd):
     """Runs `usher` in this process, which saves half a second a call."""
 
-    def run():
-        with suppress(SystemExit):
-            app.run(load_features)
-
-    async def output(*words):
+    def output(*words):
         capfd.readouterr()
         monkeypatch.setattr(sys, "argv", ["usher", *words])
-        await asyncio.to_thread(run)
+        with suppress(SystemExit):
+            app.run(load_features)
         return capfd.readouterr().out
 
     return output
@@ -108,20 +104,21 @@ async def test_suggest_cc_try_it_and_why_agree_with_the_pull_request(project, co
         await project.open(files=[f"{FOLDERS[seed % 5]}new.py"])
     project.configure(random_config(draw))
     project.repository.files |= random_owner_files(draw)
-    earlier = await project.open(is_draft=True)
+    earlier = await project.open(draft=True)
     for person in draw.sample(PEOPLE, draw.randint(0, 4)):
         await project.say(earlier, person, f"/usher {draw.choice(['optout', 'away 2w', 'limit 1'])}")
     history = await project.services.database.read(changes.load, project.repository.id)
-    addressed = [replace(c, addresses={p: f"{p} <{p}@x.example>" for p in c.people()}) for c in history]
-    await project.services.database.write(changes.save, project.repository.id, addressed, from_github=True)
+    for change in history:
+        addressed = replace(change, addresses={person: f"{person} <{person}@x.example>" for person in change.people()})
+        await project.services.database.write(changes.replace_record, project.repository.id, addressed)
     check_out(project, tmp_path)
     (tmp_path / "p.patch").write_text(as_patch(**(new := random_pull(draw))))
     source = "--repo", "made-up/lantern", "--checkout", "."
 
     words = *new["files"], "--author", new["author"], "--title", new["title"]
-    suggested = json.loads(await command("suggest", *words, *source, "--json"))
-    for_patch = json.loads(await command("suggest", "--patch", "p.patch", *source, "--json"))
-    mailed = re.findall(r"<(\w+)@", await command("cc", "p.patch", *source))
+    suggested = json.loads(command("suggest", *words, *source, "--json"))
+    for_patch = json.loads(command("suggest", "--patch", "p.patch", *source, "--json"))
+    mailed = re.findall(r"<(\w+)@", command("cc", "p.patch", *source))
     page = await project.submit(f"{project.place}/try", paths="\n".join(new["files"]), **new)
     pull = await project.open(**new)
     pinged = sorted(project.pinged(pull))
@@ -129,7 +126,7 @@ async def test_suggest_cc_try_it_and_why_agree_with_the_pull_request(project, co
     why, _, passed_over = project.said(pull)[-1].partition("Passed over")
 
     assert named(suggested) == named(for_patch) == sorted(mailed) == pinged
-    assert sorted(re.findall(r"(\w+) would be (?:asked|told)", page.text.split("Who would be asked")[1])) == pinged
+    assert sorted(re.findall(r'class="(?:good|accent)">.*\n.*?<b>(\w+)', page.html)) == pinged
     assert sorted(re.findall(r"- \*\*(\w+)", why)) == pinged
     assert re.findall(r"- \*\*(\w+)\*\* (.*)", passed_over) == [tuple(r.values()) for r in suggested["passed_over"]]
 
@@ -143,7 +140,7 @@ async def test_the_backtest_agrees_with_a_pull_request_that_has_only_a_config(pr
     last = Change(number=81, created_at=now, merged_at=now + timedelta(days=1), reviewers=["ada", "lin", "mei"], **new)
     write_history(tmp_path / "h.jsonl", [*plain_history(now), last])
 
-    report = json.loads(await command("backtest", "h.jsonl", "--config", ".github/usher.yml", "--json"))
+    report = json.loads(command("backtest", "h.jsonl", "--checkout", ".", "--json"))
     pull = await project.open(**new)
 
     asks = (await project.services.database.read(threads.load, project.repository.id, pull.number)).asks

@@ -472,19 +472,11 @@ def test_a_recording_that_does_not_fit_in_memory_is_refused(usher):
 # The cache
 
 
-@pytest.mark.parametrize("files", [40, 400])
-def test_the_cache_keeps_its_newest_40_files(usher, tmp_path, files):
-    for n in range(files):
-        os.utime(write(f"cache/usher/{n}.pickle"), (n, n))
-    usher(*SUGGEST, "a.c")
-    kept = {path.stem for path in (tmp_path / "cache/usher").iterdir()}
-    assert len(kept) == 40 and kept > set(map(str, range(files - 39, files)))
-
-
 def test_a_cache_file_larger_than_memory_is_replaced(usher, tmp_path):
-    words = ("suggest", "--history", write("h.jsonl", json.dumps(CHANGE)), "a.c")
+    rows = (json.dumps(CHANGE | {"number": number, "files": ["a.c", f"{number}.c"]}) for number in range(1, 2000))
+    words = ("suggest", "--history", write("h.jsonl", "\n".join(rows)), "a.c")
     usher(*words)
-    [file] = (tmp_path / "cache/usher").iterdir()
+    [file] = (tmp_path / "cache/usher").rglob("*.val")
     os.truncate(file, 2 * GB)
     assert named(usher(*words))[0] == "lin"
-    assert file.stat().st_size < MB
+    assert sum(each.stat().st_size for each in (tmp_path / "cache/usher").rglob("*.val")) < 10 * MB

@@ -1,5 +1,7 @@
 import html
+import multiprocessing
 import re
+import time
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from bot.offline.github.webhooks import about_installation
 from bot.pages.rendering import with_code_spans
+from bot.records.preferences import WhyNot
 from bot.store import erasing, inbox, repositories
 from bot.store.repositories import Progress
 from bot.web import backtests, dashboard
@@ -28,7 +31,7 @@ async def test_a_repository_shows_who_was_suggested_why_and_whether_they_reviewe
 
     assert re.search(r"#81 Mend the lexer just now a ada \d+% reviewed \d+ of .*? ago reviewed", text)
     assert "did review 50% 1 of 2 settled; 1 still waiting" in text
-    assert "mei opted out reviewed 0 of 1" in text
+    assert "mei has opted out reviewed 0 of 1" in text
     assert "GraphQL 1,234 of 5,000 left" in text
     assert "made-up/lantern 81 merges learned 3 pull requests in 30 days 50%" in (await watched.visit("/")).text
 
@@ -42,7 +45,7 @@ async def test_config_errors_and_an_import_under_way_are_shown(watched):
 
     assert "Config error .github/usher.yml, line 2, reviewers.max" in text
     assert "importing: 150 of at most 2,000 read" in text
-    assert "Importing 1 to put right" in (await watched.visit("/")).text
+    assert "Importing needs attention" in (await watched.visit("/")).text
 
 
 async def test_long_lists_are_paged_or_searched(watched, monkeypatch):
@@ -109,9 +112,9 @@ async def test_metrics_count_the_inbox(watched):
 async def test_the_try_it_box_passes_over_the_never_list_and_opt_outs(watched):
     async def ranking(paths, **form):
         text = (await watched.submit(f"{watched.place}/try", paths=paths, **form)).text
-        return dict(re.findall(r"(\w+) \d+% [^%]*? ago (would be asked|never named|opted out)", text))
+        return text.partition("Who would be asked")[2]
 
-    assert (await ranking("./src/parser/lexer.py\r\n\r\n"))["ada"] == "would be asked"
+    assert re.search(r"ada \d+% [^%]* would be asked", await ranking("./src/parser/lexer.py\r\n\r\n"))
     assert "ada" not in await ranking("src/parser/lexer.py", author="@Ada")
     watched.configure("reviewers: {never: [Ada]}")
     await watched.say(await watched.open(), "lin", "/usher optout")
@@ -119,7 +122,7 @@ async def test_the_try_it_box_passes_over_the_never_list_and_opt_outs(watched):
 
     verdicts = await ranking("src/parser/lexer.py")
 
-    assert (verdicts["ada"], verdicts["lin"]) == ("never named", "opted out")
+    assert f"ada {WhyNot.NEVER} passed over" in verdicts and "lin has opted out passed over" in verdicts
     assert sum(request.is_write for request in watched.github.requests) == writes
 
 
@@ -139,8 +142,8 @@ async def _backtest(watched, place):
 
 
 async def test_a_backtest_is_kept_until_the_history_changes_and_never_shows_the_forgotten(watched, monkeypatch):
-    runs, run = [], backtests._run
-    monkeypatch.setattr(backtests, "_run", lambda records: runs.append(records) or run(records))
+    runs, run = [], backtests._in_a_process
+    monkeypatch.setattr(backtests, "_in_a_process", lambda *call: runs.append(call) or run(*call))
 
     assert " kenji " in await _backtest(watched, watched.place)
     assert "of 80 were replayed" in await _backtest(watched, watched.place)
@@ -152,24 +155,19 @@ async def test_a_backtest_is_kept_until_the_history_changes_and_never_shows_the_
 
 
 async def test_stopping_the_server_ends_a_backtest_under_way(watched, monkeypatch):
-    started, start = [], backtests.asyncio.create_subprocess_exec
-
-    async def start_a_slow_one(*command, **pipes):
-        started.append(await start("sleep", "60", **pipes))
-        return started[0]
-
-    monkeypatch.setattr(backtests.asyncio, "create_subprocess_exec", start_a_slow_one)
+    run = backtests._in_a_process
+    monkeypatch.setattr(backtests, "_in_a_process", lambda *call: run(time.sleep, 60))
     monkeypatch.setattr(backtests, "SECONDS_A_PAGE_WAITS", 0)
     assert "Replaying the history" in (await watched.visit(f"{watched.place}/backtest")).text
-    await until(lambda: started)
+    [process] = await until(multiprocessing.active_children)
 
     await watched.stop()
 
-    assert started[0].returncode == -9
+    assert not process.is_alive()
 
 
 async def test_a_failed_backtest_is_told(watched, monkeypatch):
-    monkeypatch.setattr(backtests.sys, "executable", "false")
+    monkeypatch.setattr(backtests, "backtest_records", divmod)
     assert "The backtest failed" in await _backtest(watched, watched.place)
 
 

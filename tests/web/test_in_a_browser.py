@@ -55,6 +55,7 @@ async def test_markup_stays_text_pages_fit_a_phone_and_only_the_dashboard_can_re
     await is_sound(MARKUP)
     await tab.get_by_role("link", name="made-up/lantern").click()
     await is_sound("<script>alert(1)</script>", f"#81 {MARKUP}", f"src/{MARKUP}")
+    watched.configure("")
     await tab.get_by_role("link", name="Try it").click()
     await tab.get_by_label("Paths").fill(f"{path}\n</textarea>{MARKUP}")
     await tab.get_by_label("Title").fill(f'">{MARKUP}')

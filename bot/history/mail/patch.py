@@ -22,11 +22,17 @@ _SERIES_FILE = re.compile(r"(.*?)(\d{4})-")
 
 class Patch(msgspec.Struct, kw_only=True):
     title: str = ""
+    topic_tags: str = ""
     author: Contact = Contact("")  # empty for a bare diff
     files: list[str] = []
     renames: dict[str, str] = {}
     message: str = ""  # the text before the diff
     diff: str = ""
+
+    @property
+    def full_title(self) -> str:
+        """The title that a pull request would have."""
+        return self.topic_tags + self.title
 
     @property
     def text(self) -> str:
@@ -36,7 +42,8 @@ class Patch(msgspec.Struct, kw_only=True):
 def patch_in(mail: Mail) -> Patch:
     """The patch in a mail. It has no files if the mail holds no unquoted diff."""
     text = mail.text or ""
-    patch = Patch(title=parse_subject(mail.header("subject")).title)
+    subject = parse_subject(mail.header("subject"))
+    patch = Patch(title=subject.title, topic_tags=subject.topic_tags)
     author_line = _AUTHOR_LINE.match(text)
     patch.author = parse_sender(author_line[1]) if author_line else sender_of(mail)
     for index, part in enumerate([text, *mail.attachments]):

@@ -21,6 +21,7 @@ _NEEDS_NO_REVIEW = re.compile(
 
 class Subject(msgspec.Struct, frozen=True, gc=False):
     title: str
+    topic_tags: str  # such as `[net] `, each in brackets of its own
     is_reply: bool
     is_ping: bool
     says_patch: bool
@@ -47,11 +48,18 @@ def parse_subject(text: str) -> Subject:
     part, revision = _PART.search(tags), _REVISION.search(tags)
     return Subject(
         title=title,
+        topic_tags="".join(
+            f"[{tag}] " for prefix in prefixes if (tag := prefix["tags"]) and not _says_patch(tag.lower())
+        ),
         is_reply=any(prefix["reply"] for prefix in prefixes),
         is_ping=any(prefix["ping"] for prefix in prefixes) or bool(re.search(r"\bping", tags)),
-        says_patch=bool(part or revision or _PATCH.search(tags) or title.startswith("wwwdocs:")),
+        says_patch=_says_patch(tags) or title.startswith("wwwdocs:"),
         needs_no_review=bool(_NEEDS_NO_REVIEW.search(tags)),
         revision=int(revision[1]) if revision else None,
         part=int(part[1]) if part else None,
         total=int(part[2]) if part else None,
     )
+
+
+def _says_patch(tags: str) -> bool:
+    return any(pattern.search(tags) for pattern in (_PART, _REVISION, _PATCH))
