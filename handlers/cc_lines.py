@@ -1,14 +1,17 @@
 """Lock `cc @a @b`, `@a, please review` and `r? @a` into review requests, once for each person.
 
-They count in the description, and in comments by the author or a collaborator, up to `reviewers.max` people.
+They count in the description, and in comments by the author or a collaborator, up to `reviewers.max` people. `r? @a`
+from someone who has the review hands it over. On a machine's pull request only collaborators' count.
 """
 
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.markup import plain
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
+from bot.text.mentions import handed_to
 
 
 class CcLines(Settings):
@@ -25,21 +28,41 @@ feature = Feature("cc_lines", CcLines, needs=[TEAMS])
 
 @feature.register("pull_request", action=PULL_CHANGED)
 @feature.register("issue_comment", action="created")
+@feature.register("pull_request_review", action="submitted")
+@feature.register("pull_request_review_comment", action="created")
 async def request(event: Event, pull: Thread) -> None:
-    if not (pull.is_pull and pull.is_ready):
+    if not (pull.is_pull and (named := await pull.named_in_cc_lines()) and await pull.may_request()):
         return
-    named = [name for name in await pull.named_in_cc_lines() if not pull.was_requested(name)]
-    if not named or not await pull.may_ping():
-        return
+    state, most, successors = pull.state(Requested), pull.settings(Reviewers).max, await _hand_over(event, pull, named)
+    named = [name for name in named if not pull.was_requested(name)]
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
     teams = await _teams(pull, named)
-    room = pull.settings(Reviewers).max - pull.state(Requested).requests
-    wanted = [name for name in named if name in people or name in teams][: max(room, 0)]
-    pull.state(Requested).requests += len(wanted)
+    named = [name for name in named if name in people or name in teams]
+    waiting = pull.review.waiting
+    holding = sum(ask.kind == "requested" for ask in waiting)
+    others = [name for name in named if name not in successors][: max(most - max(state.requests, holding), 0)]
+    wanted = [name for name in named if name in successors][:most] + others
+    state.requests += len(others)
     pull.request_once(people[name].login if name in people else name for name in wanted)
-    waiting = {ask.person_id for ask in pull.review.asks if ask.kind == "suggested" and ask.state == "waiting"}
-    for person in (people[name] for name in wanted if name in people and people[name].id not in waiting):
-        pull.log_ask(person, "requested")
+    new = [people[name] for name in successors if name in people]
+    if new and (pull.settings(Reviewers).assign or event.payload.sender in (pull.node.assignees or ())):
+        pull.log_ask(new[0], "assigned")
+    for person in (people[name] for name in wanted if name in people):
+        if all(ask.person_id != person.id for ask in waiting):
+            pull.log_ask(person, "requested")
+
+
+async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
+    """Whom the speaker hands the review to, if they have it. It is then no longer theirs."""
+    if not ((said := event.said) and said.user):
+        return []
+    names = [name for name in handed_to(said.body or "") if name in named and name != said.user.login.lower()]
+    holders = pull.review.holders((await pull.turn()).engaged) if names else []
+    if all(who.id != said.user.id for group in holders for who in group):
+        return []
+    if successors := [*await pull.people.with_a_tie(names), *await _teams(pull, names)]:
+        pull.log_ask(said.user, "passed", f"handed it over to {', '.join(map(plain, successors))}")
+    return successors
 
 
 async def _teams(pull: Thread, named: list[str]) -> list[str]:
@@ -47,7 +70,8 @@ async def _teams(pull: Thread, named: list[str]) -> list[str]:
     owner = pull.project.name_with_owner.partition("/")[0].lower()
     if not any(name.startswith(f"{owner}/") for name in named):
         return []
-    teams = [name for name in await pull.named_in_cc_lines(by_outsiders=False) if name.startswith(f"{owner}/")]
+    by_insiders = await pull.named_in_cc_lines(by_outsiders=False)
+    teams = [name for name in named if name in by_insiders and name.startswith(f"{owner}/")]
     if teams and (lack := await pull.lacks(TEAMS)):
         pull.set_section("teams", f"I could not ask the team for a review. {lack}")
         return []

@@ -1,33 +1,47 @@
-"""Suggest reviewers, once, with a reason for each; and tell those who must know of certain paths.
+"""Ask reviewers in turn, with a reason for each, until someone takes it up; and tell those who must know of a path.
 
 Commands: `why`, `suggest`. Settings: `reviewers`, in bot/config/policy.py because other features obey them too.
 """
 
 import zlib
-from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.config.policy import Reviewers
+from bot.dispatch import cc_section
 from bot.dispatch.advice import Advice, advise, not_yet_told
+from bot.dispatch.cc_section import CCS
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, TIMER, CommandCall, Event, Feature, Refusal
+from bot.dispatch.feature import PULL_CHANGED, CommandCall, Event, Feature, Refusal
 from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.needs import TEAMS
+from bot.dispatch.review import account_of
+from bot.dispatch.sticky import GREETING
 from bot.dispatch.thread import Thread
+from bot.dispatch.turn import Whose
 from bot.github.nodes import Account
 from bot.records.asks import Ask
-from bot.records.preferences import WhyNot
-from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD
+from bot.records.limits import Quota
+from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD, WORTH_A_PING, Planned
 from bot.reviewers.shortlist import always_told
+from bot.text.mentions import handles_in
 
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
 WAIT_FOR_IMPORT = timedelta(hours=2)
+# When someone with many requests goes away, they must not all land on one other person at once.
+LATER_ASKS, WAIT_FOR_QUOTA = Quota("later asks", 20, timedelta(days=1)), timedelta(hours=6)
+NOBODY_ELSE = "No other available reviewer was found."
 
 
 class Suggestions(State):
     key = "reviewers"
     has_suggested: bool = False
+    asks_in_turn: bool = False  # false for a pull request that an earlier version greeted
+    next_at: datetime | None = None
+    has_section: bool = False
+    base: str = ""  # with the checksum of the paths, what the names were chosen for
+    paths: int = 0
+    has_chosen_again: bool = False
     why_nobody: str = ""
     rounds: int = 0  # of `suggest`
     checked_diff: int = 0  # a checksum of the base and the head, when the paths were last looked at
@@ -36,22 +50,124 @@ class Suggestions(State):
 feature = Feature("reviewers", Reviewers, needs=[TEAMS])
 
 
-@feature.register("pull_request", action=PULL_CHANGED)
-@feature.register(TIMER)
-async def suggest_once(event: Event, pull: Thread) -> None:
-    state, known = pull.state(Suggestions), pull.known
-    if state.has_suggested or pull.section("ccs") or not (pull.is_pull and await pull.may_ping()):
-        return None
-    advice = await advise(pull)
-    if not advice.choice.reviewers and not known.has_all_history and pull.now < known.installed_at + WAIT_FOR_IMPORT:
+@feature.register_for_moves
+async def ask_in_turn(event: Event, pull: Thread) -> None:
+    state = pull.state(Suggestions)
+    if not (pull.is_pull and await pull.may_ping()) or pull.is_silenced:
+        return
+    if not (state.has_suggested or pull.section(CCS)):
+        if event.payload.action in (*PULL_CHANGED, None):  # a timer has no action
+            await _ask_first(pull, state)
+    elif state.asks_in_turn or any(ask.kind == "passed" and ask.asked_at == pull.now for ask in pull.review.log):
+        is_edited_out = state.has_section and not pull.section(CCS)
+        if not (is_edited_out or event.payload.action in ("labeled", "unlabeled")):  # a bulk edit asks nobody
+            await _ask_next(pull, state)
+
+
+async def _ask_first(pull: Thread, state: Suggestions) -> None:
+    known, advice = pull.known, await advise(pull)
+    if not advice.choice.plan and not known.has_all_history and pull.now < known.installed_at + WAIT_FOR_IMPORT:
         return pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
-    state.has_suggested, state.why_nobody = True, advice.choice.why_no_reviewers
-    if advice.choice.reviewers:
-        pull.set_section("ccs", await _ask(pull, advice))
+    state.has_suggested = state.asks_in_turn = True
+    state.base, state.paths = pull.node.base_ref_name, await _checksum_of_paths(pull)
+    if await _is_taken_up(pull):
+        state.why_nobody = "someone had taken it up already"
+        return None
+    await _ask(pull, state, advice)
     history = await pull.history()
     for name, why_not in advice.choice.passed_over.items():
         account = advice.accounts.get(name) or Account(id=history.ids.get(name.lower(), 0), login=name)
-        pull.log_ask(account, "passed_over", why_not.value)
+        if all(ask.person_id != account.id for ask in pull.review.asks):
+            pull.log_ask(account, "passed_over", why_not.value)
+
+
+async def _ask_next(pull: Thread, state: Suggestions) -> None:
+    review = pull.review
+    has_passed = any(ask.kind == "passed" and ask.asked_at == pull.now for ask in review.log)
+    if await _is_taken_up(pull) or not (has_passed or (await pull.turn()).whose is Whose.REVIEWERS):
+        return None
+    has_new_diff = await _note_new_diff(pull, state)
+    if not (has_new_diff or has_passed or review.needs_replacement or (state.next_at and state.next_at <= pull.now)):
+        return pull.wake_at(state.next_at) if state.next_at else None
+    advice = await advise(pull, is_first=not review.last_asked_at)
+    people = [advice.accounts[each.person] for each in advice.choice.reviewers]
+    if await pull.people.within_quota(people, LATER_ASKS, "") != people:
+        state.next_at = pull.now + WAIT_FOR_QUOTA
+        return pull.wake_at(state.next_at)
+    await _ask(pull, state, advice)
+
+
+async def _is_taken_up(pull: Thread) -> bool:
+    return bool(pull.review.takers or (await pull.turn()).engaged)
+
+
+async def _note_new_diff(pull: Thread, state: Suggestions) -> bool:
+    """Whether to choose again: nobody was asked for the old diff, or the base was corrected, which counts once."""
+    has_new_base = pull.node.base_ref_name != state.base and not state.has_chosen_again
+    if not state.asks_in_turn or (pull.review.last_asked_at and not has_new_base):
+        return False
+    old, state.base, state.paths = state.paths, pull.node.base_ref_name, await _checksum_of_paths(pull)
+    if old != state.paths and (asked := [ask for ask in pull.review.waiting if ask.kind == "suggested"]):
+        state.has_chosen_again, names = True, (await pull.history()).names
+        chances = dict((await advise(pull)).choice.shortlist.ranked)
+        for ask in asked:
+            if chances.get(names.get(ask.person_id, ask.login), 0) < min(WORTH_A_PING, ask.probability / 2):
+                pull.log_ask(account_of(ask), "released", "was asked before the base was changed")
+    return old != state.paths
+
+
+async def _checksum_of_paths(pull: Thread) -> int:
+    return zlib.crc32("\n".join(sorted(await pull.paths())).encode(errors="replace"))
+
+
+async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
+    """Asks those who are due, brings the comment up to date, and sets the timer for the next."""
+    choice, settings, old = advice.choice, pull.settings(Reviewers), pull.section(CCS)
+    # Someone whom the description mentions has had their ping, and so counts as asked from now on.
+    in_description = await pull.mentioned_in_description() if settings.notify == "mention" else set()
+    mentioned = [each for each in choice.plan if advice.accounts[each.person].login.lower() in in_description]
+    for each in mentioned:
+        pull.log_ask(
+            advice.accounts[each.person], "mentioned", choice.reason(each.person).render(code), each.probability
+        )
+    new = _log_suggestions(pull, advice, [each for each in choice.reviewers if each not in mentioned])
+    state.next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
+    state.why_nobody = choice.why_no_reviewers
+    if state.next_at:
+        pull.wake_at(state.next_at)
+    review = pull.review
+    has_an_assignee = any(ask.kind == "assigned" and ask.person_id not in review.released for ask in review.log)
+    if settings.assign and choice.reviewers and not has_an_assignee:
+        pull.log_ask(advice.accounts[choice.reviewers[0].person], "assigned")
+    if not (new or old or (pull.section(GREETING) and (state.next_at or mentioned))):
+        return
+    own = [
+        ask for ask in review.waiting if ask.kind == "suggested" and (ask in new or cc_section.still_named(old, [ask]))
+    ]
+    pinged = [ask for ask in own if (settings.notify == "mention" if ask in new else ask.login in handles_in(old))]
+    by_others = [ask for ask in review.waiting if ask.kind != "suggested"]
+    next_step = (
+        cc_section.promise(pull.now, state.next_at) if state.next_at else "" if own or by_others else NOBODY_ELSE
+    )
+    unpinged = [ask for ask in own if ask not in pinged]
+    pull.set_section(CCS, cc_section.render(pinged, unpinged, by_others, next_step, await _caveats(pull, advice)))
+    state.has_section = bool(pull.section(CCS))
+
+
+def _log_suggestions(pull: Thread, advice: Advice, planned: list[Planned]) -> list[Ask]:
+    people = [advice.accounts[each.person] for each in planned]
+    for person, each in zip(people, planned, strict=True):
+        pull.log_ask(person, "suggested", advice.choice.reason(each.person).render(code), each.probability)
+    if pull.settings(Reviewers).notify == "request":
+        pull.request_once(person.login for person in people)
+    return [ask for ask in pull.review.waiting if account_of(ask) in people]
+
+
+async def _caveats(pull: Thread, advice: Advice) -> list[str]:
+    caveats = ["The history points to nobody in particular, so this is a best guess."] if advice.choice.is_weak else []
+    if (read := len(await pull.changed_files())) < pull.node.changed_files:
+        caveats.append(f"GitHub listed only {read:,} of the {pull.node.changed_files:,} changed files.")
+    return caveats
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
@@ -65,7 +181,9 @@ async def tell_about_paths(event: Event, pull: Thread) -> None:
     if people := not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]:
         for person in people:
             pull.log_ask(person, "told", ALWAYS_REASON)
-        line = f"{_names(pull, people)} (always told of changes to these paths)"
+        is_quiet = pull.settings(Reviewers).notify == "none"
+        names = f"Suggested: {', '.join(plain(who.login) for who in people)}" if is_quiet else f"cc {mentions(people)}"
+        line = f"{names} (always told of changes to these paths)"
         pull.set_section("paths", f"{pull.section('paths')}\n{line}".strip())
 
 
@@ -73,11 +191,11 @@ async def tell_about_paths(event: Event, pull: Thread) -> None:
 async def why(call: CommandCall, pull: Thread) -> str:
     asks, cause = [ask for ask in pull.review.asks if ask.reason], pull.state(Suggestions).why_nobody
     named, passed_over = ([ask for ask in asks if (ask.kind == "passed_over") == wanted] for wanted in (False, True))
-    parts = [_reasons(named)]
-    if not any(ask.kind == "suggested" for ask in named):
+    parts = [cc_section.reasons(named)]
+    if not any(ask.kind in ("suggested", "mentioned") for ask in named):
         parts.append(f"I suggested nobody here{cause and f': {cause}'}. `/usher suggest` asks me to look again.")
     if passed_over:
-        parts.append(f"Passed over at the time:\n{_reasons(passed_over)}")
+        parts.append(f"Passed over at the time:\n{cc_section.reasons(passed_over)}")
     return "\n\n".join(filter(None, parts))
 
 
@@ -94,35 +212,9 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
         raise Refusal("On this pull request, `suggest` is for people with write access.")
     if state.rounds >= (ROUNDS_FOR_WRITERS if can_write else ROUNDS_FOR_THE_AUTHOR):
         raise Refusal("I have asked enough people here. You can still request a review yourself.")
-    if not (advice := await advise(pull, afresh=True)).choice.reviewers:
-        raise Refusal("No other available reviewer was found.")
-    pull.say_once(f"suggest:{state.rounds}", await _ask(pull, advice))
+    if not (advice := await advise(pull, is_first=False, for_asker=call.by)).choice.reviewers:
+        raise Refusal(NOBODY_ELSE)
+    new = _log_suggestions(pull, advice, advice.choice.reviewers)
+    pinged, unpinged = (new, []) if pull.settings(Reviewers).notify == "mention" else ([], new)
+    pull.say_once(f"suggest:{state.rounds}", cc_section.render(pinged, unpinged, [], "", await _caveats(pull, advice)))
     state.has_suggested, state.rounds = True, state.rounds + 1
-
-
-async def _ask(pull: Thread, advice: Advice) -> str:
-    choice, notify, caveats = advice.choice, pull.settings(Reviewers).notify, []
-    # Beside people who are already asked, a low probability says nothing about the evidence.
-    if choice.is_weak and WhyNot.NOTIFIED not in choice.passed_over.values():
-        caveats.append("The history points to nobody in particular, so this is a best guess.")
-    if (read := len(await pull.changed_files())) < pull.node.changed_files:
-        caveats.append(f"GitHub listed only {read:,} of the {pull.node.changed_files:,} changed files.")
-    people = [advice.accounts[name] for name, _ in choice.reviewers]
-    for person, (name, probability) in zip(people, choice.reviewers, strict=True):
-        pull.log_ask(person, "suggested", choice.reason(name).render(code), probability)
-    if notify == "request":
-        pull.request_once(person.login for person in people)
-    asked = [ask for ask in pull.review.asks if ask.kind == "suggested"][-len(people) :]
-    explanation = "\n\n".join([_reasons(asked), *caveats])
-    heading = _names(pull, people, ping=notify == "mention")
-    return f"{heading}\n<details><summary>Why these reviewers</summary>\n\n{explanation}\n</details>"
-
-
-def _names(pull: Thread, people: list[Account], ping: bool = True) -> str:
-    if ping and pull.settings(Reviewers).notify != "none":
-        return f"cc {mentions(people)}"
-    return f"Suggested: {', '.join(plain(person.login) for person in people)}"
-
-
-def _reasons(asks: Iterable[Ask]) -> str:
-    return "\n".join(f"- **{plain(ask.login)}** {ask.reason}" for ask in asks)

@@ -13,7 +13,8 @@ THANKS = "Thanks for contributing to {repo}!"
 FIRST_THANKS = "Welcome, {author}, and thanks for your first pull request to {repo}! We're glad that you're here."
 GUIDE = " The [contributing guide]({guide}) has tips for a quick review."
 # The association is wrong in both directions, so it is trusted only where it leads to saying less.
-NOT_NEW = ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR")
+MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
+NOT_NEW = (*MAINTAINERS, "CONTRIBUTOR")
 
 
 class Welcome(Settings):
@@ -35,7 +36,7 @@ feature = Feature("welcome", Welcome)
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
-@feature.register("issue_comment", action="deleted")  # so that the pipeline hears when ours is the one
+@feature.register("issue_comment", action="deleted")  # so that the pipeline runs when ours is the one
 async def greet(event: Event, pull: Thread) -> None:
     settings, state = pull.settings(Welcome), pull.state(Greeting)
     if state.is_greeted or not (pull.is_pull and pull.is_ready):
@@ -43,7 +44,7 @@ async def greet(event: Event, pull: Thread) -> None:
     state.is_greeted = True
     if settings.audience == "nobody":
         return
-    guide = GUIDE if pull.guide else ""
+    guide = GUIDE if pull.guide and not await _is_maintainer(pull) else ""
     if await _is_first_timer(pull):
         message = settings.first_timer_message or settings.message or FIRST_THANKS + guide
     elif settings.audience == "everyone":
@@ -62,8 +63,14 @@ async def congratulate(event: Event, pull: Thread) -> None:
             pull.say_once("first-merge", _filled(message, pull))
 
 
+async def _is_maintainer(pull: Thread) -> bool:
+    return pull.node.author_association in MAINTAINERS or await pull.people.is_collaborator(pull.author)
+
+
 async def _is_first_timer(pull: Thread) -> bool:
-    if pull.node.author_association in NOT_NEW or pull.author.id in (await pull.history()).authors:
+    if pull.node.author_association in NOT_NEW or pull.author.is_machine:
+        return False
+    if pull.author.id in (await pull.history()).authors:
         return False
     others = await pull.authors_other_pulls()
     return others is not None and all(other.number > pull.number and not other.merged for other in others)

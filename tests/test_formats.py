@@ -27,5 +27,5 @@ async def test_a_recording_plays_with_all_its_facts(tmp_path):
     (tmp_path / "first.json").write_text(RECORDING)
     [played] = [each async for each in Player(FEATURES, Given()).play(read_recordings([tmp_path]))]
     [write] = played.writes
-    assert "Hello" in write.body["body"]
-    assert "cc @ada" in write.body["body"]
+    assert "Hello" in write.request.body["body"]
+    assert "cc @ada" in write.request.body["body"]

@@ -19,8 +19,8 @@ from bot.jobs.worker import start_working
 from bot.listening import listening
 from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.keys import new_private_key
-from bot.offline.github.model import DeliveryAttempt, Review
-from bot.offline.github.webhooks import about_comment, about_installation, about_pull
+from bot.offline.github.model import DeliveryAttempt, Review, stamp
+from bot.offline.github.webhooks import about_comment, about_installation, about_pull, comment_json, user_json
 from bot.offline.made_up import AREAS
 from bot.offline.replay.player import run_until
 from bot.store import inbox, repositories
@@ -135,9 +135,29 @@ class World:
         await self.deliver(about_comment(pull, comment))
         return comment
 
-    async def review(self, pull, login, state="APPROVED"):
-        pull.add_review(Review(self.github.user(login), state, pull.head, self.clock.now()))
-        await self.deliver(about_pull(pull, "submitted", "pull_request_review"))
+    async def review(self, pull, login, state="APPROVED", body=""):
+        who, now = self.github.user(login), self.clock.now()
+        pull.add_review(Review(who, state, pull.head, now, body=body))
+        review = {"id": self.github.new_id(), "user": user_json(who), "body": body, "submitted_at": stamp(now)}
+        await self.deliver(about_pull(pull, "submitted", "pull_request_review", who, review=review))
+
+    async def say_inline(self, pull, login, text, in_reply_to=None):
+        """As on GitHub, it comes in a review that has no text."""
+        who = self.github.user(login)
+        comment = self.github.add_inline_comment(pull, who, text, in_reply_to=in_reply_to and in_reply_to.id)
+        pull.add_review(Review(who, "COMMENTED", pull.head, self.clock.now()))
+        await self.deliver(
+            about_pull(pull, "created", "pull_request_review_comment", who, comment=comment_json(comment))
+        )
+        return comment
+
+    async def assign(self, pull, login):
+        pull.assign(self.github.user(login), self.github.user(login))
+        await self.change(pull, "assigned", login)
+
+    async def request_review(self, pull, login, by="tomas"):
+        pull.request(self.github.user(login), self.clock.now(), self.github.user(by))
+        await self.change(pull, "review_requested", by)
 
     async def merge(self, pull, login):
         pull.merge(self.github.user(login), self.clock.now())

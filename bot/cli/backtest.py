@@ -11,7 +11,7 @@ import typer
 from bot.atomic import write_atomically
 from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
-from bot.evaluation.backtest import Backtest, backtest
+from bot.evaluation.backtest import Backtest, Prediction, backtest
 from bot.evaluation.scores import Pings
 from bot.local.config import read_policy
 from bot.local.destination import check_output
@@ -39,7 +39,9 @@ def run(
             "without --predictions, and otherwise all.",
         ),
     ] = None,
-    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each change's ranking.")] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each change's ranking and plan.")
+    ] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report with charts.")] = None,
     weights: Annotated[Path | None, typer.Option(metavar="FILE", help="Use weights from `usher train`.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
@@ -65,7 +67,7 @@ def run(
         watch=lambda steps, total: progress(steps, "Changes ranked", total),
     )
     if predictions:
-        lines = ({"number": number, "ranking": ranking} for number, ranking in result.predictions)
+        lines = map(_as_line, result.predictions)
         write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
     if html:
         from bot.pages.rendering import render
@@ -81,6 +83,11 @@ def run(
         print(*map(printable, _summary(result)), sep="\n")
 
 
+def _as_line(prediction: Prediction) -> dict[str, object]:
+    asks = [{"person": ask.person, "after_hours": ask.after_hours} for ask in prediction.asks]
+    return prediction._asdict() | {"asks": asks}
+
+
 def _read_weights(path: Path) -> Weights:
     try:
         weights = decode_weights(path.read_bytes().removeprefix(BOM_UTF8))
@@ -93,7 +100,7 @@ def _read_weights(path: Path) -> Weights:
 
 
 def _summary(result: Backtest) -> Iterator[str]:
-    if not (result.posted and result.unspread):
+    if not (result.posted and result.at_once):
         yield f"Nothing to score: {result.why_unscored}"
         for sample in result.samples[:3]:
             for name in sample.suggested[:1]:
@@ -109,14 +116,21 @@ def _summary(result: Backtest) -> Iterator[str]:
     for method, score in result.scores.items():
         yield f"{method:18}{score.top1:7.1%}{score.top3:7.1%}{score.top5:7.1%}{score.mrr:7.3f}"
     yield ""
-    yield f"{'Names posted':18}{'Hit':>7}{'Pings':>7}{'People':>8}  Most pinged"
-    yield _pings("Load spread", result.posted)
-    yield _pings("Not spread", result.unspread)
+    yield f"{'Asking':18}{'Hit':>7}{'Pings':>7}{'Uncovered':>11}{'People':>8}  Most pinged"
+    yield _pings("In turn", result.posted)
+    yield _pings("Three at once", result.at_once)
     yield ""
-    yield "Top-k: a real reviewer was among the first k names. Hit: among those posted. Pings: names for each change."
+    yield "Top-k: a real reviewer was among the first k names. Hit: among all who would be asked if nobody answered."
+    if result.posted.uncovered is None:
+        yield "Pings: people asked at once. This history has no review times, so later asks cannot be counted."
+    else:
+        yield "Pings: people asked before the first review. Uncovered: the wait before a real reviewer had been asked."
+        yield "These reviews came without Usher's pings, so this shows pings saved, not reviews sped up."
     yield f"Not known of the past, so not counted: {result.lacked}."
 
 
 def _pings(label: str, pings: Pings) -> str:
     shares = f"{pings.most_pinged}: {pings.ping_share:.0%} of pings, {pings.review_share:.0%} of reviews"
-    return f"{label:18}{pings.hit_rate:7.1%}{pings.names:7.2f}{pings.people:8}  {shares if pings.people else 'nobody'}"
+    uncovered = "-" if pings.uncovered is None else f"{pings.uncovered:.1%}"
+    figures = f"{pings.hit_rate:7.1%}{pings.names:7.2f}{uncovered:>11}{pings.people:8}"
+    return f"{label:18}{figures}  {shares if pings.people else 'nobody'}"

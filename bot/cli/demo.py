@@ -34,7 +34,8 @@ from bot.store.sqlite_runner import SQLiteRunner
 from bot.terminal import note
 from bot.web.server import make_app
 
-RunStep = Callable[[str, Delivery], Awaitable[None]]
+RunStep = Callable[[str, Delivery | timedelta], Awaitable[None]]
+SILENCE = timedelta(days=4)  # long enough for the next reviewer, even over a weekend
 
 
 def run(
@@ -67,7 +68,7 @@ class _OffsetClock(Clock):
 
 
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
-    clock = _OffsetClock(demo_activity.LENGTH if serve else timedelta())
+    clock = _OffsetClock(SILENCE + (demo_activity.LENGTH if serve else timedelta()))
     github = OfflineGitHub(clock)
     async with listening(github.web_app(), LOOPBACK, 0) as api, over_http() as request:
         environment = Environment(
@@ -91,9 +92,9 @@ async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int
                 await request("POST", f"{address}/webhook", *delivery.signed(environment.gh_secret))
                 await asyncio.wait_for(runner.settle(), 30)
 
-            async def run_step(caption: str, delivery: Delivery) -> None:
+            async def run_step(caption: str, step: Delivery | timedelta) -> None:
                 start = len(github.requests)
-                await deliver(delivery)
+                await (clock.catch_up(step, runner) if isinstance(step, timedelta) else deliver(step))
                 writes = [describe(each) for each in github.requests[start:] if each.is_write]
                 print(f"── {caption}", *writes or [""], sep="\n", flush=True)
 
@@ -122,6 +123,7 @@ async def _run_steps(github: OfflineGitHub, project: Repository, run_step: RunSt
     files = ["src/parser/lexer.py", "src/parser/errors.py"]
     first = github.open_pull(project, "newcomer", title="[Parser] Point errors at the right column", files=files)
     await run_step(f"A newcomer opens #{first.number}: {first.title}", about_pull(first, "opened"))
+    await run_step("The one who was asked stays silent, so Usher brings in the next.", SILENCE)
     away = github.add_comment(first, github.user("mei"), "/usher away 2w")
     await run_step(f"mei, who reviews most of the docs, comments: {away.body}", about_comment(first, away))
     second = github.open_pull(project, "tomas", title="[Docs] Explain proxies", files=["docs/install.md"])

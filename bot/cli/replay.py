@@ -4,6 +4,8 @@ import asyncio
 import json
 import logging
 import uuid
+from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -22,7 +24,8 @@ from bot.local.checkout import read_files
 from bot.local.config import config_sources
 from bot.logs import start_logging
 from bot.offline.github.graph import GUIDES
-from bot.offline.replay.player import Given, Played, Player
+from bot.offline.github.model import Pull, stamp
+from bot.offline.replay.player import Given, Played, Player, Write
 from bot.offline.replay.recordings import Recorded, read_recordings
 from bot.offline.writes import describe
 from bot.owners.ownership import owner_files
@@ -69,10 +72,10 @@ async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> No
     failed = False
     async for played in player.play(recordings):
         if as_json:
-            for write in played.writes:
-                print(json.dumps(write._asdict()))
+            for _, request in (*played.by_timers, *played.writes):
+                print(json.dumps(request._asdict() | {"at": stamp(request.at)}))
         else:
-            print(_heading(played), *map(describe, played.writes) if played.writes else ["Writes nothing."], sep="\n")
+            _show(played)
         if not played.is_wanted:
             note(f"{played.recorded.place}: no feature acts on {_kind(played)}.")
         for failure in played.failures:
@@ -89,11 +92,20 @@ def _kind(played: Played) -> str:
     return ".".join(filter(None, [entry.event, entry.payload.get("action")]))
 
 
-def _heading(played: Played) -> str:
-    pull = played.pull
-    return printable(
-        f"── {_kind(played)}" + (f" {pull.repository.full_name}#{pull.number}: {pull.title}" if pull else "")
-    )
+def _show(played: Played) -> None:
+    def show_by_thread(cause: str, writes: list[Write]) -> None:
+        for (pull, at), group in groupby(writes, lambda write: (write.pull, write.request.at)):
+            print(_heading(cause, pull, at), *(describe(write.request) for write in group), sep="\n")
+
+    show_by_thread("timer", played.by_timers)
+    own = [describe(write.request) for write in played.writes if write.pull in (played.pull, None)]
+    print(_heading(_kind(played), played.pull, played.at), *own or ["Writes nothing."], sep="\n")
+    show_by_thread("as a result, on", [write for write in played.writes if write.pull not in (played.pull, None)])
+
+
+def _heading(cause: str, pull: Pull | None, at: datetime) -> str:
+    subject = f" {pull.repository.full_name}#{pull.number}: {pull.title}" if pull else ""
+    return printable(f"── {cause}{subject} ({at.astimezone(UTC):%Y-%m-%d %H:%M} UTC)")
 
 
 async def _send(recordings: list[Recorded], address: str) -> None:

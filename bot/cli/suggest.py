@@ -17,7 +17,7 @@ from bot.local.checkout import repository_paths
 from bot.local.choosing import choose, facts_lacked, policy_for, ranking_time
 from bot.local.sources import load_experience, source_clone
 from bot.ranking.proposal import Proposal
-from bot.reviewers.pick import Choice
+from bot.reviewers.pick import Choice, Planned
 from bot.terminal import note, printable
 from bot.text.holds import is_work_in_progress
 from bot.text.references import numbers_in
@@ -115,13 +115,15 @@ def _patch(path: Path) -> Work:
 
 
 def _as_json(choice: Choice, lacked: list[str]) -> str:
-    def row(name: str) -> dict[str, object]:
-        return {"login": name, "reason": choice.reason(name).render()}
+    def row(each: Planned) -> dict[str, object]:
+        reason = choice.reason(each.person).render()
+        return {"login": each.person, "probability": round(each.probability, 4), "reason": reason}
 
     return json.dumps(
         {
-            "reviewers": [row(name) | {"probability": round(chance, 4)} for name, chance in choice.reviewers],
-            "told": [row(name) for name in choice.told],
+            "reviewers": [row(each) for each in choice.reviewers],
+            "later": [row(each) | {"after_hours": choice.hours_until(each)} for each in choice.later],
+            "told": [{"login": name, "reason": choice.reason_told(name).render()} for name in choice.told],
             "passed_over": [{"login": name, "reason": why} for name, why in choice.passed_over.items()],
             "lacked": lacked,
         }
@@ -129,9 +131,14 @@ def _as_json(choice: Choice, lacked: list[str]) -> str:
 
 
 def _lines(choice: Choice) -> list[str]:
-    rows = [(name, f"{chance:4.0%}") for name, chance in choice.reviewers] + [(name, "told") for name in choice.told]
-    width = max((len(name) for name, _ in rows), default=0)
-    return [f"{name:<{width}}  {role}  {choice.reason(name).render()}" for name, role in rows]
+    def reason(each: Planned) -> str:
+        when = f" (if nobody answers in {choice.hours_until(each):.0f} hours)" if each in choice.later else ""
+        return choice.reason(each.person).render() + when
+
+    rows = [(each.person, f"{each.probability:4.0%}", reason(each)) for each in choice.plan]
+    rows += [(name, "told", choice.reason_told(name).render()) for name in choice.told]
+    width = max((len(name) for name, _, _ in rows), default=0)
+    return [f"{name:<{width}}  {role}  {why}" for name, role, why in rows]
 
 
 def _caveats(choice: Choice, lacked: list[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from bot.local.destination import check_output
 from bot.ranking.network import encode_weights
 from bot.terminal import note, progress
 
-STEPS = 3000
+STEPS = 7000
 _LEAST_EXAMPLES = 50
 
 

@@ -9,15 +9,16 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 import msgspec
 from msgspec import Struct
 
-from bot.config.fields import ADDS_UP, Login, Pattern
+from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
 from bot.history.accounts import is_login
 from bot.switches import switch_in
 from bot.yamlfile import KeyPath
 
 IS_ON = "(on)"
 LONGEST_LIST = 1000
-LONGEST_TEXT = 4000
+LONGEST_TEXT, LONGEST_LABEL = 4000, 50
 MOST_PATTERNS, LONGEST_PATTERN = 200, 200  # each is tried on every path
+_TEAM = re.compile(r"[\w-]{1,39}/[\w-][\w.-]{0,99}", re.ASCII)
 
 
 class Mistake(Exception):
@@ -48,7 +49,8 @@ def clean_sections(written: Any, sections: Mapping[str, type[Struct]]) -> dict[s
 
 def layered(under: Any, over: Any) -> Any:
     if isinstance(under, dict) and isinstance(over, dict):
-        return under | {key: layered(under.get(key), value) for key, value in over.items()}
+        kept = {key: value for key, value in under.items() if key not in over}  # first, since the last pool wins
+        return kept | {key: layered(under.get(key), value) for key, value in over.items()}
     if isinstance(over, _AddsUp):
         return [*(under or ()), *over]
     return over
@@ -79,7 +81,7 @@ def _clean(written: Any, kind: Any, path: KeyPath) -> Any:
     if get_origin(base) is list:
         [item] = get_args(base)
         items = written if isinstance(written, list) else [written]
-        if item is Login:  # "ada, lin" and "@ada @lin" are lists too
+        if item in (Login, Person):  # "ada, lin" and "@ada @lin" are lists too
             items = [
                 word for each in items for word in (re.split(r"[,\s]+", each) if isinstance(each, str) else [each])
             ]
@@ -107,9 +109,11 @@ def _check_length(length: int, item: Any, path: KeyPath) -> None:
 def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
     if kind is Pattern and (text.startswith("!") or not 0 < len(text) <= LONGEST_PATTERN):
         raise Mistake(path, f"expected a path pattern of up to {LONGEST_PATTERN} characters, with no leading `!`")
-    if kind is Login:
-        if not is_login(login := text.removeprefix("@")):
-            raise Mistake(path, "expected a person's GitHub login")
+    if get_args(LabelName)[1] in get_args(kind) and not (0 < len(text) <= LONGEST_LABEL and text.strip(".")):
+        raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters")
+    if kind in (Login, Person):
+        if not (is_login(login := text.removeprefix("@")) or (kind is Person and _TEAM.fullmatch(login))):
+            raise Mistake(path, "expected a GitHub login" + (", or a team as org/name" if kind is Person else ""))
         return login.lower()
     if get_origin(base) is Literal:
         if (choice := text.lower().replace("_", "-").replace(" ", "-")) not in get_args(base):

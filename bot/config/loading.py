@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from bot.config.checking import IS_ON, Mistake, clean_sections, layered
-from bot.config.policy import Ignore, Policy, Reviewers, Topics
+from bot.config.policy import USUALLY_AT_ONCE, Ignore, Policy, Reviewers, Topics
 from bot.errors import BadInput
 from bot.yamlfile import YamlFile
 
@@ -44,7 +44,7 @@ class BrokenConfig(BadInput):
         self.problem = problem
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Config:
     schema: Schema
     sections: dict[type[Struct], Struct]
@@ -52,6 +52,7 @@ class Config:
     good_texts: dict[str, str]  # by source: what to fall back on next time
     problems: list[Problem]
     may_ping: bool
+    has_own_max: bool
 
     def settings(self, kind: type[S]) -> S:
         found = self.sections[kind]
@@ -62,7 +63,9 @@ class Config:
     def policy(self) -> Policy:
         topics = Topics(max=0) if "topics" in self.switched_off else self.settings(Topics)
         suggests = "reviewers" not in self.switched_off
-        return Policy(self.settings(Reviewers), self.settings(Ignore), topics, suggests, self.may_ping)
+        reviewers = self.settings(Reviewers)
+        most_at_once = reviewers.max if self.has_own_max else USUALLY_AT_ONCE
+        return Policy(reviewers, self.settings(Ignore), topics, suggests, self.may_ping, most_at_once)
 
 
 def check(source: Source, schema: Schema) -> dict[str, Any]:
@@ -109,6 +112,7 @@ def _load(sources: tuple[tuple[Source, str | None], ...], schema: Schema) -> Con
         problems=problems,
         # A file that was never readable may hold the very list of people who must not be pinged.
         may_ping=len(good_texts) == len(sources),
+        has_own_max="max" in written.get("reviewers", {}),
     )
 
 

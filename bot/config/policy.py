@@ -1,16 +1,20 @@
 """The settings that decide who is asked and told, and what Usher leaves alone."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from bot.config.fields import ADDS_UP, Login, Pattern
+from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
 from bot.owners.patterns import PathPattern
 from bot.owners.topics import tidy_topic
+
+USUALLY_AT_ONCE = 3
 
 _pattern = lru_cache(maxsize=4096)(PathPattern)
 
@@ -21,19 +25,35 @@ class Reviewers(Struct):
     max: Annotated[
         int,
         Meta(
-            description="The most that Usher suggests, less those already asked; and the most that cc lines request.",
+            description="The most who are asked in all, by Usher or by others; and the most that cc lines request. "
+            "Unless you set it, `patience_hours: 0` and `usher cc` stop at 3.",
             ge=0,
             le=15,
         ),
-    ] = 3
+    ] = 4
+    min: Annotated[int, Meta(description="How many are asked at once, at least.", ge=1, le=15)] = 1
+    patience_hours: Annotated[
+        float,
+        Meta(
+            description="The shortest silence, weekends aside, before the next is asked. 0 asks all at once.",
+            ge=0,
+            le=2000,
+        ),
+    ] = 24
+    pools: Annotated[
+        dict[Pattern, list[Person]],
+        Meta(description="Reviewers for these paths are chosen among these people. The last match wins."),
+    ] = {}
+    assign: Annotated[bool, Meta(description="Also make the first reviewer the assignee.")] = False
+    bots: Annotated[list[Login], Meta(description="These bots' pull requests are treated like a person's.")] = []
     notify: Annotated[
         Literal["mention", "request", "none"],
         Meta(description="`mention` in the comment, a formal review `request`, or `none` for names without a ping."),
     ] = "mention"
-    never: Annotated[list[Login], ADDS_UP, Meta(description="Never named. Adds to the organisation's list.")] = []
-    fallback: Annotated[list[Login], Meta(description="Asked when history and owner files offer nobody.")] = []
+    never: Annotated[list[Person], ADDS_UP, Meta(description="Never named. Adds to the organisation's list.")] = []
+    fallback: Annotated[list[Person], Meta(description="Asked when history and owner files offer nobody else.")] = []
     always: Annotated[
-        dict[Pattern, list[Login]],
+        dict[Pattern, list[Person]],
         Meta(description="People told of every change to a path, on top of the suggested names."),
     ] = {}
     inactive_days: Annotated[
@@ -51,7 +71,7 @@ class Ignore(Struct):
     paths: Annotated[
         list[Pattern], Meta(description="Left out when reviewers are chosen. Patterns are as in CODEOWNERS.")
     ] = []
-    authors: Annotated[list[Login], Meta(description="Their pull requests are left alone.")] = []
+    authors: Annotated[list[Person], Meta(description="Their pull requests are left alone.")] = []
     labels: Annotated[list[str], Meta(description="A pull request is left alone while it has one of these.")] = []
     title_words: Annotated[list[str], Meta(description="The same for whole words of the title, such as `RFC`.")] = []
     base_branches: Annotated[list[str], Meta(description="The same for base branches. `*` matches anything.")] = []
@@ -68,7 +88,7 @@ class Ignore(Struct):
 class Topics(Struct):
     """Who is told of a `[Tag]` in the title, or of a label. People can also subscribe themselves."""
 
-    teams: Annotated[dict[str, list[Login]], Meta(description="Each topic's subscribers.")] = {}
+    teams: Annotated[dict[str, list[Person]], Meta(description="Each topic's subscribers.")] = {}
     issue: Annotated[int, Meta(description="The number of a tvm-bot team issue to read as well.", ge=0, le=10**9)] = 0
     max: Annotated[int, Meta(description="The most subscribers told of one pull request or issue.", ge=0, le=40)] = 5
 
@@ -77,12 +97,21 @@ class Topics(Struct):
         return [(tidy_topic(topic), login) for topic, logins in self.teams.items() for login in logins]
 
 
+class Stages(Struct):
+    """One label on each open pull request, which says whose turn it is."""
+
+    waiting_on_review: Annotated[LabelName, Meta(description="When it is the reviewers'.")] = "waiting-on-review"
+    waiting_on_author: Annotated[LabelName, Meta(description="When it is the author's.")] = "waiting-on-author"
+    ready_to_merge: Annotated[LabelName, Meta(description="When it is approved.")] = "ready-to-merge"
+
+
 class Paths(NamedTuple):
     """What the config says of a change's paths."""
 
     counted: list[str]
     are_all_ignored: bool = False
     always_told: tuple[str, ...] = ()
+    pool: dict[str, float] = {}  # each member's share of the paths that have a pool
 
 
 class Policy(NamedTuple):
@@ -91,17 +120,29 @@ class Policy(NamedTuple):
     topics: Topics = Topics()
     suggests: bool = True  # False under `reviewers: off`
     may_ping: bool = True  # False while a config file has never been readable
+    most_at_once: int = USUALLY_AT_ONCE
 
     @property
     def has_patterns(self) -> bool:
         """If so, `paths` can be slow."""
-        return bool(self.ignore.paths or self.reviewers.always)
+        return bool(self.ignore.paths or self.reviewers.always or self.reviewers.pools)
 
     def paths(self, changed: list[str]) -> Paths:
         ignored = _matching(self.ignore.paths, changed)
         counted, rules = [path for path in changed if path not in ignored], self.reviewers.always
         always = (login for pattern, logins in rules.items() if _matching([pattern], counted) for login in logins)
-        return Paths(counted, bool(changed) and not counted, tuple(always))
+        return Paths(counted, bool(changed) and not counted, tuple(always), self._pool(counted))
+
+    def all_at_once(self) -> "Policy":
+        """The same policy for when nobody can be asked later, as with a mailed patch."""
+        return self._replace(reviewers=replace(self.reviewers, patience_hours=0))
+
+    def _pool(self, paths: list[str]) -> dict[str, float]:
+        pools = self.reviewers.pools
+        pool_of = {path: pools[pattern] for pattern in pools for path in _matching([pattern], paths)}
+        pooled = [dict.fromkeys(members) for members in pool_of.values() if members]
+        counts = Counter(login for members in pooled for login in members)
+        return {login: count / len(pooled) for login, count in counts.items()}
 
 
 def _matching(patterns: Iterable[str], paths: list[str]) -> set[str]:

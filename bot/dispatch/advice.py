@@ -1,20 +1,22 @@
 """Gathering a live thread's facts for the two steps of choosing."""
 
 from collections import ChainMap
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bot.dispatch.needs import TEAMS
-from bot.dispatch.people import People
 from bot.dispatch.subscribers import Subscribers
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.owners.ownership import Ownership
 from bot.ranking.proposal import Proposal
+from bot.records.asks import REVIEW_KINDS
 from bot.records.preferences import WhyNot
-from bot.reviewers.pick import Choice, pick
+from bot.reviewers.pick import LONG_SHOT, Asked, Choice, pick
 from bot.reviewers.shortlist import Owners, shortlist
+from bot.reviewers.timing import Times
 from bot.text.background import without_blocking
 from bot.text.mentions import mentioned_in
 from bot.text.references import references
@@ -28,8 +30,18 @@ class Advice(NamedTuple):
     accounts: dict[str, Account]  # by the names in the choice
 
 
-async def advise(thread: Thread, subscribers: Subscribers = _NO_SUBSCRIBERS, *, afresh: bool = False) -> Advice:
-    """Chooses reviewers and subscribers. Those who are asked already count towards the cap, unless it is `afresh`."""
+async def advise(
+    thread: Thread,
+    subscribers: Subscribers = _NO_SUBSCRIBERS,
+    *,
+    is_first: bool = True,
+    for_asker: Account | None = None,
+) -> Advice:
+    """Chooses reviewers and subscribers.
+
+    The first time, those whom the description mentions can be chosen too. Later they have had their ping. For an
+    asker, those who are asked already do not count towards the cap.
+    """
     node, history, people, policy = thread.node, await thread.history(), thread.people, thread.config.policy
     collaborators, ids = await people.collaborators(), ChainMap(dict(subscribers.volunteers), history.ids)
 
@@ -57,22 +69,25 @@ async def advise(thread: Thread, subscribers: Subscribers = _NO_SUBSCRIBERS, *, 
         Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics),
     )
     accounts, unavailable = await people.check(found.names, ids=ids, willing=subscribers.volunteers.values())
-    notified = await involved(thread) | await thread.mentioned_in_description()
+    notified = await involved(thread) | (set() if is_first else await thread.mentioned_in_description())
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
     for name, account in accounts.items():
-        if account.login.lower() in notified or account.id in logged:
-            unavailable[name] = WhyNot.NOTIFIED
+        if account == for_asker:
+            unavailable[name] = WhyNot.ASKER
+        elif account.login.lower() in notified or account.id in logged:
+            unavailable.setdefault(name, WhyNot.NOTIFIED)
         elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
             unavailable[name] = WhyNot.NO_REQUEST
-    asked = () if afresh else await _reviewers_so_far(thread, people)
-    load = await people.load(history.names)
-    return Advice(pick(found, unavailable, asked, load), accounts)
+    asked = Asked() if for_asker else await _asked_so_far(thread, history.names)
+    return Advice(pick(found, unavailable, asked, await people.load(history.names)), accounts)
 
 
 async def involved(thread: Thread) -> set[str]:
-    """Those who have been asked for a review by anyone, or have given one: logins and teams, in lower case."""
-    reviewers = {who.login.lower() for who in thread.review.reviewers}
-    return _awaited(thread) | reviewers | set(await thread.named_in_cc_lines())
+    """Those who have been asked for a review by anyone, or have taken or given one: logins and teams, in lower case."""
+    review = thread.review
+    logins = [who.login for who in (*review.requested, *review.reviewers, *review.takers) if not who.is_machine]
+    logins += [ask.login for ask in review.asks if ask.kind in REVIEW_KINDS]
+    return {login.lower() for login in logins} | set(await thread.named_in_cc_lines())
 
 
 def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:
@@ -85,15 +100,18 @@ def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:
     ]
 
 
-def _awaited(thread: Thread) -> set[str]:
-    review = thread.review
-    logins = [account.login for account in review.requested if not account.is_machine]
-    return {login.lower() for login in (*logins, *(ask.login for ask in review.asks if ask.kind == "suggested"))}
-
-
-async def _reviewers_so_far(thread: Thread, people: People) -> set[str]:
-    """The involved without passers-by and strangers' handles, which must not take a real reviewer's place."""
-    return (awaited := _awaited(thread)) | set(await people.with_a_tie(await involved(thread) - awaited))
+async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
+    review, since = thread.review, (await thread.turn()).since
+    if not review.last_asked_at:
+        return Asked()
+    own = [ask for ask in review.asks if ask.kind == "suggested"]
+    return Asked(
+        [names.get(ask.person_id, ask.login) for ask in review.waiting],
+        Times(thread.now, since, max(since, review.last_asked_at)),
+        review.needs_replacement,
+        has_team=any(who.type == "Team" for who in review.requested),
+        has_guessed=any(0 < ask.probability < LONG_SHOT for ask in own),
+    )
 
 
 async def _ownership(pull: Thread) -> Ownership:
@@ -104,7 +122,7 @@ async def _ownership(pull: Thread) -> Ownership:
         problems.append(f"Teams in the owner files are passed over. {lack}")
     else:
         for team, share in list(ownership.teams.items())[:_MOST_TEAMS]:
-            members = await pull.people.members_of(team)
+            members = await pull.members_of(team) or []
             for login in (member.login.lower() for member in members):
                 owners[login] = max(owners.get(login, 0), share / len(members) ** 0.5)
     if stale := sorted(ownership.shares.keys() - await pull.people.collaborators()):

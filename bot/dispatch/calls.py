@@ -18,13 +18,9 @@ async def calls_in(payload: Payload, app_name: str, asks: Iterable[Ask]) -> list
     if not (comment and (text := comment.body) and (by := comment.user) and by.is_person and thread and repository):
         return []
     was_named = any(ask.person_id == by.id and ask.kind in ("suggested", "told") for ask in asks)
+    where = by, comment, thread, repository.id, bool(payload.review), bool(payload.comment and payload.pull_request)
     return [
-        (
-            each,
-            CommandCall(
-                by, each.words, comment, thread, repository.id, bool(payload.review), each.prefix == BARE, each.is_first
-            ),
-        )
+        (each, CommandCall(*where, each.words, each.prefix == BARE, each.is_first))
         for each in await without_blocking([text], lambda: invocations_in(text, app_name))
         if each.prefix != BARE or was_named
     ]

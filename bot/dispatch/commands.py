@@ -15,7 +15,6 @@ from bot.github.nodes import Account
 from bot.records.limits import Quota
 from bot.records.preferences import MOST_TOPICS
 
-EVENTS = {("issue_comment", "created"), ("pull_request_review", "submitted")}  # that can hold commands
 # On one thread. Past these a command still takes effect, in silence.
 MOST_REPLIES_TO_A_PERSON = 5
 MOST_REPLIES_TO_OUTSIDERS = 10
@@ -34,13 +33,13 @@ class Answers(State):
 
 
 async def answer(event: Event, thread: Thread, features: tuple[Feature, ...], context: Context, outlet: Outlet) -> None:
-    if (event.event, event.payload.action) not in EVENTS:
+    if not event.said:
         return
     app_name, state = await context.credentials.app_name(), thread.state(Answers)
     if not (calls := await calls_in(event.payload, app_name, thread.review.asks)):
         return
     first = calls[0][1]
-    key = f"review-{first.comment.id}" if first.is_in_review else f"{first.comment.id}"
+    key = f"{'review-' if first.is_in_review else 'inline-' if first.is_inline else ''}{first.comment.id}"
     if key in state.answered:
         return
     state.answered[key] = True
@@ -67,6 +66,8 @@ async def _carry_out(
     """Returns the reply, or raises Refusal."""
     if not thread.is_pull and not command.on_issues:
         raise Refusal(f"`{command.verb}` works only on pull requests.")
+    if call.is_inline and command.acts_on_repository:
+        raise Refusal(f"Nothing was done. Say `/usher {command.verb}` in the conversation, not in a review thread.")
     await _check_permission(command, call.by, thread)
     # Intake has usually stored these already. Storing them again tells whether they were kept.
     if (said := preferences_set_by(command, call)) and not await context.storage.save_preferences(said):
@@ -100,7 +101,7 @@ async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, r
     if call.is_in_review:  # the REST API has no reactions for a review
         reply = reply or "Done."
     elif _count(state.reactions, person) <= MOST_REACTIONS_TO_A_PERSON:
-        thread.react(call.comment.id, reaction)
+        thread.react(call.comment.id, reaction, is_inline=call.is_inline)
     if not reply or (said := f"{zlib.crc32(reply.encode())}:{thread.node.head_ref_oid[:12]}") in state.said:
         return
     state.said[said] = True

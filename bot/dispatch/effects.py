@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -59,6 +59,16 @@ class Outcome(NamedTuple):
     reply: str = ""
 
 
+EditKind = Literal["add label", "remove label", "assign", "unassign", "withdraw request"]
+
+
+class Edit(NamedTuple):
+    """A change to a pull request that is safe to repeat."""
+
+    kind: EditKind
+    name: str  # of the label, or a login
+
+
 class State(msgspec.Struct):
     """What a feature remembers about one thread. Every field has a default, and `key` names it in storage."""
 
@@ -70,10 +80,11 @@ S = TypeVar("S", bound=State)
 
 @dataclass
 class Step:
-    """One handler's effects. The decision is remembered only once the sections and comments are written."""
+    """One handler's effects. The decision is remembered only once the sections, comments and edits are written."""
 
     sections: dict[str, str] = field(default_factory=dict)
     comments: dict[str, str] = field(default_factory=dict)
+    edits: list[Edit] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     watched_head: str = ""
     decision: Decision = field(default_factory=Decision)
@@ -86,6 +97,7 @@ class Effects:
         self.steps: list[Step] = []
         self.step = Step()
         self.cleared: set[int] = set()  # the accounts that were found free to ping
+        self.has_comment = bool(sections)
         self.notes = dict(memory.notes)
         self._asks = list(asks)
         self._states = memory.states

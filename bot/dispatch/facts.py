@@ -3,12 +3,14 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
 from bot.config.loading import CONFIG_PATHS, ORGANISATIONS, S, Schema, Source, load_config, organisation_source
 from bot.config.policy import Paths
+from bot.config.teams import MOST_TEAMS, teams_in, with_members
 from bot.dispatch.caches import Caches
 from bot.dispatch.needs import Need
 from bot.dispatch.storage import Storage
@@ -78,12 +80,33 @@ class Facts:
     def settings(self, kind: type[S]) -> S:
         return self.config.settings(kind)
 
-    @cached_property
+    async def expand_teams(self) -> list[str]:
+        """Puts each team's members in its place in the config. Returns the teams that could not be read."""
+        if not (teams := teams_in(self.config)):
+            return []
+        found = {team: await self.members_of(team) for team in teams[:MOST_TEAMS]}
+        members = {team: [who.login.lower() for who in people] for team, people in found.items() if people is not None}
+        unread = [team for team in teams if team not in members]
+        may_ping = self.config.may_ping and not set(unread) & set(self.config.policy.reviewers.never)
+        self.config = replace(with_members(self.config, members), may_ping=may_ping)
+        return unread
+
+    async def members_of(self, team: str) -> list[Account] | None:
+        key = (self._context.credentials.id, "team", team)
+        return await self._context.caches.recent(key, lambda: self._remote.team_members(team))
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """Whether the config's `ignore` covers it."""
+        node = self.node
+        return self.config.policy.ignore.covers(self.author.login, node.title, node.label_names, node.base_ref_name)
+
+    @property
     def is_ignored(self) -> bool:
-        """Whether it is a machine's, a deleted account's, or one that the config rules out."""
-        node, ignore = self.node, self.config.policy.ignore
-        return not self.author.is_person or ignore.covers(
-            self.author.login, node.title, node.label_names, node.base_ref_name
+        """Whether it is ruled out, a deleted account's, or that of a machine which is not in `reviewers.bots`."""
+        bots = (login.removesuffix("[bot]") for login in self.config.policy.reviewers.bots)
+        return self.is_ruled_out or not (
+            self.author.is_person or self.author.login.lower().removesuffix("[bot]") in bots
         )
 
     @cached_property
@@ -228,12 +251,11 @@ class Facts:
         """The logins and teams, in lower case, that the author or a collaborator has asked for a review."""
 
         async def counts(who: Account, text: str) -> bool:
-            return may_ask_someone(text) and (
-                (by_outsiders and who == self.author) or who.id in await self.collaborators()
-            )
+            is_own = by_outsiders and who == self.author and not self.is_ignored
+            return may_ask_someone(text) and (is_own or who.id in await self.collaborators())
 
         description = self.node.body if await counts(self.author, self.node.body) else ""
-        comments = [said.body for who, said in self.node.human_comments if await counts(who, said.body)]
+        comments = [each.text for each in self.node.remarks if await counts(each.who, each.text)]
         named = await without_blocking([description, *comments], lambda: asked_in_thread(description, comments))
         return list(dict.fromkeys(name.lower() for name in named if name.lower() != self.author.login.lower()))
 

@@ -10,7 +10,7 @@ import msgspec
 from gidgethub import routing, sansio
 
 from bot.config.loading import Config, Schema
-from bot.config.policy import Ignore, Reviewers, Topics
+from bot.config.policy import Ignore, Reviewers, Stages, Topics
 from bot.dispatch.effects import Outcome
 from bot.dispatch.needs import BASICS
 from bot.dispatch.needs import Need as Need
@@ -21,6 +21,12 @@ from bot.github.payloads import CommentPart, Payload, ThreadPart
 TIMER = "timer"  # the event that `wake_at` brings
 # After any of these, a pull request may have become ready for what Usher does unprompted.
 PULL_CHANGED = ("opened", "reopened", "ready_for_review", "edited", "synchronize", "labeled", "unlabeled")
+COMMENT_EVENTS = {
+    ("issue_comment", "created"),
+    ("pull_request_review", "submitted"),
+    ("pull_request_review_comment", "created"),
+}
+_REVIEWERS_CHANGED = ("review_requested", "review_request_removed", "assigned", "unassigned")
 
 
 class Event(sansio.Event):
@@ -29,6 +35,11 @@ class Event(sansio.Event):
     def __init__(self, name: str, guid: str, payload: Payload) -> None:
         super().__init__(msgspec.to_builtins(payload), event=name, delivery_id=guid)
         self.payload = payload
+
+    @property
+    def said(self) -> CommentPart | None:
+        """The new comment or review that this event tells of, if any."""
+        return self.payload.said if (self.event, self.payload.action) in COMMENT_EVENTS else None
 
 
 class Refusal(Exception):
@@ -44,11 +55,12 @@ class CommandCall:
     """One use of a command."""
 
     by: Account
-    words: str  # what follows the verb
     comment: CommentPart  # as it was delivered, like the thread
     thread: ThreadPart
     repository_id: int
-    is_in_review: bool
+    is_in_review: bool  # in its summary
+    is_inline: bool  # in a review thread
+    words: str  # what follows the verb
     is_bare: bool  # said as just "stop"
     is_first_line: bool
     available: tuple["Command", ...] = ()  # the commands that work here
@@ -121,6 +133,15 @@ class Feature(routing.Router):
         if not data_detail:
             super().add(func, event_type)
 
+    def register_for_moves(self, handler: Handler) -> Handler:
+        """Registers a handler for timers, and for every event that can change whose turn it is or who is asked."""
+        self.add(handler, "pull_request", action=(*PULL_CHANGED, *_REVIEWERS_CHANGED, "converted_to_draft"))
+        self.add(handler, "pull_request_review", action="dismissed")
+        for name, action in COMMENT_EVENTS:
+            self.add(handler, name, action=action)
+        self.add(handler, TIMER)
+        return handler
+
     def handlers_for(self, event: Event) -> list[Handler]:
         """The event's handlers in the order in which they are written, which gidgethub does not keep."""
         found = self.fetch(event) if event.event in self.events else frozenset()
@@ -154,5 +175,5 @@ def needs_of(features: Iterable[Feature]) -> list[Need]:
 @cache
 def schema_of(features: tuple[Feature, ...]) -> Schema:
     declared = {feature.name: feature.settings for feature in features if feature.settings}
-    off = frozenset(feature.name for feature in features if feature.off_by_default)
-    return Schema(declared | {"reviewers": Reviewers, "topics": Topics, "ignore": Ignore}, off)
+    off = frozenset({"stages", *(feature.name for feature in features if feature.off_by_default)})
+    return Schema(declared | {"reviewers": Reviewers, "topics": Topics, "stages": Stages, "ignore": Ignore}, off)

@@ -15,8 +15,8 @@ class Need:
 
 BASICS = Need(
     "basics",
-    "Welcome, reviewers, commands, topics, cc lines and reminders",
+    "Welcome, reviewers, commands, topics, cc lines, stages and reminders",
     {"metadata": "read", "contents": "read", "issues": "read", "pull_requests": "write"},
-    ("pull_request", "pull_request_review", "issue_comment", "repository"),
+    ("pull_request", "pull_request_review", "pull_request_review_comment", "issue_comment", "repository"),
 )
-TEAMS = Need("teams", "Teams in CODEOWNERS and in cc lines", {"members": "read"})
+TEAMS = Need("teams", "Teams in the config, CODEOWNERS and cc lines", {"members": "read"})

@@ -73,6 +73,7 @@ def remember(stored: StoredThread, decision: Decision) -> None:
     memory.states = merged(memory.states, decision.states)
     memory.requests += decision.requests
     memory.reactions += decision.reactions
+    memory.inline_reactions += decision.inline_reactions
     stored.asks += decision.asks
 
 

@@ -8,7 +8,7 @@ from bot.dispatch.facts import Context, Facts
 from bot.github.nodes import Account, Profile
 from bot.records.limits import Quota
 from bot.records.preferences import Preference, WhyNot, subscription
-from bot.reviewers.load import LOAD_WINDOW, Load, load_of
+from bot.reviewers.load import Load, load_of
 
 REPEAT_REVIEWS = 2  # this many make a tie to a public repository
 MOST_LOOKED_UP = 100
@@ -22,10 +22,10 @@ class Availability(NamedTuple):
 
 
 class People:
-    def __init__(self, context: Context, facts: Facts, removed: Collection[int], cleared: set[int]) -> None:
+    def __init__(self, context: Context, facts: Facts, declined: Mapping[int, WhyNot], cleared: set[int]) -> None:
         self._context = context
         self._facts = facts
-        self._removed = removed
+        self._declined = declined
         self._cleared = cleared  # gains everyone found free to ping, so that the writer can look again
 
     async def collaborators(self) -> dict[str, Account]:
@@ -39,9 +39,10 @@ class People:
         """Whether they have write access. It is never cached, or judged by the association that a payload claims."""
         return await self._context.remote.can_write(person.login)
 
-    async def members_of(self, team: str) -> list[Account]:
-        key = (self._context.credentials.id, "team", team)
-        return await self._context.caches.recent(key, lambda: self._context.remote.team_members(team))
+    async def insiders(self, people: Iterable[Account]) -> set[int]:
+        """The ids of those of these people who have a tie to the repository."""
+        ids = {person.login.lower(): person.id for person in people if person.is_person}
+        return {account.id for account in (await self.with_a_tie(ids, ids)).values()}
 
     async def subscriptions(self, topics: Iterable[str]) -> list[tuple[str, Preference]]:
         """What people have said of each topic, oldest first, with collaborators under their current logins."""
@@ -53,7 +54,7 @@ class People:
         return [(names[said.name], said) for said in found]
 
     async def load(self, names: Mapping[int, str]) -> Load:
-        return load_of(await self._context.storage.workload(self._facts.now - LOAD_WINDOW), names)
+        return load_of(await self._context.storage.workload(self._facts.now), names)
 
     async def within_quota(self, people: Iterable[Account], quota: Quota, subject: str) -> list[Account]:
         """Those who have a use left, which is now counted. The subject tells one use on this thread from another."""
@@ -65,6 +66,14 @@ class People:
         accounts, unavailable = await self.check(names, **options)
         return {name: account for name, account in accounts.items() if not (new_work and name in unavailable)}
 
+    async def reachable(self, people: Iterable[Account]) -> list[Account]:
+        """Those of these people, who are in this thread already, whom Usher may address. The author can be one."""
+        ids = {person.login.lower(): person.id for person in people}
+        found = await self.available(
+            ids, ids=ids, willing=[self._facts.author.id], new_work=False, even_the_author=True
+        )
+        return list(found.values())
+
     async def check(
         self,
         names: Iterable[str],
@@ -73,6 +82,7 @@ class People:
         willing: Collection[int] = (),
         for_request: bool = False,
         even_the_author: bool = False,
+        to_ping: bool = True,
     ) -> Availability:
         """Finds the account behind each name, each once, or why it may not be pinged here.
 
@@ -84,7 +94,7 @@ class People:
         tied = await self.with_a_tie([name for name in why_not if name.lower() not in never], ids, willing, for_request)
         tied = dict(islice(tied.items(), MOST_LOOKED_UP))
         by_id = await self._context.storage.unavailable([account.id for account in tied.values()]) if tied else {}
-        by_id |= dict.fromkeys(self._removed, WhyNot.REMOVED) | ({} if even_the_author else {author.id: WhyNot.AUTHOR})
+        by_id |= dict(self._declined) | ({} if even_the_author else {author.id: WhyNot.AUTHOR})
         barred = {account_id for account_id, why in by_id.items() if why.bars_telling}
         profiles = await self._profiles([account for account in tied.values() if account.id not in barred])
         accounts: dict[int, tuple[str, Account]] = {}
@@ -101,7 +111,7 @@ class People:
                 accounts[known.id] = name, account
                 del why_not[name]
                 why_not |= {name: by_id[known.id]} if known.id in by_id else {}
-        self._cleared.update(accounts)
+        self._cleared.update(accounts if to_ping else ())
         return Availability(dict(accounts.values()), why_not)
 
     async def with_a_tie(

@@ -1,10 +1,11 @@
 """One run for one pull request or issue: read it as it is now, give each event to its handlers, apply the effects."""
 
 from collections.abc import Awaitable, Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from bot.clock import Clock
+from bot.config.teams import MOST_TEAMS
 from bot.dispatch import commands, sticky
 from bot.dispatch.effects import Effects, RepositorySeen
 from bot.dispatch.facts import Context
@@ -13,8 +14,14 @@ from bot.dispatch.outlet import Outlet
 from bot.dispatch.own_comments import find_own_comments, settle_attempts, sticky_among
 from bot.dispatch.thread import Thread
 from bot.dispatch.writer import Writer
+from bot.github.nodes import ThreadNode
 from bot.records.memory import Memory, OwnComment, copy_of
 
+TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)  # GitHub starts on it when it is first asked
+_TEAMS_UNREAD = (
+    "These teams in the config cannot be read: {}. Check their names, and that the App has the permission "
+    f"`members: read`. At most {MOST_TEAMS} are read. Nobody is pinged while one of them is in `reviewers.never`."
+)
 _ORGANISATION_LOST = (
     "The App can no longer read the organisation's `.github` repository, so the last good version of its config still "
     "applies. Give the App access to it again. To drop that config, delete the file while the App can see it."
@@ -34,17 +41,25 @@ async def run(
     """Returns the failures by delivery. A handler that fails does not stop the others."""
     saved, now = await context.storage.load_thread(number), clock.now()
     snapshot, stored = await context.remote.snapshot(number), copy_of(saved)
+    if _is_unsure_of_conflicts(snapshot.thread) and any(event.event == TIMER for event in events):
+        await clock.sleep_until(now + TIME_TO_FIND_CONFLICTS)
+        now, snapshot = clock.now(), await context.remote.snapshot(number)
+    _note_conflicts(stored.memory, snapshot.thread)
     own = await find_own_comments(context, snapshot.thread, stored)
     sections = sticky.parse(comment.body) if (comment := sticky_among(own, stored)) else {}
     stored.memory.saw_opening |= snapshot.thread.created_at >= context.storage.known.remembers_since
     for event in events:
         _note_event(stored.memory, event, now)
+    if snapshot.thread.closed:  # so that a timer that is still to come changes nothing
+        stored.memory.alarm = None
     settle_attempts(stored, snapshot.thread, sections, now)
 
     effects = Effects(stored.memory, stored.asks, sections)
     thread = Thread(context, snapshot, now, stored.memory, effects)
     outlet = Outlet(context, clock, number, effects.cleared, dry_run)
+    unread_teams = await thread.expand_teams()
     with effects.one_step():
+        thread.set_notice("teams", _TEAMS_UNREAD.format(", ".join(unread_teams)) if unread_teams else "")
         effects.step.records.append(_note_repository(thread, await context.credentials.app_name()))
     answer: Handler = partial(commands.answer, features=features, context=context, outlet=outlet)
     switched_on = [feature for feature in features if feature.name not in thread.config.switched_off]
@@ -72,11 +87,22 @@ def _note_repository(thread: Thread, app_name: str) -> RepositorySeen:
     return RepositorySeen(project.name_with_owner, project.is_private, config.good_texts, shared, app_name)
 
 
+def _is_unsure_of_conflicts(node: ThreadNode) -> bool:
+    return node.type == "PullRequest" and node.mergeable == "UNKNOWN" and not node.closed
+
+
+def _note_conflicts(memory: Memory, node: ThreadNode) -> None:
+    """Whenever the base moves, GitHub stops telling for a moment. Until it does, the last answer stands."""
+    if _is_unsure_of_conflicts(node) and memory.conflicting_head == node.head_ref_oid:
+        node.mergeable = "CONFLICTING"
+    memory.conflicting_head = node.head_ref_oid if node.mergeable == "CONFLICTING" else ""
+
+
 def _note_event(memory: Memory, event: Event, now: datetime) -> None:
     """Notes what only a delivery can tell, because a later look at GitHub does not show it."""
     payload = event.payload
-    if event.event == TIMER:
-        memory.alarm = None
+    if event.event == TIMER:  # one that is tried again must not forget the next
+        memory.alarm = memory.alarm if memory.alarm and memory.alarm > now else None
     elif payload.action == "opened":
         memory.saw_opening = True
     elif payload.action == "synchronize" and payload.thread:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from bot.config.checking import fields_of
-from bot.config.fields import Login
+from bot.config.fields import Login, Person
 from bot.config.loading import Config, load_config
 from bot.dispatch.feature import WHO_MAY, Command, Feature, needs_of, schema_of
 
@@ -70,7 +70,7 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
 def _schema(kind: Any) -> dict[str, Any]:
     base, note = _unwrapped(kind)
     described = {"description": note.description} if note.description else {}
-    if kind is Login:
+    if kind in (Login, Person):
         return {"type": ["string", "number", "boolean"]}  # as an editor's YAML reads the logins 007 and no
     if _is_section(base):
         return _object({key: _schema(field) for key, field in fields_of(base).items()})
@@ -98,7 +98,7 @@ def _takes(kind: Any) -> str:
     if get_origin(base) is Literal:
         return _codes(get_args(base))
     if get_origin(base) is list:
-        return f"list of {_unwrapped(get_args(base)[0])[1].title or 'text'}s"
+        return f"list of {(_unwrapped(get_args(base)[0])[1].title or 'text').replace(' or ', 's or ')}s"
     if get_origin(base) is dict:
         key, value = get_args(base)
         return f"{_unwrapped(key)[1].title or 'name'} → {'settings' if _is_section(value) else _takes(value)}"

@@ -1,18 +1,21 @@
 """The state of a review, as a pure function of the snapshot and the log of asks."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from bot.github.nodes import Account, Review, ThreadNode
-from bot.records.asks import REVIEW_KINDS, Ask
+from bot.records.asks import ENDING_KINDS, REVIEW_KINDS, Ask
+from bot.records.preferences import WhyNot
+
+_ONE_CHANGE = timedelta(seconds=30)  # someone who swaps one reviewer for another may add before they remove
 
 
 class ReviewState:
     def __init__(self, node: ThreadNode, log: list[Ask], now: datetime) -> None:
         self._node = node
-        self._log = log
+        self.log = log
         self._now = now
 
     @cached_property
@@ -38,6 +41,77 @@ class ReviewState:
         return removed - {who.id for who in self.requested}
 
     @cached_property
+    def released(self) -> dict[int, datetime]:
+        """The accounts that are no longer waited for, and since when. Asking them again, or their claim, undoes it."""
+        ends = [
+            (at, who.id) for at, who in self._node.events("ReviewRequestRemovedEvent") if who and who.id in self.removed
+        ]
+        ends += [(ask.asked_at, ask.person_id) for ask in self.log if ask.kind in ENDING_KINDS]
+        starts = [(ask.asked_at, ask.person_id) for ask in self.log if ask.kind in REVIEW_KINDS]
+        starts += [(at, who.id) for at, who in self._node.events("ReviewRequestedEvent") if who]
+        starts += [(review.submitted_at or self._now, who.id) for who, review in self._node.submitted_reviews]
+        started = {person_id: at for at, person_id in sorted(starts)}
+        return {person_id: at for at, person_id in sorted(ends) if person_id and at >= started.get(person_id, at)}
+
+    @cached_property
+    def declined(self) -> dict[int, WhyNot]:
+        """The accounts that are not asked again here."""
+        passed = (ask.person_id for ask in self.log if ask.kind == "passed" and ask.person_id in self.released)
+        return dict.fromkeys(self.removed, WhyNot.REMOVED) | dict.fromkeys(passed, WhyNot.PASSED)
+
+    @cached_property
+    def needs_replacement(self) -> bool:
+        """Whether someone has dropped out, and nobody has been asked in their place."""
+        asks = (ask for ask in self.asks if ask.kind in REVIEW_KINDS and ask.person_id not in self.released)
+        covered = [ask.asked_at + (timedelta() if ask.kind == "suggested" else _ONE_CHANGE) for ask in asks]
+        return any(all(at > until for until in covered) for at in self.released.values())
+
+    @cached_property
+    def waiting(self) -> list[Ask]:
+        """The latest ask of each person whose answer is awaited."""
+        return list({a.person_id: a for a in self.asks if a.kind in REVIEW_KINDS and a.state == "waiting"}.values())
+
+    @cached_property
+    def takers(self) -> list[Account]:
+        """Those who have claimed it or are assigned to it, other than the author and anyone whom Usher assigned."""
+        by_usher = {ask.person_id for ask in self.log if ask.kind == "assigned"}
+        assigned = [who for who in self._node.assignees or () if who.is_person and who.id not in by_usher]
+        claimed = [account_of(ask) for ask in self.log if ask.kind == "claimed"]
+        people = {who.id: who for who in (*claimed, *assigned) if who.id not in self.released}
+        return [who for who in people.values() if who != self._node.author]
+
+    @cached_property
+    def still_requested_by_people(self) -> set[Account]:
+        """The people and teams whose review is requested, and not merely on Usher's suggestion."""
+        suggested = {ask.person_id for ask in self.waiting if ask.kind == "suggested"}
+        return {who for who in self.requested if not (who.is_machine or who.id in suggested or who.id in self.released)}
+
+    @cached_property
+    def blocking_requests(self) -> set[Account]:
+        """Those of them who must answer before a merge. That is not so of a `cc` that Usher made into a request."""
+        events = (each for each in self._node.timeline_items if each.type == "ReviewRequestedEvent")
+        by_machines = {each.requested_reviewer: each.actor and each.actor.is_machine for each in events}
+        return {who for who in self.still_requested_by_people if not by_machines.get(who)}
+
+    @cached_property
+    def last_asked_at(self) -> datetime | None:
+        """When a person or a team was last asked for a review."""
+        times = [ask.asked_at for ask in self.asks if ask.kind in REVIEW_KINDS]
+        times += [at for at, who in self._node.events("ReviewRequestedEvent") if not (who and who.is_machine)]
+        return max(times, default=None)
+
+    def holders(self, engaged: list[Account]) -> list[list[Account]]:
+        """Who has the review, in order: those who took it; those who are in it or requested; all who are asked."""
+        requested = [who for who in self.requested if who in self.still_requested_by_people and who.is_person]
+        return [self.takers, list(dict.fromkeys([*engaged, *requested])), [account_of(ask) for ask in self.waiting]]
+
+    def last_involved(self, person: Account) -> datetime:
+        """When someone was last asked, was assigned, or said something."""
+        times = [ask.asked_at for ask in self.asks if ask.person_id == person.id and ask.kind in REVIEW_KINDS]
+        times += [each.created_at for each in self._node.timeline_items if each.assignee == person and each.created_at]
+        return max([self._node.created_at, *times, *(each.at for each in self._node.remarks if each.who == person)])
+
+    @cached_property
     def approvals(self) -> dict[Account, datetime]:
         """The people with write access whose latest verdict approves the head commit, and when."""
         return {
@@ -54,9 +128,10 @@ class ReviewState:
     @cached_property
     def asks(self) -> list[Ask]:
         """The log with the requests that GitHub shows added, and each ask's answer filled in."""
-        asks = [self._answered(ask) for ask in self._log]
+        asks = [self._answered(ask) for ask in self.log]
         requests = [(at, who) for at, who in self._node.events("ReviewRequestedEvent") if who]
-        requests += [(self._now, who) for who in self.requested if all(who != other for _, other in requests)]
+        unlisted = [who for who in self.requested if all(who != other for _, other in requests)]
+        requests += [(self._now, who) for who in unlisted if who.id not in self.released]
         for at, who in requests:
             own = [ask for ask in asks if ask.person_id == who.id and ask.kind in REVIEW_KINDS]
             if who.is_person and all(ask.answered_at and ask.answered_at < at for ask in own):
@@ -64,7 +139,7 @@ class ReviewState:
         # GitHub's times are whole seconds, so only this shows a request that came in the same second as a review.
         latest = {ask.person_id: place for place, ask in enumerate(asks) if ask.kind in REVIEW_KINDS}
         for who in () if self._node.closed else self.requested:
-            if who.id in latest:
+            if who.id in latest and who.id not in self.released:
                 asks[latest[who.id]] = replace(asks[latest[who.id]], state="waiting", answered_at=None)
         return asks
 
@@ -75,7 +150,7 @@ class ReviewState:
 
     def _answered(self, ask: Ask) -> Ask:
         """An answer stays once it is logged, since a snapshot shows only the last hundred reviews and events."""
-        if ask.answered_at or ask.kind == "passed_over":
+        if ask.answered_at or ask.kind not in (*REVIEW_KINDS, "told"):
             return ask
         node, since = self._node, ask.asked_at.replace(microsecond=0)
         reviews = [review.submitted_at for who, review in node.submitted_reviews if who.id == ask.person_id]
@@ -84,6 +159,11 @@ class ReviewState:
         if at := min((at for at in reviews if at and at >= since), default=None):
             return replace(ask, state="reviewed", answered_at=at)
         removals = [at for at, who in node.events("ReviewRequestRemovedEvent") if who and who.id == ask.person_id]
+        removals += [e.asked_at for e in self.log if e.kind in ENDING_KINDS and e.person_id == ask.person_id]
         if at := min((at for at in removals if at >= since), default=None):
             return replace(ask, state="over", answered_at=at)
         return ask if ask.state == "reviewed" else replace(ask, state="over" if node.closed else "waiting")
+
+
+def account_of(ask: Ask) -> Account:
+    return Account(id=ask.person_id, login=ask.login)

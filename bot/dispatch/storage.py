@@ -43,9 +43,12 @@ class Storage(Protocol):
         """Everyone's preferences with these names, oldest first."""
 
     async def save_preferences(self, said: list[Preference]) -> bool:
-        """Saves what one command sets, or returns False if that would make too many topics."""
+        """Saves what one command sets, or returns False if that would make too many topics.
 
-    async def workload(self, since: datetime) -> list[Workload]: ...
+        An opt-out or an absence brings a timer event to each pull request that waits for that person.
+        """
+
+    async def workload(self, now: datetime) -> list[Workload]: ...
 
     async def use_quota(self, quota: Quota, person_id: int, subject: str) -> bool:
         """Counts one use, or returns False if none is left. A subject counts once."""

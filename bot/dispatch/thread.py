@@ -3,15 +3,21 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from bot.dispatch.effects import Effects, Notice, S, Timer
+from msgspec.structs import astuple
+
+from bot.config.policy import Stages
+from bot.dispatch.effects import Edit, EditKind, Effects, Notice, S, Timer
 from bot.dispatch.facts import Context, Facts
 from bot.dispatch.people import People
 from bot.dispatch.review import ReviewState
+from bot.dispatch.sticky import STICKY
+from bot.dispatch.turn import Turn, Whose, whose_turn
 from bot.github.nodes import Account
 from bot.github.remote import ThreadSnapshot
 from bot.history.change import Change
-from bot.records.asks import Ask, AskKind
+from bot.records.asks import REVIEW_KINDS, Ask, AskKind
 from bot.records.memory import Memory, request_note
+from bot.text.background import without_blocking
 
 
 class Thread(Facts):
@@ -21,18 +27,64 @@ class Thread(Facts):
         super().__init__(context, snapshot, now)
         self.pushed_at = memory.pushed_at  # last, by a person
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
-        self.is_ours = memory.saw_opening and not self.is_ignored  # opened since Usher was installed
-        self.is_ready = self.is_ours and not (self.node.closed or self.is_draft or self.node.locked)
+        self._memory = memory
+        self._stored_asks = effects.asks
         self._effects = effects
+        self._review: ReviewState | None = None
+        self._turns: dict[ReviewState, Turn] = {}
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it was opened since Usher was installed, and is not ignored."""
+        return self._memory.saw_opening and not self.is_ignored
+
+    @property
+    def is_ready(self) -> bool:
+        return self.is_ours and self._is_open_for_review
+
+    @property
+    def is_silenced(self) -> bool:
+        """Whether someone has deleted Usher's comment."""
+        post = self._memory.posts.get(STICKY)
+        return bool(post and (post.deleted or (post.comment_id and not self._effects.has_comment)))
+
+    @property
+    def has_comment_already(self) -> bool:
+        """Whether Usher's comment was there before this run."""
+        return self._effects.has_comment
+
+    @property
+    def _is_open_for_review(self) -> bool:
+        return not (self.node.closed or self.is_draft or self.node.locked)
 
     @property
     def review(self) -> ReviewState:
-        return ReviewState(self.node, self._effects.asks, self.now)
+        if not (self._review and self._review.log == self._effects.asks):
+            self._review = ReviewState(self.node, self._effects.asks, self.now)
+        return self._review
+
+    async def turn(self) -> Turn:
+        if (review := self.review) not in self._turns:
+            remarks, asked = self.node.remarks, {ask.person_id for ask in review.asks if ask.kind in REVIEW_KINDS}
+            insiders = asked | await self.people.insiders(each.who for each in remarks if each.who != self.author)
+            collaborators = await self.collaborators() if remarks else {}
+            labels = {name.lower(): whose for whose, name in self.stage_labels.items()}
+            self._turns[review] = await without_blocking(
+                (each.text for each in remarks),
+                lambda: whose_turn(self.node, review, insiders, collaborators, self.pushed_at, labels, self.is_draft),
+            )
+        return self._turns[review]
+
+    @property
+    def stage_labels(self) -> dict[Whose, str]:
+        """Empty unless `stages` is on."""
+        is_on = "stages" not in self.config.switched_off
+        return dict(zip(Whose, astuple(self.settings(Stages)), strict=True)) if is_on else {}
 
     @property
     def people(self) -> People:
         # Not kept: a cycle would hold a whole history in memory until the next full collection.
-        return People(self._context, self, self.review.removed, self._effects.cleared)
+        return People(self._context, self, self.review.declined, self._effects.cleared)
 
     @property
     def notes(self) -> dict[str, float]:
@@ -41,6 +93,11 @@ class Thread(Facts):
 
     async def may_ping(self) -> bool:
         return self.is_ready and self.config.may_ping and not await self.has_foreign_commits()
+
+    async def may_request(self) -> bool:
+        """Whether a person's cc line counts here. It does on a machine's pull request too."""
+        is_wanted = self._memory.saw_opening and not self.is_ruled_out and self.is_pull and self._is_open_for_review
+        return is_wanted and self.config.may_ping and not await self.has_foreign_commits()
 
     def state(self, kind: type[S]) -> S:
         """A feature's own state. Changes to it are kept once the handler's writes have landed."""
@@ -65,8 +122,13 @@ class Thread(Facts):
         """Posts a comment of its own, unless one with this key has been posted."""
         self._effects.step.comments.setdefault(key, text)
 
-    def react(self, comment_id: int, content: str) -> None:
-        self._effects.step.decision.reactions.append((comment_id, content))
+    def react(self, comment_id: int, content: str, *, is_inline: bool = False) -> None:
+        decision = self._effects.step.decision
+        (decision.inline_reactions if is_inline else decision.reactions).append((comment_id, content))
+
+    def edit(self, kind: EditKind, name: str) -> None:
+        """Changes a label, an assignee or a request. A handler that does this should write nothing else."""
+        self._effects.step.edits.append(Edit(kind, name))
 
     def was_requested(self, login: str) -> bool:
         """Whether anyone has ever requested them. Asking again would undo a removal, or pester a reviewer."""
@@ -75,6 +137,13 @@ class Thread(Facts):
     def request_once(self, logins: Iterable[str]) -> None:
         """Makes a formal review request, of people or teams (org/team)."""
         self._effects.step.decision.requests += [login for login in logins if self.once(request_note(login))]
+
+    def is_newly_asked(self, person: Account) -> bool:
+        """Whether the ask that waits for them was first seen in this run."""
+        return all(
+            ask.person_id != person.id or ask.state != "waiting" or ask.kind not in REVIEW_KINDS
+            for ask in self._stored_asks
+        )
 
     def log_ask(self, person: Account, kind: AskKind, reason: str = "", probability: float = 0.0) -> None:
         """Adds to the log of asks, which load, `why` and the dashboard read. The ranker never learns from it."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
+from urllib.parse import quote
 
 import structlog
 from gidgethub import BadRequest
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 
 from bot.clock import Clock
 from bot.dispatch import sticky
-from bot.dispatch.effects import Record, Step, Timer, merged
+from bot.dispatch.effects import Edit, Record, Step, Timer, merged
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.own_comments import REQUESTS, OwnComments, checksum, remember, sticky_among
 from bot.dispatch.review import ReviewState
@@ -54,7 +55,7 @@ class Writer:
         await self._store_records(steps)
         for step in steps:
             self._stored.head = step.watched_head or self._stored.head
-            if not (step.sections or step.comments or step.decision.requests):
+            if not (step.sections or step.comments or step.edits or step.decision.requests):
                 self._remember(step.decision)
         try:
             if not (self._thread.project.is_archived or self._thread.node.locked):
@@ -65,6 +66,7 @@ class Writer:
                 await self._post_comments(steps)
                 await self._request_reviews([])  # for the comments that were just posted
                 await self._react()
+                await self._edit([step for step in steps if step.edits])
                 await self._delete_duplicates()
         finally:
             await self._save()
@@ -155,10 +157,17 @@ class Writer:
 
     async def _react(self) -> None:
         """Adds the reactions that are due. Reacting twice does no harm, so it needs no attempt."""
-        while reactions := self._memory.reactions:
-            comment_id, content = reactions[0]
-            await self._send_repeatable("POST", f"issues/comments/{comment_id}/reactions", {"content": content})
-            del reactions[0]
+        for kind, reactions in (("issues", self._memory.reactions), ("pulls", self._memory.inline_reactions)):
+            while reactions:
+                comment_id, content = reactions[0]
+                await self._send_repeatable("POST", f"{kind}/comments/{comment_id}/reactions", {"content": content})
+                del reactions[0]
+
+    async def _edit(self, steps: list[Step]) -> None:
+        for step in steps:
+            for edit in step.edits:
+                await self._send_repeatable(*_as_request(edit, self._thread.number))
+            self._remember(step.decision)
 
     async def _delete_duplicates(self) -> None:
         """Also looks again later if an attempt that was given up could still double a comment that has landed."""
@@ -208,6 +217,16 @@ class Writer:
         self._saved = replace(copy_of(new), version=old.version + 1)
 
 
+def _as_request(edit: Edit, number: int) -> tuple[str, str, object]:
+    return {
+        "add label": ("POST", f"issues/{number}/labels", {"labels": [edit.name]}),
+        "remove label": ("DELETE", f"issues/{number}/labels/{quote(edit.name, safe='')}", None),
+        "assign": ("POST", f"issues/{number}/assignees", {"assignees": [edit.name]}),
+        "unassign": ("DELETE", f"issues/{number}/assignees", {"assignees": [edit.name]}),
+        "withdraw request": ("DELETE", f"pulls/{number}/requested_reviewers", {"reviewers": [edit.name]}),
+    }[edit.kind]
+
+
 def _together(decisions: Iterable[Decision]) -> Decision:
     total = Decision()
     for decision in decisions:
@@ -216,6 +235,7 @@ def _together(decisions: Iterable[Decision]) -> Decision:
         total.asks += decision.asks
         total.requests += decision.requests
         total.reactions += decision.reactions
+        total.inline_reactions += decision.inline_reactions
     return total
 
 

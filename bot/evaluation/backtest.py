@@ -2,8 +2,10 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,16 +13,20 @@ from bot.config.policy import Policy
 from bot.evaluation.baselines import file_authors, most_counted
 from bot.evaluation.openings import Opening, each_opening
 from bot.evaluation.scores import (
+    AT_ONCE,
+    IN_TURN,
     METHODS,
     Band,
     Period,
     PersonLoad,
     Pings,
+    PlannedAsk,
     Score,
     Trial,
     calibration,
     loads,
     over_time,
+    pinged,
     pings,
     score,
 )
@@ -28,9 +34,9 @@ from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
 from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
 from bot.ranking.experience import reviewers_of
-from bot.ranking.model import Candidate
 from bot.ranking.network import Weights
-from bot.reviewers.load import LOAD_WINDOW, Load
+from bot.records.asks import LOAD_WINDOW
+from bot.reviewers.load import Load
 from bot.reviewers.pick import Choice, pick
 from bot.reviewers.shortlist import Owners, shortlist
 
@@ -42,6 +48,7 @@ class Suggested(msgspec.Struct):
     person: str
     probability: float
     reason: str
+    after_hours: float
 
 
 class Sample(msgspec.Struct):
@@ -52,20 +59,26 @@ class Sample(msgspec.Struct):
     weak: bool
 
 
+class Prediction(NamedTuple):
+    number: int
+    ranking: list[str]  # the model's first ten
+    asks: list[PlannedAsk]
+
+
 class Backtest(msgspec.Struct):
     changes: int
     scored: int
     has_reviews: bool
     scores: dict[str, Score]  # by method; this and all else that needs a scored change is empty without one
-    posted: Pings | None  # the names that would have been posted
-    unspread: Pings | None  # and the same if load were not spread
+    posted: Pings | None  # under the config
+    at_once: Pings | None  # under `patience_hours: 0`, without spreading the load
     calibration: list[Band]
     periods: list[Period]
     loads: list[PersonLoad]
     sole_reviewers: list[SoleReviewer]
     samples: list[Sample]  # the latest changes, not picked for their outcome
-    predictions: list[tuple[int, list[str]]]  # each change's number and the model's first ten
-    lacked: str = "owner files, opt-outs, absences and who had access"
+    predictions: list[Prediction]
+    lacked: str = "owner files, opt-outs, absences, open requests and who had access"
 
     @property
     def why_unscored(self) -> str:
@@ -89,16 +102,16 @@ def backtest(
 ) -> Backtest:
     """Scores all but the first tenth, which only warms up. `last` limits it to the latest; `watch` shows progress."""
     skip = max(0, len(changes) - last) if last else 0
-    asking = _SimulatedLoad()
+    past, at_once = _PastPings(), policy.all_at_once()
     trials, predictions = [], []
     samples: deque[Sample] = deque(maxlen=_SAMPLES)
     steps = watch(each_opening(changes, skip), len(changes) - skip) if watch else each_opening(changes, skip)
     for place, (change, proposal, experience) in enumerate(steps, skip):
         found = shortlist(experience, proposal, policy, Owners(policy.paths(proposal.files)), weights)
-        ranking = [candidate.person for candidate in found.ranked[:10]]
-        predictions.append((change.number, ranking))
-        choice = pick(found, {}, load=asking.load_at(proposal.at))
-        asking.add(choice.reviewers, proposal.at, change.merged_at)
+        choice, ranking = pick(found, {}, load=past.load_at(proposal.at)), [each.person for each in found.ranked[:10]]
+        predictions.append(Prediction(change.number, ranking, asks := _asks(choice)))
+        wait = change.hours_to_first_review
+        past.add(pinged(asks, wait), proposal.at, change.merged_at)
         # Spelt as the experience spells them, so that letter case tells nobody apart.
         reviewers = [experience.spelling(person) for person in reviewers_of(change)]
         if reviewers and place >= len(changes) // 10:
@@ -107,7 +120,9 @@ def backtest(
                 most_counted(file_authors(experience, proposal), proposal),
             )
             places = [_first_hit(names, reviewers) for names in (ranking, *rivals)]
-            trials.append(Trial(proposal.at, reviewers, places, choice.reviewers, pick(found, {}).reviewers))
+            plans = asks, _asks(pick(replace(found, policy=at_once), {}))
+            timed = [experience.spelling(person) for person in change.reviewers]
+            trials.append(Trial(proposal.at, reviewers, places, plans, wait, timed))
         if place >= len(changes) - 4 * _SAMPLES and (reviewers or not experience.has_reviews):
             samples.appendleft(_sample(change, choice, reviewers))
     return Backtest(
@@ -115,8 +130,8 @@ def backtest(
         scored=len(trials),
         has_reviews=any(map(reviewers_of, changes)),
         scores={method: score(trials, method) for method in METHODS if trials},
-        posted=pings(trials, [trial.posted for trial in trials]) if trials else None,
-        unspread=pings(trials, [trial.unspread for trial in trials]) if trials else None,
+        posted=pings(trials, IN_TURN) if trials else None,
+        at_once=pings(trials, AT_ONCE) if trials else None,
         calibration=calibration(trials),
         periods=over_time(trials),
         loads=loads(trials),
@@ -132,29 +147,30 @@ def backtest_records(records: bytes, policy: Policy, last: int) -> Backtest:
     return msgspec.structs.replace(backtest(under_latest_logins(changes), policy=policy, last=last), predictions=[])
 
 
-class _SimulatedLoad:
-    """The load that Usher's own pings would have made. A request stays open until its change is merged."""
+class _PastPings:
+    """The load that Usher's own pings would have made. Like all else, a change's are known only once it is merged."""
 
     def __init__(self) -> None:
         self._pings: Counter[str] = Counter()
-        self._open: Counter[str] = Counter()
-        self._expiries: list[tuple[datetime, bool, str]] = []
+        self._steps: list[tuple[datetime, int, str]] = []
 
     def load_at(self, at: datetime) -> Load:
-        while self._expiries and self._expiries[0][0] < at:
-            _, is_request, person = heappop(self._expiries)
-            counts = self._open if is_request else self._pings
-            counts[person] -= 1
-            if not counts[person]:
-                del counts[person]
-        return Load(self._pings, self._open)
+        while self._steps and self._steps[0][0] < at:
+            _, step, person = heappop(self._steps)
+            self._pings[person] += step
+            if not self._pings[person]:
+                del self._pings[person]
+        return Load(self._pings)
 
-    def add(self, chosen: list[Candidate], at: datetime, until: datetime) -> None:
-        for person in (each.person.lower() for each in chosen):
-            self._pings[person] += 1
-            self._open[person] += 1
-            heappush(self._expiries, (at + LOAD_WINDOW, False, person))
-            heappush(self._expiries, (min(until, at + LOAD_WINDOW), True, person))
+    def add(self, asks: list[PlannedAsk], opened_at: datetime, merged_at: datetime) -> None:
+        for ask in asks:
+            if merged_at < (expiry := opened_at + timedelta(hours=ask.after_hours) + LOAD_WINDOW):
+                heappush(self._steps, (merged_at, 1, ask.person.lower()))
+                heappush(self._steps, (expiry, -1, ask.person.lower()))
+
+
+def _asks(choice: Choice) -> list[PlannedAsk]:
+    return [PlannedAsk(each.person, each.probability, choice.hours_until(each)) for each in choice.plan]
 
 
 def _first_hit(ranking: list[str], reviewers: list[str]) -> int:
@@ -162,5 +178,5 @@ def _first_hit(ranking: list[str], reviewers: list[str]) -> int:
 
 
 def _sample(change: Change, choice: Choice, reviewers: list[str]) -> Sample:
-    suggested = [Suggested(*each, choice.reason(each.person).render()) for each in choice.reviewers]
+    suggested = [Suggested(name, chance, choice.reason(name).render(), hours) for name, chance, hours in _asks(choice)]
     return Sample(change.number, change.title, suggested, reviewers, choice.is_weak)

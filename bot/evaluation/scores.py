@@ -8,13 +8,19 @@ from typing import NamedTuple
 
 import msgspec
 
-from bot.ranking.model import Candidate
-
 METHODS = ("Usher", "Busiest reviewer", "Recent authors")
+IN_TURN, AT_ONCE = range(2)
+LONGEST_WAIT = 14 * 24  # hours; a longer wait counts as this
 _MOST_PERIODS = 24
 _LEAST_IN_PERIOD = 50
 _BANDS = 5
 _MOST_PEOPLE = 15
+
+
+class PlannedAsk(NamedTuple):
+    person: str
+    probability: float
+    after_hours: float
 
 
 class Trial(NamedTuple):
@@ -23,8 +29,12 @@ class Trial(NamedTuple):
     at: datetime
     reviewers: list[str]
     places: list[int]  # of the first true reviewer, for each of METHODS; 0 if not in the first ten
-    posted: list[Candidate]
-    unspread: list[Candidate]
+    plans: tuple[list[PlannedAsk], list[PlannedAsk]]  # IN_TURN and AT_ONCE
+    hours_to_review: float | None  # None if the history does not tell
+    gave_a_review: list[str]  # the reviewers, less someone who only merged it
+
+    def pinged(self, plan: int) -> list[PlannedAsk]:
+        return pinged(self.plans[plan], self.hours_to_review)
 
 
 class Score(msgspec.Struct):
@@ -35,8 +45,9 @@ class Score(msgspec.Struct):
 
 
 class Pings(msgspec.Struct):
-    hit_rate: float  # the share of changes on which someone named did review
-    names: float  # for each change
+    hit_rate: float  # the share of changes on which someone in the plan did review
+    names: float  # asked before the first review, for each change
+    uncovered: float | None  # the share of the wait in which no real reviewer had been asked; None without review times
     people: int  # who were ever named
     most_pinged: str | None
     ping_share: float  # of the most pinged
@@ -44,7 +55,7 @@ class Pings(msgspec.Struct):
 
 
 class Band(msgspec.Struct):
-    """The posted names whose probability lay in one range."""
+    """The planned names whose probability lay in one range."""
 
     names: int
     promised: float
@@ -70,22 +81,35 @@ def score(trials: Sequence[Trial], method: str) -> Score:
     return Score(top1, top3, top5, sum(1 / place for place in hits) / len(trials))
 
 
-def pings(trials: Sequence[Trial], choices: list[list[Candidate]]) -> Pings:
-    named = Counter(person for chosen in choices for person, _ in chosen)
-    hits = (any(each.person in t.reviewers for each in chosen) for t, chosen in zip(trials, choices, strict=True))
+def pinged(plan: list[PlannedAsk], hours_to_review: float | None) -> list[PlannedAsk]:
+    """Those who are asked before the first review comes. If its time is unknown, those who are asked at once."""
+    return [ask for ask in plan if ask.after_hours <= min(hours_to_review or 0, LONGEST_WAIT)]
+
+
+def pings(trials: Sequence[Trial], plan: int) -> Pings:
+    """The pings and the waiting are those of the changes that have review times, if any has."""
+    hits = (any(ask.person in trial.reviewers for ask in trial.plans[plan]) for trial in trials)
+    timed = [trial for trial in trials if trial.hours_to_review is not None]
+    names = fmean(len(trial.pinged(plan)) for trial in timed or trials)
+    waits = [min(trial.hours_to_review or 0, LONGEST_WAIT) for trial in timed]
+    uncovered = sum(
+        min([wait, *(ask.after_hours for ask in trial.plans[plan] if ask.person in trial.gave_a_review)])
+        for trial, wait in zip(timed, waits, strict=True)
+    )
+    named = _times_pinged(trials, plan)
     top = _loads(trials, named)[0] if named else PersonLoad("", 0.0, 0.0)
-    names = named.total() / len(trials)
-    return Pings(fmean(hits), names, len(named), top.person or None, top.ping_share, top.review_share)
+    share = uncovered / sum(waits) if sum(waits) else None
+    return Pings(fmean(hits), names, share, len(named), top.person or None, top.ping_share, top.review_share)
 
 
 def loads(trials: Sequence[Trial]) -> list[PersonLoad]:
-    return _loads(trials, Counter(person for trial in trials for person, _ in trial.posted))
+    return _loads(trials, _times_pinged(trials, IN_TURN))
 
 
 def calibration(trials: Sequence[Trial]) -> list[Band]:
     bands = defaultdict(list)
     for trial in trials:
-        for person, chance in trial.posted:
+        for person, chance, _ in trial.plans[IN_TURN]:
             bands[min(int(chance * _BANDS), _BANDS - 1)].append((chance, person in trial.reviewers))
     return [
         Band(len(names), fmean(chance for chance, _ in names), fmean(hit for _, hit in names))
@@ -98,6 +122,10 @@ def over_time(trials: Sequence[Trial]) -> list[Period]:
     count = min(_MOST_PERIODS, len(trials) // _LEAST_IN_PERIOD)
     parts = [trials[len(trials) * i // count : len(trials) * (i + 1) // count] for i in range(count)]
     return [Period(part[0].at, len(part), {method: score(part, method).top3 for method in METHODS}) for part in parts]
+
+
+def _times_pinged(trials: Sequence[Trial], plan: int) -> Counter[str]:
+    return Counter(ask.person for trial in trials for ask in trial.pinged(plan))
 
 
 def _loads(trials: Sequence[Trial], named: Counter[str]) -> list[PersonLoad]:

@@ -107,9 +107,7 @@ class Client(GitHubAPI):
         return items
 
     async def send(self, method: str, path: str, body: object = None) -> Any:
-        if method == "DELETE":
-            return await self.delete(path)
-        request = {"POST": self.post, "PATCH": self.patch, "PUT": self.put}[method]
+        request: Any = {"POST": self.post, "PATCH": self.patch, "PUT": self.put, "DELETE": self.delete}[method]
         return await request(path, data=b"" if body is None else body)
 
     async def sleep(self, seconds: float) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.github.nodes import Account, ThreadNode
 from bot.github.remote import FileChange
-from bot.history.change import Change
+from bot.history.change import Change, first_times
 from bot.text.mentions import asked_in_thread
 from bot.text.references import references
 
@@ -22,7 +22,8 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         return list(people)
 
     author = next(iter(logins([pull.author])), None)
-    reviewers = logins(who for who, review in pull.submitted_reviews if (review.submitted_at or merged_at) <= merged_at)
+    reviews = [(who, at) for who, review in pull.submitted_reviews if (at := review.submitted_at) and at <= merged_at]
+    reviewers = logins(who for who, _ in reviews)
     comments = [(who, said) for who, said in pull.human_comments if said.created_at <= merged_at]
     commenters = [login for login in logins(who for who, _ in comments) if login != author and login not in reviewers]
     asked = asked_in_thread(pull.body, (said.body for _, said in comments))
@@ -35,6 +36,7 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         merged_at=merged_at,
         files=[file.filename for file in files],
         reviewers=reviewers,
+        reviewed_at=first_times((who.login, at) for who, at in reviews),
         merged_by=next(iter(logins([pull.merged_by])), None),
         labels=pull.label_names,
         commenters=commenters,

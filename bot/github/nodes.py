@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -54,6 +54,22 @@ class Comment(Node, kw_only=True):
     created_at: datetime
     viewer_did_author: bool = False
     created_via_email: bool = False
+
+
+class ReviewThread(Node):
+    """Comments on one place in the diff."""
+
+    is_resolved: bool
+    comments: Page[Comment]
+
+
+class Remark(NamedTuple):
+    """A comment of any kind, or a review."""
+
+    who: Account
+    at: datetime
+    text: str
+    kind: str = ""  # a review's state, or OUTDATED for an approval of an earlier commit; INLINE or RESOLVED in a thread
 
 
 class GitActor(Node):
@@ -120,6 +136,7 @@ class PullCommit(Node):
 class Review(Node):
     author: Account | None
     state: str
+    body: str = ""
     submitted_at: datetime | None = None  # None while it is a draft
     last_edited_at: datetime | None = None
     author_can_push_to_repository: bool = False
@@ -129,6 +146,10 @@ class Review(Node):
         return self.commit is not None and self.commit.oid == sha
 
 
+class Label(Node):
+    name: str
+
+
 class TimelineEvent(Node):
     """An event on the timeline, or a request for review that is still open."""
 
@@ -136,15 +157,13 @@ class TimelineEvent(Node):
     created_at: datetime | None = None
     actor: Account | None = None
     requested_reviewer: Account | None = None
+    assignee: Account | None = None
+    label: Label | None = None
 
 
 class ChangedFile(Node):
     path: str
     change_type: str = "MODIFIED"
-
-
-class Label(Node):
-    name: str
 
 
 class ThreadNode(Node, kw_only=True):
@@ -175,6 +194,10 @@ class ThreadNode(Node, kw_only=True):
     latest_opinionated_reviews: Page[Review] | None = None  # of each person with write access
     review_requests: Page[TimelineEvent] | None = None
     timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
+    labelings: Page[TimelineEvent] = msgspec.field(default_factory=Page)
+    review_threads: Page[ReviewThread] | None = None
+    assignees: Page[Account] | None = None
+    mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off
 
     @property
     def label_names(self) -> list[str]:
@@ -193,6 +216,21 @@ class ThreadNode(Node, kw_only=True):
     def human_comments(self) -> list[tuple[Account, Comment]]:
         """The comments by people, and not by machines or deleted accounts."""
         return [(comment.author, comment) for comment in self.comments if comment.author and comment.author.is_person]
+
+    @property
+    def remarks(self) -> list[Remark]:
+        """The comments of every kind and the submitted reviews, oldest first."""
+        found = [Remark(each.author, each.created_at, each.body) for each in self.comments if each.author]
+        for thread in self.review_threads or ():
+            kind = "RESOLVED" if thread.is_resolved else "INLINE"
+            found += [Remark(each.author, each.created_at, each.body, kind) for each in thread.comments if each.author]
+        for review in self.reviews or ():
+            if review.author and review.submitted_at:
+                kind = (
+                    "OUTDATED" if review.state == "APPROVED" and not review.is_of(self.head_ref_oid) else review.state
+                )
+                found.append(Remark(review.author, review.submitted_at, review.body, kind))
+        return sorted(found, key=lambda remark: remark.at)
 
     def events(self, *kinds: str) -> list[tuple[datetime, Account | None]]:
         """When each event of these kinds happened, and the reviewer that it is about."""

@@ -34,17 +34,25 @@ THREAD = f"""query Thread({_THREAD_VARS}, $before: String) {{
       type: __typename
       ... on Issue {{ {_DISCUSSION} }}
       ... on PullRequest {{
-        {_DISCUSSION} {_OUTCOME} isDraft baseRefName headRefOid
+        {_DISCUSSION} {_OUTCOME} isDraft baseRefName headRefOid mergeable
         commits {{ totalCount }}
-        reviews(last: 100) {{ nodes {{ {_REVIEW} }} }}
+        reviews(last: 100) {{ nodes {{ {_REVIEW} body }} }}
+        reviewThreads(last: 50) {{
+          nodes {{ isResolved comments(last: 10) {{ nodes {{ author {_ACCOUNT} body createdAt }} }} }}
+        }}
+        assignees(first: 10) {{ nodes {{ id: databaseId login }} }}
+        labelings: timelineItems(last: 20, itemTypes: [LABELED_EVENT]) {{
+          nodes {{ type: __typename ... on LabeledEvent {{ {_EVENT} label {{ name }} }} }}
+        }}
         latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
         reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
-        timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT,
+        timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT, ASSIGNED_EVENT,
                                              READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
           nodes {{
             type: __typename
             ... on ReviewRequestedEvent {{ {_EVENT} {_REVIEWER} }}
             ... on ReviewRequestRemovedEvent {{ {_EVENT} {_REVIEWER} }}
+            ... on AssignedEvent {{ {_EVENT} assignee {{ type: __typename ... on User {{ id: databaseId login }} }} }}
             ... on ReadyForReviewEvent {{ {_EVENT} }}
             ... on ReopenedEvent {{ {_EVENT} }}
             ... on HeadRefForcePushedEvent {{ {_EVENT} }}

@@ -8,7 +8,7 @@ import msgspec
 from gidgethub import BadRequest
 
 from bot.github import queries
-from bot.github.client import Client
+from bot.github.client import Client, is_final
 from bot.github.nodes import (
     Account,
     Blob,
@@ -192,13 +192,16 @@ class Remote:
         answer = await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)
         return bool(answer) and answer["permission"] in ("admin", "write")
 
-    async def team_members(self, team: str) -> list[Account]:
+    async def team_members(self, team: str) -> list[Account] | None:
+        """None if the team does not exist, or may not be read."""
         organisation, slug = team.split("/", 1)
         try:
             url = "/orgs/{organisation}/teams/{slug}/members"
             return await self.client.pages(Account, url, 1000, organisation=organisation, slug=slug)
-        except BadRequest:
-            return []
+        except BadRequest as error:
+            if not is_final(error):
+                raise
+            return None
 
     async def pulls_by(self, login: str) -> list[PastPull] | None:
         """A person's pull requests, or None if one page does not hold them. Unlike search, this list does not lag."""

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from bot.history.change import Change
+
+T = TypeVar("T")
 
 _LOGIN = re.compile(r"[\w-]{1,39}(?:\[bot\])?", re.ASCII)
 
@@ -25,6 +28,9 @@ def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Chan
     def each(people: list[str]) -> list[str]:
         return [name for name in map(one, people) if name]
 
+    def keys(values: dict[str, T]) -> dict[str, T]:
+        return {name: value for person, value in values.items() if (name := one(person))}
+
     return replace(
         change,
         author=one(change.author),
@@ -32,8 +38,9 @@ def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Chan
         reviewers=each(change.reviewers),
         commenters=each(change.commenters),
         cced=each(change.cced),
-        ids={name: value for person, value in change.ids.items() if (name := one(person))},
-        addresses={name: value for person, value in change.addresses.items() if (name := one(person))},
+        ids=keys(change.ids),
+        addresses=keys(change.addresses),
+        reviewed_at=keys(change.reviewed_at),
     )
 
 

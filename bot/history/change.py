@@ -1,5 +1,6 @@
 """One merged change: what every importer produces and the ranker learns from."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 import msgspec
@@ -15,6 +16,7 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
     merged_at: datetime
     files: list[str] = []
     reviewers: list[str] = []
+    reviewed_at: dict[str, datetime] = {}  # each reviewer's first review, where the source tells
     merged_by: str | None = None
     labels: list[str] = []
     commenters: list[str] = []
@@ -24,6 +26,20 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
     ids: dict[str, int] = {}  # person to GitHub account id, only where GitHub said so
     addresses: dict[str, str] = {}  # person to "Name <address>"
 
+    @property
+    def hours_to_first_review(self) -> float | None:
+        """None if the source does not tell."""
+        first = min(self.reviewed_at.values(), default=None)
+        return max((first - self.created_at).total_seconds() / 3600, 0) if first else None
+
     def people(self) -> set[str]:
         named = {self.author, self.merged_by, *self.reviewers, *self.commenters, *self.cced}
         return {person for person in named if person}
+
+
+def first_times(reviews: Iterable[tuple[str, datetime]]) -> dict[str, datetime]:
+    """Each person's earliest time, for `reviewed_at`."""
+    first: dict[str, datetime] = {}
+    for person, at in reviews:
+        first[person] = min(at, first.get(person, at))
+    return first

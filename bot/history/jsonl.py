@@ -84,6 +84,7 @@ def _decode(line: bytes) -> Change:
         return _decode_leniently(line)
     complete = (change.files or b'"files"' in line) and (change.reviewers or b'"reviewers"' in line)
     in_utc = change.created_at.tzinfo is change.merged_at.tzinfo is UTC
+    in_utc &= all(at.tzinfo is UTC for at in change.reviewed_at.values())
     return change if complete and in_utc else _decode_leniently(line)
 
 
@@ -92,10 +93,11 @@ def _decode_leniently(line: bytes) -> Change:
     written = {key: _decode_field(key, raw) for key, raw in known.items()}
     fields = {_field_name(key): value for key, value in written.items() if value is not None}
     for key in fields.keys() & ("created_at", "merged_at"):
-        try:
-            fields[key] = parse_time(str(fields[key]))
-        except ValueError as error:
-            raise ValueError(f"{key} {error}") from None
+        fields[key] = _time(key, fields[key])
+    if isinstance(times := fields.get("reviewed_at"), dict):
+        fields["reviewed_at"] = {person: _time("reviewed_at", at) for person, at in times.items() if at}
+    elif "reviewed_at" in fields:
+        raise ValueError('reviewed_at gives a time for each reviewer, as in {"lin": "2020-03-09T20:00:00Z"}')
     if isinstance(fields.get("number"), str):
         fields["number"] = fields["number"].strip().removeprefix("#")
     for key in fields.keys() & ("title", "author", "merged_by"):
@@ -108,6 +110,13 @@ def _decode_leniently(line: bytes) -> Change:
     if missing := {"files", "reviewers"}.difference(map(_field_name, written)):
         raise ValueError(f"Object missing required field `{min(missing)}`")
     return change
+
+
+def _time(key: str, written: object) -> datetime:
+    try:
+        return parse_time(str(written))
+    except ValueError as error:
+        raise ValueError(f"{key} {error}") from None
 
 
 def _decode_field(key: str, raw: msgspec.Raw) -> Any:
@@ -134,12 +143,14 @@ class _Spellings(dict[str, str]):
 def _normalise(change: Change, spellings: _Spellings) -> Change:
     if not 0 <= change.number < 2**63:
         raise ValueError("number is out of range")
-    if not (1970 <= change.created_at.year < 3000 and 1970 <= change.merged_at.year < 3000):
-        raise ValueError("created_at or merged_at is out of range")
+    if not all(1970 <= at.year < 3000 for at in (change.created_at, change.merged_at, *change.reviewed_at.values())):
+        raise ValueError("created_at, merged_at or reviewed_at is out of range")
     change.author = author = spellings[change.author or ""] or None
     change.merged_by = spellings[change.merged_by or ""] or None
     reviewers = dict.fromkeys(map(spellings.__getitem__, change.reviewers))
     change.reviewers = [person for person in reviewers if person and person != author]
+    times = ((spellings[person], at) for person, at in change.reviewed_at.items())
+    change.reviewed_at = {person: at for person, at in times if person in change.reviewers}
     if change.commenters or change.cced or change.ids or change.addresses:
         change.commenters = [spellings[person] for person in change.commenters]
         change.cced = [spellings[person] for person in change.cced]

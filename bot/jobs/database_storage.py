@@ -14,7 +14,7 @@ from bot.jobs.services import Services, thread_key
 from bot.records.asks import Workload
 from bot.records.limits import Priority, Quota
 from bot.records.memory import StoredThread
-from bot.records.preferences import Preference, WhyNot
+from bot.records.preferences import Preference, WhyNot, absence
 from bot.reviewers.history import History
 from bot.store import changes, forgotten, inbox, installations, pacing, preferences, quotas, repositories, threads
 from bot.store.inbox import Job
@@ -79,10 +79,19 @@ class DatabaseStorage:
         return await self._read(preferences.named, self._repository.account_id, names)
 
     async def save_preferences(self, said: list[Preference]) -> bool:
-        return await self._write(preferences.save, self._repository.account_id, said)
+        account_id, now = self._repository.account_id, self._services.clock.now()
 
-    async def workload(self, since: datetime) -> list[Workload]:
-        return await self._read(threads.workload, self.known.id, since)
+        def save(connection: Connection) -> bool:
+            if any(absence(each, now) for each in said):
+                for repository_id, number in threads.waiting_for(connection, account_id, said[0].person_id, now):
+                    if repository := repositories.by_id(connection, repository_id):
+                        self._add_timer(connection, repository, number, now)
+            return preferences.save(connection, account_id, said)
+
+        return await self._write(save)
+
+    async def workload(self, now: datetime) -> list[Workload]:
+        return await self._read(threads.workload, self.known.id, now)
 
     async def use_quota(self, quota: Quota, person_id: int, subject: str) -> bool:
         now = self._services.clock.now()
@@ -115,6 +124,12 @@ class DatabaseStorage:
                 raise NoTurn(slot, now)
             await services.clock.sleep_until(slot.at)
 
+    def _add_timer(self, connection: Connection, repository: StoredRepository, number: int, at: datetime) -> None:
+        key, where = thread_key(repository.id, number), RepositoryPart(repository.id, repository.full_name)
+        payload = Payload(repository=where, issue=ThreadPart(number=number))
+        job = self._services.job(f"{key}:{at.timestamp()}", key, TIMER, payload, repository.installation_id, at)
+        self._services.runner.enqueue(connection, job)
+
     def _store_all(self, connection: Connection, number: int, records: list[Record]) -> None:
         for record in records:
             self._store(connection, number, record)
@@ -123,10 +138,7 @@ class DatabaseStorage:
         repository = self._repository
         match record:
             case Timer(at):
-                key, where = thread_key(repository.id, number), RepositoryPart(repository.id, repository.full_name)
-                payload = Payload(repository=where, issue=ThreadPart(number=number))
-                job = self._services.job(f"{key}:{at.timestamp()}", key, TIMER, payload, repository.installation_id, at)
-                self._services.runner.enqueue(connection, job)
+                self._add_timer(connection, repository, number, at)
             case Notice(subject, text):
                 repositories.set_notice(connection, repository.id, subject, text)
             case RepositorySeen(full_name, private, good_config, shared, app_name):

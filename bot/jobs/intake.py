@@ -7,9 +7,8 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from bot.config.loading import Source, load_config
-from bot.dispatch import commands
 from bot.dispatch.calls import calls_in, find_command, preferences_set_by
-from bot.dispatch.feature import TIMER, Event, Feature, Refusal, schema_of
+from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, Feature, Refusal, schema_of
 from bot.dispatch.invocations import may_hold_commands
 from bot.github.payloads import Payload, decode_payload
 from bot.jobs import installations
@@ -32,7 +31,7 @@ async def accept(services: Services, event: str, guid: str, body: bytes) -> Outc
     app_name, said = "", []
     if (text := payload.said and payload.said.body) and "@" in text:
         app_name = (await services.database.read(stored_installations.load, payload.installation.id)).app_name
-    if text and may_hold_commands(text, app_name) and (event, payload.action) in commands.EVENTS:
+    if text and may_hold_commands(text, app_name) and (event, payload.action) in COMMENT_EVENTS:
         said = await _preferences_in(services, payload, app_name)
     elif payload.thread:
         payload.thread.title = payload.thread.body = None
@@ -69,7 +68,7 @@ async def _preferences_in(services: Services, payload: Payload, app_name: str) -
 
 @lru_cache(maxsize=256)
 def _is_known(features: tuple[Feature, ...], event: str) -> bool:
-    is_handled = any(event in feature.events for feature in features) or event in dict(commands.EVENTS)
+    is_handled = any(event in feature.events for feature in features) or event in dict(COMMENT_EVENTS)
     return event in installations.ACTIONS or (is_handled and event != TIMER)
 
 
@@ -77,7 +76,7 @@ def _is_known(features: tuple[Feature, ...], event: str) -> bool:
 def _is_wanted(features: tuple[Feature, ...], event: str, action: str | None, state: str | None) -> bool:
     """Whether anything is registered for this action, or for a status in this state."""
     routed = Event(event, "", Payload(action=action, state=state))
-    is_handled = any(feature.fetch(routed) for feature in features) or (event, action) in commands.EVENTS
+    is_handled = any(feature.fetch(routed) for feature in features) or (event, action) in COMMENT_EVENTS
     return is_handled or action in installations.ACTIONS.get(event, ())
 
 

@@ -10,7 +10,7 @@ import structlog
 
 from bot.atomic import write_atomically
 from bot.config.loading import CONFIG_PATHS
-from bot.dispatch.feature import TIMER
+from bot.dispatch.feature import COMMENT_EVENTS, TIMER
 from bot.dispatch.thread import Thread
 from bot.github.payloads import decode_payload
 from bot.history.accounts import under_latest_logins
@@ -49,7 +49,7 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
         checkout[CONFIG_PATHS[0]] = thread.own_config.text
     reviews = thread.node.submitted_reviews
     writers = {who.login for who, review in reviews if review.author_can_push_to_repository}
-    if sender and job.event in ("issue_comment", "pull_request_review") and await thread.people.can_write(sender):
+    if sender and job.event in dict(COMMENT_EVENTS) and await thread.people.can_write(sender):
         writers.add(sender.login)
     others = await thread.authors_other_pulls() if thread.is_pull else None
     return {
@@ -61,7 +61,7 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
         "head": thread.node.head_ref_oid,
         "other_pulls": None if others is None else [other.number for other in others],
         "reviews": [
-            {"user": who, "state": review.state, "submitted_at": review.submitted_at}
+            {"user": who, "state": review.state, "body": review.body, "submitted_at": review.submitted_at}
             | {"commit_id": review.commit and review.commit.oid}
             for who, review in reviews
         ],

@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.dispatch import pipeline
 from bot.dispatch.facts import Context
-from bot.dispatch.feature import Event, schema_of
+from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, schema_of
 from bot.dispatch.invocations import may_hold_commands
 from bot.errors import Later
 from bot.github.payloads import decode_payload
@@ -19,6 +19,7 @@ from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
 
 WAIT_FOR_HISTORY = timedelta(seconds=45)
+MOST_SKEW = timedelta(seconds=20)
 ENOUGH_HISTORY = 300
 
 
@@ -31,6 +32,9 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     if not repository or not await _is_worth_a_look(services, events):
         return {}
     _wait_for_history(services, repository, jobs)
+    if timers := [job.run_at for job in jobs if job.event == TIMER and not job.attempts]:
+        # The clock that said that they were due may be ahead of ours.
+        await services.clock.sleep_until(min(max(timers), services.clock.now() + MOST_SKEW))
     context, storage = await open_context(services, repository, jobs)
     await storage.reserve_awaited_turn()
     return await pipeline.run(
@@ -68,7 +72,7 @@ async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
 
 
 def _wait_for_history(services: Services, repository: StoredRepository, jobs: list[Job]) -> None:
-    if any(job.event in ("issue_comment", "pull_request_review") for job in jobs):  # a command waits for nothing
+    if any(job.event in dict(COMMENT_EVENTS) for job in jobs):  # a command waits for nothing
         return
     now = services.clock.now()
     has_history = repository.progress.caught_up_to or repository.progress.read >= ENOUGH_HISTORY

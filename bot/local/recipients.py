@@ -36,7 +36,7 @@ class Recipients:
         self._files = read_files(self.checkout, [_MAINTAINERS, _OPT_OUTS, _MAILMAP]) if self.checkout else {}
         mailmap = clone.mailmap if clone and not checkout else self._files.get(_MAILMAP, "")
         self._mailmap = [(line.lower(), line) for line in mailmap.splitlines()]
-        self._policy = policy_for(learned, self.checkout, load_schema)
+        self._policy = policy_for(learned, self.checkout, load_schema).all_at_once()  # a mail cannot be edited later
         self._roster = read_roster(self.checkout)
         self._listed: dict[str, Contact] = {}
 

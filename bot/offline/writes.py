@@ -13,8 +13,16 @@ def describe(write: Request) -> str:
         heading = "Edits its comment to read:" if write.method == "PATCH" else "Comments:"
         lines = map(printable, _plain_text(body["body"]).split("\n"))
         return "\n".join([heading, "", *(f"  │ {line}".rstrip() for line in lines), ""])
+    is_adding, names = (
+        write.method == "POST",
+        ", ".join(x for each in body.values() if type(each) is list for x in each),
+    )
     if path.endswith("/requested_reviewers"):
-        return f"Requests a review from {', '.join(name for names in body.values() for name in names)}."
+        return f"{'Requests a review from' if is_adding else 'Withdraws the request for'} {names}."
+    if path.endswith("/assignees"):
+        return f"{'Assigns' if is_adding else 'Unassigns'} {names}."
+    if label := re.search(r"/issues/\d+/labels/?(.*)", path):
+        return printable(f"Adds the label {names}." if is_adding else f"Removes the label {label[1]}.")
     if path.endswith("/reactions"):
         return f"Reacts with {body['content']}."
     if path.endswith("/merge"):

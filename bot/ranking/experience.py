@@ -1,10 +1,11 @@
 """One repository's history in compact form: who took part in each change, and an index to find changes by."""
 
 from array import array
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import islice
+from statistics import median
 
 import numpy as np
 
@@ -17,6 +18,7 @@ DAY = 86400.0
 REVIEWED, AUTHORED, INVOLVED = range(3)  # the involved commented or were cc'd
 REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = _STAT_FIELDS = range(6)
 _MOST_RENAMES = 5000
+_RECENT_WAITS, _ENOUGH_WAITS = 200, 20
 _BYTES_PER_NAME = 200
 
 
@@ -43,6 +45,7 @@ class Experience:
         self.numbers = Column(np.int64)
         self.file_counts = Column(np.uint16)
         self.key_counts = Column(np.uint8, len(keys.CHANNELS))
+        self._review_waits: deque[float] = deque(maxlen=_RECENT_WAITS)
         self._parts = Column(np.uint32)  # person * 4 + role, grouped by change
         self._part_starts = Column(np.int32)
         self._part_starts.extend([0])
@@ -68,7 +71,17 @@ class Experience:
     @property
     def nbytes(self) -> int:
         arrays = sum(part.nbytes for part in vars(self).values() if isinstance(part, Column | Index))
-        return 3000 + arrays + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
+        return (
+            3000
+            + arrays
+            + 32 * len(self._review_waits)
+            + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
+        )
+
+    @property
+    def usual_hours_to_review(self) -> float:
+        """The median wait for a first review among recent changes, or 0 if too few of them tell."""
+        return median(self._review_waits) if len(self._review_waits) >= _ENOUGH_WAITS else 0
 
     def place(self, person: str | None) -> int | None:
         """The person's index in `names`, or None if they are unknown."""
@@ -134,6 +147,8 @@ class Experience:
             parts += self._record_participants(change, reviewers)
             ends.append(known_parts + len(parts))
             self.has_reviews |= bool(reviewers)
+            if (wait := change.hours_to_first_review) is not None:
+                self._review_waits.append(wait)
             if change.renames:
                 self._record_renames(change.renames)
         self.newest = max(self.newest or changes[-1].merged_at, changes[-1].merged_at)

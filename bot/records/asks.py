@@ -1,13 +1,24 @@
 """The log of who was asked about a pull request or issue, how and when, and what came of it."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 import msgspec
 
-# told: by a subscription or a rule. requested: on GitHub. passed_over: a likely reviewer who could not be asked.
-AskKind = Literal["suggested", "requested", "told", "passed_over"]
-REVIEW_KINDS: tuple[AskKind, ...] = ("suggested", "requested")  # those that wait for a review
+AskKind = Literal[
+    "suggested",  # by Usher
+    "requested",  # on GitHub
+    "mentioned",  # in a cc line that could not become a request
+    "told",  # by a subscription or a rule
+    "passed_over",  # a likely reviewer who could not be asked
+    "claimed",
+    "assigned",  # by Usher
+    "passed",  # or handed it over
+    "released",  # no longer waited for, because they cannot be asked or the diff is another
+]
+REVIEW_KINDS: tuple[AskKind, ...] = ("suggested", "requested", "mentioned", "claimed")  # those that wait for a review
+ENDING_KINDS: tuple[AskKind, ...] = ("passed", "released")
+LOAD_WINDOW, BURST_WINDOW = timedelta(days=30), timedelta(days=2)
 AskState = Literal["waiting", "reviewed", "over"]
 
 
@@ -29,3 +40,4 @@ class Workload(msgspec.Struct):
     login: str
     suggested: int
     waiting: int
+    newly_waiting: int  # asked in the last BURST_WINDOW

@@ -16,6 +16,7 @@ class Decision(msgspec.Struct, kw_only=True, omit_defaults=True):
     asks: list[Ask] = []
     requests: list[str] = []
     reactions: list[tuple[int, str]] = []
+    inline_reactions: list[tuple[int, str]] = []  # to comments in review threads
 
 
 class Attempt(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -39,6 +40,7 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     saw_opening: bool = False
     pushed_at: datetime | None = None  # by a person
     head_moved_at: datetime | None = None  # by anyone
+    conflicting_head: str = ""  # the commit that was last seen to conflict
     alarm: datetime | None = None
     notes: dict[str, float] = {}  # from `once` and `notes`
     states: dict[str, Any] = {}  # each feature's own, by key
@@ -46,6 +48,7 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     attempts: dict[str, Attempt] = {}
     requests: list[str] = []  # for review, until they are made
     reactions: list[tuple[int, str]] = []  # likewise
+    inline_reactions: list[tuple[int, str]] = []
 
 
 class StoredThread(msgspec.Struct, kw_only=True):

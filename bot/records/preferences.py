@@ -35,6 +35,8 @@ class WhyNot(StrEnum):
     NO_TIE = "has no access to this repository"
     NO_REQUEST = "is not a collaborator, so GitHub takes no request for them"
     REMOVED = "was removed from the reviewers"
+    PASSED = "has passed on this one"
+    ASKER = "asked for the suggestion"
     NOTIFIED = "has been notified already"
     SAME_PERSON = "is the author, or is named under another name"
     NO_ADDRESS = "has no known address"

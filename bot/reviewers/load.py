@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
 from bot.ranking.experience import REVIEWED, Experience
-from bot.ranking.model import Candidate
-from bot.records.asks import Workload
+from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, Workload
 
-LOAD_WINDOW = timedelta(days=30)
-NEARLY_AS_GOOD = 0.5  # load never makes someone yield to a person whose chance is below this part of theirs
+_NEARLY_AS_GOOD = 0.5  # only a burst makes someone yield to a person whose chance is below this part of theirs
+_TOLERATED = 1.5  # times a fair share of pings
 _FEW_PINGS = 4  # added to both sides of a comparison, so that a quiet month proves nothing
 _USUAL_REQUESTS = 3
 _BUSIEST_WINDOW = 3000  # changes
@@ -22,14 +21,17 @@ class Load(NamedTuple):
     """By name in lower case."""
 
     pings: Mapping[str, int]  # times suggested in the last LOAD_WINDOW
-    open_requests: Mapping[str, int]
+    open_requests: Mapping[str, int] = {}
+    new_requests: Mapping[str, int] = {}  # those of them from the last BURST_WINDOW
 
 
 def load_of(workloads: Iterable[Workload], names: Mapping[int, str]) -> Load:
     """`names` gives what the history calls each account."""
     named = {names.get(each.person_id, each.login).lower(): each for each in workloads}
     return Load(
-        {name: each.suggested for name, each in named.items()}, {name: each.waiting for name, each in named.items()}
+        {name: each.suggested for name, each in named.items()},
+        {name: each.waiting for name, each in named.items()},
+        {name: each.newly_waiting for name, each in named.items()},
     )
 
 
@@ -41,17 +43,24 @@ def recent_reviews(experience: Experience, at: datetime) -> Counter[str]:
     return experience.tally(people[roles == REVIEWED])
 
 
-def least_loaded_first(candidates: list[Candidate], load: Load, reviews: Mapping[str, int]) -> list[Candidate]:
-    """By chance, discounted for load. A fair share of pings is one's share of the `reviews`, or else an equal one."""
-    names = [each.person.lower() for each in candidates]
-    reviews = {name.lower(): count for name, count in reviews.items()} or dict.fromkeys([*load.pings, *names], 1)
-    pings_per_review = sum(load.pings.values()) / (sum(reviews.values()) or 1)
+def discounts(people: list[str], load: Load, reviews: Mapping[str, int], *, in_equal_shares: bool) -> list[float]:
+    """For each person, a factor of at most 1 on their chance. A fair share of pings is one's share of the `reviews`."""
+    names, reviews = [person.lower() for person in people], {name.lower(): count for name, count in reviews.items()}
+    shares = dict.fromkeys(names, 1) if in_equal_shares else reviews or dict.fromkeys([*load.pings, *names], 1)
+    pings = sum(load.pings.get(name, 0) for name in names) if in_equal_shares else sum(load.pings.values())
+    pings_per_share = pings / sum(shares.values())
 
     def burden(name: str) -> float:
-        fair = pings_per_review * reviews.get(name, 0)
-        overasked = max(1, (load.pings.get(name, 0) + _FEW_PINGS) / (fair + _FEW_PINGS))
+        fair = pings_per_share * shares.get(name, 0)
+        overasked = (load.pings.get(name, 0) + _FEW_PINGS) / (fair + _FEW_PINGS)
+        overasked = overasked if in_equal_shares else max(1, overasked / _TOLERATED)
         return overasked * (1 + 0.1 * max(0, load.open_requests.get(name, 0) - _USUAL_REQUESTS))
 
-    burdens = dict(zip(candidates, map(burden, names), strict=True))
-    lightest = min(burdens.values())
-    return sorted(candidates, key=lambda each: -each.probability * max(NEARLY_AS_GOOD, lightest / burdens[each]))
+    def excess(name: str) -> float:
+        """How many more new requests wait for them than they usually get through."""
+        usual = _USUAL_REQUESTS + reviews.get(name, 0) * (BURST_WINDOW / LOAD_WINDOW)
+        return max(0, load.new_requests.get(name, 0) - usual)
+
+    burdens, excesses = list(map(burden, names)), list(map(excess, names))
+    lightest, least = min(burdens), min(excesses)
+    return [max(_NEARLY_AS_GOOD, lightest / b) * 0.5 ** (e - least) for b, e in zip(burdens, excesses, strict=True)]

@@ -1,72 +1,116 @@
-"""The second step of choosing: who of a shortlist is asked and told, given who is available and how busy they are."""
+"""The second step of choosing: who of a shortlist is asked and when, and who is told, by availability and load."""
 
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from bot.ranking.model import Candidate
 from bot.records.preferences import WhyNot
-from bot.reviewers.load import NEARLY_AS_GOOD, Load, least_loaded_first
+from bot.reviewers.load import Load, discounts
 from bot.reviewers.reasons import Reason, explain
 from bot.reviewers.shortlist import Shortlist
+from bot.reviewers.timing import Times, due_times, shortest_wait
 
-WORTH_A_PING = 0.145  # the chance of reviewing that earns a place after the first
+LIKELY, LONG_SHOT = 0.1, 0.04  # between these chances, someone counts only if they outweigh the other unlikely ones
+WORTH_A_PING = 0.145  # the chance that earns a place after the first, when all are asked at once
 MOST_ALWAYS_TOLD = 30  # with reviewers and subscribers, within the 50 mentions that GitHub notifies
 ALWAYS_REASON = "is always told of changes to these paths"
 ONLY_ON_GITHUB = ("who has access", "Busy statuses", "teams", "subscriptions outside the config")  # facts that count
+_LEAST_IN_A_POOL = 0.6  # of the best member's chance, so that load can bring in any of them
 _WEAK = 0.5
 _MOST_PASSED_OVER = 5
 
 
+class Asked(NamedTuple):
+    """What has happened on a pull request so far."""
+
+    waiting: Collection[str] = ()  # the people who hold a place
+    times: Times | None = None  # None if nobody has been asked, not even a team
+    needs_replacement: bool = False  # someone has dropped out since the last ask
+    has_team: bool = False  # which counts towards `min`, and holds no place
+    has_guessed: bool = False  # a long shot has been asked already
+
+
+class Planned(NamedTuple):
+    person: str
+    probability: float
+    due: datetime
+
+
 class Choice(NamedTuple):
     shortlist: Shortlist
-    reviewers: list[Candidate]
+    plan: list[Planned]  # whom to ask and when, if nobody answers
     always: list[str]
     subscribers: list[str]
     passed_over: dict[str, WhyNot]  # those likely enough to have been asked
     why_no_reviewers: str
 
     @property
+    def reviewers(self) -> list[Planned]:
+        """Those who are asked now."""
+        return [each for each in self.plan if each.due <= self.shortlist.proposal.at]
+
+    @property
+    def later(self) -> list[Planned]:
+        return self.plan[len(self.reviewers) :]
+
+    @property
     def is_weak(self) -> bool:
-        """Whether, between them, the reviewers are expected to give well under one review."""
-        return sum(each.probability for each in self.reviewers) < _WEAK
+        """Whether even the likeliest people, available or not, are expected to give well under one review."""
+        chances = [each.probability for each in self.shortlist.ranked[:3]]
+        return sum(chances[:1]) + sum(chance for chance in chances[1:] if chance >= WORTH_A_PING) < _WEAK
 
     @property
     def told(self) -> list[str]:
         """Those who are told of the change, without being asked to review it."""
         return [*self.always, *self.subscribers]
 
+    def hours_until(self, planned: Planned) -> float:
+        return round((planned.due - self.shortlist.proposal.at).total_seconds() / 3600, 2)
+
     def reason(self, person: str) -> Reason:
-        """Why someone is chosen."""
-        if Candidate(person, 0.0) in self.reviewers:
+        """Why someone is asked."""
+        found = self.shortlist
+        if all(each.person != person for each in found.candidates):
             return Reason("is a fallback reviewer here")
-        if any(each.person == person for each in self.reviewers):
-            return explain(self.shortlist.experience, self.shortlist.proposal, person)
+        if person in found.pool and not found.experience.review_count(person):
+            return Reason("is in the pool of reviewers for these paths")
+        return explain(found.experience, found.proposal, person)
+
+    def reason_told(self, person: str) -> Reason:
         if person in self.always:
             return Reason(ALWAYS_REASON)
         return Reason("is subscribed to ", self.shortlist.subscribers[person])
 
 
+_NOBODY = Asked()
+
+
 def pick(
-    shortlist: Shortlist, unavailable: Mapping[str, WhyNot], asked: Collection[str] = (), load: Load | None = None
+    shortlist: Shortlist, unavailable: Mapping[str, WhyNot], asked: Asked = _NOBODY, load: Load | None = None
 ) -> Choice:
-    """Those who were `asked` already count towards the cap. If there are none, someone is always named."""
-    taken = {person.lower() for person in asked}
-    free = [
-        each for each in shortlist.candidates if each.person not in unavailable and each.person.lower() not in taken
-    ]
-    if free or taken or WhyNot.NOTIFIED in (unavailable.get(each.person) for each in shortlist.candidates):
-        reviewers = _likeliest(shortlist, free, len(taken), load)
-    else:
-        fallback = [name for name in shortlist.fallback if name not in unavailable]
-        fallback.sort(key=lambda name: load.open_requests.get(name.lower(), 0) if load else 0)
-        reviewers = [Candidate(name, 0.0) for name in fallback[: shortlist.policy.reviewers.max]]
-    notified = {each.person.lower() for each in reviewers if shortlist.policy.reviewers.notify != "none"}
+    """Those who are waiting count towards the cap. If nobody has been asked, someone is named at once."""
+    taken = {person.lower() for person in asked.waiting}
+
+    def is_free(name: str) -> bool:
+        return name not in unavailable and name.lower() not in taken
+
+    free = [each for each in shortlist.candidates if is_free(each.person)]
+    fallback = [Candidate(name, 0.0) for name in shortlist.fallback if is_free(name)]
+    fallback.sort(key=lambda each: load.open_requests.get(each.person.lower(), 0) if load else 0)
+    plan_for = _in_turn if shortlist.policy.reviewers.patience_hours else _at_once
+    choice = Choice(shortlist, plan_for(shortlist, free, fallback, asked, load), [], [], {}, "")
+    notified = {each.person.lower() for each in choice.reviewers if shortlist.policy.reviewers.notify != "none"}
     always = to_tell(shortlist.always, unavailable, notified, MOST_ALWAYS_TOLD)
     notified |= {name.lower() for name in always}
     subscribers = to_tell(shortlist.subscribers, unavailable, notified, shortlist.policy.topics.max)
-    why_none = shortlist.why_no_reviewers or _why_no_reviewers(shortlist, bool(taken))
-    passed_over = _passed_over(shortlist, unavailable, reviewers) if shortlist.policy.reviewers.max else {}
-    return Choice(shortlist, reviewers, always, subscribers, passed_over, "" if reviewers else why_none)
+    return choice._replace(
+        plan=choice.reviewers + [each for each in choice.later if each.person not in (*always, *subscribers)],
+        always=always,
+        subscribers=subscribers,
+        passed_over=_passed_over(shortlist, unavailable, choice.reviewers) if shortlist.policy.reviewers.max else {},
+        why_no_reviewers="" if choice.reviewers else shortlist.why_no_reviewers or _why_no_reviewers(shortlist, asked),
+    )
 
 
 def to_tell(names: Iterable[str], unavailable: Mapping[str, WhyNot], notified: Collection[str], most: int) -> list[str]:
@@ -75,28 +119,77 @@ def to_tell(names: Iterable[str], unavailable: Mapping[str, WhyNot], notified: C
     return [name for name in free if name.lower() not in notified][: max(most, 0)]
 
 
-def _likeliest(shortlist: Shortlist, free: list[Candidate], taken: int, load: Load | None) -> list[Candidate]:
-    bar = WORTH_A_PING * (2 if taken else 1)  # adding to people whom a human picked takes a stronger case
-    worth_it = max(sum(each.probability >= bar for each in free), 0 if taken else 1)
-    if (wanted := min(shortlist.policy.reviewers.max - taken, worth_it, len(free))) <= 0:
-        return []
-    contenders = [each for each in free if each.probability >= NEARLY_AS_GOOD * free[wanted - 1].probability]
-    if load and len(contenders) > wanted:
-        free = least_loaded_first(contenders, load, shortlist.recent_reviews)
-    return sorted(free[:wanted], key=lambda candidate: -candidate.probability)
+def _in_turn(
+    shortlist: Shortlist, free: list[Candidate], fallback: list[Candidate], asked: Asked, load: Load | None
+) -> list[Planned]:
+    settings, now, waiting = shortlist.policy.reviewers, shortlist.proposal.at, len(asked.waiting)
+    at_once = (
+        max(settings.min - waiting - asked.has_team, int(asked.needs_replacement)) if asked.times else settings.min
+    )
+    needed = max(settings.min - waiting, 0) if not asked.has_guessed else 0  # for these places even a long shot will do
+    likely = _without_long_shots(shortlist, free, needed)
+    standings = _standings(shortlist, likely, load)
+    standings |= {each: LIKELY for each in fallback if all(each.person != other.person for other in likely)}
+    order = list(standings)[: max(settings.max - waiting, 0)]
+    taken = {person.lower() for person in asked.waiting}
+    times = due_times(
+        [standings[each] for each in order],
+        at_once,
+        [each.probability for each in shortlist.ranked if each.person.lower() in taken] if taken else [],
+        asked.times or Times(now, now, now),
+        shortest_wait(settings.patience_hours, shortlist.experience.usual_hours_to_review),
+        len(shortlist.proposal.files),
+    )
+    return [Planned(*each, due) for each, due in zip(order, times, strict=True)]
 
 
-def _passed_over(shortlist: Shortlist, unavailable: Mapping[str, WhyNot], chosen: list[Candidate]) -> dict[str, WhyNot]:
+def _at_once(
+    shortlist: Shortlist, free: list[Candidate], fallback: list[Candidate], asked: Asked, load: Load | None
+) -> list[Planned]:
+    least, waiting = shortlist.policy.reviewers.min, len(asked.waiting)
+    room = max(min(max(shortlist.policy.most_at_once, least), shortlist.policy.reviewers.max) - waiting, 0)
+    bar = WORTH_A_PING * (2 if waiting else 1)  # adding to people whom a human picked takes a stronger case
+    wanted = max(sum(each.probability >= bar for each in free), least - waiting, asked.needs_replacement)
+    likely = _without_long_shots(shortlist, free, wanted)
+    chosen = list(_standings(shortlist, likely, load))[:wanted] if free or waiting else fallback
+    return [Planned(*each, shortlist.proposal.at) for each in sorted(chosen[:room], key=lambda each: -each.probability)]
+
+
+def _without_long_shots(shortlist: Shortlist, free: list[Candidate], needed: int) -> list[Candidate]:
+    """The first `needed` stay in any case, and so do owners and the members of a pool."""
+    listed = {owner.lower() for owner, share in shortlist.proposal.owners.items() if share}
+
+    def is_likely(candidate: Candidate) -> bool:
+        if not LONG_SHOT <= (chance := candidate.probability) < LIKELY:
+            return chance >= LIKELY
+        rest = (each.probability for each in shortlist.ranked if each.probability < LIKELY and each != candidate)
+        return chance > sum(rest)
+
+    return free[:needed] + [each for each in free[needed:] if is_likely(each) or each.person.lower() in listed]
+
+
+def _standings(shortlist: Shortlist, candidates: list[Candidate], load: Load | None) -> dict[Candidate, float]:
+    """Each one's chance, discounted for load, the highest first."""
+    least = _LEAST_IN_A_POOL * shortlist.candidates[0].probability if shortlist.pool and candidates else 0
+    standings = {each: max(each.probability, least) for each in candidates}
+    if load and len(candidates) > 1:
+        names = [each.person for each in candidates]
+        factors = discounts(names, load, shortlist.recent_reviews, in_equal_shares=bool(shortlist.pool))
+        standings = {each: standings[each] * factor for each, factor in zip(candidates, factors, strict=True)}
+    return dict(sorted(standings.items(), key=lambda pair: -pair[1]))
+
+
+def _passed_over(shortlist: Shortlist, unavailable: Mapping[str, WhyNot], chosen: list[Planned]) -> dict[str, WhyNot]:
     bar = min(WORTH_A_PING, chosen[-1].probability if chosen else 0)
-    reasons = {**shortlist.ruled_out, **unavailable}
+    reasons = {**unavailable, **shortlist.ruled_out}
     likely = [person for person, chance in shortlist.ranked if chance >= bar and person in reasons]
     return {person: reasons[person] for person in likely[:_MOST_PASSED_OVER]}
 
 
-def _why_no_reviewers(shortlist: Shortlist, has_asked: bool) -> str:
+def _why_no_reviewers(shortlist: Shortlist, asked: Asked) -> str:
     if not shortlist.policy.reviewers.max:
         return "`reviewers.max` is 0"
-    if has_asked:
+    if asked.waiting or (asked.times and not asked.needs_replacement):
         return "others have been asked already"
     if not len(shortlist.experience) and not shortlist.ranked:
         return "the history is empty, and no owner file names anyone"

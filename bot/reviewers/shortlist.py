@@ -18,8 +18,8 @@ from bot.ranking.proposal import Proposal
 from bot.records.preferences import WhyNot
 from bot.reviewers.load import recent_reviews
 
-MOST_CANDIDATES = 20
-_LONG_SHOT = 0.05
+MOST_CANDIDATES, MOST_OF_A_POOL = 20, 60
+_LEAST_CHANCE = 0.05  # of someone who has never reviewed
 _THIN_HISTORY = 50  # changes
 
 
@@ -42,6 +42,7 @@ class Shortlist:
     ranked: list[Candidate] = field(default_factory=list)  # everyone, best first
     ruled_out: dict[str, WhyNot] = field(default_factory=dict)
     candidates: list[Candidate] = field(default_factory=list)
+    pool: set[str] = field(default_factory=set)  # if there is one, every candidate is in it
     fallback: list[str] = field(default_factory=list)
     always: list[str] = field(default_factory=list)
     subscribers: dict[str, str] = field(default_factory=dict)  # best first, each with their topic
@@ -63,9 +64,10 @@ def shortlist(
 ) -> Shortlist:
     """The proposal's files give way to the paths that count, and the owner files add to any owners that it has."""
     paths, ownership, known_as, subscribers = owners
-    shares = {known_as(login): share for login, share in ownership.shares.items()}
+    shares = {known_as(login): share for login, share in (ownership.shares | paths.pool).items()}
     proposal = replace(proposal, files=paths.counted, owners=proposal.owners | shares)
     found = Shortlist(experience, proposal, policy, rank(experience, proposal, weights))
+    found.pool = {experience.spelling(known_as(login)) for login in paths.pool}
     if cause := _why_nobody(proposal, policy, known_as):
         found.why_no_reviewers = cause
         return found
@@ -109,18 +111,23 @@ def _why_nobody(proposal: Proposal, policy: Policy, known_as: Callable[[str], st
 
 def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:
     """Leaves out the inactive, and long shots who have never reviewed. An owner whom the history has never seen stays
-    while it is too thin to tell."""
+    while it is too thin to tell, and a pool's member always."""
     experience, days = found.experience, found.policy.reviewers.inactive_days
     is_thin = len(experience) < _THIN_HISTORY or not experience.has_reviews
     owners = {owner.lower() for owner, share in found.proposal.owners.items() if share}
     for candidate in found.ranked:
         person, probability = candidate
+        if found.pool and person not in found.pool:
+            continue
         is_owner = (name := person.lower()) in owners
         if name in barred:
             found.ruled_out[person] = barred[name]
-        elif not (experience.is_active(person, days) or (is_thin and is_owner and not experience.last_active(person))):
+        elif not (
+            experience.is_active(person, days)
+            or ((is_thin or found.pool) and is_owner and not experience.last_active(person))
+        ):
             found.ruled_out[person] = WhyNot.INACTIVE
-        elif probability >= _LONG_SHOT or is_owner or not experience.has_reviews or experience.review_count(person):
+        elif probability >= _LEAST_CHANCE or is_owner or not experience.has_reviews or experience.review_count(person):
             found.candidates.append(candidate)
-            if len(found.candidates) == MOST_CANDIDATES:
+            if len(found.candidates) == (MOST_OF_A_POOL if found.pool else MOST_CANDIDATES):
                 break

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
+from typing import Any
 
 import msgspec
 from sqlalchemy import Connection, select
@@ -31,7 +32,7 @@ def revised(connection: Connection, repository_id: int, after: int, up_to: int) 
 
 
 def save(connection: Connection, repository_id: int, new: Iterable[Change], *, from_github: bool) -> int:
-    """Returns how many were new or different. What GitHub told us is never replaced: it knows account ids."""
+    """Returns how many were new or different. What GitHub told us knows account ids, so it gains only review times."""
     repository = repositories.locked(connection, repository_id)  # so revisions are committed in order
     if not repository:  # uninstalled meanwhile
         return 0
@@ -43,8 +44,8 @@ def save(connection: Connection, repository_id: int, new: Iterable[Change], *, f
         known = {row.number: row for row in connection.execute(select(changes).where(*wanted))}
         fresh = [
             shared | {"number": change.number, "merged_at": change.merged_at, "record": msgspec.json.encode(change)}
-            for change in batch
-            if not (old := known.get(change.number)) or not (old.from_github or _decode(old.record) == change)
+            for each in batch
+            if (change := _to_store(each, known.get(each.number), from_github))
         ]
         if fresh:
             upsert(connection, changes, ("repository_id", "number"), fresh)
@@ -53,6 +54,20 @@ def save(connection: Connection, repository_id: int, new: Iterable[Change], *, f
     if saved:
         repositories.update(connection, repository_id, revision=shared["revision"], epoch=repository.epoch + replaced)
     return saved
+
+
+def _to_store(change: Change, row: Any, from_github: bool) -> Change | None:
+    """The record to write in place of the stored row, if any."""
+    if not row:
+        return change
+    old = _decode(row.record)
+    if row.from_github:
+        logins = {account: login for login, account in old.ids.items()}
+        times = {logins[i]: at for name, at in change.reviewed_at.items() if (i := change.ids.get(name)) in logins}
+        return (
+            msgspec.structs.replace(old, reviewed_at=times) if from_github and times and not old.reviewed_at else None
+        )
+    return None if old == change else change
 
 
 def replace_record(connection: Connection, repository_id: int, change: Change) -> None:

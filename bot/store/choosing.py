@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 from bot.config.loading import Source
 from bot.records.asks import Workload
 from bot.records.preferences import WhyNot
-from bot.reviewers.load import LOAD_WINDOW
 from bot.store import preferences, repositories, threads
 from bot.store.repositories import StoredRepository
 
@@ -38,5 +37,5 @@ def stored_facts(connection: Connection, repository: StoredRepository, now: date
     return StoredFacts(
         [Source(*each) for each in repository.good_config.items()],
         preferences.unavailable(connection, account_id, now),
-        threads.workload(connection, repository.id, now - LOAD_WINDOW),
+        threads.workload(connection, repository.id, now),
     )

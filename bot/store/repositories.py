@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from bot.store.sql import Lock, advisory_lock, fetch
-from bot.store.tables import asks, changes, installations, repositories, threads
+from bot.store.tables import asks, changes, inbox, installations, repositories, threads
 
 _BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
 
@@ -110,6 +110,9 @@ def erase(connection: Connection, repository_id: int) -> None:
     connection.execute(repositories.delete().where(repositories.c.id == repository_id))
     for table in (changes, threads, asks):
         connection.execute(table.delete().where(table.c.repository_id == repository_id))
+    connection.execute(
+        inbox.delete().where(inbox.c.event == "timer", inbox.c.key.startswith(f"thread:{repository_id}:"))
+    )
 
 
 def prune(connection: Connection) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple_
 
-from bot.records.asks import REVIEW_KINDS, Ask, Workload
+from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, REVIEW_KINDS, Ask, Workload
 from bot.records.memory import StoredThread
 from bot.store.sql import fetch, upsert, word
 from bot.store.tables import asks, repositories, threads
@@ -24,7 +24,7 @@ _ASKS, _DELETE_ASKS, _ADD_ASKS = (
     asks.insert(),
 )
 _newest = (
-    select(asks.c.person_id, asks.c.login, asks.c.kind, asks.c.state)
+    select(asks.c.person_id, asks.c.login, asks.c.kind, asks.c.state, asks.c.asked_at)
     .where(asks.c.repository_id == bindparam("id"), asks.c.asked_at >= bindparam("since"), IS_FOR_REVIEW)
     .order_by(asks.c.asked_at.desc())
     .limit(_NEWEST_ASKS)
@@ -36,6 +36,9 @@ _WORKLOAD = select(
     func.max(_newest.login).label("login"),
     func.count().filter(_newest.kind == word("suggested")).label("suggested"),
     func.count().filter(_newest.state == word("waiting")).label("waiting"),
+    func.count()
+    .filter(_newest.state == word("waiting"), _newest.asked_at >= bindparam("lately"))
+    .label("newly_waiting"),
 ).group_by(_newest.person_id)
 
 
@@ -66,15 +69,21 @@ def with_head(connection: Connection, repository_id: int, sha: str) -> list[int]
     return list(connection.scalars(select(threads.c.number).filter_by(repository_id=repository_id, head=sha)))
 
 
-def workload(connection: Connection, repository_id: int, since: datetime) -> list[Workload]:
-    return fetch(connection, Workload, _WORKLOAD, id=repository_id, since=since)
+def workload(connection: Connection, repository_id: int, now: datetime) -> list[Workload]:
+    return fetch(connection, Workload, _WORKLOAD, id=repository_id, since=now - LOAD_WINDOW, lately=now - BURST_WINDOW)
 
 
 def open_requests(connection: Connection, account_id: int, person_id: int, now: datetime) -> int:
     """How many pull requests wait for a person, across the account's repositories."""
+    return len(waiting_for(connection, account_id, person_id, now))
+
+
+def waiting_for(connection: Connection, account_id: int, person_id: int, now: datetime) -> list[tuple[int, int]]:
+    """The repository and number of each pull request that waits for a person."""
     waiting = asks.c.person_id == person_id, asks.c.state == word("waiting"), asks.c.asked_at >= now - OPEN_FOR
     of_account = asks.c.repository_id.in_(select(repositories.c.id).where(repositories.c.account_id == account_id))
-    return connection.execute(select(func.count()).where(*waiting, IS_FOR_REVIEW, of_account)).scalar_one()
+    pulls = select(asks.c.repository_id, asks.c.number).distinct().where(*waiting, IS_FOR_REVIEW, of_account)
+    return [(repository_id, number) for repository_id, number in connection.execute(pulls)]
 
 
 def prune(connection: Connection, now: datetime) -> None:

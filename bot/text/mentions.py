@@ -51,6 +51,19 @@ def asked_in(text: str, *, is_description: bool = False) -> tuple[str, ...]:
     return tuple({handle.lower(): handle for handle in named}.values())
 
 
+def without_asks(line: str) -> str:
+    """Drops the rest of a line from its first `cc @a`, `@a, please review` or `r? @a` on."""
+    found = _REVIEW_REQUEST.search(line) if "@" in line else None
+    return line[: found.start()] if found else line
+
+
+def handed_to(text: str) -> list[str]:
+    """Who is named after `r?`, in lower case."""
+    lines = own_words(text).lines if "r?" in text.lower() else ()
+    asks = (ask[0] for line in lines for ask in _REVIEW_REQUEST.finditer(line.text))
+    return [handle.lower() for ask in asks if ask.lower().startswith("r?") for handle in handles_in(ask)]
+
+
 def asked_in_thread(description: str, comments: Iterable[str]) -> list[str]:
     """Who is asked in a description and its comments, in order. The newest comments are read, up to a size limit."""
     read, left = [], MOST_READ_FOR_ASKS

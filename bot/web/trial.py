@@ -83,6 +83,7 @@ async def _with_github(
         files=Page([ChangedFile(path) for path in paths]),
     )
     pull = Thread(context, ThreadSnapshot(project, node, organisation), now, Memory(), Effects(Memory(), [], {}))
+    await pull.expand_teams()
     choice, accounts = await advise(pull, await subscribers_of(pull))
     return Trial(choice, {name: account.login for name, account in accounts.items()}, [])
 

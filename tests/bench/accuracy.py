@@ -1,11 +1,11 @@
-"""Accuracy on the public histories, each ranked with weights trained on the other eleven and scored independently.
+"""Accuracy on the public histories, each ranked with weights trained on the others and scored independently.
 
 With `--packaged` after the folder it skips training and uses the shipped weights, which have seen all twelve.
 """
 
 import json
-import runpy
 import sys
+from importlib import import_module
 from pathlib import Path
 from statistics import fmean
 
@@ -16,32 +16,33 @@ from bot.evaluation.training import fit
 from bot.history.jsonl import read_history
 from bot.ranking.network import decode_weights, encode_weights
 
-COLUMNS = ("top1", "top3", "top5", "mrr", "rival", "mrr/rival", "hit", "names", "load", "raw hit", "raw load")
-
 
 def main(shared, packaged):
-    scorer = runpy.run_path(str(shared / "yardstick" / "score.py"))
+    sys.path.insert(0, str(shared / "yardstick"))
+    rankings, plans = import_module("score"), import_module("asks")
     baselines = json.loads((shared / "yardstick" / "baselines.json").read_text())
     paths = {path.name.split(".")[0]: path for path in sorted((shared / "histories").glob("*.jsonl.gz"))}
-    histories = {name: read_history(path) for name, path in paths.items()}
-    material = [] if packaged else list(datasets(histories))
-    print("rival: the best baseline's MRR. load: the most pinged person's share of pings over their share of reviews.")
-    print("raw: without spreading the load.")
-    print(f"{'':10}", *(f"{column:>9}" for column in COLUMNS))
-    rows, bands = [], []
-    for name, changes in histories.items():
+    material = [] if packaged else list(datasets({name: read_history(path) for name, path in paths.items()}))
+    accuracy, asking, bands = {}, {}, []
+    for name, path in (paths | {"secp256k1": shared / "timelines/secp256k1.history.jsonl.gz"}).items():
         others = [dataset for dataset in material if name not in dataset.sources]
-        result = backtest(changes, weights=None if packaged else decode_weights(encode_weights(fit(others, STEPS))))
-        figures = scorer["figures"](scorer["read_history"](paths[name]), dict(result.predictions))
-        rival = max(baseline["mrr"] for baseline in baselines[name].values())
-        posted, raw = result.posted, result.unspread
-        row = [*(figures[column] for column in COLUMNS[:4]), rival, figures["mrr"] / rival, posted.hit_rate]
-        row += [posted.names, posted.ping_share / posted.review_share, raw.hit_rate, raw.ping_share / raw.review_share]
-        show(name, row)
-        rows.append(row)
-        bands += result.calibration
-    show("mean", map(fmean, zip(*rows, strict=True)))
-    print("\nPosted names by probability: how many, the mean probability, the share who reviewed")
+        weights = None if packaged or name not in paths else decode_weights(encode_weights(fit(others, STEPS)))
+        result, rows = backtest(read_history(path), weights=weights), rankings.read_history(path)
+        if name in paths:
+            figures = rankings.figures(rows, {each.number: each.ranking for each in result.predictions})
+            rival = max(baseline["mrr"] for baseline in baselines[name].values())
+            accuracy[name] = [*(figures[key] for key in ("top1", "top3", "top5", "mrr")), rival]
+            bands += result.calibration
+        if result.posted.uncovered is not None:
+            figures = plans.figures(rows, {p.number: [ask._asdict() for ask in p.asks] for p in result.predictions})
+            usher, three = result.posted, result.at_once
+            asking[name] = [figures["pings"], figures["uncovered"], usher.ping_share / usher.review_share]
+            asking[name] += [three.names, three.uncovered, three.ping_share / three.review_share]
+        print(name, "is done", file=sys.stderr)
+    show("rival: the best baseline's MRR.", ("top1", "top3", "top5", "mrr", "rival"), accuracy)
+    legend = "In turn, then three at once. load: the most pinged person's share of pings over their share of reviews."
+    show(legend, ("pings", "uncovered", "load") * 2, asking)
+    print("\nPlanned names by probability: how many, the mean probability, the share who reviewed")
     for fifth in range(5):
         own = [band for band in bands if int(band.promised * 5) == fifth]
         sizes = [band.names for band in own]
@@ -49,8 +50,10 @@ def main(shared, packaged):
         print(f"{fifth / 5:.1f} to {(fifth + 1) / 5:.1f} {sum(sizes):9,} {promised:9.3f} {reviewed:9.3f}")
 
 
-def show(name, row):
-    print(f"{name:10}", *(f"{figure:9.3f}" for figure in row), flush=True)
+def show(legend, columns, rows):
+    print(f"\n{legend}\n{'':10}", *(f"{column:>9}" for column in columns))
+    for name, row in (rows | {"mean": list(map(fmean, zip(*rows.values(), strict=True)))}).items():
+        print(f"{name:10}", *(f"{figure:9.3f}" for figure in row))
 
 
 if __name__ == "__main__":

@@ -24,10 +24,17 @@ def test_it_prints_the_scores_and_writes_the_predictions_and_the_report(usher, h
     expected = backtest(project(120))
     rows = {line[:18].strip(): line[18:].split() for line in done.stdout.splitlines()}
     assert rows["Usher"][0] == f"{expected.scores['Usher'].top1:.1%}"
-    assert rows["Load spread"][1] == f"{expected.posted.names:.2f}"
-    assert {"Busiest reviewer", "Recent authors", "Not spread"} < rows.keys()
+    assert rows["In turn"][1] == f"{expected.posted.names:.2f}"
+    assert {"Busiest reviewer", "Recent authors", "Three at once"} < rows.keys()
     lines = map(json.loads, (tmp_path / "p.jsonl").read_text().splitlines())
-    assert [(line["number"], line["ranking"]) for line in lines] == expected.predictions
+    assert list(lines) == [
+        {
+            "number": number,
+            "ranking": ranking,
+            "asks": [{"person": a.person, "after_hours": a.after_hours} for a in asks],
+        }
+        for number, ranking, asks in expected.predictions
+    ]
     page = (tmp_path / "report.html").read_text()
     assert page.count("<svg") == 2
     assert not any(outside in page for outside in ("src=", "href=", "url(", "<script"))

@@ -12,7 +12,7 @@ async def test_the_demo_tells_its_story_and_serves_a_filled_dashboard(tmp_path):
         async with deployed.session.get(found[1], headers=basic(found[2])) as reply:
             overview = await reply.text()
 
-        assert "cc @ada" in demo.log and "cc @mei" not in demo.log
+        assert "cc @ada\n" in demo.log and "cc @ada @lin" in demo.log and "cc @mei" not in demo.log
         assert all(words in overview for words in ("made-up/lantern", "needs attention", "Retry"))
         assert await demo.stop(signal.SIGINT) == 0 and "Traceback" not in demo.log
         assert not deployed.github.requests  # it has its own GitHub, whatever the variables say

@@ -44,7 +44,7 @@ async def play(path, config=None, **given):
     player = Player(FEATURES, Given(**{"history": HISTORY, "files": PARSER, "checkout": checkout} | given))
     played = [each async for each in player.play(read_recordings([path]))]
     assert [failure for each in played for failure in each.failures] == []
-    return [write for each in played for write in each.writes]
+    return [write.request for each in played for write in (*each.by_timers, *each.writes)]
 
 
 def test_the_command_shows_the_comment_as_a_person_reads_it_and_what_was_lacking(usher, tmp_path):
@@ -121,7 +121,7 @@ async def test_each_delivery_knows_only_what_was_merged_before_it(tmp_path):
 
 async def test_an_opt_out_carries_through_a_recording_even_where_ids_were_not_edited(tmp_path):
     entries = pull_payload(), comment_payload("Ada", "/usher optout"), pull_payload(number=501)
-    _, reaction, comment = await play(save(tmp_path, *entries))
+    _, _, reaction, comment = await play(save(tmp_path, *entries))
     assert reaction.path.endswith("/issues/comments/9/reactions")
     assert "@lin" in comment.body["body"]
     assert "@ada" not in comment.body["body"].lower()
@@ -141,8 +141,24 @@ async def test_copied_comments_that_share_an_id_each_run_once(tmp_path):
 
 async def test_a_reminder_fires_when_a_later_delivery_passes_its_time(tmp_path):
     later = pull_payload(number=501, at=END + timedelta(days=8))
-    _, reminder, _ = await play(save(tmp_path, pull_payload(), later), "reminders:")
+    _, _, reminder, _ = await play(save(tmp_path, pull_payload(), later), "reminders:")
     assert "waiting for your review" in reminder.body["body"]
+
+
+def test_each_write_shows_its_own_pull_request_and_time(usher, tmp_path):
+    write_history(tmp_path / "h.jsonl", HISTORY)
+    recording = save(tmp_path, pull_payload(), pull_payload(number=501, at=END + timedelta(days=8)))
+    words = "replay", recording, "--history", "h.jsonl", "--files", PARSER[0]
+
+    headings = [line for line in usher(*words).stdout.splitlines() if line.startswith("── ")]
+    times = [json.loads(line)["at"] for line in usher(*words, "--json").stdout.splitlines()]
+
+    assert headings == [
+        "── pull_request.opened acme/widgets#500: A change (2020-01-22 00:00 UTC)",
+        "── timer acme/widgets#500: A change (2020-01-23 00:00 UTC)",
+        "── pull_request.opened acme/widgets#501: A change (2020-01-30 00:00 UTC)",
+    ]
+    assert times == [f"2020-01-{day}T00:00:00Z" for day in (22, 23, 30)]
 
 
 @pytest.mark.parametrize(("login", "merges"), [("lin", True), ("stranger", False)])
@@ -165,7 +181,7 @@ async def test_what_the_server_recorded_replays_to_the_same_writes_with_no_flags
     await world.open(files=DOCS)
     live = [request for request in world.github.requests if request.is_write]
     assert len(live) == 4
-    assert await play(folder, history=None, files=None) == live
+    assert [each[:3] for each in await play(folder, history=None, files=None)] == [each[:3] for each in live]
 
 
 async def test_to_signs_each_payload_and_sends_it_to_a_server(world, usher, tmp_path):

@@ -27,7 +27,8 @@ def repository(tmp_path, monkeypatch):
 
 def logins(result):
     assert result.returncode == 0, result.stderr
-    return [reviewer["login"] for reviewer in json.loads(result.stdout)["reviewers"]]
+    answer = json.loads(result.stdout)
+    return [reviewer["login"] for reviewer in (*answer["reviewers"], *answer["later"])]
 
 
 def test_paths_count_from_where_the_user_stands_and_an_old_history_says_its_date(usher, repository):
@@ -71,7 +72,7 @@ def test_an_owners_address_finds_its_person_and_emeritus_owners_are_never_named(
     learned = load_experience(None, repository.path, None)
     proposal = Proposal(at=ranking_time(learned.experience), files=["x.txt"])
     choice = choose(learned, proposal, repository.path, Policy())
-    [(person, _)] = choice.reviewers
+    [(person, _, _)] = choice.reviewers
     assert (person, choice.reason(person).render()) == ("Ada Byron", "is listed as an owner of these files")
 
 

@@ -4,8 +4,12 @@ import gzip
 import json
 import os
 import re
-from collections import Counter
+import subprocess
+import sys
+from ast import literal_eval
+from collections import Counter, defaultdict
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -14,6 +18,9 @@ from bot.history.jsonl import read_history
 from bot.offline.replay.player import Given, Player
 from bot.offline.replay.recordings import read_recordings
 from handlers import FEATURES
+from tests.world import mentioned
+
+pytestmark = pytest.mark.trained
 
 SHARED = Path(os.environ["SHARED"])
 PAYLOADS = sorted(SHARED.glob("webhooks/*/*.json"))
@@ -52,14 +59,35 @@ def test_a_real_pull_request_gets_recent_reviewers_of_its_code(usher, tmp_path, 
     assert all(f"`{folder}" in reason for reason in reasons.values())
 
 
-def test_a_real_projects_deliveries_replay_with_at_most_one_unprompted_comment_a_pull_request(usher, tmp_path):
+async def test_a_real_projects_deliveries_replay_with_one_unprompted_comment_and_few_pings(tmp_path):
     deliveries = gzip.decompress((SHARED / "timelines/secp256k1.recording.jsonl.gz").read_bytes())
     (tmp_path / "recording.jsonl").write_bytes(deliveries)
     assert deliveries.count(b"\n") == 9632
+    player = Player(FEATURES, Given(history=read_history(SHARED / "timelines/secp256k1.history.jsonl.gz")))
+    comments, pinged, shown = Counter(), defaultdict(list), defaultdict(list)
+    async for played in player.play(read_recordings([tmp_path / "recording.jsonl"])):
+        assert played.failures == []
+        for pull, request in (*played.by_timers, *played.writes):
+            if "/comments" in request.path:
+                comments[pull] += request.method == "POST"
+                pinged[pull] += [login for login in mentioned(request.body["body"]) if login not in shown[pull]]
+                shown[pull] = mentioned(request.body["body"])
+    print(f"{fmean(map(len, pinged.values())):.2f} pings on each of {len(comments)} pull requests")
+    assert len(comments) > 450 and set(comments.values()) == {1}
+    assert fmean(map(len, pinged.values())) <= 1.8
+    assert all(len(logins) == len(set(logins)) for logins in pinged.values())
+
+
+def test_the_stage_labels_of_a_real_projects_stalls_are_mostly_right(usher, tmp_path):
+    (tmp_path / "stalls.jsonl").write_bytes(
+        gzip.decompress((SHARED / "timelines/secp256k1.stalls.jsonl.gz").read_bytes())
+    )
+    (tmp_path / ".github").mkdir()
+    (tmp_path / ".github/usher.yml").write_text("stages: on")
     history = SHARED / "timelines/secp256k1.history.jsonl.gz"
-    result = usher("replay", "recording.jsonl", "--history", history, "--json", timeout=600)
-    assert result.returncode == 0, result.stderr[-2000:]
-    writes = map(json.loads, result.stdout.splitlines())
-    comments = Counter(w["path"] for w in writes if w["method"] == "POST" and w["path"].endswith("/comments"))
-    assert len(comments) > 450
-    assert set(comments.values()) == {1}
+    result = usher("replay", "stalls.jsonl", "--history", history, "--checkout", ".", "--json", timeout=600)
+    (tmp_path / "writes.jsonl").write_text(result.stdout)
+    scorer = [sys.executable, "-B", SHARED / "yardstick/turns.py", SHARED / "timelines/secp256k1.turns.json"]
+    figures = literal_eval(subprocess.check_output([*scorer, tmp_path / "writes.jsonl"], text=True))
+    print(figures)
+    assert figures["right"] >= 0.9

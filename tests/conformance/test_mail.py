@@ -12,6 +12,8 @@ from bot.history.mail.patch import read_patch
 from bot.history.mail.series import Threads
 from tests.history.mail.letters import digest_of, learned
 
+pytestmark = pytest.mark.trained
+
 SHARED = Path(os.environ["SHARED"]).resolve()
 MAIL = SHARED / "mail"
 

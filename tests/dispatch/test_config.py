@@ -50,7 +50,7 @@ def test_files_as_people_write_them_give_the_clean_result(text, never):
         ("reviewers:\n  max: many", "line 2, reviewers.max: expected a whole number from 0 to 15"),
         ("reviewers:\n  max: 99", "from 0 to 15"),
         ("reviewers:\n  max: 1\n  Max: 2", "line 3, reviewers.Max: `max` is set twice"),
-        ("reviewers:\n  never:\n    - ada\n    - a/b", "line 4, reviewers.never: expected a person's GitHub login"),
+        ("reviewers:\n  never:\n    - ada\n    - a/b/c", "line 4, reviewers.never: expected a GitHub login, or a team"),
         ("reminders: {after_days: nan}", "expected a number from 0.01 to 365"),
         ("topics:\n  issue: #12", "line 2, topics.issue: expected a whole number"),
         ("welcome:\n  message: {repo}", "put quotes around"),

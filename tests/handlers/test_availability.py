@@ -51,7 +51,7 @@ async def test_the_last_word_counts_whichever_delivery_comes_last(world):
 async def test_nobody_opts_out_anyone_else(world):
     comment = await world.say(await world.open(files=DOCS), "lin", "/usher optout @ada")
     assert comment.reactions == ["confused"]
-    assert world.pinged(await world.open()) == ["ada", "lin"]
+    assert world.pinged(await world.open()) == ["ada"]
 
 
 @pytest.mark.parametrize("words", ["2w", "until 2030-03-17", "for 14 days", "until March 17"])

@@ -42,9 +42,12 @@ async def test_ushers_own_cc_line_requests_nobody(world):
     assert requested(pull) == []
 
 
-async def test_when_the_author_has_named_reviewers_usher_adds_fewer_or_none(world):
-    assert world.pinged(await world.open(body="cc @ada")) == ["lin"]
-    assert world.pinged(await world.open(body="cc @mei @noor @kenji")) == []
+async def test_when_the_author_has_named_reviewers_usher_waits_for_them(world):
+    one, enough = await world.open(body="cc @ada"), await world.open(body="cc @mei @noor @kenji @ines")
+    assert world.pinged(one) == world.pinged(enough) == []
+    assert "Asked already: ada" in world.said(one)[0]
+    await world.advance(days=3)
+    assert (world.pinged(one), world.pinged(enough)) == (["lin"], [])
 
 
 async def test_an_edit_acts_only_on_what_is_new(world):

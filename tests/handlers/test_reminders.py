@@ -26,20 +26,73 @@ async def test_the_reviewers_are_reminded_a_bounded_number_of_times_across_resta
     assert reminded(world, pull) == []
     await world.restart()
     await world.advance(days=2)
-    assert reminded(world, pull) == [["ada", "lin"]]
+    assert reminded(world, pull) == [["ada"]]  # lin was asked later
     await world.advance(days=100)
-    assert len(reminded(world, pull)) == 2
+    assert reminded(world, pull) == [["ada"], ["ada", "lin"]]
 
 
-async def test_people_talking_resets_the_clock_but_bots_do_not(world):
-    pull = await world.open(requested=[world.github.user("noor")])
+async def test_asking_for_news_does_not_put_a_reminder_off(world):
+    pull = await world.open()
+    for login in ("tomas", "sven"):
+        await world.advance(days=3)
+        await world.say(pull, login, "Any update?")
+    await world.advance(days=1, hours=1)
+    assert reminded(world, pull) == [["ada"]]
+
+
+async def test_a_word_from_the_one_who_has_it_gives_them_their_time_again(world):
+    pull = await world.open()
+    await world.say(pull, "noor", "/usher claim")
     await world.advance(days=5)
-    await world.say(pull, "sven", "Any news?")
+    await world.say(pull, "noor", "Sorry, I'll take a look soon.")
     await world.advance(days=5)
-    world.github.add_comment(pull, world.github.user("ci[bot]", type="Bot"), "Coverage fell.")
     assert reminded(world, pull) == []
     await world.advance(days=3)
     assert reminded(world, pull) == [["noor"]]
+
+
+async def test_each_turn_has_its_own_budget_and_says_what_is_waited_for(world):
+    pull = await world.open()
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    await world.advance(days=40)
+    await world.push(pull)
+    await world.advance(days=10)
+    await world.push(pull)
+    await world.advance(days=40)
+    assert reminded(world, pull) == [["tomas"], ["tomas"], ["ada"], ["ada"]]
+    assert "the changes that were requested" in world.said(pull)[1] and "your review" in world.said(pull)[3]
+
+
+async def test_a_conflict_that_github_finds_only_when_asked_is_the_authors(world):
+    pull = await world.open()
+    await world.advance(days=6)
+    pull.conflicts, pull.is_merge_tested = True, False
+    await world.advance(days=2)
+    assert reminded(world, pull) == [["tomas"]]
+    assert "conflicts" in world.said(pull)[-1]
+
+
+async def test_after_one_approval_someone_who_is_still_requested_is_reminded(world):
+    pull = await world.open(requested=[world.github.user("noor"), world.github.user("mei")])
+    await world.review(pull, "mei")
+    await world.advance(days=8)
+    assert reminded(world, pull) == [["noor"]]
+
+
+async def test_an_assignee_is_reminded_in_place_of_those_suggested_and_in_their_own_time(world):
+    pull = await world.open()
+    await world.advance(days=6)
+    await world.assign(pull, "noor")
+    await world.advance(days=6)
+    assert reminded(world, pull) == []
+    await world.advance(days=2)
+    assert reminded(world, pull) == [["noor"]]
+
+
+async def test_someone_whom_the_description_mentions_is_reminded(world):
+    pull = await world.open(body="It follows the design that @ada sketched.")
+    await world.advance(days=8)
+    assert reminded(world, pull) == [["ada"]]
 
 
 async def test_after_requested_changes_it_is_the_authors_turn_until_they_push(world):
@@ -70,12 +123,12 @@ async def test_drafts_and_closed_pull_requests_get_none(world, details):
 
 async def test_there_is_never_a_reminder_to_nobody(world):
     pull = await world.open()
-    await world.say(pull, "ada", "/usher optout")
-    await world.say(pull, "lin", "/usher away 30d")
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    await world.say(await world.open(is_issue=True), "tomas", "/usher away 30d")
     await world.advance(days=29)
     assert len(world.said(pull)) == 1
     await world.advance(days=7)
-    assert reminded(world, pull) == [["lin"]]
+    assert reminded(world, pull) == [["tomas"]]
 
 
 async def test_names_given_without_a_ping_are_not_pinged_by_a_reminder(world):
@@ -99,7 +152,7 @@ async def test_a_passer_bys_review_does_not_take_the_turn(world):
     pull = await world.open()
     await world.review(pull, "stranger", "COMMENTED")
     await world.advance(days=8)
-    assert reminded(world, pull) == [["ada", "lin"]]
+    assert reminded(world, pull) == [["ada"]]
 
 
 @pytest.mark.parametrize(("login", "kind"), [("ci-robot", "User"), ("format[bot]", "Bot")])
@@ -112,4 +165,4 @@ async def test_a_machines_comments_pushes_and_reviews_are_not_activity(world, lo
     pull.timeline.append(PullEvent("HeadRefForcePushedEvent", world.clock.now(), actor=machine))
     await world.review(pull, login)
     await world.advance(days=2)
-    assert (reminded(world, pull), pull.requested) == ([["ada", "lin"]], [])
+    assert (reminded(world, pull), pull.requested) == ([["ada"]], [])

@@ -115,7 +115,7 @@ async def test_the_cap_is_for_the_pull_request_not_for_each_path(world):
     assert 1 <= len(world.pinged(await world.open(files=EVERY_AREA))) <= 3
 
 
-async def test_a_wrong_base_pings_nobody_until_it_is_mended(world):
+async def test_a_wrong_base_pings_nobody_until_it_is_fixed(world):
     world.configure("topics: {teams: {net: kenji}}")
     foreign = [Commit(world.github.user(login)) for login in ("ada", "lin", "noor", "mei")] * 30
     pull = await world.open(commits=foreign, title="[Net] A change", body="cc @ines", base="release")
@@ -124,7 +124,7 @@ async def test_a_wrong_base_pings_nobody_until_it_is_mended(world):
     await world.change(pull, "edited", commits=[Commit(pull.author)], base="main")
     [comment] = world.said(pull)
     assert "wrong base" not in comment
-    assert {"ada", "kenji"} <= set(world.pinged(pull))
+    assert (world.pinged(pull), requested(pull)) == (["kenji"], ["ines"])
 
 
 async def test_many_commits_of_ones_own_are_no_wrong_base(world):
@@ -158,6 +158,7 @@ async def test_a_name_that_a_maintainer_edits_out_stays_out(world):
     pull = await world.open()
     pull.comments[0].body = pull.comments[0].body.replace("@ada", "").replace("\n", "\r\n")
     await world.change(pull, "labeled", labels=["net"])
+    await world.advance(days=3)
     assert world.pinged(pull) == ["lin", "kenji"]
 
 
@@ -175,7 +176,7 @@ async def test_a_forks_inherited_history_pings_no_upstream_people(world):
 
 
 async def test_one_invalid_login_does_not_sink_the_other_requests(world):
-    world.configure("reviewers: {notify: request}")
+    world.configure("reviewers: {notify: request, min: 2}")
     await world.open("priya")
     del world.repository.collaborators[world.github.user("ada")]  # Usher's list of them is now out of date
     pull = await world.open()
@@ -242,7 +243,7 @@ async def test_ignored_paths_count_for_nothing(world):
 async def test_names_can_be_given_without_a_ping(world):
     world.configure("reviewers: {notify: none}")
     pull = await world.open()
-    assert "Suggested: ada, lin" in world.said(pull)[0]
+    assert "Suggested: ada\n" in world.said(pull)[0]
     assert world.pinged(pull) == requested(pull) == []
 
 
@@ -293,7 +294,7 @@ async def test_strangers_and_passers_by_take_no_reviewers_place(world):
     for login in ("one", "two", "three"):
         await world.review(pull, login, "COMMENTED")
     await world.change(pull, "ready_for_review", draft=False)
-    assert world.pinged(pull) == ["ada", "lin"]
+    assert world.pinged(pull) == ["ada"]
 
 
 async def test_someone_whom_the_description_mentions_is_not_notified_again(world):

@@ -118,3 +118,9 @@ async def test_an_ignored_pull_request_gets_nothing(world, rule, details):
     world.configure(f"ignore:\n  {rule}")
     assert (await world.open(**details)).comments == []
     assert world.said(await world.open("priya", title="Swipe left"))
+
+
+@pytest.mark.parametrize(("author", "association"), [("sven", "OWNER"), ("ada", "CONTRIBUTOR")])
+async def test_a_maintainer_is_not_pointed_to_the_guide(world, author, association):
+    [comment] = world.said(await world.open(author, association=association))
+    assert "Thanks" in comment and "guide" not in comment

@@ -116,3 +116,17 @@ def test_any_line_is_read_or_refused(path, changed, junk):
     with suppress(BadInput):
         for change in read(path, line(**changed) + junk):
             assert change.merged_at.tzinfo and change.author not in change.reviewers
+
+
+def test_review_times_are_read_however_they_are_spelt_and_written_back(tmp_path):
+    times = {"@Lin": "2020-03-09 21:00 +0100", "nobody": "2020-03-09T19:00:00Z"}
+    row = {"number": 1, "created_at": "2020-03-09T18:00:00Z", "merged_at": "2020-03-10T00:00:00Z", "files": []}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row | {"reviewers": ["lin"], "reviewed_at": times}))
+    [change] = read_history(tmp_path / "a.jsonl")
+    write_history(tmp_path / "b.jsonl", [change])
+
+    assert change.hours_to_first_review == 2
+    assert json.loads((tmp_path / "b.jsonl").read_text())["reviewed_at"] == {"lin": "2020-03-09T20:00:00Z"}
+    (tmp_path / "a.jsonl").write_text(json.dumps(row | {"reviewers": ["lin"], "reviewed_at": "2020-03-09"}))
+    with pytest.raises(BadInput, match="line 1: reviewed_at gives a time for each reviewer"):
+        read_history(tmp_path / "a.jsonl")

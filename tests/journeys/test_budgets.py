@@ -84,4 +84,4 @@ async def test_a_long_thread_costs_no_more_queries_and_our_comment_is_still_edit
     assert count(world, "Thread") == 1
     pull.labels = ["b"]
     await world.deliver(about_pull(pull, "labeled"))
-    assert world.pinged(pull) == ["ada", "lin", "noor", "kenji"]
+    assert world.pinged(pull) == ["ada", "noor", "kenji"]

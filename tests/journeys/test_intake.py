@@ -68,7 +68,9 @@ async def test_a_payload_may_be_as_large_as_github_sends_and_no_larger(world):
     assert world.said(pull)
 
 
-@pytest.mark.parametrize(("event", "action"), [("star", "created"), ("pull_request", "assigned"), ("timer", "opened")])
+@pytest.mark.parametrize(
+    ("event", "action"), [("star", "created"), ("pull_request", "milestoned"), ("timer", "opened")]
+)
 async def test_an_event_that_no_handler_wants_is_acknowledged_and_not_stored(world, event, action):
     assert await post(world, opened(world.new_pull(), action=action), **{"x-github-event": event}) == 202
     assert await world.services.database.read(inbox.known, ["1"]) == set()

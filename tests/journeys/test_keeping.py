@@ -45,6 +45,7 @@ async def test_closed_threads_are_pruned_and_a_reopened_one_is_not_greeted_again
     await world.change(closed, "reopened", closed=False)
     await world.change(still_open, "ready_for_review", draft=False)
     assert (len(world.said(closed)), len(world.said(still_open))) == (0, 1)
+    await world.advance(days=3)  # until the next reviewer has been asked
     await prune_after(world, 751)
     assert rows(world, "SELECT number FROM threads UNION SELECT number FROM asks") == []
 

@@ -28,7 +28,7 @@ async def test_the_import_keeps_the_newest_when_it_is_bounded(bare_world):
 
 async def test_a_pull_request_on_first_sight_waits_for_the_first_pages(bare_world):
     pull = await bare_world.open()
-    assert sorted(bare_world.pinged(pull)) == ["ada", "lin"]
+    assert bare_world.pinged(pull) == ["ada"]
     assert sum(request.is_write for request in bare_world.github.requests) == 1
 
 
@@ -73,6 +73,7 @@ async def test_each_merge_is_learned_as_it_happens(world):
         await world.review(pull, "zed")
         await world.merge(pull, "noor")
         await world.advance(hours=5)
+    world.configure("reviewers: {min: 2}")
     assert sorted(world.pinged(await world.open(files=["gpu/kernel.cu"], title="Tune more"))) == ["noor", "zed"]
 
 

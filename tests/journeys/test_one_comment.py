@@ -55,7 +55,7 @@ async def test_a_fault_neither_loses_nor_doubles_the_comment(world, fault, on_wr
     await world.advance(hours=1)
     [comment] = world.said(pull)
     assert "Thanks" in comment
-    assert sorted(world.pinged(pull)) == ["ada", "lin"]
+    assert world.pinged(pull) == ["ada"]
 
 
 async def test_a_write_that_lands_a_little_late_is_waited_for(world):

@@ -114,6 +114,7 @@ async def test_one_process_sees_at_once_what_another_has_stored(on_postgres):
     repository = await deployed.install(first)
     repository.collaborators[github.user("zed")] = "write"
     await handle(deployed, first, about_pull(before := deployed.new_pull(repository), "opened"))  # fills its caches
+    assert "@ada" in deployed.said(before)[0]
     first.send_signal(signal.SIGSTOP)
 
     second = await deployed.start()
@@ -130,7 +131,7 @@ async def test_one_process_sees_at_once_what_another_has_stored(on_postgres):
     after, kernel = deployed.new_pull(repository), deployed.new_pull(repository, files=files)
     for pull in (after, kernel):
         await handle(deployed, first, about_pull(pull, "opened"))
-    assert ["@ada" in deployed.said(pull)[0] for pull in (before, after)] == [True, False]
+    assert "@ada" not in deployed.said(after)[0]
     assert "@zed" in deployed.said(kernel)[0]
 
 

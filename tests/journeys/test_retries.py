@@ -97,7 +97,7 @@ async def test_an_edit_that_may_have_landed_is_made_and_counted_once(world, faul
     await world.change(pull, "labeled", labels=["net"])
     world.github.land_held()
     await recover(world)
-    assert world.pinged(pull) == await asked(world, pull) == ["ada", "lin", "kenji"]
+    assert world.pinged(pull) == await asked(world, pull) == ["ada", "kenji"]
 
 
 async def test_a_reaction_that_failed_is_made_later_without_a_second_reply(world):
@@ -162,4 +162,4 @@ async def test_work_resumes_by_itself_after_days_of_outage(world, is_rejected):
     await world.advance(hours=40)
     world.github.check_jwt = check_jwt
     await recover(world)
-    assert world.pinged(pull) == ["ada", "lin"]
+    assert world.pinged(pull) == ["ada"]

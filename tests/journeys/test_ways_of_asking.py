@@ -25,7 +25,7 @@ FOLDERS = list(AREAS)[:5]
 PEOPLE = sorted({person for folder in FOLDERS for person in AREAS[folder][2].split()[:2]})
 
 
-def random_config(draw):
+def random_config(draw, **in_turn):
     def some(most=3):
         return draw.sample(PEOPLE, draw.randint(1, most))
 
@@ -35,6 +35,7 @@ def random_config(draw):
     reviewers = usually_without(
         0.45, max=draw.randint(0, 4), never=some(4), fallback=some(), always={draw.choice(FOLDERS): some()}
     )
+    reviewers |= usually_without(0.3, min=2, pools={draw.choice(FOLDERS): some(4)}) | in_turn
     ignore = usually_without(0.2, paths=[draw.choice(FOLDERS)], title_words=["RFC"], authors=["priya"])
     topics = usually_without(0.5, teams={"net": some()}, max=draw.randint(1, 2))
     return yaml.safe_dump({"reviewers": reviewers, "ignore": ignore, "topics": topics})
@@ -97,12 +98,12 @@ def named(answer):
     return sorted(row["login"] for row in (*answer["reviewers"], *answer["told"]))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(40))
 async def test_suggest_cc_try_it_and_why_agree_with_the_pull_request(project, command, tmp_path, seed):
     draw = random.Random(seed)
     for _ in range(draw.choice([0, 6])):  # which makes load
         await project.open(files=[f"{FOLDERS[seed % 5]}new.py"])
-    project.configure(random_config(draw))
+    project.configure(random_config(draw, patience_hours=(patience := 24 * (seed % 2))))
     project.repository.files |= random_owner_files(draw)
     earlier = await project.open(draft=True)
     for person in draw.sample(PEOPLE, draw.randint(0, 4)):
@@ -125,14 +126,16 @@ async def test_suggest_cc_try_it_and_why_agree_with_the_pull_request(project, co
     await project.say(pull, "sven", "/usher why")
     why, _, passed_over = project.said(pull)[-1].partition("Passed over")
 
-    assert named(suggested) == named(for_patch) == sorted(mailed) == pinged
+    assert named(suggested) == pinged
+    assert named(for_patch) == sorted(mailed)
+    assert patience or sorted(mailed) == pinged  # a mailed patch names all at once
     assert sorted(re.findall(r'class="(?:good|accent)">.*\n.*?<b>(\w+)', page.html)) == pinged
     assert sorted(re.findall(r"- \*\*(\w+)", why)) == pinged
     assert re.findall(r"- \*\*(\w+)\*\* (.*)", passed_over) == [tuple(r.values()) for r in suggested["passed_over"]]
 
 
 @pytest.mark.parametrize("seed", range(10))
-async def test_the_backtest_agrees_with_a_pull_request_that_has_only_a_config(project, command, tmp_path, seed):
+async def test_the_backtest_agrees_with_a_silent_pull_request_that_has_only_a_config(project, command, tmp_path, seed):
     draw, now = random.Random(seed), project.clock.now()
     project.configure(random_config(draw))
     check_out(project, tmp_path)
@@ -140,10 +143,12 @@ async def test_the_backtest_agrees_with_a_pull_request_that_has_only_a_config(pr
     last = Change(number=81, created_at=now, merged_at=now + timedelta(days=1), reviewers=["ada", "lin", "mei"], **new)
     write_history(tmp_path / "h.jsonl", [*plain_history(now), last])
 
-    report = json.loads(command("backtest", "h.jsonl", "--checkout", ".", "--json"))
+    report = json.loads(command("backtest", "h.jsonl", "--checkout", ".", "--last", "1", "--json"))
     pull = await project.open(**new)
+    await project.advance(days=21)
 
     asks = (await project.services.database.read(threads.load, project.repository.id, pull.number)).asks
-    assert [each["person"] for each in report["samples"][0]["suggested"]] == [
-        ask.login for ask in asks if ask.kind == "suggested"
-    ]
+    planned, asked = report["samples"][0]["suggested"], [ask for ask in asks if ask.kind == "suggested"]
+    assert [each["person"] for each in planned] == [ask.login for ask in asked]
+    hours = [(ask.asked_at - now) / timedelta(hours=1) for ask in asked]
+    assert [each["after_hours"] for each in planned] == pytest.approx(hours, abs=0.1)

@@ -17,6 +17,8 @@ from tests.processes import deployment, until
 from tests.web.visiting import PASSWORD, basic
 from tests.world import mentioned
 
+pytestmark = pytest.mark.trained
+
 MOST_MEGABYTES, CPU_SECONDS = 400, 60
 SLOW_TO_PARSE = "review @x #1\n\n" + "![" * 9000
 

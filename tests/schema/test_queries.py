@@ -81,6 +81,9 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
         github.user("mei"),
     ):
         pull.request(reviewer, world.clock.now())
+    pull.assign(github.user("noor"), pull.author)
+    pull.add_label("docs", pull.author)
+    github.add_inline_comment(pull, pull.author, "A note")
     pull.withdraw(github.user("mei"), world.clock.now())
     pull.timeline += [
         PullEvent(kind, pull.created_at, actor=pull.author)

@@ -128,3 +128,16 @@ def test_the_file_becomes_private(tmp_path):
     database.migrate()
     assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("usher.db*")} == {0o600}
     database.engine.dispose()
+
+
+async def test_a_pull_request_that_was_greeted_before_gets_no_new_names(upgraded):
+    pull = upgraded.pulls["Greeted"]
+    before = upgraded.said(pull)[0]
+    await upgraded.say(pull, "ada", "/usher away 2w")
+    await upgraded.push(pull)
+    assert upgraded.said(pull)[0] == before
+
+
+async def test_stored_merges_gain_their_review_times(upgraded):
+    history = await upgraded.services.database.read(changes.load, upgraded.repository.id)
+    assert history and all(change.reviewed_at.keys() == set(change.reviewers) for change in history)

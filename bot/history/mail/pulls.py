@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from bot.history.change import Change
+from bot.history.change import Change, first_times
 from bot.history.machines import is_machine
 from bot.history.mail.gitbox import Notice
 
@@ -47,6 +47,8 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
     asked = (person for event in events if not is_machine(event.user) for person in event.asked)
     titles = [event.title for event in events if event.title]
     whole_titles = [title for title in titles if not title.endswith("...")]
+    spelt = {person.lower(): person for person in reviewers}
+    reviews = (event for event in events if event.action == "reviewed" and event.user.lower() in spelt)
     number = events[0].number
     return Change(
         number=number,
@@ -56,6 +58,8 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
         merged_at=merged_at,
         files=commit.files if commit and commit.files else sorted({file for event in events for file in event.files}),
         reviewers=reviewers,
+        # Without its opening, a pull request's first notice would make any review look instant.
+        reviewed_at=first_times((spelt[event.user.lower()], event.at) for event in reviews) if opening else {},
         merged_by=merger,
         commenters=_people(commented, author, *reviewers),
         cced=_people(asked, author),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from hashlib import sha256
 
-from bot.history.change import Change
+from bot.history.change import Change, first_times
 from bot.history.identity import Contact, Identities
 from bot.history.mail.posts import ListMessage, Verdict
 from bot.history.mail.revisions import PatchHistories, PatchHistory
@@ -40,7 +40,7 @@ def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[st
 
 def _change(history: PatchHistory, replies: list[ListMessage], people: Identities) -> Change | None:
     own = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
-    reviewed: dict[str, datetime] = {}
+    reviews: list[tuple[str, datetime]] = []
     commenters: list[Contact] = []
     merged_by = None
     files = history.files
@@ -60,7 +60,8 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
             commenters.append(reply.sender)
         if reply.verdict is Verdict.APPLIED:
             merged_by = sender
-        reviewed.update((name, reply.at) for name in people.names(credited) if name not in own)
+        reviews += [(name, reply.at) for name in people.names(credited) if name not in own]
+    reviewed = dict(reviews)
     # A trailer that a later revision carries is the same review again, unless the review itself was not seen.
     for post in history.revisions:
         for name in people.names(post.signers, besides=history.author):
@@ -77,6 +78,7 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
         merged_at=max(first.at, history.opened, *reviewed.values()),
         files=list(dict.fromkeys(files)),
         reviewers=list(reviewed),
+        reviewed_at=first_times([*reviews, *reviewed.items()]),
         merged_by=merged_by if merged_by in reviewed or merged_by == history.author else None,
         commenters=[name for name in people.names(commenters) if name not in reviewed],
         renames=renames,

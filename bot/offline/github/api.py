@@ -31,6 +31,7 @@ class Request(NamedTuple):
     method: str
     path: str  # for GraphQL, the operation's name
     body: Any
+    at: datetime
 
     @property
     def is_write(self) -> bool:
@@ -53,7 +54,7 @@ class OfflineGitHub(State):
         path, content = unquote(urlsplit(url).path), msgspec.json.decode(body) if body else None
         if path in ("/graphql", "/api/graphql"):
             path = re.findall(r"\w+", (content or {})["query"][:40])[1]
-        request = Request(method, path.removeprefix("/api/v3"), content)
+        request = Request(method, path.removeprefix("/api/v3"), content, self.clock.now())
         self.requests.append(request)
         fault = self.fault_for(request)
         if fault == "held":

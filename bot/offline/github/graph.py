@@ -7,7 +7,19 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from bot.offline.github.model import Check, Comment, Commit, Installation, Pull, Repository, Review, Run, User, stamp
+from bot.offline.github.model import (
+    Check,
+    Comment,
+    Commit,
+    Installation,
+    Pull,
+    PullEvent,
+    Repository,
+    Review,
+    Run,
+    User,
+    stamp,
+)
 from bot.offline.github.state import State
 from bot.offline.github.webhooks import Json
 
@@ -102,11 +114,14 @@ class Answer:
         if pull.is_issue:
             return described
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
-        timeline = [
-            {"type": kind, "createdAt": stamp(at), "actor": _actor(actor)} | (self._reviewer(who) if who else {})
-            for kind, at, who, actor in pull.timeline
-            if kind not in ("BaseRefChangedEvent", "RenamedTitleEvent")
-        ][-100:]
+        events = [each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent")]
+        timeline = [self._event(each) for each in events if not each.label][-100:]
+        threads = [
+            {"isResolved": each.is_resolved, "comments": {"nodes": list(map(_comment, each.comments[-10:]))}}
+            for each in pull.threads[-50:]
+        ]
+        mergeable = "UNKNOWN" if not pull.is_merge_tested else "CONFLICTING" if pull.conflicts else "MERGEABLE"
+        pull.is_merge_tested = True
         return (
             described
             | _outcome(pull)
@@ -115,12 +130,24 @@ class Answer:
                 "baseRefName": pull.base,
                 "headRefOid": pull.head,
                 "commits": {"totalCount": len(pull.commits)},
-                "reviews": {"nodes": [_full_review(pull, review) for review in pull.reviews[-100:]]},
+                "reviews": {"nodes": [_full_review(pull, r) | {"body": r.body} for r in pull.reviews[-100:]]},
+                "reviewThreads": {"nodes": threads},
+                "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
+                "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
+                "mergeable": mergeable,
                 "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
                 "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
                 "timelineItems": {"nodes": timeline},
             }
         )
+
+    def _event(self, event: PullEvent) -> Json:
+        described = {"type": event.kind, "createdAt": stamp(event.at), "actor": _actor(event.actor)}
+        if event.kind == "AssignedEvent":
+            return described | {"assignee": _actor(event.person)}
+        if event.label:
+            return described | {"label": {"name": event.label}}
+        return described | (self._reviewer(event.person) if event.person else {})
 
     def _reviewer(self, who: User) -> Json:
         if who.type != "Team":

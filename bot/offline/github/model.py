@@ -62,6 +62,13 @@ class Review:
     commit: str
     at: datetime
     edited_at: datetime | None = None
+    body: str = ""
+
+
+@dataclass
+class ReviewThread:
+    comments: list[Comment]
+    is_resolved: bool = False
 
 
 @dataclass
@@ -99,8 +106,9 @@ class Check:
 class PullEvent(NamedTuple):
     kind: str
     at: datetime
-    reviewer: User | None = None
+    person: User | None = None  # the reviewer or the assignee
     actor: User | None = None
+    label: str = ""
 
 
 @dataclass(eq=False)
@@ -160,9 +168,12 @@ class Pull:
     head_files: dict[str, str] = field(default_factory=dict)
     commits: list[Commit] = field(default_factory=list)
     reviews: list[Review] = field(default_factory=list)
+    threads: list[ReviewThread] = field(default_factory=list)
+    assignees: list[User] = field(default_factory=list)
     requested: list[User] = field(default_factory=list)
     timeline: list[PullEvent] = field(default_factory=list)
     conflicts: bool = False
+    is_merge_tested: bool = True  # after a push to either branch it is not, until someone has asked
     stacked: bool = False
     queued: bool = False
     merged_at: datetime | None = None
@@ -189,9 +200,18 @@ class Pull:
             self.requested.append(reviewer)
             self.timeline.append(PullEvent("ReviewRequestedEvent", at, reviewer, by))
 
-    def withdraw(self, reviewer: User, at: datetime) -> None:
+    def withdraw(self, reviewer: User, at: datetime, by: User | None = None) -> None:
         self.requested = [each for each in self.requested if each != reviewer]
-        self.timeline.append(PullEvent("ReviewRequestRemovedEvent", at, reviewer))
+        self.timeline.append(PullEvent("ReviewRequestRemovedEvent", at, reviewer, by))
+
+    def assign(self, person: User, by: User | None) -> None:
+        if person not in self.assignees:
+            self.assignees.append(person)
+            self.timeline.append(PullEvent("AssignedEvent", self.clock.now(), person, by))
+
+    def add_label(self, name: str, by: User | None) -> None:
+        self.labels = list(dict.fromkeys([*self.labels, name]))
+        self.timeline.append(PullEvent("LabeledEvent", self.clock.now(), actor=by, label=name))
 
     def add_review(self, review: Review) -> None:
         self.reviews.append(review)

@@ -105,7 +105,15 @@ def delete_comment(call: Call) -> Any:
 
 @routes.add("POST", "{repo}/issues/comments/{id}/reactions", 201)
 def react(call: Call) -> Any:
-    pull, comment = _comment(call)
+    return _react(call, *_comment(call))
+
+
+@routes.add("POST", "{repo}/pulls/comments/{id}/reactions", 201)
+def react_inline(call: Call) -> Any:
+    return _react(call, *_comment(call, call.github.inline_comments))
+
+
+def _react(call: Call, pull: Pull, comment: Comment) -> Any:
     _writable(call, pull)
     if call.body["content"] not in ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"):
         raise Rejected(422, "Validation Failed")
@@ -127,6 +135,46 @@ def request_reviews(call: Call) -> Any:
     for reviewer in filter(None, [*people, *teams]):
         pull.request(reviewer, call.github.clock.now(), call.github.bot)
     return pull_json(pull)
+
+
+@routes.add("DELETE", "{repo}/pulls/{number}/requested_reviewers")
+def withdraw_requests(call: Call) -> Any:
+    pull = _writable(call, call.pull)
+    for reviewer in [each for each in pull.requested if each.login in call.body["reviewers"]]:
+        pull.withdraw(reviewer, call.github.clock.now(), call.github.bot)
+    return pull_json(pull)
+
+
+@routes.add("POST", "{repo}/issues/{number}/assignees", 201)
+def assign(call: Call) -> Any:
+    pull = _writable(call, call.pull)
+    for person in pull.repository.collaborators:  # GitHub passes over anyone else in silence
+        if person.login in call.body["assignees"]:
+            pull.assign(person, call.github.bot)
+    return issue_json(pull)
+
+
+@routes.add("DELETE", "{repo}/issues/{number}/assignees")
+def unassign(call: Call) -> Any:
+    pull = _writable(call, call.pull)
+    pull.assignees = [each for each in pull.assignees if each.login not in call.body["assignees"]]
+    return issue_json(pull)
+
+
+@routes.add("POST", "{repo}/issues/{number}/labels")
+def add_labels(call: Call) -> Any:
+    for name in call.body["labels"]:
+        _writable(call, call.pull).add_label(name, call.github.bot)
+    return [{"name": name} for name in call.pull.labels]
+
+
+@routes.add("DELETE", "{repo}/issues/{number}/labels/{+path}")
+def remove_label(call: Call) -> Any:
+    pull = _writable(call, call.pull)
+    if call.parts["path"] not in pull.labels:
+        raise Rejected(404, "Label does not exist")
+    pull.labels = [name for name in pull.labels if name != call.parts["path"]]
+    return [{"name": name} for name in pull.labels]
 
 
 @routes.add("PUT", "{repo}/pulls/{number}/merge")
@@ -176,8 +224,8 @@ def _run_json(repository: Repository, sha: str, run: Run) -> Any:
     }
 
 
-def _comment(call: Call) -> tuple[Pull, Comment]:
-    found = call.github.comments.get(int(call.parts["id"]))
+def _comment(call: Call, among: dict[int, tuple[Pull, Comment]] | None = None) -> tuple[Pull, Comment]:
+    found = (call.github.comments if among is None else among).get(int(call.parts["id"]))
     if not found or found[0].repository is not call.repository:
         raise Rejected(404, "Not Found")
     return found

@@ -16,6 +16,7 @@ from bot.offline.github.state import State
 _PERMISSION_FOR = {
     "pull_request": "pull_requests",
     "pull_request_review": "pull_requests",
+    "pull_request_review_comment": "pull_requests",
     "issue_comment": "issues",
     "issues": "issues",
     "repository": "metadata",

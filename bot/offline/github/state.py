@@ -1,6 +1,7 @@
 """The offline GitHub's state, and methods to set it up."""
 
 import itertools
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -18,6 +19,7 @@ from bot.offline.github.model import (
     Pull,
     Repository,
     Review,
+    ReviewThread,
     User,
 )
 
@@ -43,6 +45,7 @@ class State:
         self.repositories: dict[int, Repository] = {}
         self.names: dict[str, Repository] = {}  # in lower case; an old name stays until it is taken again
         self.comments: dict[int, tuple[Pull, Comment]] = {}
+        self.inline_comments: dict[int, tuple[Pull, Comment]] = {}
         self.tokens: dict[str, tuple[Installation, datetime]] = {}
         self.attempts: list[DeliveryAttempt] = []  # whoever sends them notes them here
         self.to_redeliver: list[Delivery] = []
@@ -103,6 +106,17 @@ class State:
         self.comments[comment.id] = pull, comment
         return comment
 
+    def add_inline_comment(
+        self, pull: Pull, author: User | None, body: str, comment_id: int | None = None, in_reply_to: int | None = None
+    ) -> Comment:
+        comment = Comment(comment_id or self.new_id(), author, body, self.clock.now())
+        if thread := next((each for each in pull.threads if each.comments[0].id == in_reply_to), None):
+            thread.comments.append(comment)
+        else:
+            pull.threads.append(ReviewThread([comment]))
+        self.inline_comments[comment.id] = pull, comment
+        return comment
+
     def add_check(self, repository: Repository, sha: str, check: Check) -> None:
         """Adds a check, replacing a check run with the same id or a status with the same name."""
         check.id, checks = check.id or self._small_id(), repository.checks.setdefault(sha, [])
@@ -112,6 +126,15 @@ class State:
             if old.id != check.id and not (old.is_status and check.is_status and old.name == check.name)
         ]
         checks.append(check)
+
+    def pull_of(self, path: str) -> Pull | None:
+        """The pull request or issue that a REST path is about."""
+        if not (found := re.match(r"/repos/([^/]+/[^/]+)/(issues|pulls)/(comments/)?(\d+)", path)):
+            return None
+        if found[3]:
+            return (self.comments if found[2] == "issues" else self.inline_comments).get(int(found[4]), (None,))[0]
+        repository = self.names.get(found[1].lower())
+        return repository.pulls.get(int(found[4])) if repository else None
 
     def delete_comment(self, comment_id: int) -> None:
         pull, comment = self.comments.pop(comment_id)
@@ -125,5 +148,8 @@ class State:
             merger = self.user(change.merged_by) if change.merged_by else None
             pull.merge(merger, change.merged_at)
             reviewers = [self.user(login) for login in change.reviewers]
-            pull.reviews = [Review(user, "APPROVED", pull.head, change.merged_at) for user in reviewers]
+            pull.reviews = [
+                Review(user, "APPROVED", pull.head, change.reviewed_at.get(user.login, change.merged_at))
+                for user in reviewers
+            ]
             repository.collaborators |= {user: "write" for user in (*reviewers, merger) if user}

@@ -14,6 +14,7 @@ _LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 _REQUIRED_KEYS = {
     "pull_request": ("pull_request", "repository"),
     "pull_request_review": ("pull_request", "repository"),
+    "pull_request_review_comment": ("pull_request", "comment", "repository"),
     "issues": ("issue", "repository"),
     "issue_comment": ("issue", "comment", "repository"),
 }
@@ -71,6 +72,7 @@ class ParsedThread(msgspec.Struct):
     mergeable: bool | None = None
     stack: Any = None
     requested_reviewers: list[Account | None] = []
+    assignees: list[Account | None] = []
     requested_teams: list[Named] = []
     pull_request: Any = None  # on an issue that is a pull request
 
@@ -80,6 +82,7 @@ class ParsedComment(msgspec.Struct):
     user: Account | None = None
     body: str | None = None
     created_at: datetime | None = None
+    in_reply_to_id: Number | None = None
 
 
 class ParsedCheck(msgspec.Struct):
@@ -117,6 +120,8 @@ class ParsedPayload(msgspec.Struct):
     comment: ParsedComment | None = None
     review: RecordedReview | None = None
     requested_reviewer: Account | None = None
+    assignee: Account | None = None
+    label: Named | None = None
     check_run: ParsedCheck | None = None
     workflow_run: ParsedRun | None = None
     # A status:
@@ -145,8 +150,13 @@ class ParsedPayload(msgspec.Struct):
 
     def accounts(self) -> list[Account]:
         thread = self.thread
-        named = [self.comment and self.comment.user, self.review and self.review.user, self.requested_reviewer]
-        named += [thread.user, thread.merged_by, *thread.requested_reviewers] if thread else []
+        named = [
+            self.comment and self.comment.user,
+            self.review and self.review.user,
+            self.requested_reviewer,
+            self.assignee,
+        ]
+        named += [thread.user, thread.merged_by, *thread.requested_reviewers, *thread.assignees] if thread else []
         return [account for account in (*named, self.sender) if account and account.login]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import Connection
@@ -44,12 +45,19 @@ class Given:
     checkout: Callable[[list[str]], dict[str, str]] | None = None  # from changed paths to the files that matter
 
 
+class Write(NamedTuple):
+    pull: Pull | None
+    request: Request
+
+
 @dataclass
 class Played:
     recorded: Recorded
     pull: Pull | None
     is_wanted: bool
-    writes: list[Request]
+    at: datetime
+    by_timers: list[Write]  # since the last delivery
+    writes: list[Write]
     failures: list[str]
 
 
@@ -82,18 +90,23 @@ class Player:
                     number = parsed.thread.number if parsed.thread else 0
                     moment = parsed.moment or (self._clock.now() if place else datetime.now(UTC))
                     moment = latest[number] = max(moment, latest.get(number, moment))
-                    start = len(self._github.requests)
                     await run_until(services, self._clock, moment)
+                    by_timers = self._take_writes()
                     payload, pull = self._builder.apply(recorded.entry, parsed)
                     if pull:
                         await self._prepare(services, recorded, pull)
                     guid = recorded.entry.guid or f"replay:{place}"
                     outcome = await accept(services, recorded.entry.event, guid, msgspec.json.encode(payload))
                     await run_until(services, self._clock, moment)
-                    writes = [request for request in self._github.requests[start:] if request.is_write]
-                    yield Played(
-                        recorded, pull, outcome != "ignored", writes, await services.database.write(_take_failures)
-                    )
+                    failures = await services.database.write(_take_failures)
+                    yield Played(recorded, pull, outcome != "ignored", moment, by_timers, self._take_writes(), failures)
+
+    def _take_writes(self) -> list[Write]:
+        writes = [
+            Write(self._github.pull_of(request.path), request) for request in self._github.requests if request.is_write
+        ]
+        self._github.requests.clear()
+        return writes
 
     async def _prepare(self, services: Services, recorded: Recorded, pull: Pull) -> None:
         entry, given, repository = recorded.entry, self._given, pull.repository

@@ -40,6 +40,7 @@ class StateBuilder:
         self._taken_ids: set[int] = set()
         self._comments: dict[tuple[int, Pull, User | None, str], Comment] = {}
         self._had_pull_payload: set[Pull] = set()  # a comment's payload does not override these
+        self._last_seen: dict[Pull, tuple[list[str], list[User]]] = {}  # labels and assignees
         self._runs: dict[int, Run] = {}  # by the id of their check suite
         self.missing_facts: dict[str, None] = {}
 
@@ -91,6 +92,12 @@ class StateBuilder:
             body=pull.body,
         )
         payload.comment = self._comment(pull, parsed) if entry.event == "issue_comment" else None
+        if entry.event == "pull_request_review_comment":
+            payload.pull_request, payload.issue, payload.comment = (
+                payload.issue,
+                None,
+                self._inline_comment(pull, parsed),
+            )
         if review := parsed.review:
             written_at, writer = (
                 with_timezone(review.submitted_at or self._github.clock.now()),
@@ -167,7 +174,8 @@ class StateBuilder:
         if parsed.action == "edited" and not parsed.comment:
             pull.title, pull.body = words.values()
         vars(pull).update(words, association=thread.author_association)  # any other difference is not an edit
-        pull.labels, pull.locked = [label.name for label in thread.labels], thread.locked
+        pull.locked = thread.locked
+        self._update_labels_and_assignees(pull, parsed, thread)
         pull.closed = thread.state.lower() == "closed" or bool(pull.merged_at)
         pull.draft = pull.draft if thread.draft is None else thread.draft
         if not parsed.pull_request:
@@ -179,7 +187,9 @@ class StateBuilder:
         pull.head, pull.base = (thread.head and thread.head.sha) or pull.head, base
         if thread.head and thread.head.repo and thread.head.repo.id == pull.repository.id:
             pull.branch = thread.head.ref
-        pull.conflicts, pull.stacked = thread.mergeable is False, bool(thread.stack)
+        if thread.mergeable is not None or parsed.action == "synchronize":  # most payloads do not tell
+            pull.conflicts = thread.mergeable is False
+        pull.stacked = bool(thread.stack)
         if thread.commits:
             is_known = thread.commits <= _MAX_ASSUMED_OWN_COMMITS
             pull.commits = [Commit(pull.author if is_known else None)] * min(thread.commits, 250)
@@ -195,13 +205,45 @@ class StateBuilder:
         owner = pull.repository.owner.login
         named += [Account(login=f"{owner}/{team.slug}", type="Team") for team in thread.requested_teams]
         for reviewer in filter(None, map(self.user, named)):
-            pull.request(reviewer, now, self.user(parsed.sender))
+            is_withdrawn = any(e.person is reviewer and e.actor is self._github.bot for e in pull.timeline)
+            if not is_withdrawn or parsed.action == "review_requested":
+                pull.request(reviewer, now, self.user(parsed.sender))
             if reviewer.type == "User":  # or GitHub would have refused the request
                 pull.repository.collaborators.setdefault(reviewer, "read")
 
+    def _update_labels_and_assignees(self, pull: Pull, parsed: ParsedPayload, thread: ParsedThread) -> None:
+        """Applies what has changed since the last payload, so that what Usher did in this replay stays."""
+        sender, subject = self.user(parsed.sender), self.user(parsed.assignee)
+        labels, assignees = [each.name for each in thread.labels], list(filter(None, map(self.user, thread.assignees)))
+        old_labels, old_assignees = self._last_seen.get(pull, ([], []))
+        self._last_seen[pull] = labels, assignees
+        gone = {*old_labels} - {*labels} | (
+            {parsed.label.name} if parsed.label and parsed.action == "unlabeled" else set()
+        )
+        added = [name for name in labels if name not in old_labels]
+        pull.labels = [name for name in dict.fromkeys([*pull.labels, *added]) if name not in gone]
+        if parsed.label and parsed.action == "labeled":
+            pull.add_label(parsed.label.name, sender)
+        left = {*old_assignees} - {*assignees} | ({subject} if parsed.action == "unassigned" else set())
+        pull.assignees = [each for each in pull.assignees if each not in left]
+        for person in [*(each for each in assignees if each not in old_assignees), subject]:
+            if person and person not in left:
+                pull.assign(person, sender)
+
+    def _inline_comment(self, pull: Pull, parsed: ParsedPayload) -> CommentPart | None:
+        if not (said := parsed.comment) or parsed.action != "created":
+            return None
+        author, body = self.user(said.user), said.body or ""
+        if (key := (said.id, pull, author, body)) not in self._comments:
+            self._comments[key] = self._github.add_inline_comment(pull, author, body, said.id, said.in_reply_to_id)
+        comment = self._comments[key]
+        return CommentPart(id=comment.id, user=_account(author), body=body, created_at=comment.at)
+
     def _review(self, pull: Pull, review: RecordedReview) -> Review:
         at = with_timezone(review.submitted_at or self._github.clock.now())
-        return Review(self.user(review.user), review.state.upper(), review.commit_id or pull.head, at)
+        return Review(
+            self.user(review.user), review.state.upper(), review.commit_id or pull.head, at, body=review.body or ""
+        )
 
     def _comment(self, pull: Pull, parsed: ParsedPayload) -> CommentPart | None:
         github, said = self._github, parsed.comment

@@ -1,0 +1,107 @@
+"""Stop waiting for someone who passes or cannot be asked, and tell whoever asked for them. Commands: `pass`, `claim`.
+
+This only adds to the log of asks. The `reviewers` feature, which runs next, then asks someone else.
+"""
+
+from datetime import timedelta
+
+from bot.dispatch.feature import CommandCall, Event, Feature, Refusal
+from bot.dispatch.markup import mentions, plain
+from bot.dispatch.review import account_of
+from bot.dispatch.thread import Thread
+from bot.dispatch.turn import Whose
+from bot.github.nodes import Account
+from bot.records.preferences import WhyNot
+from bot.text.mentions import asked_in
+
+ABSENT = (WhyNot.OPTED_OUT, WhyNot.AWAY, WhyNot.BUSY, WhyNot.NEVER)
+RECENT = timedelta(days=1)  # the maker of an older request is not told
+MOST_REPLIES = 3
+MOST_MENTIONED = 15
+
+feature = Feature("hand_over")
+
+
+@feature.command("pass", "Not me: ask the next.", also_accepts=("sorry", "on this", "on this one"))
+async def pass_on(call: CommandCall, pull: Thread) -> None:
+    _check_is_open(pull)
+    if all(who.id != call.by.id for group in pull.review.holders((await pull.turn()).engaged) for who in group):
+        raise Refusal("This is not waiting for your review, so there is nothing to pass on.")
+    pull.log_ask(call.by, "passed", "passed")
+
+
+@feature.command("claim", "I'll take it: ask nobody else.", also_accepts=("it", "this", "this one"))
+async def claim(call: CommandCall, pull: Thread) -> None:
+    _check_is_open(pull)
+    if call.by.id == pull.author.id:
+        raise Refusal("You cannot review your own pull request.")
+    if not await pull.people.insiders([call.by]):
+        raise Refusal("`claim` is for collaborators and past reviewers. Your review is welcome all the same.")
+    if call.by not in pull.review.takers:
+        pull.log_ask(call.by, "claimed", "claimed it")
+        if pull.config.policy.reviewers.assign:
+            pull.log_ask(call.by, "assigned")
+
+
+@feature.register_for_moves
+async def release_the_unavailable(event: Event, pull: Thread) -> None:
+    is_relabelling = event.payload.action in ("labeled", "unlabeled") and pull.has_comment_already
+    if is_relabelling or not await pull.may_request():  # so that a bulk edit moves nothing on
+        return
+    await _log_cc_lines(pull)
+    review, turn = pull.review, await pull.turn()
+    # Someone who has opted out of pings may well review unasked. Only going away ends that.
+    active = [*review.takers, *turn.engaged]
+    asked = [account_of(ask) for ask in review.waiting if all(who.id != ask.person_id for who in active)]
+    new = [who for who in asked if pull.is_newly_asked(who)]
+    why_not = await _why_not(pull, [*asked, *(active if turn.whose is Whose.REVIEWERS else ())])
+    cannot = {
+        who: why
+        for who, why in why_not.items()
+        if why is WhyNot.AWAY or (who in asked and why in ABSENT) or (who in new and why is WhyNot.AT_LIMIT)
+    }
+    for who, why in cannot.items():
+        pull.log_ask(who, "released", why.value)
+    await _tell_askers(event, pull, {who: why for who, why in cannot.items() if who in new})
+
+
+def _check_is_open(pull: Thread) -> None:
+    if pull.node.closed:
+        raise Refusal("This pull request is closed.")
+
+
+async def _log_cc_lines(pull: Thread) -> None:
+    """Logs those who are named in a cc line and were not requested: the mention has asked them."""
+    named = await pull.people.with_a_tie(await pull.named_in_cc_lines())
+    known = {ask.person_id for ask in pull.review.asks if ask.kind not in ("told", "passed_over")}
+    room = MOST_MENTIONED - sum(ask.kind == "mentioned" for ask in pull.review.asks)
+    for who in [who for who in named.values() if who.id not in known and who not in pull.review.reviewers][:room]:
+        pull.log_ask(who, "mentioned")
+
+
+async def _why_not(pull: Thread, people: list[Account]) -> dict[Account, WhyNot]:
+    ids = {who.login.lower(): who.id for who in people}
+    unavailable = (await pull.people.check(ids, ids=ids, to_ping=False)).unavailable if ids else {}
+    return {who: unavailable[who.login.lower()] for who in people if who.login.lower() in unavailable}
+
+
+async def _tell_askers(event: Event, pull: Thread, cannot: dict[Account, WhyNot]) -> None:
+    """Answers a comment with a comment. Anyone else is told in Usher's own, where a new mention notifies them."""
+    said = event.said
+    in_comment = {name.lower() for name in asked_in(said.body or "")} if said and cannot else set()
+    lines = {who: f"{plain(who.login)} {why}, so I am not waiting for their review." for who, why in cannot.items()}
+    if said and (replies := [lines.pop(who) for who in cannot if who.login.lower() in in_comment]):
+        key = next((key for n in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{n}")), None)
+        if key:
+            pull.say_once(key, "\n".join(replies))
+    for who, line in lines.items():
+        requests = [each for each in pull.node.timeline_items if each.requested_reviewer == who and each.created_at]
+        askers = [
+            each.actor for each in requests if each.actor and each.created_at and pull.now < each.created_at + RECENT
+        ]
+        if pull.has_comment_already and askers:
+            line = f"{mentions(await pull.people.reachable(askers[-1:]))} {line}".strip()
+        elif pull.has_comment_already and event.payload.action != "edited":
+            continue
+        if pull.is_ours:
+            pull.set_section("unavailable", f"{pull.section('unavailable')}\n{line}".strip())
