@@ -11,6 +11,7 @@ _MODULES = (
     "cc_lines",
     "hand_over",
     "reviewers",
+    "always",
     "assignees",
     "topics",
     "config_errors",

@@ -11,6 +11,7 @@ from bot.dispatch.markup import plain
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
+from bot.text.background import without_blocking
 from bot.text.mentions import handed_to
 
 
@@ -54,9 +55,13 @@ async def request(event: Event, pull: Thread) -> None:
 
 async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
     """Whom the speaker hands the review to, if they have it. It is then no longer theirs."""
-    if not ((said := event.said) and said.user):
+    if not ((said := event.said) and said.user and (text := said.body)):
         return []
-    names = [name for name in handed_to(said.body or "") if name in named and name != said.user.login.lower()]
+    names = [
+        name
+        for name in await without_blocking([text], lambda: handed_to(text))
+        if name in named and name != said.user.login.lower()
+    ]
     holders = pull.review.holders((await pull.turn()).engaged) if names else []
     if all(who.id != said.user.id for group in holders for who in group):
         return []

@@ -5,19 +5,28 @@ This only adds to the log of asks. The `reviewers` feature, which runs next, the
 
 from datetime import timedelta
 
+from bot.dispatch.effects import State
 from bot.dispatch.feature import CommandCall, Event, Feature, Refusal
 from bot.dispatch.markup import mentions, plain
 from bot.dispatch.review import account_of
 from bot.dispatch.thread import Thread
 from bot.dispatch.turn import Whose
 from bot.github.nodes import Account
+from bot.github.payloads import CommentPart
 from bot.records.preferences import WhyNot
-from bot.text.mentions import asked_in
+from bot.text.background import without_blocking
+from bot.text.mentions import asked_in, may_ask_someone
 
 ABSENT = (WhyNot.OPTED_OUT, WhyNot.AWAY, WhyNot.BUSY, WhyNot.NEVER)
 RECENT = timedelta(days=1)  # the maker of an older request is not told
 MOST_REPLIES = 3
 MOST_MENTIONED = 15
+
+
+class Unavailable(State):
+    key = "hand_over"
+    to_tell: dict[int, bool] = {}  # by the id of someone who was asked for and cannot be asked
+
 
 feature = Feature("hand_over")
 
@@ -62,7 +71,53 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     }
     for who, why in cannot.items():
         pull.log_ask(who, "released", why.value)
-    await _tell_askers(event, pull, {who: why for who, why in cannot.items() if who in new})
+    pull.state(Unavailable).to_tell |= {who.id: True for who in cannot if who in new}
+
+
+@feature.register_for_moves
+async def tell_askers(event: Event, pull: Thread) -> None:
+    """Answers a comment with a comment. Anyone else is told in Usher's own, where a new mention notifies them."""
+    said, to_tell = event.said, pull.state(Unavailable).to_tell
+    cannot = {
+        account_of(ask): ask.reason for ask in pull.review.log if ask.kind == "released" and to_tell.get(ask.person_id)
+    }
+    to_tell |= {who.id: False for who in cannot}
+    lines = {who: _cannot_be_asked(who, why) for who, why in cannot.items()}
+    if said and (asked_for := await _asked_for_in(said, pull)):
+        # Someone who dropped out earlier is not in `cannot`.
+        earlier = await _why_not(
+            pull, [who for who in asked_for if who.id in pull.review.released and who not in cannot]
+        )
+        replies = [lines.pop(who) for who in asked_for if who in lines]
+        replies += [_cannot_be_asked(who, why) for who, why in earlier.items()]
+        keys = (key for count in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{count}"))
+        if replies and (free_key := next(keys, None)):
+            pull.say_once(free_key, "\n".join(replies))
+    for who, line in lines.items():
+        requests = [each for each in pull.node.timeline_items if each.requested_reviewer == who and each.created_at]
+        askers = [
+            each.actor for each in requests if each.actor and each.created_at and pull.now < each.created_at + RECENT
+        ]
+        if pull.has_comment_already and askers:
+            line = f"{mentions(await pull.people.reachable(askers[-1:]))} {line}".strip()
+        elif pull.has_comment_already and event.payload.action != "edited":
+            continue
+        if pull.is_ours:
+            pull.set_section("unavailable", f"{pull.section('unavailable')}\n{line}".strip())
+
+
+def _cannot_be_asked(who: Account, why: str) -> str:
+    return f"{plain(who.login)} {why}, so I am not waiting for their review."
+
+
+async def _asked_for_in(said: CommentPart, pull: Thread) -> list[Account]:
+    """Those whom a comment asks for a review, if its writer's word counts."""
+    text, writer = said.body or "", said.user or Account()
+    if not (pull.review.released and may_ask_someone(text) and await pull.may_request()):
+        return []
+    if writer.id != pull.author.id and not await pull.people.is_collaborator(writer):
+        return []
+    return list((await pull.people.with_a_tie(await without_blocking([text], lambda: asked_in(text)))).values())
 
 
 def _check_is_open(pull: Thread) -> None:
@@ -83,25 +138,3 @@ async def _why_not(pull: Thread, people: list[Account]) -> dict[Account, WhyNot]
     ids = {who.login.lower(): who.id for who in people}
     unavailable = (await pull.people.check(ids, ids=ids, to_ping=False)).unavailable if ids else {}
     return {who: unavailable[who.login.lower()] for who in people if who.login.lower() in unavailable}
-
-
-async def _tell_askers(event: Event, pull: Thread, cannot: dict[Account, WhyNot]) -> None:
-    """Answers a comment with a comment. Anyone else is told in Usher's own, where a new mention notifies them."""
-    said = event.said
-    in_comment = {name.lower() for name in asked_in(said.body or "")} if said and cannot else set()
-    lines = {who: f"{plain(who.login)} {why}, so I am not waiting for their review." for who, why in cannot.items()}
-    if said and (replies := [lines.pop(who) for who in cannot if who.login.lower() in in_comment]):
-        key = next((key for n in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{n}")), None)
-        if key:
-            pull.say_once(key, "\n".join(replies))
-    for who, line in lines.items():
-        requests = [each for each in pull.node.timeline_items if each.requested_reviewer == who and each.created_at]
-        askers = [
-            each.actor for each in requests if each.actor and each.created_at and pull.now < each.created_at + RECENT
-        ]
-        if pull.has_comment_already and askers:
-            line = f"{mentions(await pull.people.reachable(askers[-1:]))} {line}".strip()
-        elif pull.has_comment_already and event.payload.action != "edited":
-            continue
-        if pull.is_ours:
-            pull.set_section("unavailable", f"{pull.section('unavailable')}\n{line}".strip())

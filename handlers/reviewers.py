@@ -1,4 +1,4 @@
-"""Ask reviewers in turn, with a reason for each, until someone takes it up; and tell those who must know of a path.
+"""Ask reviewers in turn, with a reason for each, until someone takes it up.
 
 Commands: `why`, `suggest`. Settings: `reviewers`, in bot/config/policy.py because other features obey them too.
 """
@@ -8,29 +8,25 @@ from datetime import datetime, timedelta
 
 from bot.config.policy import Reviewers
 from bot.dispatch import cc_section
-from bot.dispatch.advice import Advice, advise, not_yet_told
-from bot.dispatch.cc_section import CCS
+from bot.dispatch.advice import Advice, advise
+from bot.dispatch.cc_section import CCS, NOBODY_ELSE
 from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, CommandCall, Event, Feature, Refusal
-from bot.dispatch.markup import code, mentions, plain
+from bot.dispatch.markup import code
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.review import account_of
-from bot.dispatch.sticky import GREETING
 from bot.dispatch.thread import Thread
 from bot.dispatch.turn import Whose
 from bot.github.nodes import Account
-from bot.records.asks import Ask
+from bot.records.asks import Ask, AskKind
 from bot.records.limits import Quota
-from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD, WORTH_A_PING, Planned
-from bot.reviewers.shortlist import always_told
-from bot.text.mentions import handles_in
+from bot.reviewers.pick import WORTH_A_PING, Planned
 
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
 WAIT_FOR_IMPORT = timedelta(hours=2)
 # When someone with many requests goes away, they must not all land on one other person at once.
 LATER_ASKS, WAIT_FOR_QUOTA = Quota("later asks", 20, timedelta(days=1)), timedelta(hours=6)
-NOBODY_ELSE = "No other available reviewer was found."
 
 
 class Suggestions(State):
@@ -44,7 +40,6 @@ class Suggestions(State):
     has_chosen_again: bool = False
     why_nobody: str = ""
     rounds: int = 0  # of `suggest`
-    checked_diff: int = 0  # a checksum of the base and the head, when the paths were last looked at
 
 
 feature = Feature("reviewers", Reviewers, needs=[TEAMS])
@@ -58,10 +53,12 @@ async def ask_in_turn(event: Event, pull: Thread) -> None:
     if not (state.has_suggested or pull.section(CCS)):
         if event.payload.action in (*PULL_CHANGED, None):  # a timer has no action
             await _ask_first(pull, state)
-    elif state.asks_in_turn or any(ask.kind == "passed" and ask.asked_at == pull.now for ask in pull.review.log):
-        is_edited_out = state.has_section and not pull.section(CCS)
-        if not (is_edited_out or event.payload.action in ("labeled", "unlabeled")):  # a bulk edit asks nobody
-            await _ask_next(pull, state)
+        return
+    is_edited_out = state.has_section and not pull.section(CCS)
+    is_bulk_edit = event.payload.action in ("labeled", "unlabeled") and not state.next_at
+    if (state.asks_in_turn or _has_passed(pull)) and not (is_edited_out or is_bulk_edit):
+        state.asks_in_turn = True
+        await _ask_next(pull, state)
 
 
 async def _ask_first(pull: Thread, state: Suggestions) -> None:
@@ -83,11 +80,10 @@ async def _ask_first(pull: Thread, state: Suggestions) -> None:
 
 async def _ask_next(pull: Thread, state: Suggestions) -> None:
     review = pull.review
-    has_passed = any(ask.kind == "passed" and ask.asked_at == pull.now for ask in review.log)
-    if await _is_taken_up(pull) or not (has_passed or (await pull.turn()).whose is Whose.REVIEWERS):
+    if await _is_taken_up(pull) or not (_has_passed(pull) or (await pull.turn()).whose is Whose.REVIEWERS):
         return None
-    has_new_diff = await _note_new_diff(pull, state)
-    if not (has_new_diff or has_passed or review.needs_replacement or (state.next_at and state.next_at <= pull.now)):
+    has_changed = await _note_new_diff(pull, state) or review.needs_replacement or cc_section.is_outdated(pull)
+    if not (has_changed or (state.next_at and state.next_at <= pull.now)):
         return pull.wake_at(state.next_at) if state.next_at else None
     advice = await advise(pull, is_first=not review.last_asked_at)
     people = [advice.accounts[each.person] for each in advice.choice.reviewers]
@@ -97,14 +93,19 @@ async def _ask_next(pull: Thread, state: Suggestions) -> None:
     await _ask(pull, state, advice)
 
 
+def _has_passed(pull: Thread) -> bool:
+    """Whether someone has passed, and is still to be replaced."""
+    return pull.review.needs_replacement and any(ask.kind == "passed" for ask in pull.review.log)
+
+
 async def _is_taken_up(pull: Thread) -> bool:
     return bool(pull.review.takers or (await pull.turn()).engaged)
 
 
 async def _note_new_diff(pull: Thread, state: Suggestions) -> bool:
     """Whether to choose again: nobody was asked for the old diff, or the base was corrected, which counts once."""
-    has_new_base = pull.node.base_ref_name != state.base and not state.has_chosen_again
-    if not state.asks_in_turn or (pull.review.last_asked_at and not has_new_base):
+    has_new_base = pull.node.base_ref_name != state.base and bool(state.base) and not state.has_chosen_again
+    if pull.review.last_asked_at and not has_new_base:
         return False
     old, state.base, state.paths = state.paths, pull.node.base_ref_name, await _checksum_of_paths(pull)
     if old != state.paths and (asked := [ask for ask in pull.review.waiting if ask.kind == "suggested"]):
@@ -122,14 +123,12 @@ async def _checksum_of_paths(pull: Thread) -> int:
 
 async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     """Asks those who are due, brings the comment up to date, and sets the timer for the next."""
-    choice, settings, old = advice.choice, pull.settings(Reviewers), pull.section(CCS)
+    choice, settings = advice.choice, pull.settings(Reviewers)
     # Someone whom the description mentions has had their ping, and so counts as asked from now on.
     in_description = await pull.mentioned_in_description() if settings.notify == "mention" else set()
     mentioned = [each for each in choice.plan if advice.accounts[each.person].login.lower() in in_description]
     for each in mentioned:
-        pull.log_ask(
-            advice.accounts[each.person], "mentioned", choice.reason(each.person).render(code), each.probability
-        )
+        _log(pull, advice, each, "mentioned")
     new = _log_suggestions(pull, advice, [each for each in choice.reviewers if each not in mentioned])
     state.next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
     state.why_nobody = choice.why_no_reviewers
@@ -139,28 +138,20 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     has_an_assignee = any(ask.kind == "assigned" and ask.person_id not in review.released for ask in review.log)
     if settings.assign and choice.reviewers and not has_an_assignee:
         pull.log_ask(advice.accounts[choice.reviewers[0].person], "assigned")
-    if not (new or old or (pull.section(GREETING) and (state.next_at or mentioned))):
-        return
-    own = [
-        ask for ask in review.waiting if ask.kind == "suggested" and (ask in new or cc_section.still_named(old, [ask]))
-    ]
-    pinged = [ask for ask in own if (settings.notify == "mention" if ask in new else ask.login in handles_in(old))]
-    by_others = [ask for ask in review.waiting if ask.kind != "suggested"]
-    next_step = (
-        cc_section.promise(pull.now, state.next_at) if state.next_at else "" if own or by_others else NOBODY_ELSE
-    )
-    unpinged = [ask for ask in own if ask not in pinged]
-    pull.set_section(CCS, cc_section.render(pinged, unpinged, by_others, next_step, await _caveats(pull, advice)))
+    cc_section.update(pull, new, state.next_at, await _caveats(pull, advice))
     state.has_section = bool(pull.section(CCS))
 
 
 def _log_suggestions(pull: Thread, advice: Advice, planned: list[Planned]) -> list[Ask]:
-    people = [advice.accounts[each.person] for each in planned]
-    for person, each in zip(people, planned, strict=True):
-        pull.log_ask(person, "suggested", advice.choice.reason(each.person).render(code), each.probability)
+    new = [_log(pull, advice, each, "suggested") for each in planned]
     if pull.settings(Reviewers).notify == "request":
-        pull.request_once(person.login for person in people)
-    return [ask for ask in pull.review.waiting if account_of(ask) in people]
+        pull.request_once(ask.login for ask in new)
+    return new
+
+
+def _log(pull: Thread, advice: Advice, planned: Planned, kind: AskKind) -> Ask:
+    reason = advice.choice.reason(planned.person).render(code)
+    return pull.log_ask(advice.accounts[planned.person], kind, reason, planned.probability)
 
 
 async def _caveats(pull: Thread, advice: Advice) -> list[str]:
@@ -168,23 +159,6 @@ async def _caveats(pull: Thread, advice: Advice) -> list[str]:
     if (read := len(await pull.changed_files())) < pull.node.changed_files:
         caveats.append(f"GitHub listed only {read:,} of the {pull.node.changed_files:,} changed files.")
     return caveats
-
-
-@feature.register("pull_request", action=PULL_CHANGED)
-async def tell_about_paths(event: Event, pull: Thread) -> None:
-    """Looks once at each diff, so that relabelling many pull requests after a change of config tells nobody."""
-    state, diff = pull.state(Suggestions), zlib.crc32(f"{pull.node.base_ref_name} {pull.node.head_ref_oid}".encode())
-    if state.checked_diff == diff or not await pull.may_ping():
-        return
-    state.checked_diff = diff
-    found = await pull.people.available(always_told(await pull.matched_paths(), await pull.ownership()), new_work=False)
-    if people := not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]:
-        for person in people:
-            pull.log_ask(person, "told", ALWAYS_REASON)
-        is_quiet = pull.settings(Reviewers).notify == "none"
-        names = f"Suggested: {', '.join(plain(who.login) for who in people)}" if is_quiet else f"cc {mentions(people)}"
-        line = f"{names} (always told of changes to these paths)"
-        pull.set_section("paths", f"{pull.section('paths')}\n{line}".strip())
 
 
 @feature.command("why", "Say why each person was named, or passed over.", also_accepts=("?", "me", "me?"))

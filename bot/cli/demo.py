@@ -35,7 +35,7 @@ from bot.terminal import note
 from bot.web.server import make_app
 
 RunStep = Callable[[str, Delivery | timedelta], Awaitable[None]]
-SILENCE = timedelta(days=4)  # long enough for the next reviewer, even over a weekend
+SILENCE = timedelta(days=3)
 
 
 def run(
@@ -68,7 +68,8 @@ class _OffsetClock(Clock):
 
 
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
-    clock = _OffsetClock(SILENCE + (demo_activity.LENGTH if serve else timedelta()))
+    clock = _OffsetClock(SILENCE + demo_activity.LENGTH)
+    clock.behind += timedelta(days=clock.now().weekday())  # to a Monday, so that no weekend changes the story
     github = OfflineGitHub(clock)
     async with listening(github.web_app(), LOOPBACK, 0) as api, over_http() as request:
         environment = Environment(
@@ -103,6 +104,7 @@ async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int
             if serve:
                 stop = stop_signal()
                 start_logging(logging.CRITICAL)  # the simulated failures are intended
+                await clock.catch_up(clock.behind - demo_activity.LENGTH, runner)
                 await demo_activity.simulate(github, project, deliver, lambda span: clock.catch_up(span, runner))
                 start_logging(logging.WARNING)
                 await start_upkeep(services)

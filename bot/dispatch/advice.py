@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from bot.text.background import without_blocking
 from bot.text.mentions import mentioned_in
 from bot.text.references import references
 
+AFTER_A_WORD = timedelta(days=2)  # someone who was asked and has said anything has seen it, and gets this much longer
 _MOST_TEAMS = 5
 _NO_SUBSCRIBERS = Subscribers({}, {})
 
@@ -104,10 +106,12 @@ async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
     review, since = thread.review, (await thread.turn()).since
     if not review.last_asked_at:
         return Asked()
+    waiting = {ask.person_id for ask in review.waiting}
+    words = [each.at for each in thread.node.remarks if each.who.id in waiting and not each.text.startswith("/")]
     own = [ask for ask in review.asks if ask.kind == "suggested"]
     return Asked(
         [names.get(ask.person_id, ask.login) for ask in review.waiting],
-        Times(thread.now, since, max(since, review.last_asked_at)),
+        Times(thread.now, since, max(since, review.last_asked_at, *(at + AFTER_A_WORD for at in words))),
         review.needs_replacement,
         has_team=any(who.type == "Team" for who in review.requested),
         has_guessed=any(0 < ask.probability < LONG_SHOT for ask in own),

@@ -6,16 +6,36 @@ from datetime import datetime, timedelta
 
 from bot.dispatch.markup import mentions, plain
 from bot.dispatch.review import account_of
+from bot.dispatch.sticky import GREETING
+from bot.dispatch.thread import Thread
 from bot.records.asks import Ask
 from bot.reviewers.timing import working_time
+from bot.text.mentions import handles_in
 
 CCS = "ccs"
+NOBODY_ELSE = "No other available reviewer was found."
 
 
-def still_named(section: str, asks: Iterable[Ask]) -> list[Ask]:
-    """Those whose names nobody has edited out of the section's first line."""
-    words = set(re.findall(r"[\w-]+", section.partition("\n")[0].lower()))
-    return [ask for ask in asks if ask.login.lower() in words]
+def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list[str]) -> None:
+    """Adds the new names, and drops those that are no longer waited for or that someone has edited out."""
+    old, waiting = pull.section(CCS), pull.review.waiting
+    by_others = [ask for ask in waiting if ask.kind != "suggested"]
+    if not new and old and next_at and not is_outdated(pull):
+        return  # only the time has changed, which is not worth an edit
+    if not new and not old and not (pull.section(GREETING) and (next_at or any(ask.reason for ask in by_others))):
+        return  # nor is this worth a comment
+    kept = _named_in(old, (ask for ask in waiting if ask.kind == "suggested"))
+    pinged = [ask for ask in kept if ask.login in handles_in(old)]
+    pinged += new if pull.config.policy.reviewers.notify == "mention" else []
+    unpinged = [ask for ask in (*kept, *new) if ask not in pinged]
+    next_step = _promise(pull.now, next_at) if next_at else "" if waiting else NOBODY_ELSE
+    pull.set_section(CCS, render(pinged, unpinged, by_others, next_step, caveats))
+
+
+def is_outdated(pull: Thread) -> bool:
+    """Whether it names someone who is no longer waited for."""
+    review = pull.review
+    return bool(_named_in(pull.section(CCS), (ask for ask in review.asks if ask.person_id in review.released)))
 
 
 def render(pinged: list[Ask], unpinged: list[Ask], by_others: list[Ask], next_step: str, caveats: list[str]) -> str:
@@ -29,7 +49,7 @@ def render(pinged: list[Ask], unpinged: list[Ask], by_others: list[Ask], next_st
     return "\n".join(filter(None, lines))
 
 
-def promise(now: datetime, due: datetime) -> str:
+def _promise(now: datetime, due: datetime) -> str:
     """It stays true once someone has answered, so it needs no further edit."""
     hours = max(1, round(working_time(now, due) / timedelta(hours=1)))
     count, unit = (round(hours / 24), "working day") if hours >= 20 else (hours, "hour")
@@ -39,3 +59,9 @@ def promise(now: datetime, due: datetime) -> str:
 
 def reasons(asks: Iterable[Ask]) -> str:
     return "\n".join(f"- **{plain(ask.login)}** {ask.reason}" for ask in asks)
+
+
+def _named_in(section: str, asks: Iterable[Ask]) -> list[Ask]:
+    names = section.partition("\n")[0].removeprefix(NOBODY_ELSE)
+    words = set(re.findall(r"[\w-]+", names.lower()))
+    return [ask for ask in asks if ask.login.lower() in words]

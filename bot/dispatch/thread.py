@@ -145,7 +145,7 @@ class Thread(Facts):
             for ask in self._stored_asks
         )
 
-    def log_ask(self, person: Account, kind: AskKind, reason: str = "", probability: float = 0.0) -> None:
+    def log_ask(self, person: Account, kind: AskKind, reason: str = "", probability: float = 0.0) -> Ask:
         """Adds to the log of asks, which load, `why` and the dashboard read. The ranker never learns from it."""
         ask = Ask(
             person_id=person.id,
@@ -156,6 +156,7 @@ class Thread(Facts):
             asked_at=self.now,
         )
         self._effects.step.decision.asks.append(ask)
+        return ask
 
     def wake_at(self, moment: datetime) -> None:
         """Brings a `timer` event then or sooner, so its handler looks at the time and asks again."""

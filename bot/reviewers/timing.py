@@ -4,19 +4,21 @@ A ping is wasted if a review would have come anyway, and that gets less likely a
 someone is inversely proportional to the chance that they review while nobody before them does.
 """
 
+import operator
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from math import prod
 from typing import NamedTuple
 
 # Tuned on the public histories that have review times; see docs/accuracy.md.
-_HOURS_AT_CERTAINTY = 2.25
+_HOURS_AT_CERTAINTY = 2.15
 _SIZE_EFFECT = 0.1  # a larger change waits longer by itself, so an early ping is less often wasted
 _HEAD_START = timedelta(hours=6)  # added to times before they are compared by ratio
-_CLOSE = 0.4  # someone can be asked along with the one before if they have this part of their chance
+_CLOSE = 0.4  # one person can be asked along with the one before if they have this part of their chance
 _LONGEST_WAIT = 2  # times the shortest
 _SLOWEST_TEMPO = 96  # hours
 
+_WEEKENDS_FROM = timedelta(hours=1)  # whoever sets a patience of minutes does not mean next Monday
 _MONDAY = datetime(1970, 1, 5, tzinfo=UTC)
 _WEEK, _WORKING_WEEK = timedelta(days=7), timedelta(days=5)
 
@@ -41,15 +43,16 @@ def due_times(
     now, start, last = times
     none_yet, partner = prod(1 - chance for chance in asked), 0.0
     hours = _HOURS_AT_CERTAINTY / max(files, 1) ** _SIZE_EFFECT
+    after = after_working_time if wait >= _WEEKENDS_FROM else operator.add
     for place, chance in enumerate(chances):
-        soonest, latest = after_working_time(last, wait), after_working_time(last, _LONGEST_WAIT * wait)
+        soonest, latest = after(last, wait), after(last, _LONGEST_WAIT * wait)
         best = timedelta(hours=hours / max(chance * none_yet, 1e-4))
         if place < at_once:
-            due, partner = now, chance
+            due, partner = now, chance if at_once == 1 else 0
         elif partner and chance >= _CLOSE * partner and _is_nearer(best, last - start, soonest - start):
-            due, partner = last, chance
+            due, partner = last, 0  # never three together
         else:
-            due = min(after_working_time(max(soonest, start + best), timedelta()), latest)
+            due = min(after(max(soonest, start + best), timedelta()), latest)
             partner = chance if now < due + wait else 0  # after an outage, one at a time
         last, none_yet = max(due, now), none_yet * (1 - chance)
         yield last

@@ -97,6 +97,15 @@ async def test_it_goes_on_with_a_new_wait_once_the_author_has_done_their_part(wo
     assert world.pinged(pull) == ["ada", "lin"]
 
 
+async def test_a_word_from_the_one_who_was_asked_buys_them_time_and_costs_no_edit(world):
+    pull = await world.open()
+    await world.say(pull, "ada", "Concept ACK")
+    await world.advance(days=2, hours=23)
+    assert [request.method for request in world.github.requests if request.is_write] == ["POST"]
+    await world.advance(hours=2)
+    assert world.pinged(pull) == ["ada", "lin"]
+
+
 async def test_after_an_outage_only_the_next_is_asked(world):
     world.configure("reviewers: {pools: {'*': [ada, lin, mei, ines]}}")
     pull = await world.open()

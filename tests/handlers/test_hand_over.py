@@ -11,6 +11,7 @@ async def test_a_pass_asks_the_next_at_once_and_is_for_good(world):
     await world.say(pull, "mei", "cc @ada")
     await world.say(pull, "sven", "/usher why")
     assert requested(pull) == ["lin"] and "**ada** passed" in world.said(pull)[-1]
+    assert "ada has passed on this one" in world.said(pull)[1]
 
 
 async def test_passes_reach_one_best_guess_and_then_the_comment_says_so(world):
@@ -128,3 +129,18 @@ async def test_later_cc_lines_stay_within_the_cap(world):
     for login in ("noor", "kenji", "mei"):
         await world.say(pull, "tomas", f"cc @{login}")
     assert requested(pull) == ["ines", "noor"]
+
+
+@pytest.mark.parametrize("failing", ["PATCH", "POST"])
+async def test_a_write_that_fails_loses_no_hand_over_and_adds_none(world, failing):
+    world.configure("reviewers: {pools: {'*': [ada, lin, mei, ines]}}")
+    await world.say(await world.open(is_issue=True), "noor", "/usher away 1w")
+    asked, passed = await world.open(), await world.open(files=DOCS)
+    await world.say(passed, "mei", "Please add a test.")
+    world.github.fault_for = lambda request: "502" if request.is_write and request.method == failing else None
+    await world.say(asked, "tomas", "r? @noor")
+    await world.say(passed, "mei", "/usher pass")
+    world.github.fault_for = lambda request: None
+    await world.advance(minutes=20)
+    assert (world.pinged(asked), world.pinged(passed)) == (["ada", "lin"], ["ines"])
+    assert "noor is away" in world.said(asked)[1]

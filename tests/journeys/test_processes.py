@@ -152,3 +152,20 @@ async def test_a_database_outage_is_answered_with_503_and_outlasted(on_postgres,
     assert await deployed.read(inbox.parked) == []
     assert len(await deployed.read(changes.load, repository.id)) == 80
     assert secrets_in_logs(deployed) == []
+
+
+async def test_the_next_reviewer_is_asked_once_by_processes_that_did_not_set_the_timer(on_postgres):
+    deployed, github = on_postgres, on_postgres.github
+    first = await deployed.start()
+    repository = await deployed.install(first, history=[])
+    repository.collaborators |= dict.fromkeys(map(github.user, ("ada", "lin")), "write")
+    repository.files[".github/usher.yml"] = "reviewers: {patience_hours: 0.0006, fallback: [ada, lin]}"
+    await handle(deployed, first, about_pull(pull := deployed.new_pull(repository), "opened"))
+    await first.stop()
+    assert "@lin" not in deployed.said(pull)[0]
+
+    others = await asyncio.gather(deployed.start(), deployed.start())
+    await until(lambda: "@lin" in deployed.said(pull)[0])
+    await asyncio.gather(*(each.stop() for each in others))
+
+    assert [request.method for request in github.requests if request.is_write] == ["POST", "PATCH"]

@@ -1,0 +1,37 @@
+"""Tell those who must know of certain paths: `reviewers.always`, and an OWNERS file's `required_reviewers`."""
+
+import zlib
+
+from bot.config.policy import Reviewers
+from bot.dispatch.advice import not_yet_told
+from bot.dispatch.effects import State
+from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.markup import mentions, plain
+from bot.dispatch.thread import Thread
+from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD
+from bot.reviewers.shortlist import always_told
+
+
+class Checked(State):
+    key = "reviewers"
+    checked_diff: int = 0  # a checksum of the base and the head, when the paths were last looked at
+
+
+feature = Feature("reviewers")  # under that name, so that `reviewers: off` covers it
+
+
+@feature.register("pull_request", action=PULL_CHANGED)
+async def tell_about_paths(event: Event, pull: Thread) -> None:
+    """Looks once at each diff, so that relabelling many pull requests after a change of config tells nobody."""
+    state, diff = pull.state(Checked), zlib.crc32(f"{pull.node.base_ref_name} {pull.node.head_ref_oid}".encode())
+    if state.checked_diff == diff or not await pull.may_ping():
+        return
+    state.checked_diff = diff
+    found = await pull.people.available(always_told(await pull.matched_paths(), await pull.ownership()), new_work=False)
+    if people := not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]:
+        for person in people:
+            pull.log_ask(person, "told", ALWAYS_REASON)
+        is_quiet = pull.settings(Reviewers).notify == "none"
+        names = f"Suggested: {', '.join(plain(who.login) for who in people)}" if is_quiet else f"cc {mentions(people)}"
+        line = f"{names} (always told of changes to these paths)"
+        pull.set_section("paths", f"{pull.section('paths')}\n{line}".strip())
