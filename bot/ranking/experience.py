@@ -45,6 +45,7 @@ class Experience:
         self.numbers = Column(np.int64)
         self.file_counts = Column(np.uint16)
         self.key_counts = Column(np.uint8, len(keys.CHANNELS))
+        self.usual_hours_to_review = 0.0  # the median wait for a first review lately, or 0 if too few changes tell
         self._review_waits: deque[float] = deque(maxlen=_RECENT_WAITS)
         self._parts = Column(np.uint32)  # person * 4 + role, grouped by change
         self._part_starts = Column(np.int32)
@@ -78,11 +79,6 @@ class Experience:
             + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
         )
 
-    @property
-    def usual_hours_to_review(self) -> float:
-        """The median wait for a first review among recent changes, or 0 if too few of them tell."""
-        return median(self._review_waits) if len(self._review_waits) >= _ENOUGH_WAITS else 0
-
     def place(self, person: str | None) -> int | None:
         """The person's index in `names`, or None if they are unknown."""
         return self._person_indexes.get(person.lower()) if person else None
@@ -100,7 +96,19 @@ class Experience:
 
     def is_active(self, person: str, days: float = 120) -> bool:
         """Whether they reviewed, merged or wrote a change in the days before the newest one."""
-        return self._last_active_second(person) >= max(1, self._newest_second - days * DAY)
+        return self.activity([person], days)[0][0]
+
+    def activity(self, people: list[str], days: float) -> list[tuple[bool, bool, bool]]:
+        """For each person: whether they are active, whether they ever were, and whether they have ever reviewed."""
+        stats, width, since = self._stats, len(_STAT_FIELDS), max(1, self._newest_second - days * DAY)
+        found = []
+        for person in people:
+            if (place := self._person_indexes.get(person.lower())) is None:
+                found.append((False, False, False))
+            else:
+                last = max(stats[place * width + LAST_REVIEW], stats[place * width + LAST_CHANGE])
+                found.append((last >= since, last > 0, stats[place * width + REVIEWS] > 0))
+        return found
 
     def seniority_key(self, author: str) -> int:
         """The key for a newcomer, a regular or a maintainer, who tend to be reviewed by different people."""
@@ -151,6 +159,8 @@ class Experience:
                 self._review_waits.append(wait)
             if change.renames:
                 self._record_renames(change.renames)
+        if len(self._review_waits) >= _ENOUGH_WAITS:
+            self.usual_hours_to_review = median(self._review_waits)
         self.newest = max(self.newest or changes[-1].merged_at, changes[-1].merged_at)
         self._newest_second = _seconds(self.newest)
         all_keys, rows = np.frombuffer(new_keys, np.uint64), np.arange(len(changes)).repeat(sizes)

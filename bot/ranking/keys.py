@@ -54,16 +54,20 @@ def file_and_tree_keys(files: Sequence[str]) -> set[int]:
 
 
 def topic_keys(title: str, labels: Iterable[str], refers_to: Iterable[int]) -> set[int]:
-    title = title[:300]
+    return {*_title_keys(title[:300]), *map(label_key, labels), *map(number_key, refers_to)}
+
+
+@lru_cache(maxsize=1024)  # a title is read when its change is opened, and again when it is merged
+def _title_keys(title: str) -> frozenset[int]:
     prose = _TICKET.sub("", title)
-    keys = {*_word_keys(TITLE_WORD, prose), *map(label_key, labels), *map(number_key, refers_to)}
+    keys = set(_word_keys(TITLE_WORD, prose))
     if prose != title:
         keys.update([key(REFERENCE, ticket) for ticket in _TICKET.findall(title)])
     if "#" in title:
         keys.update(map(number_key, numbers_in(title)))
     if prefix := _PREFIX.match(prose):
         keys.add(key(PREFIX, (prefix[1] or prefix[2]).lower()))
-    return keys
+    return frozenset(keys)
 
 
 def label_key(label: str) -> int:

@@ -11,7 +11,7 @@ from bot.ranking.experience import REVIEWED, Experience
 from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, Workload
 
 _NEARLY_AS_GOOD = 0.5  # only a burst makes someone yield to a person whose chance is below this part of theirs
-_TOLERATED = 1.5  # times a fair share of pings
+_TOLERATED = 2  # times a fair share of pings
 _FEW_PINGS = 4  # added to both sides of a comparison, so that a quiet month proves nothing
 _USUAL_REQUESTS = 3
 _BUSIEST_WINDOW = 3000  # changes

@@ -92,12 +92,14 @@ def pick(
     """Those who are waiting count towards the cap. If nobody has been asked, someone is named at once."""
     taken = {person.lower() for person in asked.waiting}
 
-    def is_free(name: str) -> bool:
-        return name not in unavailable and name.lower() not in taken
-
-    free = [each for each in shortlist.candidates if is_free(each.person)]
-    fallback = [Candidate(name, 0.0) for name in shortlist.fallback if is_free(name)]
-    fallback.sort(key=lambda each: load.open_requests.get(each.person.lower(), 0) if load else 0)
+    free, fallback = shortlist.candidates, [Candidate(name, 0.0) for name in shortlist.fallback]
+    if unavailable or taken:
+        free, fallback = (
+            [each for each in group if each.person not in unavailable and each.person.lower() not in taken]
+            for group in (free, fallback)
+        )
+    if load:
+        fallback.sort(key=lambda each: load.open_requests.get(each.person.lower(), 0))
     plan_for = _in_turn if shortlist.policy.reviewers.patience_hours else _at_once
     choice = Choice(shortlist, plan_for(shortlist, free, fallback, asked, load), [], [], {}, "")
     notified = {each.person.lower() for each in choice.reviewers if shortlist.policy.reviewers.notify != "none"}
@@ -159,13 +161,11 @@ def _without_long_shots(shortlist: Shortlist, free: list[Candidate], needed: int
     """The first `needed` stay in any case, and so do owners and the members of a pool."""
     listed = {owner.lower() for owner, share in shortlist.proposal.owners.items() if share}
 
-    def is_likely(candidate: Candidate) -> bool:
-        if not LONG_SHOT <= (chance := candidate.probability) < LIKELY:
-            return chance >= LIKELY
-        rest = (each.probability for each in shortlist.ranked if each.probability < LIKELY and each != candidate)
-        return chance > sum(rest)
-
-    return free[:needed] + [each for each in free[needed:] if is_likely(each) or each.person.lower() in listed]
+    unlikely = sum(each.probability for each in shortlist.ranked if each.probability < LIKELY)
+    least = min(LIKELY, max(LONG_SHOT, unlikely / 2))
+    return free[:needed] + [
+        each for each in free[needed:] if each.probability >= least or each.person.lower() in listed
+    ]
 
 
 def _standings(shortlist: Shortlist, candidates: list[Candidate], load: Load | None) -> dict[Candidate, float]:
@@ -182,7 +182,7 @@ def _standings(shortlist: Shortlist, candidates: list[Candidate], load: Load | N
 def _passed_over(shortlist: Shortlist, unavailable: Mapping[str, WhyNot], chosen: list[Planned]) -> dict[str, WhyNot]:
     bar = min(WORTH_A_PING, chosen[-1].probability if chosen else 0)
     reasons = {**unavailable, **shortlist.ruled_out}
-    likely = [person for person, chance in shortlist.ranked if chance >= bar and person in reasons]
+    likely = [person for person, chance in shortlist.ranked if person in reasons and chance >= bar] if reasons else []
     return {person: reasons[person] for person in likely[:_MOST_PASSED_OVER]}
 
 

@@ -115,19 +115,17 @@ def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:
     experience, days = found.experience, found.policy.reviewers.inactive_days
     is_thin = len(experience) < _THIN_HISTORY or not experience.has_reviews
     owners = {owner.lower() for owner, share in found.proposal.owners.items() if share}
-    for candidate in found.ranked:
+    activity = experience.activity([each.person for each in found.ranked], days)
+    for candidate, (is_active, is_known, has_reviewed) in zip(found.ranked, activity, strict=True):
         person, probability = candidate
         if found.pool and person not in found.pool:
             continue
         is_owner = (name := person.lower()) in owners
         if name in barred:
             found.ruled_out[person] = barred[name]
-        elif not (
-            experience.is_active(person, days)
-            or ((is_thin or found.pool) and is_owner and not experience.last_active(person))
-        ):
+        elif not (is_active or ((is_thin or found.pool) and is_owner and not is_known)):
             found.ruled_out[person] = WhyNot.INACTIVE
-        elif probability >= _LEAST_CHANCE or is_owner or not experience.has_reviews or experience.review_count(person):
+        elif probability >= _LEAST_CHANCE or is_owner or not experience.has_reviews or has_reviewed:
             found.candidates.append(candidate)
             if len(found.candidates) == (MOST_OF_A_POOL if found.pool else MOST_CANDIDATES):
                 break

@@ -11,7 +11,7 @@ from math import prod
 from typing import NamedTuple
 
 # Tuned on the public histories that have review times; see docs/accuracy.md.
-_HOURS_AT_CERTAINTY = 2.15
+_HOURS_AT_CERTAINTY = 2.05
 _SIZE_EFFECT = 0.1  # a larger change waits longer by itself, so an early ping is less often wasted
 _HEAD_START = timedelta(hours=6)  # added to times before they are compared by ratio
 _CLOSE = 0.4  # one person can be asked along with the one before if they have this part of their chance

@@ -34,20 +34,29 @@ def main(shared, packaged):
             accuracy[name] = [*(figures[key] for key in ("top1", "top3", "top5", "mrr")), rival]
             bands += result.calibration
         if result.posted.uncovered is not None:
-            figures = plans.figures(rows, {p.number: [ask._asdict() for ask in p.asks] for p in result.predictions})
-            usher, three = result.posted, result.at_once
-            asking[name] = [figures["pings"], figures["uncovered"], usher.ping_share / usher.review_share]
+            shipped = backtest(read_history(path)) if weights else result
+            usher, three = shipped.posted, shipped.at_once
+            asking[name] = [*plan_figures(plans, rows, shipped), usher.ping_share / usher.review_share]
             asking[name] += [three.names, three.uncovered, three.ping_share / three.review_share]
+            asking[name] += plan_figures(plans, rows, result)
         print(name, "is done", file=sys.stderr)
     show("rival: the best baseline's MRR.", ("top1", "top3", "top5", "mrr", "rival"), accuracy)
-    legend = "In turn, then three at once. load: the most pinged person's share of pings over their share of reviews."
-    show(legend, ("pings", "uncovered", "load") * 2, asking)
+    legend = (
+        "With the shipped weights in turn, and three at once; then in turn with held-out weights.\n"
+        "load: the most pinged person's share of pings over their share of reviews."
+    )
+    show(legend, (("pings", "uncovered", "load") * 3)[:-1], asking)
     print("\nPlanned names by probability: how many, the mean probability, the share who reviewed")
     for fifth in range(5):
         own = [band for band in bands if int(band.promised * 5) == fifth]
         sizes = [band.names for band in own]
         promised, reviewed = fmean([b.promised for b in own], sizes), fmean([b.reviewed for b in own], sizes)
         print(f"{fifth / 5:.1f} to {(fifth + 1) / 5:.1f} {sum(sizes):9,} {promised:9.3f} {reviewed:9.3f}")
+
+
+def plan_figures(scorer, rows, result):
+    figures = scorer.figures(rows, {each.number: [ask._asdict() for ask in each.asks] for each in result.predictions})
+    return [figures["pings"], figures["uncovered"]]
 
 
 def show(legend, columns, rows):

@@ -50,6 +50,7 @@ def test_a_real_pull_request_gets_recent_reviewers_of_its_code(usher, tmp_path, 
     there = [change for change in known if any(path.startswith(folder) for path in change.files)]
     payload = json.loads((SHARED / "webhooks/pull_request/opened.payload.json").read_text())
     payload["pull_request"] |= {"number": 99_999, "created_at": "2020-01-22T00:00:00Z", "title": "A change"}
+    payload["pull_request"] |= {"requested_reviewers": [], "assignees": []}  # or Usher would wait for them
     files = [path for path in there[-1].files if path.startswith(folder)]
     (tmp_path / "opened.json").write_text(json.dumps({"payload": payload, "files": files}))
     [write] = map(json.loads, usher("replay", "opened.json", "--history", history, "--json").stdout.splitlines())

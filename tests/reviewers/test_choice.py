@@ -71,7 +71,7 @@ def test_at_once_as_few_are_named_as_the_evidence_needs(probabilities, options, 
     [
         (Load({}, {"a": 12}), {}),
         (Load({"a": 40, "b": 5}, {}), {"a": 5, "b": 15}),
-        (Load({"a": 40, "b": 2, "c": 2}, {}), {}),
+        (Load({"a": 40, "b": 2, "c": 2, "d": 2}, {}), {}),
     ],
 )
 def test_someone_overloaded_yields_only_to_someone_nearly_as_good(load, reviews):
