@@ -1,10 +1,14 @@
 PYTHON ?= python3
 SHARED ?= ../shared
 BIN := .venv/bin
-BENCHES ?= server soak commands ranking git_import suggest mail dashboard
+BENCHES ?= server action soak commands ranking git_import suggest mail dashboard
+# Only what `usher action` imports.
+ACTION_PACKAGES := aiohappyeyeballs aiohttp aiosignal annotated-doc attrs cachetools frozenlist gidgethub google-re2 idna \
+  markdown-it-py mdurl msgspec multidict numpy propcache python-dateutil pyyaml shellingham structlog typer typing-extensions \
+  uritemplate yarl
 SCHEMA := $(or $(wildcard $(SHARED)/github-schema.graphql),build/github-schema-16.0.0.graphql)
 
-.PHONY: demo test lint schema conformance faults limits bench accuracy fuzz reference pin
+.PHONY: demo test lint schema action conformance faults limits bench accuracy fuzz reference pin
 
 demo: .venv/installed
 	@$(BIN)/usher demo
@@ -20,6 +24,9 @@ lint: .venv/installed-dev
 
 schema: .venv/installed-dev $(SCHEMA)
 	GITHUB_SCHEMA=$(abspath $(SCHEMA)) $(BIN)/pytest -q tests/schema
+
+action: .venv/installed-dev
+	$(BIN)/pytest -q --timeout 300 tests/action_files
 
 conformance: .venv/installed-dev
 	SHARED=$(abspath $(SHARED)) $(BIN)/pytest -q --timeout 0 tests/conformance
@@ -46,6 +53,7 @@ reference: .venv/installed
 
 pin: .venv/installed-dev
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
+	grep -E '^($(subst $() ,|,$(ACTION_PACKAGES)))==' requirements.txt > requirements-action.txt
 
 build/github-schema-%.graphql:
 	mkdir -p build

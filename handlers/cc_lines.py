@@ -62,7 +62,8 @@ async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
         for name in await without_blocking([text], lambda: handed_to(text))
         if name in named and name != said.user.login.lower()
     ]
-    holders = pull.review.holders((await pull.turn()).engaged) if names else []
+    is_new = names and pull.once(f"handed-over:{said.id}")  # a sweep brings a comment more than once
+    holders = pull.review.holders((await pull.turn()).engaged) if is_new else []
     if all(who.id != said.user.id for group in holders for who in group):
         return []
     if successors := [*await pull.people.with_a_tie(names), *await _teams(pull, names)]:

@@ -90,6 +90,7 @@ async def tell_askers(event: Event, pull: Thread) -> None:
         )
         replies = [lines.pop(who) for who in asked_for if who in lines]
         replies += [_cannot_be_asked(who, why) for who, why in earlier.items()]
+        replies = replies if replies and pull.once(f"told-asker:{said.id}") else []  # a sweep brings a comment again
         keys = (key for count in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{count}"))
         if replies and (free_key := next(keys, None)):
             pull.say_once(free_key, "\n".join(replies))

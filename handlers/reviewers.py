@@ -126,7 +126,9 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     choice, settings = advice.choice, pull.settings(Reviewers)
     # Someone whom the description mentions has had their ping, and so counts as asked from now on.
     in_description = await pull.mentioned_in_description() if settings.notify == "mention" else set()
-    mentioned = [each for each in choice.plan if advice.accounts[each.person].login.lower() in in_description]
+    mentioned = [
+        each for each in choice.plan if advice.accounts.get(each.person, Account()).login.lower() in in_description
+    ]
     for each in mentioned:
         _log(pull, advice, each, "mentioned")
     new = _log_suggestions(pull, advice, [each for each in choice.reviewers if each not in mentioned])

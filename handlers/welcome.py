@@ -57,14 +57,15 @@ async def greet(event: Event, pull: Thread) -> None:
 @feature.register("pull_request", action="closed")
 async def congratulate(event: Event, pull: Thread) -> None:
     message = pull.settings(Welcome).first_merge_message
-    if message and pull.node.merged_at and pull.is_ours and pull.author.id not in (await pull.history()).authors:
+    is_wanted = message and pull.node.merged_at and pull.is_ours
+    if is_wanted and (await pull.history()).authors.get(pull.author.id, pull.number) == pull.number:
         others = await pull.authors_other_pulls()
         if others is not None and not any(other.merged for other in others):
             pull.say_once("first-merge", _filled(message, pull))
 
 
 async def _is_maintainer(pull: Thread) -> bool:
-    return pull.node.author_association in MAINTAINERS or await pull.people.is_collaborator(pull.author)
+    return pull.node.author_association in MAINTAINERS or pull.author.id in (await pull.collaborators()).by_id
 
 
 async def _is_first_timer(pull: Thread) -> bool:

@@ -8,11 +8,29 @@ from hypothesis import settings
 from bot.ranking import model
 from bot.store.database import open_database
 from tests import fixed_scorer, processes
+from tests.action_world import ActionWorld
 from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.register_profile("fuzz", deadline=None, database=None, max_examples=5000)
 settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    if "form" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_forms"):
+        metafunc.parametrize("form", ["app", "action"])
+
+
+def pytest_collection_modifyitems(items):
+    def is_excepted(item):
+        return item.get_closest_marker("app_only") and item.callspec.params["form"] == "action"
+
+    items[:] = [item for item in items if not is_excepted(item)]
+
+
+@pytest.fixture
+def form():
+    return "app"
 
 
 @pytest.fixture(autouse=True)
@@ -51,9 +69,10 @@ def migrated_file(tmp_path_factory):
 
 
 @pytest.fixture
-async def bare_world(tmp_path, migrated_file):
-    """A running server, and a made-up project of which it has not heard yet."""
-    world = World(f"sqlite:///{shutil.copy(migrated_file, tmp_path / 'usher.db')}")
+async def bare_world(tmp_path, migrated_file, form):
+    """A running server or the Action, and a made-up project of which it has not heard yet."""
+    is_app = form == "app"
+    world = World(f"sqlite:///{shutil.copy(migrated_file, tmp_path / 'usher.db')}") if is_app else ActionWorld(tmp_path)
     await world.start()
     yield world
     await world.stop()

@@ -23,7 +23,7 @@ from bot.offline.github.model import DeliveryAttempt, Review, stamp
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull, comment_json, user_json
 from bot.offline.made_up import AREAS
 from bot.offline.replay.player import run_until
-from bot.store import inbox, repositories
+from bot.store import inbox, repositories, threads
 from bot.web.server import make_app
 from handlers import FEATURES
 
@@ -137,8 +137,8 @@ class World:
 
     async def review(self, pull, login, state="APPROVED", body=""):
         who, now = self.github.user(login), self.clock.now()
-        pull.add_review(Review(who, state, pull.head, now, body=body))
-        review = {"id": self.github.new_id(), "user": user_json(who), "body": body, "submitted_at": stamp(now)}
+        pull.add_review(Review(who, state, pull.head, now, body=body, id=(review_id := self.github.new_id())))
+        review = {"id": review_id, "user": user_json(who), "body": body, "submitted_at": stamp(now)}
         await self.deliver(about_pull(pull, "submitted", "pull_request_review", who, review=review))
 
     async def say_inline(self, pull, login, text, in_reply_to=None):
@@ -174,6 +174,10 @@ class World:
     def pinged(self, pull):
         """Everyone whom Usher's comments mention, as GitHub would read them."""
         return [login for body in self.said(pull) for login in mentioned(body)]
+
+    async def log_of(self, pull):
+        """The log of asks."""
+        return (await self.services.database.read(threads.load, pull.repository.id, pull.number)).asks
 
     async def stored(self):
         return await self.services.database.read(repositories.by_id, self.repository.id)

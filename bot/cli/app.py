@@ -14,6 +14,8 @@ COMMANDS = {
     "suggest": "Name reviewers for some paths, or for the current branch.",
     "cc": "Print addresses for git send-email --cc-cmd.",
     "replay": "Run recorded webhooks offline and show what would be posted.",
+    "init": "Write the workflow that runs Usher as a GitHub Action.",
+    "action": "One run inside GitHub Actions.",
     "setup": "Create the GitHub App.",
     "serve": "Run the server, with a worker inside.",
     "worker": "Run an extra worker (PostgreSQL only).",

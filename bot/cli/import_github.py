@@ -14,17 +14,16 @@ from bot.environment import Environment, read_environment
 from bot.errors import BadInput, Later
 from bot.github.app import GitHubApp, jwt_signer
 from bot.github.client import Client, QueryRefused
+from bot.github.merged import read_merges
 from bot.github.remote import Gone, Remote
+from bot.github.token import TokenClient
 from bot.github.transport import Transport, Unavailable, over_http
 from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
-from bot.jobs.importing import read_page, with_smaller_pages
 from bot.local.database import checked_name
 from bot.local.destination import check_destination, save
-from bot.store.repositories import Progress
+from bot.records.progress import Progress
 from bot.terminal import note
-
-_MAX_CONSECUTIVE_FAILURES = 4
 
 
 def run(
@@ -46,38 +45,29 @@ def run(
 
 
 async def _read(environment: Environment, name: str, limit: int) -> list[Change]:
-    clock, progress, failures = Clock(), Progress(), 0
+    clock, progress = Clock(), Progress()
     changes: list[Change] = []
     async with over_http() as transport:
-        remote = None
         while not progress.caught_up_to:
             try:
-                remote = remote or Remote(await _client(environment, transport, name), name)
-                page, progress = await read_page(remote, progress, limit, clock.now())
+                remote = Remote(await _client(environment, transport, name), name)
+                async for page, reached in read_merges(remote, progress, limit, clock):
+                    changes, progress = changes + page, reached
+                    note(f"{name}: {len(changes):,} merged pull requests read")
             except Later as wait:
                 note(f"Waiting for {wait} until {wait.at:%H:%M:%S} UTC.")
                 await clock.sleep_until(wait.at)
             except Unavailable as error:
-                if (failures := failures + 1) == _MAX_CONSECUTIVE_FAILURES:
-                    raise BadInput(f"{environment.gh_api_url}: {error}. Nothing was imported") from None
-                progress = with_smaller_pages(progress)
-                await asyncio.sleep(failures - 1)
+                raise BadInput(f"{environment.gh_api_url}: {error}. Nothing was imported") from None
             except (Gone, QueryRefused, BadRequest) as error:
                 cause = "no such repository" if isinstance(error, Gone) else error
                 raise BadInput(f"{name}: {cause}. Check the name, and that the token or the App can read it") from None
-            else:
-                changes, failures = changes + page, 0
-                note(f"{name}: {len(changes):,} merged pull requests read")
     return changes
 
 
 async def _client(environment: Environment, transport: Transport, name: str) -> Client:
     if token := (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip():
-
-        async def authorization(_rejected: str | None) -> str:
-            return f"token {token}"
-
-        return Client(transport, environment.gh_api_url, Clock(), authorization)
+        return TokenClient(transport, environment.gh_api_url, Clock(), token)
     if not environment.gh_app_id:
         raise BadInput("GH_TOKEN: not set. Give a personal token there, or the App's GH_APP_ID and GH_PRIVATE_KEY")
     app = GitHubApp(transport, environment.gh_api_url, Clock(), jwt_signer(environment))

@@ -29,7 +29,7 @@ _NO_SUBSCRIBERS = Subscribers({}, {})
 
 class Advice(NamedTuple):
     choice: Choice
-    accounts: dict[str, Account]  # by the names in the choice
+    accounts: dict[str, Account]  # by the names in the choice; someone who is due later may be missing
 
 
 async def advise(
@@ -70,18 +70,26 @@ async def advise(
         policy,
         Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics),
     )
-    accounts, unavailable = await people.check(found.names, ids=ids, willing=subscribers.volunteers.values())
     notified = await involved(thread) | (set() if is_first else await thread.mentioned_in_description())
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
-    for name, account in accounts.items():
-        if account == for_asker:
-            unavailable[name] = WhyNot.ASKER
-        elif account.login.lower() in notified or account.id in logged:
-            unavailable.setdefault(name, WhyNot.NOTIFIED)
-        elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
-            unavailable[name] = WhyNot.NO_REQUEST
-    asked = Asked() if for_asker else await _asked_so_far(thread, history.names)
-    return Advice(pick(found, unavailable, asked, await people.load(history.names)), accounts)
+    asked, load = Asked() if for_asker else await _asked_so_far(thread, history.names), await people.load(history.names)
+    accounts, unavailable = dict[str, Account](), dict[str, WhyNot]()
+    # Without a full list of collaborators each other name costs a request, so it is checked only once it is chosen.
+    is_complete, told = (await thread.collaborators()).is_complete, {*found.always, *found.subscribers}
+    names = [name for name in found.names if is_complete or name in told or name.lower() in collaborators]
+    while True:
+        checked = await people.check(names, ids=ids, willing=subscribers.volunteers.values())
+        accounts, unavailable = accounts | checked.accounts, unavailable | checked.unavailable
+        for name, account in checked.accounts.items():
+            if account == for_asker:
+                unavailable[name] = WhyNot.ASKER
+            elif account.login.lower() in notified or account.id in logged:
+                unavailable.setdefault(name, WhyNot.NOTIFIED)
+            elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
+                unavailable[name] = WhyNot.NO_REQUEST
+        choice = pick(found, unavailable, asked, load)
+        if not (names := [each.person for each in choice.reviewers if each.person not in accounts]):
+            return Advice(choice, accounts)
 
 
 async def involved(thread: Thread) -> set[str]:
@@ -113,7 +121,7 @@ async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
         [names.get(ask.person_id, ask.login) for ask in review.waiting],
         Times(thread.now, since, max(since, review.last_asked_at, *(at + AFTER_A_WORD for at in words))),
         review.needs_replacement,
-        has_team=any(who.type == "Team" for who in review.requested),
+        has_team=review.has_team,
         has_guessed=any(0 < ask.probability < LONG_SHOT for ask in own),
     )
 
@@ -129,7 +137,8 @@ async def _ownership(pull: Thread) -> Ownership:
             members = await pull.members_of(team) or []
             for login in (member.login.lower() for member in members):
                 owners[login] = max(owners.get(login, 0), share / len(members) ** 0.5)
-    if stale := sorted(ownership.shares.keys() - await pull.people.collaborators()):
+    stale = sorted(ownership.shares.keys() - await pull.people.collaborators())
+    if stale and (await pull.collaborators()).is_complete:
         problems.append(f"Owners who are not collaborators, perhaps renamed or gone: {', '.join(stale[:20])}.")
     if ownership.emails:
         problems.append(f"Owners given by address are passed over: {', '.join(sorted(ownership.emails)[:20])}.")

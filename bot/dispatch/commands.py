@@ -10,10 +10,10 @@ from bot.dispatch.effects import Outcome, State
 from bot.dispatch.facts import Context
 from bot.dispatch.feature import WHO_MAY, Command, CommandCall, Event, Feature, Refusal, Withdrawn
 from bot.dispatch.outlet import Outlet
+from bot.dispatch.storage import NotKept
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.records.limits import Quota
-from bot.records.preferences import MOST_TOPICS
 
 # On one thread. Past these a command still takes effect, in silence.
 MOST_REPLIES_TO_A_PERSON = 5
@@ -45,18 +45,22 @@ async def answer(event: Event, thread: Thread, features: tuple[Feature, ...], co
     state.answered[key] = True
     switched_on = (feature for feature in features if feature.name not in thread.config.switched_off)
     available = tuple(each for feature in switched_on for each in feature.commands if thread.is_pull or each.on_issues)
+    # With no state to go by, a reaction shows that a command was answered. Saving a preference twice does no harm.
+    is_repeat = not thread.can_remember and _has_reacted(thread, first)
     replies, reaction = [], None
     for invocation, call in calls:
         try:
-            if command := find_command(invocation, features, thread.config, app_name):
-                replies.append(await _carry_out(command, replace(call, available=available), thread, context, outlet))
+            command = find_command(invocation, features, thread.config, app_name)
+            if command and (command.sets or not is_repeat):
+                reply = await _carry_out(command, replace(call, available=available), thread, context, outlet)
+                replies.append(reply or ("" if thread.can_remember or command.sets else "Done."))
                 reaction = reaction or "+1"
-        except Refusal as refusal:
+        except (Refusal, NotKept) as refusal:
             replies.append(str(refusal))
             reaction = "confused"
         except Withdrawn:
             return
-    if reaction:
+    if reaction and not is_repeat:
         await _respond(thread, first, key, reaction, "\n\n".join(dict.fromkeys(filter(None, replies))))
 
 
@@ -70,8 +74,8 @@ async def _carry_out(
         raise Refusal(f"Nothing was done. Say `/usher {command.verb}` in the conversation, not in a review thread.")
     await _check_permission(command, call.by, thread)
     # Intake has usually stored these already. Storing them again tells whether they were kept.
-    if (said := preferences_set_by(command, call)) and not await context.storage.save_preferences(said):
-        raise Refusal(f"I keep at most {MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room.")
+    if said := preferences_set_by(command, call):
+        await context.storage.save_preferences(said)
     if not isinstance(outcome := await command.handler(call, thread), Outcome):
         return outcome
     for action in outcome.actions:
@@ -108,6 +112,11 @@ async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, r
     is_within = _count(state.replies, person) <= MOST_REPLIES_TO_A_PERSON * (2 if is_collaborator else 1)
     if is_within and (is_collaborator or _count(state.replies, "outsiders") <= MOST_REPLIES_TO_OUTSIDERS):
         thread.say_once(f"reply:{key}", reply)
+
+
+def _has_reacted(thread: Thread, call: CommandCall) -> bool:
+    comments = thread.node.inline_comments if call.is_inline else thread.node.comments
+    return any(each.id == call.comment.id and each.is_answered for each in comments)
 
 
 def _count(counts: dict[str, int], key: str) -> int:

@@ -30,7 +30,8 @@ async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
     ]
     if not comment and not reviews:
         raise Unavailable("GitHub does not list the command yet")
-    if any(review.last_edited_at for review in reviews) or (comment and comment.body.split() != text.split()):
+    is_changed = comment and (comment.last_edited_at or comment.body.split() != text.split())
+    if is_changed or any(review.last_edited_at for review in reviews):
         return "The command was edited."
     if comment and comment.created_via_email and not (call.is_first_line or own_words(text).is_mailed):
         return "I cannot tell your words from the mail that you answered, so put the command on the first line."

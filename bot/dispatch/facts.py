@@ -16,7 +16,8 @@ from bot.dispatch.needs import Need
 from bot.dispatch.storage import Storage
 from bot.github.credentials import Credentials
 from bot.github.nodes import Account, Check, CheckSuite, Comment, Commit, Link, MergeState, RepositoryNode, ThreadNode
-from bot.github.remote import FileChange, Gone, PastPull, Remote, ThreadSnapshot, WorkflowRun
+from bot.github.remote import Collaborators, FileChange, Gone, PastPull, Remote, ThreadSnapshot, WorkflowRun
+from bot.history.accounts import is_login
 from bot.owners.ownership import Ownership, find_owners, owner_files
 from bot.reviewers.history import History
 from bot.text.background import without_blocking
@@ -27,6 +28,7 @@ T = TypeVar("T")
 
 # A pull request has dragged in another branch when this many of its commits are by this many other people.
 FOREIGN_COMMITS, FOREIGN_AUTHORS = 20, 3
+MOST_ASKED_ABOUT = 15  # people in one run, where GitHub gives no full list of collaborators
 SHORT_COMMENT = 1000  # characters
 _LASTING_BRANCH = re.compile(
     r"main|master|trunk|dev|devel|develop|development|next|staging|(?:stable|release)(?:[-/].+)?"
@@ -57,6 +59,7 @@ def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaita
 class Facts:
     def __init__(self, context: Context, snapshot: ThreadSnapshot, now: datetime) -> None:
         self._context, self._remote, self.known = context, context.remote, context.storage.known
+        self._looked_up: set[str] = set()
         self._loaded: dict[object, Any] = {}
         self.project, self.node, organisation = snapshot
         self.now = now  # from just before the snapshot was asked for
@@ -119,7 +122,7 @@ class Facts:
         missing = " and ".join(
             f"`{permission}`" for permission in await self._context.credentials.lacks(need.permissions)
         )
-        return missing and f"The App lacks the permission {missing}, which an owner can grant in its settings."
+        return missing and self._context.credentials.lack_message.format(missing)
 
     @_once
     async def history(self) -> History:
@@ -198,7 +201,7 @@ class Facts:
     async def has_ci(self) -> bool:
         """Whether the default branch has workflows, or checks on its last commit."""
         head = self.default_branch and self.default_branch.target
-        return bool(head and (await self._remote.has_workflows(head.oid) or await self._remote.checks(head.oid)))
+        return bool(head and (await self._remote.workflows(head.oid) or await self._remote.checks(head.oid)))
 
     async def workflow_runs(self) -> list[WorkflowRun]:
         return await self._remote.workflow_runs(self.node.head_ref_oid)
@@ -224,7 +227,7 @@ class Facts:
                 thread = (await self._remote.snapshot(number)).thread
             except Gone:
                 return None
-            collaborators = await self.collaborators()
+            collaborators = (await self.collaborators()).by_id
 
             def is_wanted(comment: Comment) -> bool:
                 return len(comment.body) <= SHORT_COMMENT or bool(comment.author and comment.author.id in collaborators)
@@ -235,13 +238,25 @@ class Facts:
 
         return await self._context.caches.recent((self.known.id, "thread", number), fetch)
 
-    async def collaborators(self) -> dict[int, Account]:
-        """The people with access to the repository, by id."""
+    async def collaborators(self) -> Collaborators:
+        return await self._context.caches.recent((self.known.id, "collaborators"), self._remote.collaborators)
 
-        async def fetch() -> dict[int, Account]:
-            return {account.id: account for account in await self._remote.collaborators() if account.is_person}
+    async def unlisted_collaborator(self, login: str) -> Account | None:
+        """Someone whom an incomplete list of collaborators has left out."""
+        if (await self.collaborators()).is_complete or not is_login(login := login.lower()):
+            return None
+        if login not in self._looked_up and len(self._looked_up) >= MOST_ASKED_ABOUT:
+            return None
+        self._looked_up.add(login)
+        key, is_private = (self.known.id, "access", login), self.project.is_private
+        return await self._context.caches.recent(key, lambda: self._remote.access_of(login, is_private))
 
-        return await self._context.caches.recent((self.known.id, "collaborators"), fetch)
+    async def is_collaborator(self, person: Account) -> bool:
+        if person.id in (await self.collaborators()).by_id:
+            return True
+        return person.is_person and bool(
+            (found := await self.unlisted_collaborator(person.login)) and found.id == person.id
+        )
 
     async def has_comment(self, comment_id: int) -> bool:
         is_listed = any(comment.id == comment_id for comment in self.node.comments)
@@ -252,7 +267,7 @@ class Facts:
 
         async def counts(who: Account, text: str) -> bool:
             is_own = by_outsiders and who == self.author and not self.is_ignored
-            return may_ask_someone(text) and (is_own or who.id in await self.collaborators())
+            return may_ask_someone(text) and (is_own or await self.is_collaborator(who))
 
         description = self.node.body if await counts(self.author, self.node.body) else ""
         comments = [each.text for each in self.node.remarks if await counts(each.who, each.text)]

@@ -29,11 +29,11 @@ class People:
         self._cleared = cleared  # gains everyone found free to ping, so that the writer can look again
 
     async def collaborators(self) -> dict[str, Account]:
-        """The collaborators by login in lower case."""
-        return {person.login.lower(): person for person in (await self._facts.collaborators()).values()}
+        """The collaborators that GitHub lists, by login in lower case."""
+        return {person.login.lower(): person for person in (await self._facts.collaborators()).by_id.values()}
 
     async def is_collaborator(self, person: Account) -> bool:
-        return person.id in await self._facts.collaborators()
+        return await self._facts.is_collaborator(person)
 
     async def can_write(self, person: Account) -> bool:
         """Whether they have write access. It is never cached, or judged by the association that a payload claims."""
@@ -48,7 +48,7 @@ class People:
         """What people have said of each topic, oldest first, with collaborators under their current logins."""
         names = {subscription(self._facts.known.id, topic): topic for topic in topics}
         found = await self._context.storage.preferences(list(names))
-        by_id = await self._facts.collaborators() if found else {}
+        by_id = (await self._facts.collaborators()).by_id if found else {}
         for said in found:
             said.login = by_id[said.person_id].login if said.person_id in by_id else said.login
         return [(names[said.name], said) for said in found]
@@ -121,12 +121,12 @@ class People:
         willing: Collection[int] = (),
         for_request: bool = False,
     ) -> dict[str, Account]:
-        """The accounts of collaborators and past reviewers. Other names may be strangers', and are not looked up."""
+        """The accounts of collaborators and past reviewers. Other names may be strangers'."""
         if not names:
             return {}
         by_login, by_id, history = (
             await self.collaborators(),
-            await self._facts.collaborators(),
+            (await self._facts.collaborators()).by_id,
             await self._facts.history(),
         )
         outsiders_can_review = not (self._facts.project.is_private or for_request)
@@ -138,6 +138,8 @@ class People:
                 tied[name] = by_id[account_id]
             elif outsiders_can_review and (account_id in willing or history.reviews[account_id] >= REPEAT_REVIEWS):
                 tied[name] = Account(id=account_id, login=name)
+            elif (found := await self._facts.unlisted_collaborator(name)) and account_id in (0, found.id):
+                tied[name] = found
         return tied
 
     async def _profiles(self, accounts: list[Account]) -> dict[int, Profile | None]:

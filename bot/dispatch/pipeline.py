@@ -7,15 +7,17 @@ from functools import partial
 from bot.clock import Clock
 from bot.config.teams import MOST_TEAMS
 from bot.dispatch import commands, sticky
+from bot.dispatch.carried import kept_preferences
 from bot.dispatch.effects import Effects, RepositorySeen
 from bot.dispatch.facts import Context
 from bot.dispatch.feature import TIMER, Event, Feature, Handler
+from bot.dispatch.missed_events import with_missed_events
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.own_comments import find_own_comments, settle_attempts, sticky_among
 from bot.dispatch.thread import Thread
 from bot.dispatch.writer import Writer
 from bot.github.nodes import ThreadNode
-from bot.records.memory import Memory, OwnComment, copy_of
+from bot.records.memory import Memory, OwnComment
 
 TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)  # GitHub starts on it when it is first asked
 _TEAMS_UNREAD = (
@@ -36,16 +38,20 @@ async def run(
     events: list[Event],
     *,
     dry_run: bool = False,
+    writer: type[Writer] = Writer,
     before_writing: Callable[[Thread], Awaitable[None]] | None = None,
 ) -> dict[str, Exception]:
     """Returns the failures by delivery. A handler that fails does not stop the others."""
     saved, now = await context.storage.load_thread(number), clock.now()
-    snapshot, stored = await context.remote.snapshot(number), copy_of(saved)
+    snapshot = await context.remote.snapshot(number)
     if _is_unsure_of_conflicts(snapshot.thread) and any(event.event == TIMER for event in events):
         await clock.sleep_until(now + TIME_TO_FIND_CONFLICTS)
         now, snapshot = clock.now(), await context.remote.snapshot(number)
+    own, stored = await find_own_comments(context, snapshot.thread, saved)
+    await context.storage.adopt_preferences(await kept_preferences(context, snapshot.project))
+    events = with_missed_events(events, snapshot, stored.memory, await context.credentials.app_name(), now)
     _note_conflicts(stored.memory, snapshot.thread)
-    own = await find_own_comments(context, snapshot.thread, stored)
+    stored.memory.seen_head = snapshot.thread.head_ref_oid
     sections = sticky.parse(comment.body) if (comment := sticky_among(own, stored)) else {}
     stored.memory.saw_opening |= snapshot.thread.created_at >= context.storage.known.remembers_since
     for event in events:
@@ -56,6 +62,7 @@ async def run(
 
     effects = Effects(stored.memory, stored.asks, sections)
     thread = Thread(context, snapshot, now, stored.memory, effects)
+    thread.can_remember = context.credentials.has_own_login or bool(own)
     outlet = Outlet(context, clock, number, effects.cleared, dry_run)
     unread_teams = await thread.expand_teams()
     with effects.one_step():
@@ -73,7 +80,7 @@ async def run(
                 failures[event.delivery_id] = error
     if before_writing:
         await before_writing(thread)
-    await Writer(thread, context.storage, outlet, clock, own, saved, stored).apply(effects.steps)
+    await writer(thread, context, outlet, clock, own, saved, stored).apply(effects.steps)
     return failures
 
 

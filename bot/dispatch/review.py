@@ -24,6 +24,12 @@ class ReviewState:
         return [each.requested_reviewer for each in self._node.review_requests or () if each.requested_reviewer]
 
     @cached_property
+    def has_team(self) -> bool:
+        """Whether a team is requested. Without the permission to read teams, GitHub shows one as nobody."""
+        requests = (each.requested_reviewer for each in self._node.review_requests or ())
+        return any(who is None or who.type == "Team" for who in requests)
+
+    @cached_property
     def reviewers(self) -> list[Account]:
         """The people who have given a review."""
         return list(dict.fromkeys(who for who, _ in self._node.submitted_reviews))

@@ -1,4 +1,4 @@
-"""What a run keeps and recalls, for one repository. The server keeps it in its database."""
+"""What a run keeps and recalls, for one repository. The server keeps it in its database, and the Action on GitHub."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -8,8 +8,15 @@ from bot.dispatch.effects import Record
 from bot.records.asks import Workload
 from bot.records.limits import Priority, Quota
 from bot.records.memory import StoredThread
-from bot.records.preferences import Preference, WhyNot
+from bot.records.preferences import MOST_TOPICS, Preference, WhyNot
 from bot.reviewers.history import History
+
+
+class NotKept(Exception):
+    """A preference could not be saved. The message is for whoever said it."""
+
+
+TOO_MANY_TOPICS = f"I keep at most {MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room."
 
 
 class Known(NamedTuple):
@@ -42,11 +49,14 @@ class Storage(Protocol):
     async def preferences(self, names: list[str]) -> list[Preference]:
         """Everyone's preferences with these names, oldest first."""
 
-    async def save_preferences(self, said: list[Preference]) -> bool:
-        """Saves what one command sets, or returns False if that would make too many topics.
+    async def save_preferences(self, said: list[Preference]) -> None:
+        """Saves what one command sets, or raises NotKept.
 
         An opt-out or an absence brings a timer event to each pull request that waits for that person.
         """
+
+    async def adopt_preferences(self, kept: dict[int, list[Preference]]) -> None:
+        """Takes in those that the Action keeps on GitHub, by the id of their comment."""
 
     async def workload(self, now: datetime) -> list[Workload]: ...
 

@@ -27,6 +27,7 @@ class Thread(Facts):
         super().__init__(context, snapshot, now)
         self.pushed_at = memory.pushed_at  # last, by a person
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
+        self.can_remember = True  # false in the Action, while there is no comment of Usher's to keep the state in
         self._memory = memory
         self._stored_asks = effects.asks
         self._effects = effects
@@ -67,7 +68,8 @@ class Thread(Facts):
         if (review := self.review) not in self._turns:
             remarks, asked = self.node.remarks, {ask.person_id for ask in review.asks if ask.kind in REVIEW_KINDS}
             insiders = asked | await self.people.insiders(each.who for each in remarks if each.who != self.author)
-            collaborators = await self.collaborators() if remarks else {}
+            speakers = {each.who for each in remarks if each.who.id in insiders}
+            collaborators = {who.id for who in speakers if await self.is_collaborator(who)}
             labels = {name.lower(): whose for whose, name in self.stage_labels.items()}
             self._turns[review] = await without_blocking(
                 (each.text for each in remarks),

@@ -16,15 +16,16 @@ from gidgethub import BadRequest
 from msgspec.structs import replace
 
 from bot.clock import Clock
-from bot.dispatch import sticky
+from bot.dispatch import seals, sticky
 from bot.dispatch.effects import Edit, Record, Step, Timer, merged
+from bot.dispatch.facts import Context
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.own_comments import REQUESTS, OwnComments, checksum, remember, sticky_among
 from bot.dispatch.review import ReviewState
-from bot.dispatch.storage import Storage
 from bot.dispatch.thread import Thread
 from bot.errors import Later
 from bot.github.client import is_final
+from bot.github.nodes import Comment
 from bot.records.limits import Priority
 from bot.records.memory import Attempt, Decision, OwnComment, StoredThread, copy_of
 
@@ -40,14 +41,15 @@ class Writer:
     def __init__(
         self,
         thread: Thread,
-        storage: Storage,
+        context: Context,
         outlet: Outlet,
         clock: Clock,
         own: OwnComments,
         saved: StoredThread,
         stored: StoredThread,
     ) -> None:
-        self._thread, self._storage, self._outlet, self._clock, self._own = thread, storage, outlet, clock, own
+        self._thread, self._context, self._outlet, self._clock, self._own = thread, context, outlet, clock, own
+        self._storage = context.storage
         self._saved, self._stored, self._memory = saved, stored, stored.memory
 
     async def apply(self, steps: list[Step]) -> None:
@@ -68,6 +70,7 @@ class Writer:
                 await self._react()
                 await self._edit([step for step in steps if step.edits])
                 await self._delete_duplicates()
+                await self._finish()
         finally:
             await self._save()
 
@@ -99,9 +102,7 @@ class Writer:
         body = sticky.render(before | edits)
         priority = Priority.WELCOME if _WELCOMING_SECTIONS & edits.keys() else Priority.ROUTINE
         if comment:
-            await self._write(
-                sticky.STICKY, attempt, priority, "PATCH", f"issues/comments/{comment.id}", {"body": body}
-            )
+            await self._rewrite(comment, attempt, priority, body)
         else:
             await self._post(sticky.STICKY, attempt, priority, body)
 
@@ -117,6 +118,23 @@ class Writer:
                         continue
                     post.deleted = True
                 self._remember(decision)
+
+    async def _rewrite(self, comment: Comment, attempt: Attempt, priority: Priority, body: str) -> None:
+        comment.body = self._with_seal(comment, attempt, body)
+        await self._write(
+            sticky.STICKY, attempt, priority, "PATCH", f"issues/comments/{comment.id}", {"body": comment.body}
+        )
+
+    def _with_seal(self, comment: Comment, attempt: Attempt, body: str) -> str:
+        """A comment that the Action posted is marked as taken over, so that the Action leaves the thread alone."""
+        seal = seals.Seal(self._thread.number, comment.id, seals.TAKEN_OVER)
+        return seals.sealed(body, seal) if sticky.SEAL.search(comment.body) else body
+
+    async def _finish(self) -> None:
+        comment, attempt = sticky_among(self._own, self._stored), Attempt(at=self._thread.now, decision=Decision())
+        if comment and (seal := sticky.SEAL.search(comment.body)) and seal[3] != seals.TAKEN_OVER:
+            body = {"body": self._with_seal(comment, attempt, comment.body)}
+            await self._send_repeatable("PATCH", f"issues/comments/{comment.id}", body)
 
     async def _post(self, key: str, attempt: Attempt, priority: Priority, body: str) -> None:
         thread, post = self._thread, self._memory.posts[key]

@@ -43,6 +43,9 @@ def jwt_signer(environment: Environment) -> Callable[[], str]:
 
 
 class Installation(Client):
+    has_own_login = True
+    lack_message = "The App lacks the permission {}, which an owner can grant in its settings."
+
     def __init__(self, app: "GitHubApp", installation_id: int) -> None:
         super().__init__(app.transport, app.base_url, app.clock, self._authorization)
         self.id = installation_id

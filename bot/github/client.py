@@ -14,7 +14,6 @@ from gidgethub.abc import GitHubAPI
 from bot.clock import Clock
 from bot.errors import Later
 from bot.github.transport import Reply, Transport, Unavailable
-from bot.metrics import GITHUB_REQUESTS
 
 T = TypeVar("T")
 Authorize = Callable[[str | None], Awaitable[str]]  # from the rejected Authorization header, if any, to a new one
@@ -48,7 +47,7 @@ class _Error(msgspec.Struct):
         """Whether the error is about a missing or optional field, which comes back as null."""
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(
-            path & {"organisation", "requestedReviewer", "workflowRun", "protection"}
+            path & {"organisation", "requestedReviewer", "workflowRun", "protection", "kept", "assignable"}
         )
         return hidden or self.type == "NOT_FOUND" or bool(path & {"status", "contributingGuidelines"})
 
@@ -126,7 +125,6 @@ class Client(GitHubAPI):
             authorization = await self._authorize(authorization)
             sent = {**headers, **_HEADERS, "authorization": authorization}
             status, reply_headers, content = await self._transport(method, url, sent, body)
-            GITHUB_REQUESTS.labels(status).inc()
             if status != 401:
                 break
 

@@ -1,12 +1,23 @@
-"""Converting merged pull requests to history records, for imports and live merges."""
+"""Merged pull requests as history records: one at a time, and page by page."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
+from bot.clock import Clock
 from bot.github.nodes import Account, ThreadNode
-from bot.github.remote import FileChange
+from bot.github.remote import FileChange, Remote
+from bot.github.transport import Unavailable
 from bot.history.change import Change, first_times
+from bot.records.progress import Progress
 from bot.text.mentions import asked_in_thread
 from bot.text.references import references
+
+SMALLEST_PAGE = 5
+_OVERLAP = timedelta(minutes=10)  # between passes, since GitHub's clock is not ours
+_MOST_FAILURES_IN_A_ROW = 4
 
 
 def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | None = None) -> Change | None:
@@ -45,3 +56,44 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         renames={file.previous_filename: file.filename for file in files if file.previous_filename},
         ids=ids,
     )
+
+
+async def read_page(remote: Remote, progress: Progress, limit: int, now: datetime) -> tuple[list[Change], Progress]:
+    """Reads the next page of merges. The pass is over when the new progress has no `started_at`."""
+    started_at = progress.started_at or now
+    size = min(progress.page_size, limit - progress.read)
+    if size <= 0:
+        return [], Progress(caught_up_to=started_at)
+    page = await remote.merged(size, progress.cursor)
+    since = progress.caught_up_to and progress.caught_up_to - _OVERLAP
+    fresh = [pull for pull in page if not since or (pull.updated_at or now) >= since]
+    learned = await asyncio.to_thread(lambda: list(filter(None, (change_from(p, remote.full_name) for p in fresh))))
+    read = progress.read + size
+    if not page.page_info.more or len(fresh) < len(list(page)) or read >= limit:
+        return learned, Progress(caught_up_to=started_at)
+    return learned, replace(progress, started_at=started_at, cursor=page.page_info.cursor, read=read)
+
+
+def with_smaller_pages(progress: Progress) -> Progress:
+    """Halves the page size, since GitHub answers 502 to a query that takes it ten seconds."""
+    return replace(progress, page_size=max(SMALLEST_PAGE, progress.page_size // 2))
+
+
+async def read_merges(
+    remote: Remote, progress: Progress, limit: int, clock: Clock
+) -> AsyncIterator[tuple[list[Change], Progress]]:
+    """Each page of one whole pass. A page that fails is tried again, smaller."""
+    failures = 0
+    while True:
+        try:
+            page, progress = await read_page(remote, progress, limit, clock.now())
+        except Unavailable:
+            if (failures := failures + 1) == _MOST_FAILURES_IN_A_ROW:
+                raise
+            progress = with_smaller_pages(progress)
+            await remote.client.sleep(failures - 1)
+        else:
+            failures = 0
+            yield page, progress
+            if not progress.started_at:
+                return

@@ -47,13 +47,28 @@ class Page(Node, Generic[T]):
         return (node for node in self.nodes if node is not None)
 
 
+class Reactions(Node):
+    content: str
+    viewer_has_reacted: bool
+
+
 class Comment(Node, kw_only=True):
     id: int = 0
+    node_id: str = ""
     author: Account | None  # None once the account is deleted
-    body: str
+    body: str = ""
     created_at: datetime
     viewer_did_author: bool = False
     created_via_email: bool = False
+    last_edited_at: datetime | None = None
+    editor: Account | None = None  # who last edited it
+    reaction_groups: list[Reactions] | None = None
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether our token has reacted to it as Usher does to a command."""
+        reactions = (each.content for each in self.reaction_groups or () if each.viewer_has_reacted)
+        return any(content in ("THUMBS_UP", "CONFUSED") for content in reactions)
 
 
 class ReviewThread(Node):
@@ -82,11 +97,16 @@ class Numbered(Node):
     id: int | None = None
 
 
+class File(Node):
+    path: str
+
+
 class SuiteRun(Node):
     """The GitHub Actions run behind a check suite."""
 
     event: str
     workflow: Numbered
+    file: File | None = None
 
 
 class CheckSuite(Node):
@@ -127,6 +147,7 @@ class Commit(Node):
     oid: str = ""
     message: str = ""
     author: GitActor | None = None
+    committed_date: datetime | None = None
 
 
 class PullCommit(Node):
@@ -136,6 +157,7 @@ class PullCommit(Node):
 class Review(Node):
     author: Account | None
     state: str
+    id: int = 0
     body: str = ""
     submitted_at: datetime | None = None  # None while it is a draft
     last_edited_at: datetime | None = None
@@ -159,6 +181,7 @@ class TimelineEvent(Node):
     requested_reviewer: Account | None = None
     assignee: Account | None = None
     label: Label | None = None
+    deleted_comment_author: Account | None = None
 
 
 class ChangedFile(Node):
@@ -195,6 +218,7 @@ class ThreadNode(Node, kw_only=True):
     review_requests: Page[TimelineEvent] | None = None
     timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     labelings: Page[TimelineEvent] = msgspec.field(default_factory=Page)
+    deletions: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     review_threads: Page[ReviewThread] | None = None
     assignees: Page[Account] | None = None
     mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off
@@ -218,6 +242,15 @@ class ThreadNode(Node, kw_only=True):
         return [(comment.author, comment) for comment in self.comments if comment.author and comment.author.is_person]
 
     @property
+    def committed_at(self) -> datetime | None:
+        """The date of the head commit, which its author sets."""
+        return next((each.commit.committed_date for each in self.commits), None)
+
+    @property
+    def inline_comments(self) -> list[Comment]:
+        return [comment for thread in self.review_threads or () for comment in thread.comments]
+
+    @property
     def remarks(self) -> list[Remark]:
         """The comments of every kind and the submitted reviews, oldest first."""
         found = [Remark(each.author, each.created_at, each.body) for each in self.comments if each.author]
@@ -235,6 +268,20 @@ class ThreadNode(Node, kw_only=True):
     def events(self, *kinds: str) -> list[tuple[datetime, Account | None]]:
         """When each event of these kinds happened, and the reviewer that it is about."""
         return [(e.created_at, e.requested_reviewer) for e in self.timeline_items if e.type in kinds and e.created_at]
+
+
+class Listed(Node, kw_only=True):
+    """A pull request or an issue in a list, with a few of its comments."""
+
+    number: int
+    closed: bool = False
+    locked: bool = False
+    comments: Page[Comment]
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    head_ref_oid: str = ""
+    latest: Page[Comment] | None = None
+    reviews: Page[Review] | None = None
 
 
 class Blob(Node):
@@ -258,6 +305,17 @@ class BaseBranch(Node):
     protection: Node | None = None
 
 
+class Status(Node):
+    indicates_limited_availability: bool
+    expires_at: datetime | None
+
+
+class Profile(Node):
+    id: int
+    login: str
+    status: Status | None = None
+
+
 class RepositoryNode(Node):
     id: int = 0
     name_with_owner: str = ""
@@ -268,11 +326,15 @@ class RepositoryNode(Node):
     yml: Blob | None = None
     yaml: Blob | None = None
     thread: ThreadNode | None = None
+    kept: Page[Listed] | None = None  # the issues in which the Action keeps preferences
+    assignable: Page[Profile] | None = None
+    recent: Page[Listed] | None = None
 
 
 class Snapshot(Node):
     repository: RepositoryNode | None
     organisation: RepositoryNode | None = None  # its .github repository
+    viewer: Account | None = None
 
 
 class MergeState(Node):
@@ -296,14 +358,3 @@ class MergeState(Node):
         """When the title or the description last changed."""
         times = [self.last_edited_at, *(change.created_at for change in self.title_changes)]
         return max(filter(None, times), default=None)
-
-
-class Status(Node):
-    indicates_limited_availability: bool
-    expires_at: datetime | None
-
-
-class Profile(Node):
-    id: int
-    login: str
-    status: Status | None = None

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+PREFERENCES_LABEL = "usher-preferences"  # on the issues in which the Action keeps them
+
 _REPOSITORY_FIELD = "repository(owner: $owner, name: $name)"
 _REPOSITORY_VARS = "$owner: String!, $name: String!"
 _THREAD_VARS = f"{_REPOSITORY_VARS}, $number: Int!"
@@ -12,33 +14,51 @@ _REVIEWER = (
 )
 _REVIEW = f"author {_ACCOUNT} state submittedAt lastEditedAt authorCanPushToRepository commit {{ oid }}"
 _EVENT = f"createdAt actor {_ACCOUNT}"
-_SUITE = "id: databaseId app { login: slug } status conclusion workflowRun { event workflow { id: databaseId } }"
+_SUITE = "id: databaseId app { login: slug } status conclusion "
+_SUITE += "workflowRun { event workflow { id: databaseId } file { path } }"
 _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _CONFIG = f"""isPrivate
     yml: object(expression: "HEAD:.github/usher.yml") {_BLOB}
     yaml: object(expression: "HEAD:.github/usher.yaml") {_BLOB}"""
 _BASICS = f"number title body createdAt author {_ACCOUNT} labels(first: 100) {{ nodes {{ name }} }}"
+_PROFILE = "id: databaseId login status { indicatesLimitedAvailability expiresAt }"
+_WRITTEN = f"id: fullDatabaseId author {_ACCOUNT} body createdAt lastEditedAt editor {_ACCOUNT} viewerDidAuthor"
+_REACTIONS = "reactionGroups @include(if: $asToken) { content viewerHasReacted }"
+_EARLIER = "pageInfo { more: hasPreviousPage cursor: startCursor }"
 _DISCUSSION = f"""{_BASICS} authorAssociation closed locked
     comments(last: 100, before: $before) {{
-      pageInfo {{ more: hasPreviousPage cursor: startCursor }}
-      nodes {{ id: fullDatabaseId author {_ACCOUNT} body createdAt viewerDidAuthor createdViaEmail }}
+      {_EARLIER} nodes {{ {_WRITTEN} nodeId: id createdViaEmail {_REACTIONS} }}
     }}"""
 _OUTCOME = f"mergedAt mergedBy {_ACCOUNT} changedFiles files(first: 100) {{ nodes {{ path changeType }} }}"
 
-THREAD = f"""query Thread({_THREAD_VARS}, $before: String) {{
+THREAD = f"""query Thread({_THREAD_VARS}, $before: String, $asToken: Boolean = false) {{
+  viewer @include(if: $asToken) {{ login }}
   organisation: repository(owner: $owner, name: ".github") {{ {_CONFIG} }}
   {_REPOSITORY_FIELD} {{
     id: databaseId nameWithOwner isArchived contributingGuidelines {{ url }}
     defaultBranchRef {{ name target {{ oid }} }} {_CONFIG}
+    kept: issues(labels: ["{PREFERENCES_LABEL}"], last: 10) {{
+      nodes {{ number locked comments(last: 100) {{ {_EARLIER} nodes {{ {_WRITTEN} }} }} }}
+    }}
+    assignable: assignableUsers(first: 100) @include(if: $asToken) {{ nodes {{ {_PROFILE} }} }}
+    recent: pullRequests(last: 30) @include(if: $asToken) {{
+      nodes {{
+        number closed comments(first: 5) {{ nodes {{ {_WRITTEN} }} }}
+        latest: comments(last: 5) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }}
+      }}
+    }}
     thread: issueOrPullRequest(number: $number) {{
       type: __typename
       ... on Issue {{ {_DISCUSSION} }}
       ... on PullRequest {{
         {_DISCUSSION} {_OUTCOME} isDraft baseRefName headRefOid mergeable
-        commits {{ totalCount }}
-        reviews(last: 100) {{ nodes {{ {_REVIEW} body }} }}
+        commits(last: 1) {{ totalCount nodes {{ commit {{ committedDate }} }} }}
+        deletions: timelineItems(last: 20, itemTypes: [COMMENT_DELETED_EVENT]) {{
+          nodes {{ type: __typename ... on CommentDeletedEvent {{ {_EVENT} deletedCommentAuthor {_ACCOUNT} }} }}
+        }}
+        reviews(last: 100) {{ nodes {{ {_REVIEW} body id: fullDatabaseId }} }}
         reviewThreads(last: 50) {{
-          nodes {{ isResolved comments(last: 10) {{ nodes {{ author {_ACCOUNT} body createdAt }} }} }}
+          nodes {{ isResolved comments(last: 10) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }} }}
         }}
         assignees(first: 10) {{ nodes {{ id: databaseId login }} }}
         labelings: timelineItems(last: 20, itemTypes: [LABELED_EVENT]) {{
@@ -77,6 +97,35 @@ MERGED = f"""query Merged({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
   }}
 }}"""
 
+PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $after: String) {{
+  {_REPOSITORY_FIELD} {{
+    pullRequests(states: $states, first: 100, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+      {_PAGE_INFO}
+      nodes {{
+        number closed createdAt updatedAt headRefOid
+        comments(first: 8) {{ nodes {{ {_WRITTEN} }} }}
+        latest: comments(last: 3) {{ nodes {{ author {_ACCOUNT} createdAt viewerDidAuthor }} }}
+        reviews(last: 1) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
+      }}
+    }}
+  }}
+}}"""
+
+ADDED = f"""query Added({_REPOSITORY_VARS}, $file: String!) {{
+  {_REPOSITORY_FIELD} {{ defaultBranchRef {{ target {{ ... on Commit {{
+    history(path: $file, first: 100) {{
+      nodes {{ committedDate pulls: associatedPullRequests(first: 1) {{ nodes {{ mergedAt }} }} }}
+    }}
+  }} }} }} }}
+}}"""
+
+REWRITE = f"""mutation Rewrite($id: ID!, $body: String!, $isPull: Boolean!) {{
+  updateIssueComment(input: {{id: $id, body: $body}}) {{ issueComment {{
+    issue @skip(if: $isPull) {{ comments(last: 30) {{ nodes {{ {_WRITTEN} }} }} }}
+    pullRequest @include(if: $isPull) {{ comments(last: 30) {{ nodes {{ {_WRITTEN} }} }} }}
+  }} }}
+}}"""
+
 COMMITS = f"""query Commits({_THREAD_VARS}) {{
   {_REPOSITORY_FIELD} {{ pullRequest(number: $number) {{
     commits(last: 100) {{ nodes {{ commit {{ message author {{ name email user {{ id: databaseId login }} }} }} }} }}
@@ -102,7 +151,9 @@ SUITES = f"""query Suites({_REPOSITORY_VARS}, $sha: GitObjectID!, $after: String
 }}"""
 
 WORKFLOWS = f"""query Workflows({_REPOSITORY_VARS}, $folder: String!) {{
-  {_REPOSITORY_FIELD} {{ folder: object(expression: $folder) {{ type: __typename }} }}
+  {_REPOSITORY_FIELD} {{
+    folder: object(expression: $folder) {{ type: __typename ... on Tree {{ entries {{ path }} }} }}
+  }}
 }}"""
 
 MERGE_STATE = f"""query MergeState({_THREAD_VARS}) {{
@@ -141,8 +192,7 @@ def files(count: int) -> str:
 @cache
 def profiles(count: int) -> str:
     """A query for `count` users. Variables $v0, $v1... are logins, and results have the same names."""
-    profile = "{ id: databaseId login status { indicatesLimitedAvailability expiresAt } }"
-    fields = " ".join(f"v{i}: user(login: $v{i}) {profile}" for i in range(count))
+    fields = " ".join(f"v{i}: user(login: $v{i}) {{ {_PROFILE} }}" for i in range(count))
     return f"query Profiles({_strings(count)}) {{ {fields} }}"
 
 

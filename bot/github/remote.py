@@ -1,6 +1,6 @@
 """Reading one repository on GitHub. Nothing here writes or caches."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from bot.github.nodes import (
     CheckSuite,
     Comment,
     Commit,
+    File,
+    Listed,
     MergeState,
     Node,
     Numbered,
@@ -29,7 +31,7 @@ from bot.github.nodes import (
 
 MOST_FILES = 3000  # GitHub lists no more
 MAX_PAGES = 20  # of comments or checks
-MAX_COLLABORATORS = 10_000
+MAX_COLLABORATORS = 300  # past these, each person is asked about
 WORKFLOWS = ".github/workflows/"
 MAX_FILE_BYTES = 3_000_000  # GitHub ignores a CODEOWNERS of this size
 
@@ -83,6 +85,30 @@ class ThreadSnapshot(NamedTuple):
     organisation: RepositoryNode | None  # its .github repository
 
 
+class RestComment(msgspec.Struct):
+    issue_url: str
+    user: Account | None = None
+    body: str | None = None
+
+    @property
+    def number(self) -> int:
+        return int(self.issue_url.rpartition("/")[2])
+
+
+class Collaborators(NamedTuple):
+    by_id: dict[int, Account]
+    is_complete: bool  # if not, `access_of` tells of anyone else
+
+
+class _Merge(Node):
+    merged_at: datetime | None
+
+
+class _Touch(Node):
+    committed_date: datetime
+    pulls: Page[_Merge] | None
+
+
 class _MergedPages(Node):
     id: int
     pull_requests: Page[ThreadNode]
@@ -104,7 +130,7 @@ class Remote:
 
     async def snapshot(self, number: int) -> ThreadSnapshot:
         """A thread as it is now, with its last hundred comments."""
-        answer = await self._query_following_rename(Snapshot, queries.THREAD, number=number)
+        answer = await self._read_thread(number)
         repository: RepositoryNode = answer.repository
         if not (thread := repository.thread):
             raise Gone(f"{self.full_name}#{number}")
@@ -113,10 +139,10 @@ class Remote:
 
     async def settings(self) -> tuple[RepositoryNode, RepositoryNode | None]:
         """The repository and its organisation's `.github`, as in a snapshot."""
-        answer = await self._query_following_rename(Snapshot, queries.THREAD, number=0)
+        answer = await self._read_thread(0)
         return answer.repository, answer.organisation
 
-    async def add_earlier_comments(self, thread: ThreadNode, wanted: Callable[[Comment], bool]) -> None:
+    async def add_earlier_comments(self, thread: ThreadNode | Listed, wanted: Callable[[Comment], bool]) -> None:
         """Adds the comments before the last hundred that `wanted` accepts, reading up to MAX_PAGES pages."""
         comments = thread.comments
         for _ in range(MAX_PAGES):
@@ -133,6 +159,30 @@ class Remote:
             await self._query_following_rename(_Merged, queries.MERGED, size=size, after=after)
         ).repository
         return answer.pull_requests
+
+    async def pulls(self, *states: str) -> AsyncGenerator[Listed]:
+        """The pull requests in these states, the last updated first. Each page is read when it is reached."""
+        after = None
+        while page := await self._query_path(Page[Listed], queries.PULLS, "pullRequests", states=states, after=after):
+            for pull in page:
+                yield pull
+            if not page.page_info.more:
+                return
+            after = page.page_info.cursor
+        raise Gone(self.full_name)
+
+    async def comments_since(self, since: datetime, most: int) -> list[RestComment]:
+        """The newest comments in the conversations of all pull requests and issues."""
+        url, stamp = f"{self.path}/issues/comments?sort=updated&direction=desc{{&since}}", f"{since:%Y-%m-%dT%H:%M:%SZ}"
+        return await self.client.pages(RestComment, url, most, since=stamp)
+
+    async def added_at(self, path: str) -> datetime | None:
+        """When a file reached the default branch, going by its last hundred commits."""
+        commits = await self._query_path(Page[_Touch], queries.ADDED, "defaultBranchRef target history", file=path)
+        times = (
+            next((p.merged_at for p in each.pulls or () if p.merged_at), each.committed_date) for each in commits or ()
+        )
+        return min(times, default=None)
 
     async def texts(self, revision: str, paths: list[str]) -> dict[str, str | None]:
         """Each file's text, or None if it is missing, binary or too large."""
@@ -166,10 +216,13 @@ class Remote:
         suites: list[CheckSuite] = await self._commit_pages(Page[CheckSuite], queries.SUITES, "checkSuites", sha)
         return list({suite.source: suite for suite in sorted(suites, key=lambda suite: suite.id or 0)}.values())
 
-    async def has_workflows(self, revision: str) -> bool:
-        return bool(
-            await self._query_path(dict, queries.WORKFLOWS, "folder", folder=f"{revision}:{WORKFLOWS}".rstrip("/"))
-        )
+    async def workflows(self, revision: str) -> list[str]:
+        """The paths of the workflow files."""
+        folder = f"{revision}:{WORKFLOWS}".rstrip("/")
+        return [
+            each.path
+            for each in await self._query_path(list[File], queries.WORKFLOWS, "folder entries", folder=folder) or ()
+        ]
 
     async def merge_state(self, number: int) -> MergeState:
         state: MergeState | None = await self._query_path(MergeState, queries.MERGE_STATE, "pullRequest", number=number)
@@ -185,11 +238,24 @@ class Remote:
         url = f"{self.path}/actions/runs?head_sha={{sha}}"
         return await self.client.pages(WorkflowRun, url, 500, "workflow_runs", sha=sha)
 
-    async def collaborators(self) -> list[Account]:
-        return await self.client.pages(Account, f"{self.path}/collaborators", MAX_COLLABORATORS)
+    async def collaborators(self) -> Collaborators:
+        try:
+            listed = await self.client.pages(Account, f"{self.path}/collaborators", MAX_COLLABORATORS)
+        except BadRequest as error:
+            if not is_final(error):
+                raise
+            return Collaborators({}, is_complete=False)
+        return Collaborators({who.id: who for who in listed if who.is_person}, len(listed) < MAX_COLLABORATORS)
+
+    async def access_of(self, login: str, is_private: bool) -> Account | None:
+        """The account, if it is a collaborator's. On a public repository anyone may read, so that shows nothing."""
+        answer = await self._permission(login) or {"permission": "none"}
+        is_more = answer["permission"] in ("admin", "write") or answer.get("role_name") == "triage"
+        has_access = is_more or (is_private and answer["permission"] == "read")
+        return msgspec.convert(answer["user"], Account) if has_access and answer.get("user") else None
 
     async def can_write(self, login: str) -> bool:
-        answer = await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)
+        answer = await self._permission(login)
         return bool(answer) and answer["permission"] in ("admin", "write")
 
     async def team_members(self, team: str) -> list[Account] | None:
@@ -225,6 +291,12 @@ class Remote:
         account = await self._get_or_none(f"/user/{account_id}")
         return account and str(account["login"])
 
+    async def _read_thread(self, number: int, **variables: object) -> Any:
+        return await self._query_following_rename(Snapshot, queries.THREAD, number=number, **variables)
+
+    async def _permission(self, login: str) -> Any:
+        return await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)
+
     async def _commit_pages(self, kind: Any, document: str, path: str, sha: str) -> list[Any]:
         items: list[Any] = []
         after = None
@@ -244,17 +316,17 @@ class Remote:
                 raise
             return None
 
-    async def _query(self, kind: Any, document: str, **variables: str | int | datetime | None) -> Any:
+    async def _query(self, kind: Any, document: str, **variables: object) -> Any:
         owner, name = self.full_name.split("/")
         return await self.client.query(kind, document, owner=owner, name=name, **variables)
 
-    async def _query_path(self, kind: Any, document: str, path: str, **variables: str | int | None) -> Any:
+    async def _query_path(self, kind: Any, document: str, path: str, **variables: object) -> Any:
         part = await self._query(dict, document, **variables)
         for step in ("repository", *path.split()):
             part = part and part.get(step)
         return msgspec.convert(part, kind, strict=False) if part else None
 
-    async def _query_following_rename(self, kind: Any, document: str, **variables: str | int | None) -> Any:
+    async def _query_following_rename(self, kind: Any, document: str, **variables: object) -> Any:
         """Runs a query and checks the repository's id: GitHub follows a rename only until the old name is taken."""
         answer = await self._query(kind, document, **variables)
         if answer.repository and self._id in (None, answer.repository.id):

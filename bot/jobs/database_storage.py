@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from bot.dispatch.effects import Notice, Record, RepositorySeen, Timer
 from bot.dispatch.feature import TIMER
-from bot.dispatch.storage import Known
+from bot.dispatch.storage import TOO_MANY_TOPICS, Known, NotKept
 from bot.errors import Later
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart, decode_payload
 from bot.jobs.services import Services, thread_key
@@ -78,7 +78,7 @@ class DatabaseStorage:
     async def preferences(self, names: list[str]) -> list[Preference]:
         return await self._read(preferences.named, self._repository.account_id, names)
 
-    async def save_preferences(self, said: list[Preference]) -> bool:
+    async def save_preferences(self, said: list[Preference]) -> None:
         account_id, now = self._repository.account_id, self._services.clock.now()
 
         def save(connection: Connection) -> bool:
@@ -88,7 +88,16 @@ class DatabaseStorage:
                         self._add_timer(connection, repository, number, now)
             return preferences.save(connection, account_id, said)
 
-        return await self._write(save)
+        if not await self._write(save):
+            raise NotKept(TOO_MANY_TOPICS)
+
+    async def adopt_preferences(self, kept: dict[int, list[Preference]]) -> None:
+        def save(connection: Connection) -> None:
+            for said in sorted((each for group in kept.values() for each in group), key=lambda each: each.said_at):
+                preferences.save(connection, self._repository.account_id, [said])
+
+        if kept:
+            await self._services.caches.recent((self.known.id, "adopted", *kept), lambda: self._write(save))
 
     async def workload(self, now: datetime) -> list[Workload]:
         return await self._read(threads.workload, self.known.id, now)

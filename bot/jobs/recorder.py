@@ -11,6 +11,7 @@ import structlog
 from bot.atomic import write_atomically
 from bot.config.loading import CONFIG_PATHS
 from bot.dispatch.feature import COMMENT_EVENTS, TIMER
+from bot.dispatch.missed_events import SWEEP
 from bot.dispatch.thread import Thread
 from bot.github.payloads import decode_payload
 from bot.history.accounts import under_latest_logins
@@ -32,7 +33,7 @@ async def record(services: Services, jobs: list[Job], thread: Thread | None) -> 
         return
     try:
         for job in jobs:
-            if job.event != TIMER:
+            if job.event not in (TIMER, SWEEP):
                 entry = {"event": job.event, "guid": job.guid, "payload": msgspec.Raw(job.payload.replace(b"\n", b""))}
                 facts = await _facts(thread, job) if thread else {}
                 name = f"{job.received_at:%Y%m%dT%H%M%S.%f}-{re.sub(r'[^A-Za-z0-9]', '-', job.guid)[:60]}.json"

@@ -1,6 +1,6 @@
 """The long-lived parts of one process, put together."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,8 +14,9 @@ from bot.dispatch.feature import Feature
 from bot.environment import Environment
 from bot.github.app import GitHubApp
 from bot.github.payloads import Payload
-from bot.github.transport import Transport
+from bot.github.transport import Reply, Transport
 from bot.jobs.histories import Histories
+from bot.metrics import GITHUB_REQUESTS
 from bot.store.database import Database, SQLiteDatabase, open_database
 from bot.store.inbox import Job
 from bot.store.runner import Runner
@@ -71,7 +72,7 @@ async def open_services(
     database = open_database(environment.database_url, is_scratch=is_scratch)
     runner = _runner(database, clock)
     histories = Histories(database)
-    github = GitHubApp(transport, environment.gh_api_url, clock, sign_jwt)
+    github = GitHubApp(_counted(transport), environment.gh_api_url, clock, sign_jwt)
     try:
         database.migrate()
         yield Services(
@@ -80,6 +81,15 @@ async def open_services(
     finally:
         await runner.stop()
         await database.close()
+
+
+def _counted(transport: Transport) -> Transport:
+    async def request(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        reply = await transport(method, url, headers, body)
+        GITHUB_REQUESTS.labels(reply[0]).inc()
+        return reply
+
+    return request
 
 
 def _runner(database: Database, clock: Clock) -> Runner:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from bot.github.payloads import Payload, decode_payload
 from bot.github.transport import Unavailable
+from bot.jobs.catching_up import LONG_OUTAGE, start_sweeps
 from bot.jobs.importing import IMPORT, start_import
 from bot.jobs.redelivery import request_redeliveries
 from bot.jobs.services import Services
@@ -36,6 +37,8 @@ async def keep_up(services: Services, jobs: list[Job]) -> None:
     is_start = any(decode_payload(job.payload).action == "start" for job in jobs)
     if is_start:
         await services.database.write(services.runner.retry_parked, _was_parked_by_an_outage, now)
+    if (last := await services.database.read(inbox.last_done, UPKEEP)) and now - last > LONG_OUTAGE:
+        await services.database.write(start_sweeps, services, last - timedelta(hours=1))
     await services.database.write(_prune, now)
     await services.database.write(_catch_up, services, now, is_start)
     if not services.dry_run:

@@ -10,12 +10,14 @@ from gidgethub import BadRequest
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from bot.dispatch.missed_events import SWEEP
 from bot.errors import Later
 from bot.github.app import Uninstalled
 from bot.github.client import QueryRefused, is_final
 from bot.github.payloads import ThreadPart, decode_payload
 from bot.github.remote import Gone
 from bot.github.transport import Unavailable
+from bot.jobs.catching_up import sweep
 from bot.jobs.database_storage import NoTurn
 from bot.jobs.importing import IMPORT, continue_import
 from bot.jobs.installations import follow_installation
@@ -77,7 +79,7 @@ async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
         except Exception as error:
             return {jobs[-1].guid: error}
         return {}
-    run_one = {IMPORT: continue_import, "commit": _pass_to_watchers, "installation": _install}[kind]
+    run_one = {IMPORT: continue_import, SWEEP: sweep, "commit": _pass_to_watchers, "installation": _install}[kind]
     failures = {}
     for job in jobs:
         try:

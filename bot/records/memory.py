@@ -40,6 +40,7 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     saw_opening: bool = False
     pushed_at: datetime | None = None  # by a person
     head_moved_at: datetime | None = None  # by anyone
+    seen_head: str = ""
     conflicting_head: str = ""  # the commit that was last seen to conflict
     alarm: datetime | None = None
     notes: dict[str, float] = {}  # from `once` and `notes`

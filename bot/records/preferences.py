@@ -1,5 +1,6 @@
 """What people have said about being asked, and the reasons why someone is not."""
 
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
 
@@ -57,3 +58,27 @@ def absence(said: Preference, now: datetime) -> WhyNot | None:
     if said.name == OPTED_OUT and said.value:
         return WhyNot.OPTED_OUT
     return WhyNot.AWAY if said.name == AWAY_UNTIL and said.value > now.timestamp() else None
+
+
+def is_subscription(said: Preference) -> bool:
+    return said.name.startswith("topic:")
+
+
+def is_overruled(said: Preference, own: list[Preference]) -> bool:
+    """Whether it is about a topic, and the same person has since unsubscribed from all."""
+    every_topic = ":".join([*said.name.split(":", 2)[:2], EVERY_TOPIC])
+    return is_subscription(said) and any(each.name == every_topic and each.said_at > said.said_at for each in own)
+
+
+def unavailable_among(
+    said: Iterable[Preference], now: datetime, open_requests: Callable[[int], int]
+) -> dict[int, tuple[str, WhyNot]]:
+    """The login of each person who has opted out, is away or is at their limit, and which."""
+    found: dict[int, tuple[str, WhyNot]] = {}
+    order = (LIMIT, AWAY_UNTIL, OPTED_OUT)  # the strongest last
+    for each in sorted((each for each in said if each.name in order), key=lambda each: order.index(each.name)):
+        if why := absence(each, now):
+            found[each.person_id] = each.login, why
+        elif each.name == LIMIT and each.value != NO_LIMIT and open_requests(each.person_id) >= each.value:
+            found[each.person_id] = each.login, WhyNot.AT_LIMIT
+    return found

@@ -16,7 +16,7 @@ class History:
     def __init__(self, rows: list[Row]) -> None:
         self.ids: dict[str, int] = {}  # by name in lower case
         self.names: dict[int, str] = {}
-        self.authors: set[int] = set()
+        self.authors: dict[int, int] = {}  # the number of each one's first change
         self.reviews: Counter[int] = Counter()  # only those made here on GitHub: a fork's log holds strangers' too
         renamed = under_latest_logins([change for change, _ in rows])
         for change, (_, from_github) in zip(renamed, rows, strict=True):
@@ -43,6 +43,6 @@ class History:
         for name, account_id in change.ids.items():
             self.ids[name.lower()], self.names[account_id] = account_id, name
         if change.author in change.ids:
-            self.authors.add(change.ids[change.author])
+            self.authors.setdefault(change.ids[change.author], change.number)
         if from_github:
             self.reviews.update(change.ids[name] for name in reviewers_of(change) if name in change.ids)

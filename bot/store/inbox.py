@@ -90,6 +90,12 @@ def mark(connection: Connection, guid: str, now: datetime) -> bool:
     return is_new
 
 
+def last_done(connection: Connection, key: str) -> datetime | None:
+    """When the latest finished job of a key was due."""
+    done = select(inbox.c.run_at).where(inbox.c.key == key, inbox.c.state == word("done"))
+    return next(iter(connection.scalars(done.order_by(inbox.c.id.desc()).limit(1))), None)
+
+
 def keys_waiting(connection: Connection, prefix: str) -> set[str]:
     return set(connection.scalars(select(inbox.c.key).where(IS_WAITING, inbox.c.key.startswith(prefix))))
 

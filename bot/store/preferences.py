@@ -15,8 +15,8 @@ from bot.records.preferences import (
     OPTED_OUT,
     Preference,
     WhyNot,
-    absence,
     subscription,
+    unavailable_among,
 )
 from bot.store import threads
 from bot.store.sql import advisory_lock, fetch, upsert
@@ -69,14 +69,10 @@ def unavailable(
 ) -> dict[int, tuple[str, WhyNot]]:
     """The login of each person who has opted out, is away or is at their limit, and which. By default, of everyone."""
     wanted = _LIMITING if person_ids is None else _LIMITING_THESE
-    found: dict[int, tuple[str, WhyNot]] = {}
     every = fetch(connection, Preference, wanted, account=account_id, now=now.timestamp(), people=person_ids)
-    for said in sorted(every, key=lambda said: (LIMIT, AWAY_UNTIL, OPTED_OUT).index(said.name)):  # the strongest last
-        if why := absence(said, now):
-            found[said.person_id] = said.login, why
-        elif threads.open_requests(connection, account_id, said.person_id, now) >= said.value:
-            found[said.person_id] = said.login, WhyNot.AT_LIMIT
-    return found
+    return unavailable_among(
+        every, now, lambda person_id: threads.open_requests(connection, account_id, person_id, now)
+    )
 
 
 def erase_subscriptions(connection: Connection, repository_id: int) -> None:

@@ -5,20 +5,11 @@ from datetime import datetime
 import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
+from bot.records.progress import Progress
 from bot.store.sql import Lock, advisory_lock, fetch
 from bot.store.tables import asks, changes, inbox, installations, repositories, threads
 
 _BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
-
-
-class Progress(msgspec.Struct, kw_only=True):
-    """How far reading the merged pull requests has come. A pass goes from the newest back to the last pass."""
-
-    caught_up_to: datetime | None = None
-    started_at: datetime | None = None  # of the pass that is under way
-    cursor: str | None = None
-    read: int = 0
-    page_size: int = 50
 
 
 class StoredRepository(msgspec.Struct, kw_only=True):

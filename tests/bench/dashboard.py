@@ -14,9 +14,10 @@ from pathlib import Path
 from bot.offline.github.webhooks import about_pull
 from bot.offline.made_up import CONTRIBUTORS, made_up_history
 from bot.records.memory import StoredThread
+from bot.records.progress import Progress
 from bot.store import changes, repositories, threads
 from bot.store.database import open_database
-from bot.store.repositories import Progress, StoredRepository
+from bot.store.repositories import StoredRepository
 from bot.store.threads import Ask
 from tests.processes import deployment
 from tests.web.visiting import PASSWORD, basic

@@ -13,11 +13,15 @@ from statistics import fmean
 
 import pytest
 
+from bot.action.inputs import WORKFLOW_PATH
 from bot.github.deliveries import Delivery
 from bot.history.jsonl import read_history
+from bot.offline.replay.payloads import read_payload
 from bot.offline.replay.player import Given, Player
 from bot.offline.replay.recordings import read_recordings
+from bot.offline.replay.state_builder import StateBuilder
 from handlers import FEATURES
+from tests.action_world import ActionWorld
 from tests.world import mentioned
 
 pytestmark = pytest.mark.trained
@@ -77,6 +81,34 @@ async def test_a_real_projects_deliveries_replay_with_one_unprompted_comment_and
     assert len(comments) > 450 and set(comments.values()) == {1}
     assert fmean(map(len, pinged.values())) <= 1.8
     assert all(len(logins) == len(set(logins)) for logins in pinged.values())
+
+
+async def test_sweeps_alone_greet_the_same_pull_requests_as_the_server(tmp_path):
+    """A sweep follows each delivery that can lead to a greeting, and each twentieth besides."""
+    (file := tmp_path / "all.jsonl").write_bytes(
+        gzip.decompress((SHARED / "timelines/secp256k1.recording.jsonl.gz").read_bytes())
+    )
+    recordings, world = read_recordings([file]), ActionWorld(tmp_path)
+    served = {
+        write.pull.number
+        async for played in Player(FEATURES, Given()).play(recordings)
+        for write in played.writes
+        if "/comments" in write.request.path
+    }
+    builder, world.loses_cache = StateBuilder(world.github), 0.02
+    for place, recorded in enumerate(recordings):
+        parsed = read_payload(recorded)
+        world.clock.moment = max(parsed.moment, world.clock.now()) if place else parsed.moment
+        _, pull = builder.apply(recorded.entry, parsed)
+        world.repository = pull.repository
+        pull.repository.added_at.setdefault(WORKFLOW_PATH, pull.created_at)
+        pull.repository.collaborators = dict.fromkeys(map(builder.user, recorded.entry.collaborators), "write")
+        if parsed.action in ("opened", "ready_for_review", "reopened") or place % 20 == 0:
+            await world.run()
+            world.github.requests.clear()
+    comments = {pull.number: len(world.said(pull)) for pull in world.repository.pulls.values() if world.said(pull)}
+    print(f"{len(comments)} pull requests greeted by sweeps")
+    assert comments == dict.fromkeys(served, 1) and len(served) > 450
 
 
 def test_the_stage_labels_of_a_real_projects_stalls_are_mostly_right(usher, tmp_path):

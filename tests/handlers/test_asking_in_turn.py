@@ -3,13 +3,13 @@
 import pytest
 
 from bot.offline.github.model import Commit
-from bot.store import threads
 from tests.world import DOCS, PARSER, requested
+
+pytestmark = pytest.mark.both_forms
 
 
 async def log_of(world, pull):
-    stored = await world.services.database.read(threads.load, world.repository.id, pull.number)
-    return [(ask.login, ask.kind, ask.state) for ask in stored.asks if ask.kind != "passed_over"]
+    return [(ask.login, ask.kind, ask.state) for ask in await world.log_of(pull) if ask.kind != "passed_over"]
 
 
 def team(world, name, *logins):
@@ -97,6 +97,7 @@ async def test_it_goes_on_with_a_new_wait_once_the_author_has_done_their_part(wo
     assert world.pinged(pull) == ["ada", "lin"]
 
 
+@pytest.mark.app_only("the Action also writes its state")
 async def test_a_word_from_the_one_who_was_asked_buys_them_time_and_costs_no_edit(world):
     pull = await world.open()
     await world.say(pull, "ada", "Concept ACK")
@@ -125,7 +126,7 @@ async def test_deleting_the_comment_or_its_names_ends_the_asking(world, whole_co
     if whole_comment:
         world.github.delete_comment(pull.comments[0].id)
     else:
-        pull.comments[0].body = "Thanks!\n\n<!--usher:sticky-->"
+        world.github.edit_comment(pull.comments[0].id, "Thanks!\n\n<!--usher:sticky-->", world.github.user("mei"))
     await world.advance(days=20)
     assert (requested(pull), "lin" in "".join(world.said(pull))) == (["ada"], False)
 
@@ -199,6 +200,7 @@ async def test_a_burst_is_shared(world):
     assert set(first) == {"ada", "lin"} and 4 <= first.count("lin") <= 6
 
 
+@pytest.mark.app_only("a workflow's token cannot read teams")
 async def test_a_pool_limits_the_choice_and_load_brings_in_its_newcomers(world):
     team(world, "compiler", "zed", "lin")
     world.configure("reviewers: {pools: {'/src/': [mei], '/src/parser/': [Made-Up/Compiler], '/src/parser/x': []}}")
@@ -212,6 +214,7 @@ async def test_a_pool_limits_the_choice_and_load_brings_in_its_newcomers(world):
     assert world.pinged(await world.open(files=["src/parser/x"])) == ["ada"]
 
 
+@pytest.mark.app_only("a workflow's token cannot read teams")
 async def test_teams_work_wherever_the_config_takes_people(world):
     for name, login in {"out": "ada", "docs": "kenji", "net": "noor", "robots": "priya", "spare": "zed"}.items():
         team(world, name, login)

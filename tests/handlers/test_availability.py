@@ -3,12 +3,23 @@ import pytest
 from bot.offline.github.webhooks import about_comment
 from tests.world import DOCS
 
+pytestmark = pytest.mark.both_forms
+
 
 async def is_asked(world, login="ada", **details):
     return login in world.pinged(await world.open(**details))
 
 
-@pytest.mark.parametrize("text", ["/usher optout", "stop", "Please stop.", "@usher stop", "/USHER Opt-Out please"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/usher optout",
+        "stop",
+        "Please stop.",
+        pytest.param("@usher stop", marks=pytest.mark.app_only("the Action has no name")),
+        "/USHER Opt-Out please",
+    ],
+)
 async def test_one_comment_opts_out_for_good_with_no_rights(world, text):
     del world.repository.collaborators[world.github.user("ada")]
     pull = await world.open()
@@ -24,6 +35,7 @@ async def test_a_bare_stop_from_someone_who_was_not_named_is_just_talk(world):
     assert await is_asked(world)
 
 
+@pytest.mark.app_only("the Action serves one repository")
 async def test_an_opt_out_holds_in_the_whole_account_until_optin(world):
     sibling = world.add_project("made-up/sibling")
     issue = world.new_pull(is_issue=True)

@@ -2,6 +2,8 @@ import pytest
 
 from tests.world import DOCS, requested
 
+pytestmark = pytest.mark.both_forms
+
 
 @pytest.mark.parametrize(
     ("body", "people"),
@@ -85,6 +87,7 @@ async def test_a_draft_waits_and_a_closed_pull_request_requests_nobody(world):
     assert requested(pull) == ["noor"]
 
 
+@pytest.mark.app_only("a workflow's token cannot read teams")
 async def test_a_team_is_requested_once_and_only_by_a_collaborator(world):
     world.github.user("made-up/core", type="Team")
     assert requested(await world.open("tomas", body="cc @made-up/core")) == []

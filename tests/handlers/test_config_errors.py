@@ -2,6 +2,8 @@ import pytest
 
 from tests.world import requested
 
+pytestmark = pytest.mark.both_forms
+
 
 @pytest.mark.parametrize(
     "broken", ["reviewers:\n  never: [ada\n", "reviewers:\n  nevr: [ada]\n", "reviewers: {notify: ~}", "r\0e\0v\0"]
@@ -15,6 +17,7 @@ async def test_a_config_that_was_never_readable_pings_nobody_and_says_where(worl
     assert "line " in (await world.stored()).notices["config"]
 
 
+@pytest.mark.app_only("the Action keeps no earlier config")
 async def test_a_broken_file_keeps_the_last_good_config_across_a_restart(world):
     world.configure("reviewers: {never: ada}")
     await world.open("priya")
@@ -37,6 +40,7 @@ async def test_once_it_is_mended_the_error_goes_and_the_names_come(world):
     assert (await world.stored()).notices == {}
 
 
+@pytest.mark.app_only("the Action serves one repository")
 async def test_nothing_of_a_private_organisation_config_is_quoted(world):
     files = {".github/usher.yml": "topics: {teams: {secret-project: ['@x y!']}}"}
     world.github.add_repository("made-up/.github", private=True, files=files)

@@ -2,6 +2,8 @@ import pytest
 
 from tests.world import DOCS, requested
 
+pytestmark = pytest.mark.both_forms
+
 
 async def test_a_pass_asks_the_next_at_once_and_is_for_good(world):
     world.configure("reviewers: {max: 1, notify: request}")
@@ -69,6 +71,7 @@ async def test_a_dropped_request_moves_it_on_unless_it_was_swapped(world, swappe
 
 
 @pytest.mark.parametrize("command", ["away 2w", "optout"])
+@pytest.mark.app_only("the Action serves one repository")
 async def test_going_away_anywhere_moves_on_all_that_waits_for_them(world, command):
     pulls = [await world.open(), await world.open(repository=(other := world.add_project("made-up/other")))]
     await world.say(await world.open(files=DOCS, repository=other), "ada", f"/usher {command}")

@@ -1,6 +1,10 @@
+import pytest
+
 from bot.dispatch import sticky
 from bot.offline.github.model import Check
 from bot.offline.github.webhooks import about_repository
+
+pytestmark = pytest.mark.both_forms
 
 
 async def report(world, sha, check):
@@ -39,6 +43,7 @@ async def test_a_checks_own_address_cannot_break_out_of_the_link(world):
     assert "javascript" not in links(world, pull)
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_while_links_are_off_a_status_costs_no_request(world):
     pull = await world.open()
     world.github.requests.clear()

@@ -3,7 +3,11 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from handlers import FEATURES
+
+pytestmark = pytest.mark.both_forms
 
 
 async def test_the_example_works_as_printed(world):

@@ -1,7 +1,11 @@
+from datetime import timedelta
+
 import pytest
 
 from bot.offline.github.model import Check, Commit, Review, Run, stamp
 from bot.offline.github.webhooks import about_comment, about_pull, user_json
+
+pytestmark = pytest.mark.both_forms
 
 
 @pytest.fixture
@@ -112,7 +116,7 @@ async def test_who_may_merge(world, pull, login, config, merges):
 @pytest.mark.parametrize("approved", [True, False])
 async def test_a_push_between_the_command_and_the_merge_is_refused(world, pull, push_is_delivered, approved):
     command = about_comment(pull, world.github.add_comment(pull, world.github.user("noor"), "/usher merge"))
-    await world.advance(seconds=5)
+    world.clock.moment += timedelta(seconds=5)
     checks, pull.head, pull.updated_at = world.repository.checks[pull.head], "f" * 40, world.clock.now()
     world.repository.checks[pull.head] = checks
     if approved:
@@ -147,6 +151,7 @@ async def test_a_merge_whose_reply_was_lost_is_acknowledged(world, pull):
     assert len(world.said(pull)) == 1
 
 
+@pytest.mark.app_only("a token does not tell its permissions")
 async def test_the_missing_permission_is_named_and_the_rest_keeps_working(world, pull):
     world.repository.installation.permissions["contents"] = "read"
     await world.restart()
@@ -160,7 +165,7 @@ async def test_the_missing_permission_is_named_and_the_rest_keeps_working(world,
     [
         ("@tvm-bot merge", True),
         ("@tvm-bot merge this", True),
-        ("@usher Merge this PR!", True),
+        pytest.param("@usher Merge this PR!", True, marks=pytest.mark.app_only("the Action has no name")),
         ("/usher merge after the release", False),
         ("> /usher merge", False),
     ],
@@ -255,7 +260,7 @@ async def test_an_author_cannot_merge_words_that_nobody_approved_but_a_writer_ca
 @pytest.mark.parametrize("seconds", [0, 5])
 async def test_an_edit_after_the_command_is_refused_even_if_no_delivery_tells_of_it(world, pull, edit, seconds):
     command = about_comment(pull, world.github.add_comment(pull, world.github.user("noor"), "/usher merge"))
-    await world.advance(seconds=seconds)
+    world.clock.moment += timedelta(seconds=seconds)
     for name, value in edit.items():
         setattr(pull, name, value)
     await world.deliver(command)
@@ -267,6 +272,7 @@ async def test_an_edit_after_the_command_is_refused_even_if_no_delivery_tells_of
     ("meanwhile", "answer"),
     [("nothing", "+1"), ("deleted", None), ("edited", "confused"), ("objection", "confused"), ("hours", "confused")],
 )
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_command_that_had_to_wait_merges_only_if_it_still_stands(world, pull, meanwhile, answer):
     async def happen(command):
         if meanwhile == "deleted":
@@ -283,6 +289,7 @@ async def test_a_command_that_had_to_wait_merges_only_if_it_still_stands(world, 
 @pytest.mark.parametrize("is_edited", [False, True])
 async def test_a_command_in_a_review_merges_unless_the_review_was_edited(world, pull, is_edited):
     review(world, pull, "noor", "APPROVED")
+    pull.reviews[-1].id, pull.reviews[-1].body = 7, "/usher merge"
     pull.reviews[-1].edited_at = world.clock.now() if is_edited else None
     said = {"id": 7, "user": user_json(pull.reviews[-1].author), "body": "/usher merge"}
     await world.deliver(
@@ -291,6 +298,7 @@ async def test_a_command_in_a_review_merges_unless_the_review_was_edited(world, 
     assert bool(pull.merged_at) != is_edited
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_label_that_comes_while_the_merge_waits_for_its_turn_stops_it(world, pull):
     await world.restart(usher_pace_writes=True)
     await world.send(about_pull(world.new_pull(), "opened"))  # takes this second's write
@@ -376,6 +384,7 @@ async def test_a_lasting_branch_with_an_open_pull_request_of_its_own_is_no_stack
     assert pull.merged_at
 
 
+@pytest.mark.app_only("a token does not tell its permissions")
 async def test_a_change_to_a_workflow_names_the_permission_that_it_takes(world, pull):
     del world.repository.installation.permissions["workflows"]
     await world.restart()

@@ -3,6 +3,8 @@ import pytest
 from bot.offline.github.model import PullEvent
 from bot.text.mentions import handles_in
 
+pytestmark = pytest.mark.both_forms
+
 
 @pytest.fixture(autouse=True)
 def reminders_on(world):

@@ -5,6 +5,8 @@ import pytest
 from bot.offline.github.model import Run
 from bot.offline.github.webhooks import about_comment
 
+pytestmark = pytest.mark.both_forms
+
 
 @pytest.fixture
 async def pull(world):
@@ -44,6 +46,7 @@ async def test_with_nothing_failed_it_says_so(world, pull):
     assert "No finished GitHub Actions run of this pull request has failed" in world.said(pull)[-1]
 
 
+@pytest.mark.app_only("a token does not tell its permissions")
 async def test_the_missing_permission_is_named(world, pull):
     del world.repository.installation.permissions["actions"]
     await world.restart()
@@ -89,6 +92,7 @@ async def test_an_author_reruns_five_times_and_a_writer_more(world, pull):
     assert len(rerun_ids(world)) == 5 + 1
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_rerun_whose_reply_was_lost_is_not_repeated_even_if_it_fails_again(world, pull):
     world.fail_next("lost reply")
     command = world.github.add_comment(pull, pull.author, "/usher rerun")

@@ -10,6 +10,8 @@ from bot.offline.made_up import AREAS, made_up_history
 from bot.store import changes
 from tests.world import DOCS, PARSER, requested
 
+pytestmark = pytest.mark.both_forms
+
 EVERY_AREA = [folder + names.split()[0] for folder, (_, names, _) in AREAS.items()]
 
 
@@ -66,6 +68,7 @@ async def test_a_busy_status_is_respected_by_default(world, hours_left, is_named
 
 
 @pytest.mark.parametrize("is_collaborator", [True, False])
+@pytest.mark.app_only("it needs the full list of collaborators")
 async def test_a_renamed_reviewer_is_followed_and_the_old_logins_new_owner_is_not(world, is_collaborator):
     world.repository.files["CODEOWNERS"] = "*.py @ada"
     if not is_collaborator:
@@ -78,6 +81,7 @@ async def test_a_renamed_reviewer_is_followed_and_the_old_logins_new_owner_is_no
     assert "ada" in (await world.stored()).notices["owners"]
 
 
+@pytest.mark.app_only("it needs the full list of collaborators")
 async def test_a_strangers_handle_in_an_owner_file_is_reported_and_never_pinged(world):
     world.github.user("stranger")
     fresh = world.github.add_repository("made-up/fresh", collaborators={world.github.user("noor"): "write"})
@@ -162,6 +166,7 @@ async def test_a_name_that_a_maintainer_edits_out_stays_out(world):
     assert world.pinged(pull) == ["lin", "kenji"]
 
 
+@pytest.mark.app_only("it stores a history")
 async def test_a_forks_inherited_history_pings_no_upstream_people(world):
     fork = world.github.add_repository("someone/lantern")
     await world.install(fork)
@@ -175,6 +180,7 @@ async def test_a_forks_inherited_history_pings_no_upstream_people(world):
     assert world.pinged(await world.open(repository=fork)) == ["lin"]
 
 
+@pytest.mark.app_only("it needs the full list of collaborators")
 async def test_one_invalid_login_does_not_sink_the_other_requests(world):
     world.configure("reviewers: {notify: request, min: 2}")
     await world.open("priya")
@@ -191,6 +197,7 @@ async def test_an_owner_given_by_address_is_reported_and_never_guessed(world):
 
 
 @pytest.mark.parametrize("may_see_teams", [True, False])
+@pytest.mark.app_only("a workflow's token cannot read teams")
 async def test_a_team_stands_for_its_members_or_the_missing_permission_is_named(world, may_see_teams):
     noor = world.github.user("noor")
     world.github.user("made-up/core", type="Team", members=[noor])
@@ -247,6 +254,7 @@ async def test_names_can_be_given_without_a_ping(world):
     assert world.pinged(pull) == requested(pull) == []
 
 
+@pytest.mark.app_only("the Action keeps nothing about a draft")
 async def test_someone_with_many_open_requests_gives_way_to_one_nearly_as_good(bare_world):
     world = bare_world
     world.configure("reviewers: {max: 1}")

@@ -2,6 +2,8 @@ import pytest
 
 from bot.store import inbox
 
+pytestmark = pytest.mark.both_forms
+
 REVIEW, AUTHOR, MERGE = "waiting-on-review", "waiting-on-author", "ready-to-merge"
 
 
@@ -131,6 +133,7 @@ async def test_the_names_can_be_set_and_changed(world):
     assert pull.labels == ["⏳ #author"]
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_label_that_could_not_be_written_is_decided_again_and_timers_do_not_pile_up(world):
     world.github.fault_for = lambda request: "502" if "/labels" in request.path else None
     pull = await world.open()

@@ -4,6 +4,8 @@ from bot.dispatch import sticky
 from bot.text.mentions import handles_in
 from tests.world import DOCS
 
+pytestmark = pytest.mark.both_forms
+
 
 def told(world, thread):
     return handles_in(sticky.parse(world.said(thread)[0]).get("topics", "")) if world.said(thread) else []
@@ -86,6 +88,7 @@ async def test_absence_and_opt_out_still_hold(world):
     assert told(world, await world.open(title="[net]")) == ["ines"]
 
 
+@pytest.mark.app_only("a token does not tell its permissions")
 async def test_an_issue_gets_no_welcome_and_nothing_without_the_permission(world):
     world.configure("topics: {teams: {net: kenji}}")
     assert (await world.open(is_issue=True)).comments == []

@@ -4,6 +4,8 @@ from bot.dispatch.sticky import FOOTER
 from bot.offline.github.webhooks import about_pull
 from tests.world import PARSER
 
+pytestmark = pytest.mark.both_forms
+
 
 def is_warm(world, pull):
     return "first pull request" in world.said(pull)[0]
@@ -67,6 +69,7 @@ async def test_an_outsiders_pull_request_cannot_bring_its_own_config(world):
     assert "From the default branch" in world.said(pull)[0]
 
 
+@pytest.mark.app_only("the Action also writes its state")
 async def test_what_the_author_wrote_is_never_edited(world):
     await world.open(body="cc @kenji")
     written = [(r.method, r.path.rpartition("/")[2]) for r in world.github.requests if r.is_write]

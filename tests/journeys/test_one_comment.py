@@ -10,7 +10,10 @@ from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import inbox
 from tests.world import DOCS
 
+pytestmark = pytest.mark.both_forms
 
+
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_delivery_that_comes_twice_is_handled_once(world):
     pull = world.new_pull()
     opened = about_pull(pull, "opened")
@@ -37,6 +40,7 @@ async def test_an_opening_that_arrives_after_the_close_gives_none(world):
     assert world.said(pull) == []
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_eleven_simultaneous_events_give_one_comment(world):
     pull = world.new_pull(labels=[f"label {n}" for n in range(10)])
     world.github.seconds_a_request = 0.002
@@ -58,6 +62,7 @@ async def test_a_fault_neither_loses_nor_doubles_the_comment(world, fault, on_wr
     assert world.pinged(pull) == ["ada"]
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_write_that_lands_a_little_late_is_waited_for(world):
     world.fail_next("held")
     pull = await world.open()
@@ -79,6 +84,7 @@ async def test_a_write_that_lands_after_its_repeat_is_deleted(world):
     assert pull.comments == [repeat]
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_lost_reply_is_found_behind_hundreds_of_later_comments(world):
     world.fail_next("lost reply")
     pull = world.new_pull()
@@ -98,6 +104,7 @@ async def test_a_lost_reply_is_found_by_the_apps_name_if_github_does_not_call_it
     assert len(world.said(pull)) == 1
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_nothing_is_asked_of_github_while_it_says_to_wait(world):
     world.fail_next("primary limit", lambda request: request.path == "Thread")
     first = await world.open()
@@ -118,6 +125,7 @@ async def test_an_opt_out_during_a_rate_limit_still_counts(world):
     assert world.pinged(pull) == ["lin"]
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_work_resumes_after_a_restart(world):
     world.fail_next("502", lambda request: True, times=2)
     pull = await world.open()
@@ -136,6 +144,7 @@ async def test_a_deleted_comment_stays_deleted(world):
     assert pull.comments == []
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_comment_deleted_before_its_reply_came_stays_deleted(world):
     world.fail_next("lost reply")
     pull = world.new_pull()
@@ -157,6 +166,7 @@ async def test_a_pasted_marker_does_not_pass_for_our_comment(world):
     assert "Thanks" not in pasted.body
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_failing_handler_stops_no_other_and_is_parked_in_the_end(bare_world):
     world, broken = bare_world, Feature("broken")
 
@@ -174,6 +184,7 @@ async def test_a_failing_handler_stops_no_other_and_is_parked_in_the_end(bare_wo
     assert job.error == "ValueError: a bug, near [hidden]"
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_burst_is_paced_under_the_content_limits(world):
     await world.restart(usher_pace_writes=True)
     world.github.has_content_limits = True
@@ -186,6 +197,7 @@ async def test_a_burst_is_paced_under_the_content_limits(world):
     assert times[80] - times[0] >= timedelta(minutes=1)
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_dry_run_writes_nothing_and_records_nothing_as_done(world):
     await world.start(dry_run=True)
     pull = await world.open(body="cc @kenji")
@@ -198,6 +210,7 @@ async def test_a_dry_run_writes_nothing_and_records_nothing_as_done(world):
 
 
 @pytest.mark.parametrize(("author", "requests"), [("tomas", 2), ("newcomer", 3)])
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_with_warm_caches_an_opened_pull_request_costs_few_requests(world, author, requests):
     world.configure("reviewers: {never: [sven]}")
     world.repository.files["CODEOWNERS"] = "/src/ @ada"

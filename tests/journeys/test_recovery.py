@@ -18,6 +18,7 @@ from bot.jobs.upkeep import keep_up, start_upkeep
 from bot.offline.github.model import DeliveryAttempt
 from bot.offline.github.webhooks import about_pull, about_repository
 from bot.store import changes, inbox
+from tests.world import DOCS
 
 
 def miss(world, delivery):
@@ -205,3 +206,35 @@ async def test_a_worker_that_was_presumed_dead_and_goes_on_leaves_one_comment(wo
         await late
     await world.advance(minutes=1)
     assert pull.comments == [successors]
+
+
+async def test_after_an_outage_of_a_week_the_server_sweeps_for_what_it_missed(world):
+    await start_upkeep(world.services)
+    greeted, old = await world.open(files=DOCS), world.repository.pulls[1]
+    answered = await world.say(greeted, "tomas", "/usher why")
+    await world.review(greeted, "mei", "COMMENTED")
+    await world.stop()
+    world.clock.moment += timedelta(days=1)
+    missed = world.new_pull()
+    opt_out = world.github.add_comment(old, world.github.user("ada"), "/usher optout")
+    world.github.add_comment(greeted, greeted.author, "/usher help")
+    world.clock.moment += timedelta(days=7)
+
+    await world.start()
+    await start_upkeep(world.services)
+    await world.advance(minutes=20)
+
+    assert (world.pinged(missed), opt_out.reactions, answered.reactions) == (["lin"], ["+1"], ["+1"])
+    assert len(world.said(greeted)) == 3
+    assert sum(request.path == "Pulls" for request in world.github.requests) == 1
+
+
+@pytest.mark.parametrize("members", [0, 5000])
+async def test_when_github_gives_no_full_list_of_collaborators_the_chosen_are_asked_about(world, members):
+    world.configure("reviewers: {notify: request}")
+    crowd = {world.github.user(f"member{number}"): "read" for number in range(members)}
+    world.repository.collaborators = crowd | world.repository.collaborators
+    world.github.fault_for = lambda request: "403" if not members and request.path.endswith("/collaborators") else None
+    world.github.requests.clear()
+    assert [who.login for who in (await world.open()).requested] == ["ada"]
+    assert sum("/collaborators" in request.path for request in world.github.requests) <= 5

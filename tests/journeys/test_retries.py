@@ -3,8 +3,10 @@
 import pytest
 
 from bot.offline.github.webhooks import about_comment, about_pull
-from bot.store import preferences, threads
+from bot.store import preferences
 from tests.world import DOCS, requested
+
+pytestmark = pytest.mark.both_forms
 
 
 def fail_writes(world, fault="502"):
@@ -21,8 +23,7 @@ async def recover(world):
 
 
 async def asked(world, pull):
-    stored = await world.services.database.read(threads.load, world.repository.id, pull.number)
-    return [ask.login for ask in stored.asks if ask.kind != "passed_over"]
+    return [ask.login for ask in await world.log_of(pull) if ask.kind != "passed_over"]
 
 
 @pytest.mark.parametrize("fault", ["502", "secondary limit"])
@@ -112,6 +113,7 @@ async def test_a_reaction_that_failed_is_made_later_without_a_second_reply(world
     "text",
     ["/usher optout", "@usher away 2w", "/usher limit 0", "Stop\r\n\r\nAda\r\n\r\nOn Friday, usher wrote:\r\n> cc"],
 )
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_preference_binds_from_its_acknowledgement_without_github(world, text):
     pull = await world.open()
     fail_everything(world)
@@ -125,6 +127,7 @@ async def test_a_preference_binds_from_its_acknowledgement_without_github(world,
     assert command.reactions == ["+1"]
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_a_command_in_the_old_mail_opts_nobody_out(world):
     await world.say(await world.open(), "ada", "Will do.\n\n-----Original Message-----\nFrom: lin\n\n/usher optout")
     assert (
@@ -132,6 +135,7 @@ async def test_a_command_in_the_old_mail_opts_nobody_out(world):
     )
 
 
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_an_opt_out_that_comes_between_the_decision_and_the_write_counts(world):
     other, pull = await world.open(files=DOCS), world.new_pull()
 
@@ -151,6 +155,7 @@ async def test_an_opt_out_that_comes_between_the_decision_and_the_write_counts(w
 
 
 @pytest.mark.parametrize("is_rejected", [False, True])
+@pytest.mark.app_only("it is about the server's inbox")
 async def test_work_resumes_by_itself_after_days_of_outage(world, is_rejected):
     check_jwt = world.github.check_jwt
     if is_rejected:

@@ -5,6 +5,8 @@ import pytest
 from bot.dispatch import sticky
 from tests.world import requested
 
+pytestmark = pytest.mark.both_forms
+
 
 @pytest.fixture(autouse=True)
 def committers(world):

@@ -10,13 +10,14 @@ import pytest
 from bot.github import queries
 from bot.offline.github.graph import Answer
 from bot.offline.github.model import Check, Commit, PullEvent, Review, Run
+from tests.action_world import ActionWorld
 
 ROOT = Path(__file__).parents[2]
 # Each public name of the module is a query, or a function that builds one for a number of items.
 DOCUMENTS = [
     value(3) if callable(value) else value
     for name, value in vars(queries).items()
-    if not name.startswith("_") and name not in ("cache", "numbered")
+    if not name.startswith("_") and name not in ("cache", "numbered", "PREFERENCES_LABEL")
 ]
 
 
@@ -56,7 +57,7 @@ def as_github_would_send(schema, document, variables, data):
         return source[info.path.key]
 
     def type_of(source, info, abstract):
-        by_field = {"text": "Blob", "conclusion": "CheckRun", "state": "StatusContext"}
+        by_field = {"text": "Blob", "entries": "Tree", "conclusion": "CheckRun", "state": "StatusContext"}
         return source.get("type") or next((name for field, name in by_field.items() if field in source), "Commit")
 
     result = graphql.execute_sync(
@@ -66,7 +67,7 @@ def as_github_would_send(schema, document, variables, data):
     return result.data
 
 
-async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schema_gives(schema, world):
+async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schema_gives(schema, world, tmp_path):
     github, repository = world.github, world.repository
     github.add_repository("made-up/.github", files={".github/usher.yml": "welcome:"})
     world.configure("merge:\ntopics: {teams: {net: kenji}}")
@@ -104,6 +105,14 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     await world.review(pull, "ada")
     await world.say(pull, "ada", "/usher merge")
     assert pull.queued
+
+    action = ActionWorld(tmp_path)
+    action.clock, action.github, action.repository, action.transport = world.clock, github, repository, github
+    await action.install()
+    github.delete_comment(github.add_comment(greeted := await action.open(), None, "Hello").id)
+    github.add_inline_comment(greeted, greeted.author, "A note")
+    await action.say(greeted, "kenji", "/usher optout")
+    await action.review(greeted, "ada")
 
     sent = [request for request in github.requests if not request.path.startswith("/")]
     assert {request.path for request in sent} == set(map(name_of, DOCUMENTS))

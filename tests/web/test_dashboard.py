@@ -11,8 +11,8 @@ from sqlalchemy.exc import OperationalError
 from bot.offline.github.webhooks import about_installation
 from bot.pages.rendering import with_code_spans
 from bot.records.preferences import WhyNot
+from bot.records.progress import Progress
 from bot.store import erasing, inbox, repositories
-from bot.store.repositories import Progress
 from bot.web import backtests, dashboard
 from bot.web.trial import typed_paths
 from tests.processes import until

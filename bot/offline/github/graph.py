@@ -5,8 +5,10 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
+from bot.github.queries import PREFERENCES_LABEL
 from bot.offline.github.model import (
     Check,
     Comment,
@@ -18,6 +20,7 @@ from bot.offline.github.model import (
     Review,
     Run,
     User,
+    may_see,
     stamp,
 )
 from bot.offline.github.state import State
@@ -25,6 +28,8 @@ from bot.offline.github.webhooks import Json
 
 T = TypeVar("T")
 
+_DELETED = "CommentDeletedEvent"
+_REACTIONS = {"+1": "THUMBS_UP", "confused": "CONFUSED"}
 MAX_BLOB_LENGTH = 512_000
 GUIDES = (".github/CONTRIBUTING.md", "CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING")
 
@@ -37,11 +42,14 @@ class Answer:
         self._installation = installation
         self._variables = variables
         self._errors: list[Json] = []
+        self._viewer = (installation and installation.login) or state.viewer
 
     def to(self, operation: str) -> Json:
         of_repository = {
             "Thread": self._thread,
             "Merged": self._merged,
+            "Pulls": self._pulls,
+            "Added": self._added,
             "Files": self._files,
             "Checks": self._checks,
             "Suites": self._suites,
@@ -54,8 +62,11 @@ class Answer:
             data = {name: self._profile(name, login) for name, login in self._variables.items()}
         elif operation == "Enqueue":
             data = {"enqueuePullRequest": self._enqueue()}
+        elif operation == "Rewrite":
+            data = {"updateIssueComment": self._rewrite()}
         else:
             if operation == "Thread":
+                data |= {"viewer": {"login": self._viewer.login}} if self._variables.get("asToken") else {}
                 organisation = self._repository(".github", "organisation")
                 data["organisation"] = organisation and _config(organisation)
             answer, repository = of_repository[operation], self._repository(self._variables["name"], "repository")
@@ -67,7 +78,10 @@ class Answer:
 
     def _repository(self, name: str, alias: str) -> Repository | None:
         found = self._state.names.get(f"{self._variables['owner']}/{name}".lower())
-        if not found or (found.private and self._installation not in (None, found.installation)):
+        if not found or (
+            found.private
+            and not (may_see(self._installation, found) and (name != ".github" or self._viewer is self._state.viewer))
+        ):
             self._fail("NOT_FOUND", "Could not resolve to a Repository.", alias)
             return None
         return found
@@ -83,41 +97,46 @@ class Answer:
         pull = repository.pulls.get(self._variables["number"])
         guide = next((path for path in GUIDES if path in repository.files), None)
         link = f"https://github.com/{repository.full_name}/blob/{repository.default_branch}/{guide}"
-        return _config(repository) | {
-            "id": repository.id,
-            "nameWithOwner": repository.full_name,
-            "isArchived": repository.archived,
-            "contributingGuidelines": guide and {"url": link},
-            "defaultBranchRef": {"name": repository.default_branch, "target": {"oid": repository.head}},
-            "thread": self._discussion(pull) if pull else self._fail("NOT_FOUND", "No such issue.", "repository"),
-        }
+        kept = [each for each in repository.pulls.values() if each.is_issue and PREFERENCES_LABEL in each.labels][-10:]
+        return (
+            _config(repository)
+            | self._for_a_token(repository)
+            | {
+                "kept": {
+                    "nodes": [
+                        {"number": i.number, "locked": i.locked, "comments": self._last_comments(i)} for i in kept
+                    ]
+                },
+                "id": repository.id,
+                "nameWithOwner": repository.full_name,
+                "isArchived": repository.archived,
+                "contributingGuidelines": guide and {"url": link},
+                "defaultBranchRef": {"name": repository.default_branch, "target": {"oid": repository.head}},
+                "thread": self._discussion(pull) if pull else self._fail("NOT_FOUND", "No such issue.", "repository"),
+            }
+        )
 
     def _discussion(self, pull: Pull) -> Json:
-        end = int(self._variables.get("before") or len(pull.comments))
-        start = max(0, end - 100)
-        comments = [
-            _comment(each)
-            | {
-                "id": str(each.id),
-                "viewerDidAuthor": each.author is self._state.viewer,
-                "createdViaEmail": each.is_mailed,
-            }
-            for each in pull.comments[start:end]
-        ]
         described = _basics(pull) | {
             "type": "Issue" if pull.is_issue else "PullRequest",
             "authorAssociation": pull.association,
             "closed": pull.closed,
             "locked": pull.locked,
-            "comments": {"pageInfo": {"more": start > 0, "cursor": str(start)}, "nodes": comments},
+            "comments": self._last_comments(pull, int(self._variables.get("before") or 0), in_full=True),
         }
         if pull.is_issue:
             return described
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
-        events = [each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent")]
+        events = [
+            each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent", _DELETED)
+        ]
+        committed_at = stamp(pull.committed_at or pull.created_at)
         timeline = [self._event(each) for each in events if not each.label][-100:]
         threads = [
-            {"isResolved": each.is_resolved, "comments": {"nodes": list(map(_comment, each.comments[-10:]))}}
+            {
+                "isResolved": each.is_resolved,
+                "comments": {"nodes": [self._written(c) | self._reactions(c) for c in each.comments[-10:]]},
+            }
             for each in pull.threads[-50:]
         ]
         mergeable = "UNKNOWN" if not pull.is_merge_tested else "CONFLICTING" if pull.conflicts else "MERGEABLE"
@@ -129,8 +148,11 @@ class Answer:
                 "isDraft": pull.draft,
                 "baseRefName": pull.base,
                 "headRefOid": pull.head,
-                "commits": {"totalCount": len(pull.commits)},
-                "reviews": {"nodes": [_full_review(pull, r) | {"body": r.body} for r in pull.reviews[-100:]]},
+                "commits": {"totalCount": len(pull.commits), "nodes": [{"commit": {"committedDate": committed_at}}]},
+                "deletions": {"nodes": [self._event(each) for each in pull.timeline if each.kind == _DELETED][-20:]},
+                "reviews": {
+                    "nodes": [_full_review(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
+                },
                 "reviewThreads": {"nodes": threads},
                 "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
                 "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
@@ -145,6 +167,8 @@ class Answer:
         described = {"type": event.kind, "createdAt": stamp(event.at), "actor": _actor(event.actor)}
         if event.kind == "AssignedEvent":
             return described | {"assignee": _actor(event.person)}
+        if event.kind == _DELETED:
+            return described | {"deletedCommentAuthor": _actor(event.person)}
         if event.label:
             return described | {"label": {"name": event.label}}
         return described | (self._reviewer(event.person) if event.person else {})
@@ -156,6 +180,72 @@ class Answer:
             message = "Resource not accessible by integration"
             return {"requestedReviewer": self._fail("FORBIDDEN", message, "repository", "requestedReviewer")}
         return {"requestedReviewer": {"type": "Team", "login": who.login}}
+
+    def _for_a_token(self, repository: Repository) -> Json:
+        if not self._variables.get("asToken"):
+            return {}
+
+        def latest(pull: Pull) -> Json:
+            return {"nodes": [self._written(each) | self._reactions(each) for each in pull.comments[-5:]]}
+
+        people = [each for each in repository.collaborators if each not in repository.hidden_from_workflows]
+        recent = islice((each for each in reversed(repository.pulls.values()) if not each.is_issue), 30)
+        return {
+            "assignable": {"nodes": [self._profile("", each.login) for each in people[:100] if each.type == "User"]},
+            "recent": {"nodes": [self._listed(each, 5) | {"latest": latest(each)} for each in recent][::-1]},
+        }
+
+    def _listed(self, pull: Pull, comments: int) -> Json:
+        first = {"nodes": list(map(self._written, pull.comments[:comments]))}
+        return {"number": pull.number, "closed": pull.closed, "comments": first}
+
+    def _last_comments(self, pull: Pull, before: int = 0, *, in_full: bool = False) -> Json:
+        def more(comment: Comment) -> Json:
+            return {"nodeId": f"IC_{comment.id}", "createdViaEmail": comment.is_mailed} | self._reactions(comment)
+
+        start = max(0, (end := before or len(pull.comments)) - 100)
+        nodes = [self._written(each) | (more(each) if in_full else {}) for each in pull.comments[start:end]]
+        return {"pageInfo": {"more": start > 0, "cursor": str(start)}, "nodes": nodes}
+
+    def _written(self, comment: Comment) -> Json:
+        edit = {"lastEditedAt": stamp(comment.edited_at), "editor": _actor(comment.editor)}
+        return _comment(comment) | edit | {"id": str(comment.id), "viewerDidAuthor": comment.author is self._viewer}
+
+    def _reactions(self, comment: Comment) -> Json:
+        groups = [{"content": name, "viewerHasReacted": key in comment.reactions} for key, name in _REACTIONS.items()]
+        return {"reactionGroups": groups} if self._variables.get("asToken") else {}
+
+    def _pulls(self, repository: Repository) -> Json:
+        def describe(pull: Pull) -> Json:
+            latest = [
+                {"author": _actor(c.author), "createdAt": stamp(c.at), "viewerDidAuthor": c.author is self._viewer}
+                for c in pull.comments[-3:]
+            ]
+            return self._listed(pull, 8) | {
+                "createdAt": stamp(pull.created_at),
+                "updatedAt": stamp(pull.updated_at),
+                "headRefOid": pull.head,
+                "latest": {"nodes": latest},
+                "reviews": {"nodes": list(map(_review, pull.reviews[-1:]))},
+            }
+
+        return {"pullRequests": self._page(_in_states(repository, self._variables["states"]), 100, describe)}
+
+    def _added(self, repository: Repository) -> Json:
+        at = repository.added_at.get(self._variables["file"])
+        commits: list[Json] = [{"committedDate": stamp(at), "pulls": {"nodes": []}}] if at else []
+        return {"defaultBranchRef": {"target": {"history": {"nodes": commits}}}}
+
+    def _rewrite(self) -> Any:
+        if not (found := self._state.comments.get(int(self._variables["id"].removeprefix("IC_")))):
+            return self._fail("NOT_FOUND", "Could not resolve to a node.", "updateIssueComment")
+        pull, comment = found
+        needed = "issues" if pull.is_issue else "pull_requests"
+        if self._installation and self._installation.permissions.get(needed) != "write":
+            return self._fail("FORBIDDEN", "Resource not accessible by integration", "updateIssueComment")
+        self._state.edit_comment(comment.id, self._variables["body"], self._viewer)
+        comments = {"comments": {"nodes": list(map(self._written, pull.comments[-30:]))}}
+        return {"issueComment": {"issue" if pull.is_issue else "pullRequest": comments}}
 
     def _merged(self, repository: Repository) -> Json:
         def describe(pull: Pull) -> Json:
@@ -169,7 +259,7 @@ class Answer:
                 }
             )
 
-        merged = sorted((p for p in repository.pulls.values() if p.merged_at), key=lambda p: p.updated_at, reverse=True)
+        merged = _in_states(repository, ["MERGED"])
         page = self._page(merged, self._variables["size"], describe)
         return {"id": repository.id, "pullRequests": page | {"totalCount": len(merged)}}
 
@@ -202,7 +292,7 @@ class Answer:
         """A run's check suite. Without a run, another App's, which GitHub creates even if that App never reports."""
         if not run:
             return {"id": 0, "app": {"login": "other-ci"}, "status": "QUEUED", "conclusion": None, "workflowRun": None}
-        of_run = {"event": run.event, "workflow": {"id": run.workflow_id}}
+        of_run = {"event": run.event, "workflow": {"id": run.workflow_id}, "file": {"path": run.path}}
         if repository.private and self._installation and "actions" not in self._installation.permissions:
             of_run = self._fail("FORBIDDEN", "Resource not accessible by integration", "repository", "workflowRun")
         state = {
@@ -213,8 +303,8 @@ class Answer:
 
     def _workflows(self, repository: Repository) -> Json:
         revision, folder = self._variables["folder"].split(":", 1)
-        exists = any(path.startswith(f"{folder}/") for path in files_at(repository, revision))
-        return {"folder": {"type": "Tree"} if exists else None}
+        entries = [{"path": path} for path in files_at(repository, revision) if path.startswith(f"{folder}/")]
+        return {"folder": {"type": "Tree", "entries": entries} if entries else None}
 
     def _commits(self, repository: Repository) -> Json:
         commits = repository.pulls[self._variables["number"]].commits[-100:]
@@ -259,6 +349,13 @@ class Answer:
             return self._fail("NOT_FOUND", "Could not resolve to a User.", alias)
         status = {"indicatesLimitedAvailability": True, "expiresAt": stamp(user.busy_until)} if user.busy else None
         return {"id": user.id, "login": user.login, "status": status}
+
+
+def _in_states(repository: Repository, states: list[str]) -> list[Pull]:
+    """The last updated first."""
+    pulls = (each for each in repository.pulls.values() if not each.is_issue)
+    wanted = (each for each in pulls if ("MERGED" if each.merged_at else "CLOSED" if each.closed else "OPEN") in states)
+    return sorted(wanted, key=lambda pull: pull.updated_at, reverse=True)
 
 
 def files_at(repository: Repository, revision: str) -> dict[str, str]:

@@ -43,6 +43,7 @@ class Installation:
     permissions: dict[str, str]
     suspended: bool = False
     has_every_repository: bool = True  # of its account, or only some that were picked
+    login: User | None = None  # whom its token acts as, if not Usher's App: a workflow's token has one too
 
 
 @dataclass(eq=False)
@@ -53,6 +54,8 @@ class Comment:
     at: datetime
     reactions: list[str] = field(default_factory=list)
     is_mailed: bool = False
+    edited_at: datetime | None = None
+    editor: User | None = None
 
 
 @dataclass
@@ -63,6 +66,7 @@ class Review:
     at: datetime
     edited_at: datetime | None = None
     body: str = ""
+    id: int = 0
 
 
 @dataclass
@@ -89,6 +93,7 @@ class Run:
     created_at: datetime | None = None  # by default when that was opened
     attempt: int = 1
     started_at: datetime | None = None
+    path: str = ".github/workflows/test.yml"
 
 
 @dataclass
@@ -123,6 +128,9 @@ class Repository:
     files: MutableMapping[str, str] = field(default_factory=dict)  # on the default branch
     collaborators: dict[User, str] = field(default_factory=dict)  # to read, write or admin
     pulls: dict[int, "Pull"] = field(default_factory=dict)  # issues too
+    added_at: dict[str, datetime] = field(default_factory=dict)  # when a file reached the default branch
+    hidden_from_workflows: set[User] = field(default_factory=set)  # collaborators whose access is through a team
+    has_issues: bool = True
     has_merge_queue: bool = False
     lists_past_pulls: bool = True
     protected_branches: set[str] = field(default_factory=set)
@@ -180,6 +188,7 @@ class Pull:
     merged_by: User | None = None
     commit_message: str = ""
     body_edited_at: datetime | None = None
+    committed_at: datetime | None = None  # of the head, if it is not the first
 
     def __setattr__(self, name: str, value: object) -> None:
         """Records each change of the base, the title or the description, as GitHub does."""
@@ -188,7 +197,12 @@ class Pull:
                 self.body_edited_at = self.clock.now()
             else:
                 self.timeline.append(PullEvent(_EDIT_EVENTS[name], self.clock.now()))
+        if name == "head" and vars(self).get(name, value) != value:
+            self.committed_at = self.clock.now()
         super().__setattr__(name, value)
+
+    def touch(self) -> None:
+        self.updated_at = max(self.updated_at, self.clock.now())
 
     @property
     def source(self) -> tuple[int, str]:
@@ -215,6 +229,7 @@ class Pull:
 
     def add_review(self, review: Review) -> None:
         self.reviews.append(review)
+        self.updated_at = max(self.updated_at, review.at)
         self.requested = [each for each in self.requested if each != review.author]
 
     def merge(self, by: User | None, at: datetime) -> None:
@@ -226,3 +241,8 @@ class DeliveryAttempt(NamedTuple):
     at: datetime
     succeeded: bool
     failure_status: int = 503
+
+
+def may_see(installation: Installation | None, repository: Repository) -> bool:
+    is_token = installation and installation.login and installation.account is repository.owner
+    return bool(is_token) or installation in (None, repository.installation)

@@ -1,5 +1,6 @@
 """The offline GitHub's routes for an installation's token."""
 
+from datetime import datetime
 from typing import Any
 
 from bot.github.remote import MOST_FILES
@@ -42,6 +43,8 @@ def repository(call: Call) -> Any:
 
 @routes.add("GET", "{repo}/collaborators")
 def collaborators(call: Call) -> Any:
+    if call.actor is not call.github.bot:  # as github.com/tianocore/edk2/pull/6050 reports of a workflow's token
+        raise Rejected(403, "Must have push access to view repository collaborators.")
     return [user_json(user) for user in call.page(list(call.repository.collaborators))]
 
 
@@ -49,7 +52,9 @@ def collaborators(call: Call) -> Any:
 def permission(call: Call) -> Any:
     if not (user := call.github.users.get(call.parts["login"].lower())):
         raise Rejected(404, "Not Found")
-    return {"permission": call.repository.collaborators.get(user, "none" if call.repository.private else "read")}
+    level = call.repository.collaborators.get(user, "none" if call.repository.private else "read")
+    role = "triage" if level == "read" and user in call.repository.collaborators else level
+    return {"permission": level, "role_name": role, "user": user_json(user)}
 
 
 @routes.add("GET", "{repo}/contents/{+path}")
@@ -68,6 +73,30 @@ def issues(call: Call) -> Any:
     return [issue_json(pull) for pull in call.page(own)]
 
 
+@routes.add("POST", "{repo}/issues", 201)
+def open_issue(call: Call) -> Any:
+    call.require("issues", "write")
+    if not call.repository.has_issues:
+        raise Rejected(410, "Issues are disabled for this repo")
+    details = {key: call.body[key] for key in ("title", "body", "labels")}
+    return issue_json(call.github.open_pull(call.repository, call.actor.login, is_issue=True, **details))
+
+
+@routes.add("PATCH", "{repo}/issues/{number}")
+def close_issue(call: Call) -> Any:
+    _writable(call, call.pull).closed = call.body["state"] == "closed"
+    return issue_json(call.pull)
+
+
+@routes.add("GET", "{repo}/issues/comments")
+def all_comments(call: Call) -> Any:
+    since = datetime.fromisoformat(call.query["since"])
+    pulls = (pull for pull in call.repository.pulls.values() if pull.updated_at >= since)
+    found = [(at, pull, each) for pull in pulls for each in pull.comments if (at := each.edited_at or each.at) >= since]
+    page = call.page(sorted(found, key=lambda each: each[0], reverse=True))
+    return [comment_json(each) | {"issue_url": f"{call.address}/../{pull.number}"} for _, pull, each in page]
+
+
 @routes.add("GET", "{repo}/pulls/{number}")
 def pull(call: Call) -> Any:
     return pull_json(call.pull)
@@ -82,7 +111,7 @@ def files(call: Call) -> Any:
 
 @routes.add("POST", "{repo}/issues/{number}/comments", 201)
 def post_comment(call: Call) -> Any:
-    return comment_json(call.github.add_comment(_writable(call, call.pull), call.github.bot, _text(call)))
+    return comment_json(call.github.add_comment(_writable(call, call.pull), call.actor, _text(call)))
 
 
 @routes.add("GET", "{repo}/issues/comments/{id}")
@@ -94,13 +123,12 @@ def read_comment(call: Call) -> Any:
 def edit_comment(call: Call) -> Any:
     pull, comment = _comment(call)
     _writable(call, pull)
-    comment.body = _text(call)
-    return comment_json(comment)
+    return comment_json(call.github.edit_comment(comment.id, _text(call), call.actor))
 
 
 @routes.add("DELETE", "{repo}/issues/comments/{id}", 204)
 def delete_comment(call: Call) -> Any:
-    call.github.delete_comment(_comment(call)[1].id)
+    call.github.delete_comment(_comment(call)[1].id, call.actor)
 
 
 @routes.add("POST", "{repo}/issues/comments/{id}/reactions", 201)
@@ -133,7 +161,7 @@ def request_reviews(call: Call) -> Any:
     if teams:
         call.require("members")
     for reviewer in filter(None, [*people, *teams]):
-        pull.request(reviewer, call.github.clock.now(), call.github.bot)
+        pull.request(reviewer, call.github.clock.now(), call.actor)
     return pull_json(pull)
 
 
@@ -141,7 +169,7 @@ def request_reviews(call: Call) -> Any:
 def withdraw_requests(call: Call) -> Any:
     pull = _writable(call, call.pull)
     for reviewer in [each for each in pull.requested if each.login in call.body["reviewers"]]:
-        pull.withdraw(reviewer, call.github.clock.now(), call.github.bot)
+        pull.withdraw(reviewer, call.github.clock.now(), call.actor)
     return pull_json(pull)
 
 
@@ -150,7 +178,7 @@ def assign(call: Call) -> Any:
     pull = _writable(call, call.pull)
     for person in pull.repository.collaborators:  # GitHub passes over anyone else in silence
         if person.login in call.body["assignees"]:
-            pull.assign(person, call.github.bot)
+            pull.assign(person, call.actor)
     return issue_json(pull)
 
 
@@ -164,7 +192,7 @@ def unassign(call: Call) -> Any:
 @routes.add("POST", "{repo}/issues/{number}/labels")
 def add_labels(call: Call) -> Any:
     for name in call.body["labels"]:
-        _writable(call, call.pull).add_label(name, call.github.bot)
+        _writable(call, call.pull).add_label(name, call.actor)
     return [{"name": name} for name in call.pull.labels]
 
 
@@ -187,7 +215,7 @@ def merge(call: Call) -> Any:
         raise Rejected(405, "Pull Request is not mergeable")
     if any(path.startswith(".github/workflows/") for path in pull.files):
         call.require("workflows", "write")
-    pull.merge(call.github.bot, call.github.clock.now())
+    pull.merge(call.actor, call.github.clock.now())
     pull.commit_message = f"{call.body['commit_title']}\n\n{call.body['commit_message']}"
     return {"merged": True}
 
@@ -235,6 +263,8 @@ def _writable(call: Call, pull: Pull) -> Pull:
     call.require("issues" if pull.is_issue else "pull_requests", "write")
     if pull.locked or pull.repository.archived:
         raise Rejected(403, "The issue is locked, or the repository is archived.")
+    if "/reactions" not in call.address:
+        pull.touch()
     return pull
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from bot.offline.github.model import Installation, Pull, Repository
+from bot.offline.github.model import Installation, Pull, Repository, User, may_see
 from bot.offline.github.state import State
 
 REPOSITORY = r"(?:/repos/(?P<name>[^/]+/[^/]+)|/repositories/(?P<repository_id>\d+))"
@@ -32,9 +32,13 @@ class Call:
     def repository(self) -> Repository:
         github, name = self.github, self.parts["name"]
         found = github.names.get(name.lower()) if name else github.repositories.get(int(self.parts["repository_id"]))
-        if not found or self.installation not in (None, found.installation):
+        if not found or not may_see(self.installation, found):
             raise Rejected(404, "Not Found")
         return found
+
+    @property
+    def actor(self) -> User:
+        return (self.installation and self.installation.login) or self.github.bot
 
     @property
     def pull(self) -> Pull:

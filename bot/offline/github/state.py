@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from bot.clock import Clock
@@ -17,6 +17,7 @@ from bot.offline.github.model import (
     DeliveryAttempt,
     Installation,
     Pull,
+    PullEvent,
     Repository,
     Review,
     ReviewThread,
@@ -82,7 +83,7 @@ class State:
         login, name = full_name.split("/")
         owner = self.user(login, type="Organization")
         if "installation" not in details:
-            known = (each for each in self.installations.values() if each.account == owner)
+            known = (each for each in self.installations.values() if each.account == owner and not each.login)
             details["installation"] = next(known, None) or self.install(owner)
         repository = Repository(details.pop("id", 0) or self._small_id(), owner, name, **details)
         self.repositories[repository.id] = self.names[full_name.lower()] = repository
@@ -103,6 +104,7 @@ class State:
     def add_comment(self, pull: Pull, author: User | None, body: str, comment_id: int | None = None) -> Comment:
         comment = Comment(comment_id or self.new_id(), author, body, self.clock.now())
         pull.comments.append(comment)
+        pull.touch()
         self.comments[comment.id] = pull, comment
         return comment
 
@@ -136,9 +138,27 @@ class State:
         repository = self.names.get(found[1].lower())
         return repository.pulls.get(int(found[4])) if repository else None
 
-    def delete_comment(self, comment_id: int) -> None:
+    def edit_comment(self, comment_id: int, body: str, by: User) -> Comment:
+        pull, comment = self.comments[comment_id]
+        comment.body, comment.edited_at, comment.editor = body, self.clock.now(), by
+        pull.touch()
+        return comment
+
+    def delete_comment(self, comment_id: int, by: User | None = None) -> None:
+        """By default it is a maintainer who deletes it."""
         pull, comment = self.comments.pop(comment_id)
         pull.comments.remove(comment)
+        pull.timeline.append(
+            PullEvent("CommentDeletedEvent", self.clock.now(), comment.author, by or self.user("maintainer"))
+        )
+
+    def token_for(self, repository: Repository, login: str = "github-actions[bot]", **permissions: str) -> str:
+        """A token such as a workflow gets, which shares nothing with the App's."""
+        user = self.user(login, type="Bot" if login.endswith("[bot]") else "User")
+        installation = Installation(self.new_id(), repository.owner, permissions, login=user)
+        self.installations[installation.id] = installation
+        self.tokens[token := f"ghs_{installation.id}"] = installation, self.clock.now() + timedelta(days=10_000)
+        return token
 
     def add_history(self, repository: Repository, changes: Iterable[Change]) -> None:
         """Adds changes as merged pull requests. Whoever reviewed or merged one becomes a collaborator."""

@@ -18,7 +18,13 @@ def repository_json(repository: Repository) -> Json:
 
 
 def comment_json(comment: Comment) -> Json:
-    return {"id": comment.id, "user": user_json(comment.author), "body": comment.body, "created_at": stamp(comment.at)}
+    return {
+        "id": comment.id,
+        "node_id": f"IC_{comment.id}",
+        "user": user_json(comment.author),
+        "body": comment.body,
+        "created_at": stamp(comment.at),
+    }
 
 
 def issue_json(pull: Pull) -> Json:

@@ -29,8 +29,8 @@ from bot.offline.github.model import Pull, Repository
 from bot.offline.replay.payloads import read_payload
 from bot.offline.replay.recordings import Entry, Recorded
 from bot.offline.replay.state_builder import StateBuilder
+from bot.records.progress import Progress
 from bot.store import changes, inbox, repositories
-from bot.store.repositories import Progress
 from bot.store.sqlite_runner import SQLiteRunner
 
 _EPOCH = datetime(1970, 1, 2, tzinfo=UTC)

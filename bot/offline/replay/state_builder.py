@@ -41,6 +41,7 @@ class StateBuilder:
         self._comments: dict[tuple[int, Pull, User | None, str], Comment] = {}
         self._had_pull_payload: set[Pull] = set()  # a comment's payload does not override these
         self._last_seen: dict[Pull, tuple[list[str], list[User]]] = {}  # labels and assignees
+        self._delivered_at: dict[Pull, datetime] = {}
         self._runs: dict[int, Run] = {}  # by the id of their check suite
         self.missing_facts: dict[str, None] = {}
 
@@ -145,9 +146,11 @@ class StateBuilder:
                 is_issue=is_issue,
                 base=repository.default_branch,
             )
-            pull.updated_at = min(created_at, parsed.moment or now)
-        if (parsed.moment or now) >= pull.updated_at:  # a late delivery must not restore older state
-            pull.updated_at = parsed.moment or now
+            pull.updated_at = self._delivered_at[pull] = min(created_at, parsed.moment or now)
+        if (parsed.moment or now) >= self._delivered_at.get(
+            pull, pull.updated_at
+        ):  # a late delivery must not restore older state
+            pull.updated_at = self._delivered_at[pull] = parsed.moment or now
             self._update_pull(pull, parsed, thread)
         pull.is_issue &= not parsed.pull_request
         pull.head = entry.head or pull.head
@@ -182,7 +185,7 @@ class StateBuilder:
             return
         base = (thread.base and thread.base.ref) or pull.base
         if pull not in self._had_pull_payload:
-            vars(pull)["base"] = base  # the first value is not an edit
+            vars(pull).update(base=base, head=(thread.head and thread.head.sha) or pull.head)  # no edit, and no push
         self._had_pull_payload.add(pull)
         pull.head, pull.base = (thread.head and thread.head.sha) or pull.head, base
         if thread.head and thread.head.repo and thread.head.repo.id == pull.repository.id:
@@ -242,7 +245,12 @@ class StateBuilder:
     def _review(self, pull: Pull, review: RecordedReview) -> Review:
         at = with_timezone(review.submitted_at or self._github.clock.now())
         return Review(
-            self.user(review.user), review.state.upper(), review.commit_id or pull.head, at, body=review.body or ""
+            self.user(review.user),
+            review.state.upper(),
+            review.commit_id or pull.head,
+            at,
+            body=review.body or "",
+            id=review.id,
         )
 
     def _comment(self, pull: Pull, parsed: ParsedPayload) -> CommentPart | None:

@@ -1,0 +1,22 @@
+"""Sealing a comment that was just posted."""
+
+from typing import Any
+
+import msgspec
+
+from bot.github import queries
+from bot.github.client import Client
+from bot.github.nodes import Comment, Page
+
+
+class Overtaken(Exception):
+    """Another run has posted the same comment first, and does the rest."""
+
+
+async def rewrite_and_list(client: Client, node_id: str, body: str, *, is_pull: bool) -> list[Comment]:
+    """Edits a comment, and returns the thread's latest comments as they then are, in one request."""
+    answer = await client.query(dict[str, Any], queries.REWRITE, id=node_id, body=body, isPull=is_pull)
+    if not answer["updateIssueComment"]:
+        raise Overtaken  # which has deleted it
+    thread = answer["updateIssueComment"]["issueComment"]["pullRequest" if is_pull else "issue"]
+    return list(msgspec.convert(thread["comments"], Page[Comment], strict=False))

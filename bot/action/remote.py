@@ -1,0 +1,51 @@
+"""Reading a repository with a token: more comes with each thread, and Usher's own jobs are no checks."""
+
+from typing import Any
+
+from bot.action.inputs import Inputs
+from bot.dispatch.caches import Caches
+from bot.github.nodes import Account, Check, CheckSuite, RepositoryNode
+from bot.github.remote import Collaborators, Remote
+from bot.github.token import TokenClient
+
+
+class TokenRemote(Remote):
+    def __init__(self, client: TokenClient, inputs: Inputs, caches: Caches) -> None:
+        super().__init__(client, inputs.repository)
+        self.project = RepositoryNode()  # as last read
+        self._token_client, self._inputs, self._caches = client, inputs, caches
+
+    async def collaborators(self) -> Collaborators:
+        """Those who can be assigned. A workflow's token may be refused the real list, or be shown part of it."""
+        accounts = (Account(id=each.id, login=each.login) for each in self.project.assignable or ())
+        return Collaborators({who.id: who for who in accounts if who.is_person}, is_complete=False)
+
+    async def checks(self, sha: str) -> list[Check]:
+        return [each for each in await super().checks(sha) if not self._is_own(each.check_suite, each.name)]
+
+    async def check_suites(self, sha: str) -> list[CheckSuite]:
+        suites = await super().check_suites(sha)
+        # Without the permission `actions: read`, a suite does not say which workflow it is of, but its checks do.
+        is_hidden = any(each.is_of_actions and not each.workflow_run for each in suites)
+        checks = await super().checks(sha) if is_hidden else []
+        own = {each.check_suite.id for each in checks if each.check_suite and self._is_own(each.check_suite, each.name)}
+        return [each for each in suites if not (self._is_own(each) or each.id in own)]
+
+    async def workflows(self, revision: str) -> list[str]:
+        return [path for path in await super().workflows(revision) if path != self._inputs.workflow_path]
+
+    def _is_own(self, suite: CheckSuite | None, job: str = "") -> bool:
+        if not (suite and suite.is_of_actions):
+            return False
+        if not (run := suite.workflow_run):
+            return job == self._inputs.job
+        # On `pull_request`, the file that ran is the author's.
+        return bool(run.file and run.file.path == self._inputs.workflow_path and run.event != "pull_request")
+
+    async def _read_thread(self, number: int, **variables: object) -> Any:
+        answer = await super()._read_thread(number, asToken=True, **variables)
+        self.project = answer.repository
+        if answer.viewer:
+            self._token_client.login = answer.viewer.login.removesuffix("[bot]")
+        self._caches.profiles.update({(self._token_client.id, each.id): each for each in self.project.assignable or ()})
+        return answer

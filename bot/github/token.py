@@ -1,0 +1,29 @@
+"""Acting with a token that someone gave us: a workflow's, an App's or a person's."""
+
+from bot.clock import Clock
+from bot.github.client import Client
+from bot.github.transport import Transport
+
+WORKFLOWS_LOGIN = "github-actions"  # under which every workflow of every repository comments
+
+
+class TokenClient(Client):
+    id = 0
+    has_own_login = False
+    lack_message = "The workflow's token cannot have the permission {}. Give the action an App's token."
+
+    def __init__(self, transport: Transport, base_url: str, clock: Clock, token: str, graphql_url: str = "") -> None:
+        async def authorization(_rejected: str | None) -> str:
+            return f"token {token}"
+
+        super().__init__(transport, base_url, clock, authorization)
+        self._graphql_url = graphql_url or self._graphql_url
+        self.login = WORKFLOWS_LOGIN  # until GitHub has said
+
+    async def lacks(self, needed: dict[str, str]) -> list[str]:
+        """A token does not tell its permissions, so this knows only those that no workflow can grant."""
+        beyond = needed.keys() & {"members", "workflows"} if self.login == WORKFLOWS_LOGIN else ()
+        return [f"{name}: {needed[name]}" for name in beyond]
+
+    async def app_name(self) -> str:
+        return "" if self.login == WORKFLOWS_LOGIN else self.login

@@ -1,0 +1,15 @@
+"""How far an import from GitHub has come."""
+
+from datetime import datetime
+
+import msgspec
+
+
+class Progress(msgspec.Struct, kw_only=True):
+    """How far reading the merged pull requests has come. A pass goes from the newest back to the last pass."""
+
+    caught_up_to: datetime | None = None
+    started_at: datetime | None = None  # of the pass that is under way
+    cursor: str | None = None
+    read: int = 0
+    page_size: int = 50

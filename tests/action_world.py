@@ -1,0 +1,115 @@
+"""The same made-up project, served by the Action. Each run starts with nothing but GitHub and, mostly, the cache."""
+
+import json
+import random
+import re
+import shutil
+from contextlib import redirect_stdout, suppress
+from datetime import timedelta
+from io import StringIO
+from types import SimpleNamespace
+
+from bot.action.inputs import WORKFLOW_PATH, read_inputs
+from bot.action.run import Failed, Run
+from bot.dispatch import seals, sticky
+from bot.dispatch.carried import Carried
+from tests.world import World
+
+PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "actions"), "write")
+PERMISSIONS |= dict.fromkeys(("checks", "statuses"), "read")
+TRIGGERS = {"pull_request": "pull_request_target", "issue_comment": "issue_comment", "issues": "issues"}
+
+
+class ActionWorld(World):
+    """A delivery starts a run if a workflow can be triggered by it. For any other, a sweep follows."""
+
+    def __init__(self, folder, login="github-actions[bot]"):
+        super().__init__("")
+        self.folder, self.login, self.permissions = folder, login, dict(PERMISSIONS)
+        self.transport, self.output, self.loses_cache = self.github, "", 0.3
+        self._chance, self._failing, self._installed = random.Random(0), set(), []
+
+    async def start(self):
+        self.github.user(self.login, type="Bot" if self.login.endswith("[bot]") else "User")
+        shutil.rmtree(self.folder / "cache", ignore_errors=True)
+
+    async def restart(self):
+        await self.start()
+
+    async def install(self, repository=None):
+        self._installed.append(repository := repository or self.repository)
+        repository.added_at[WORKFLOW_PATH] = self.clock.now()
+        self.clock.moment += timedelta(seconds=2)
+
+    def variables(self, name="schedule", payload=None, repository=None):
+        repository = repository or self.repository
+        event = self.folder / f"event-{self.github.new_id()}.json"
+        if payload:
+            event.write_text(json.dumps({key: value for key, value in payload.items() if key != "installation"}))
+        return {
+            "GITHUB_TOKEN": self.github.token_for(repository, self.login, **self.permissions),
+            "GITHUB_API_URL": "http://127.0.0.1",
+            "GITHUB_REPOSITORY": repository.full_name,
+            "GITHUB_EVENT_NAME": name,
+            "GITHUB_EVENT_PATH": str(event),
+            "GITHUB_STEP_SUMMARY": str(self.folder / "summary.md"),
+        }
+
+    async def run(self, name="schedule", payload=None, repository=None):
+        inputs = read_inputs(self.variables(name, payload, repository))
+        cache = self.folder / "cache" / inputs.repository if self._chance.random() >= self.loses_cache else None
+        inputs.summary_file.write_text("")
+        with redirect_stdout(printed := StringIO()):
+            try:
+                await (run := Run(inputs, self.features, self.transport, self.clock, cache)).run()
+            finally:
+                self.output, self.summary = printed.getvalue(), inputs.summary_file.read_text()
+                self._notices = run._storage.notices
+
+    async def deliver(self, *deliveries):
+        for delivery in deliveries:
+            repository = self.github.repositories[delivery.payload["repository"]["id"]]
+            if repository not in self._installed:
+                await self.install(repository)
+            await self._run_as_actions_would(TRIGGERS.get(delivery.event, "schedule"), delivery.payload, repository)
+            self.clock.moment += timedelta(seconds=2)
+
+    async def advance(self, **duration):
+        """Sweeps at the end, and on the way whenever one would find work, since hourly ones would make tests slow."""
+        end = self.clock.now() + timedelta(**duration)
+        step = max(timedelta(**duration) / 8, timedelta(minutes=1))
+        while self.clock.now() < end:
+            alarms = [state.memory.alarm for pull in self._open_pulls() if (state := self.state_of(pull))]
+            times = [max(at, self.clock.now() + timedelta(minutes=1)) for at in alarms if at]
+            self.clock.moment = min(end, self.clock.now() + step if self._failing else min(times, default=end))
+            for repository in self._installed:
+                await self._run_as_actions_would("schedule", None, repository)
+
+    async def _run_as_actions_would(self, name, payload, repository):
+        self._failing.add(repository)
+        with suppress(Failed):
+            await self.run(name, payload, repository)
+            if "Stopped" not in self.output:
+                self._failing.remove(repository)
+
+    def _open_pulls(self):
+        return [pull for each in self._installed for pull in each.pulls.values() if not pull.closed]
+
+    def state_of(self, pull):
+        found = (sticky.SEAL.search(comment.body) for comment in pull.comments)
+        states = (seals.decode(seals.Seal(0, 0, seal[3]), Carried) for seal in found if seal)
+        return max((each.thread for each in states if each), key=lambda thread: thread.version, default=None)
+
+    async def log_of(self, pull):
+        return state.asks if (state := self.state_of(pull)) else []
+
+    def said(self, pull):
+        """Without the seals, so that it reads as the App's would."""
+        own = (comment.body for comment in pull.comments if comment.author is self.github.user(self.login))
+        return [re.sub(rf"\n?{sticky.SEAL.pattern}", "", body).lstrip() for body in own]
+
+    async def stored(self):
+        return SimpleNamespace(notices=self._notices)
+
+    async def troubles(self):
+        return list(self._failing)

@@ -1,0 +1,90 @@
+"""The Action beside a bare script that posts one comment, each as a process with only the action's packages."""
+
+import asyncio
+import os
+import statistics
+import subprocess
+import sys
+import time
+import venv
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from bot.history.jsonl import read_history
+from bot.listening import listening
+from bot.offline.github.webhooks import about_pull
+from tests.action_world import ActionWorld
+
+ROOT, ROUNDS = Path(__file__).parents[2], 15
+BARE = """
+import asyncio, json, os, aiohttp
+from gidgethub.aiohttp import GitHubAPI
+
+async def main():
+    number = json.load(open(os.environ["GITHUB_EVENT_PATH"]))["pull_request"]["number"]
+    async with aiohttp.ClientSession() as session:
+        api = GitHubAPI(session, "bare", oauth_token=os.environ["GITHUB_TOKEN"], base_url=os.environ["GITHUB_API_URL"])
+        await api.post(f"/repos/{os.environ['GITHUB_REPOSITORY']}/issues/{number}/comments", data={"body": "Thanks!"})
+
+asyncio.run(main())
+"""
+
+
+async def main(shared, folder):
+    world = ActionWorld(folder)
+    world.clock.moment, github = datetime.now(UTC), world.github
+    history = read_history(shared / "histories/kafka.jsonl.gz")[-2000:]
+    shift = world.clock.now() - max(change.merged_at for change in history)
+    world.repository = github.add_repository("made-up/large")
+    moved = [replace(c, created_at=c.created_at + shift, merged_at=c.merged_at + shift) for c in history]
+    github.add_history(world.repository, sorted(moved, key=lambda change: change.number))
+    await world.install()
+
+    venv.create(folder / "python", with_pip=True)
+    python, packages, start = folder / "python/bin/python", folder / "packages", time.monotonic()
+    install = "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", packages
+    subprocess.run([python, *install, "-r", ROOT / "requirements-action.txt"], check=True, capture_output=True)  # noqa: ASYNC221
+    size = sum(file.stat().st_size for file in packages.rglob("*"))
+    print(f"install: {time.monotonic() - start:.1f} s, {size / 1e6:.0f} MB")
+
+    async with listening(github.web_app(), "127.0.0.1", 0) as api:
+
+        async def timed(words, change=None):
+            """Seconds and requests: of a sweep, or of the run for a new pull request."""
+            world.clock.moment = datetime.now(UTC)
+            payload = (
+                change and about_pull(world.new_pull(change.author, change.files, title=change.title), "opened").payload
+            )
+            variables = world.variables("pull_request_target" if change else "schedule", payload)
+            variables |= {"GITHUB_API_URL": api, "PYTHONPATH": f"{ROOT}:{packages}"}
+            github.requests.clear()
+            start = time.monotonic()
+            options = {"env": os.environ | variables, "check": True, "capture_output": True}
+            await asyncio.to_thread(subprocess.run, [python, "-P", *words], **options)
+            return time.monotonic() - start, len(github.requests)
+
+        usher = "-m", "bot", "action", "--cache", folder / "cache"
+        print(
+            "opened, with no cache and nothing compiled: {:.2f} s, {} requests".format(*await timed(usher, history[-1]))
+        )
+        await timed(usher)
+        rounds = [(await timed(usher, change), await timed(("-c", BARE), change)) for change in history[-ROUNDS:]]
+        own, bare = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
+        most = max(requests for (_, requests), _ in rounds)
+        print(f"opened, warm: {own:.3f} s, at most {most} requests; bare script {bare:.3f} s; ratio {own / bare:.2f}")
+
+        pulls, world.loses_cache = [world.new_pull() for _ in range(500)], 1
+        while not all(pull.comments for pull in pulls):
+            await world.run()
+        for pull in pulls:  # the runs above moved the offline clock on, by their pauses
+            pull.updated_at = datetime.now(UTC)
+        await timed(usher)
+        print("idle sweep of 500 open pull requests: {:.2f} s, {} requests".format(*await timed(usher)))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        asyncio.run(main(Path(sys.argv[1]), Path(scratch)))
