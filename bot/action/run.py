@@ -32,13 +32,13 @@ from bot.github.payloads import Payload
 from bot.github.remote import Gone
 from bot.github.token import TokenClient
 from bot.github.transport import Reply, Transport, Unavailable
-from bot.jobs.sweep import MOST_COMMENTS, spoken_to, sweep_payload, updated_since
+from bot.jobs.sweep import spoken_to, sweep_payload, updated_since
 
 T = TypeVar("T")
 
 LONGEST_SWEEP = timedelta(minutes=10)
 KEPT_FOR_OTHERS = 0.2  # of the hour's requests, which all the repository's workflows share
-COMMENTS_WITHOUT_A_CACHE = 200  # the newest; commands on greeted pull requests are found without these
+MOST_COMMENTS = 200  # the newest; commands on greeted pull requests are found without these
 PAUSES = (2, 8, 20)  # seconds, before each further try
 LONGEST_WAIT = timedelta(minutes=1)  # for a rate limit
 _TIMER = Event(TIMER, TIMER, Payload())
@@ -124,8 +124,7 @@ class Run:
         """
         cache, now = self._cache, self._clock.now()
         since = max(installed_at, cache.swept_at - _OVERLAP if cache.swept_at else now - LOOK_BACK)
-        most = MOST_COMMENTS if cache.swept_at else COMMENTS_WITHOUT_A_CACHE
-        spoken = await spoken_to(self._remote, since, await self._client.app_name(), most)
+        spoken = await spoken_to(self._remote, since, await self._client.app_name(), MOST_COMMENTS)
         pulls = [*await self._storage.open_pulls(), *await updated_since(self._remote, since, "CLOSED", "MERGED")]
         due = [pull for pull in pulls if needs_a_look(pull, cache.looks.get(pull.number), installed_at, since, now)]
         cache.looks = {

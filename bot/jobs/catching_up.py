@@ -12,6 +12,7 @@ from bot.jobs.sweep import spoken_to, sweep_payload, updated_since
 from bot.store import repositories
 from bot.store.inbox import Job
 
+MOST_COMMENTS = 5000  # the newest
 LONG_OUTAGE = timedelta(days=2)  # GitHub keeps deliveries for three
 
 
@@ -30,7 +31,7 @@ async def sweep(services: Services, job: Job) -> None:
     assert payload.repository and payload.thread and payload.thread.updated_at
     where, since, now = payload.repository, payload.thread.updated_at, services.clock.now()
     remote = Remote(services.github.installation(job.installation_id), where.full_name, where.id)
-    first = await spoken_to(remote, since, await services.github.slug())
+    first = await spoken_to(remote, since, await services.github.slug(), MOST_COMMENTS)
     pulls = await updated_since(remote, since, "OPEN", "CLOSED", "MERGED")
     starts = {pull.number: now + timedelta(minutes=1) for pull in reversed(pulls)} | dict.fromkeys(first, now)
 

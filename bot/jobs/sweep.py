@@ -8,10 +8,10 @@ from bot.github.nodes import Listed
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart
 from bot.github.remote import Remote
 
-MOST_PULLS, MOST_COMMENTS = 5000, 2000
+MOST_PULLS = 5000
 
 
-async def spoken_to(remote: Remote, since: datetime, app_name: str, most: int = MOST_COMMENTS) -> list[int]:
+async def spoken_to(remote: Remote, since: datetime, app_name: str, most: int) -> list[int]:
     """The pull requests and issues with a comment that may need an answer, the earliest first."""
     comments = (each for each in await remote.comments_since(since, most) if each.user and each.user.is_person)
     return list(

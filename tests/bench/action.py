@@ -76,7 +76,7 @@ async def main(shared, folder):
         most = max(requests for (_, requests), _ in rounds)
         print(f"opened, warm: {own:.3f} s, at most {most} requests; bare script {bare:.3f} s; ratio {own / bare:.2f}")
 
-        pulls, world.loses_cache = [world.new_pull() for _ in range(500)], 1
+        pulls, world.loses_cache = [world.new_pull() for _ in range(500 - 1 - 2 * ROUNDS)], 1
         while not all(pull.comments for pull in pulls):
             await world.run()
         for pull in pulls:  # the runs above moved the offline clock on, by their pauses
