@@ -4,7 +4,7 @@ BIN := .venv/bin
 BENCHES ?= server action soak commands ranking git_import suggest mail dashboard
 # Only what `usher action` imports.
 ACTION_PACKAGES := aiohappyeyeballs aiohttp aiosignal annotated-doc attrs cachetools frozenlist gidgethub google-re2 idna \
-  markdown-it-py mdurl msgspec multidict numpy propcache python-dateutil pyyaml shellingham structlog typer typing-extensions \
+  markdown-it-py mdurl msgspec multidict numpy propcache python-dateutil pyyaml shellingham typer typing-extensions \
   uritemplate yarl
 SCHEMA := $(or $(wildcard $(SHARED)/github-schema.graphql),build/github-schema-16.0.0.graphql)
 

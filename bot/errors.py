@@ -1,6 +1,9 @@
-"""Exceptions that every layer uses."""
+"""Exceptions that every layer uses, and hiding credentials in their text."""
 
+import re
 from datetime import datetime
+
+_CREDENTIAL = re.compile(r"(?:gh[spou]_|github_pat_|eyJ)[\w.-]{20,}|(?<=://)[^/\s:@]*:[^/\s@]+(?=@)")
 
 
 class BadInput(Exception):
@@ -13,3 +16,7 @@ class Later(Exception):
     def __init__(self, at: datetime, why: str) -> None:
         super().__init__(why)
         self.at = at
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIAL.sub("[hidden]", text)

@@ -1,18 +1,13 @@
 """Structured logs on standard error, with credentials redacted."""
 
 import logging
-import re
 import sys
 from typing import Any
 
 import msgspec
 import structlog
 
-_CREDENTIAL = re.compile(r"(?:gh[spou]_|github_pat_|eyJ)[\w.-]{20,}|(?<=://)[^/\s:@]*:[^/\s@]+(?=@)")
-
-
-def without_credentials(text: str) -> str:
-    return _CREDENTIAL.sub("[hidden]", text)
+from bot.errors import without_credentials
 
 
 def _as_json(_logger: object, _level: str, entry: Any) -> str:
@@ -31,5 +26,7 @@ def start_logging(level: int = logging.INFO) -> None:
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     libraries = logging.StreamHandler(sys.stderr)
-    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=_as_json, foreign_pre_chain=processors))
+    with_extras = [*processors, structlog.stdlib.ExtraAdder()]
+    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=_as_json, foreign_pre_chain=with_extras))
     logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+    logging.getLogger("bot").setLevel(level)

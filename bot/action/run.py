@@ -54,18 +54,11 @@ class Run:
     def __init__(
         self, inputs: Inputs, features: tuple[Feature, ...], transport: Transport, clock: Clock, folder: Path | None
     ) -> None:
-        self._inputs, self._features, self._transport, self._clock, self._folder = (
-            inputs,
-            features,
-            transport,
-            clock,
-            folder,
-        )
+        self._inputs, self._features, self._transport = inputs, features, transport
+        self._clock, self._folder = clock, folder
         self._started_at, self._cache, self._report = clock.now(), read_cache(folder, inputs.repository), Report()
-        self._client, self._caches = (
-            TokenClient(self._request, inputs.api_url, clock, inputs.token, inputs.graphql_url),
-            Caches(clock),
-        )
+        self._client = TokenClient(self._request, inputs.api_url, clock, inputs.token, inputs.graphql_url)
+        self._caches = Caches(clock)
         self._remote = TokenRemote(self._client, inputs, self._caches)
         self._storage = ActionStorage(self._remote, self._cache, clock, self._started_at)
         self._number = 0  # of the thread in hand
@@ -74,6 +67,7 @@ class Run:
 
     async def run(self) -> None:
         """Raises BadInput or Failed, once the summary is written."""
+        progress = self._cache.progress
         try:
             await self._work()
         except (Later, OutOfBudget) as limit:
@@ -86,7 +80,7 @@ class Run:
         finally:
             problem = self._problem()
             self._report.write(self._inputs.summary_file, self._storage.notices, problem)
-        if self._folder and not self._inputs.event:
+        if self._folder and (not self._inputs.event or self._cache.progress is not progress):
             write_cache(self._folder, self._cache)
         if problem:
             raise (BadInput if self._refused else Failed)(problem)
@@ -196,9 +190,7 @@ class Run:
                 self._report.add(self._number, what)
             elif status == HTTPStatus.FORBIDDEN and b"not accessible" in content:
                 is_pull = (thread := self._remote.project.thread) and thread.type == "PullRequest"
-                is_elsewhere = (
-                    "/comments" in path and f"/issues/{self._number}/" not in path and path.endswith("/comments")
-                )
+                is_elsewhere = path.endswith("/comments") and f"/issues/{self._number}/" not in path
                 self._refused[permission if is_pull and not is_elsewhere else "issues: write"] = None
         return reply
 

@@ -13,9 +13,8 @@ from bot.action.report import annotation
 from bot.action.run import Failed, Run
 from bot.clock import Clock
 from bot.dispatch.feature import Feature
-from bot.errors import BadInput
+from bot.errors import BadInput, without_credentials
 from bot.github.transport import over_http
-from bot.logs import start_logging, without_credentials
 
 
 def run(
@@ -23,7 +22,7 @@ def run(
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the history here between runs.")] = None,
 ) -> None:
     """It reads GITHUB_TOKEN, and the variables that GitHub Actions sets."""
-    start_logging(logging.CRITICAL)  # the runner obeys commands in whatever is printed
+    logging.disable()  # the runner obeys commands in whatever is printed
     try:
         asyncio.run(_run(context.obj(), cache))
     except (BadInput, Failed) as error:

@@ -11,8 +11,8 @@ from bot.admin.findings import Finding
 from bot.clock import Clock
 from bot.dispatch.feature import needs_of
 from bot.environment import read_environment
+from bot.errors import without_credentials
 from bot.github.transport import over_http
-from bot.logs import without_credentials
 from bot.terminal import count_of, printable
 
 

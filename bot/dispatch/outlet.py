@@ -1,10 +1,10 @@
 """The last step of every write to GitHub: pacing, a last look for news, and the one place where a dry run differs."""
 
+import logging
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-import structlog
 from gidgethub import BadRequest
 
 from bot.clock import Clock
@@ -21,7 +21,7 @@ from bot.records.limits import Priority
 # The longest that a decided write waits for its turn. After a longer wait it is decided again.
 PATIENCE = timedelta(seconds=2)
 
-log = structlog.get_logger()
+log = logging.getLogger(__name__)  # not structlog, which the Action does without
 
 
 class Outlet:
@@ -75,5 +75,5 @@ class Outlet:
         if any(why.bars_telling for why in unavailable.values()) or await self._storage.has_newer_events():
             raise Later(self._clock.now(), "deciding again")
         if self._dry_run:
-            log.info("would write", method=method, path=path, body=body)
+            log.info("would write", extra={"method": method, "path": path, "body": body})
         return not self._dry_run

@@ -5,13 +5,13 @@ Each write is stored as an attempt before it is sent. If no reply comes, the nex
 then either counts as landed or is given up, and a duplicate that lands later still is deleted.
 """
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
-import structlog
 from gidgethub import BadRequest
 from msgspec.structs import replace
 
@@ -32,7 +32,7 @@ from bot.records.memory import Attempt, Decision, OwnComment, StoredThread, copy
 LOOK_FOR_DUPLICATES_AFTER = (timedelta(minutes=1), timedelta(minutes=15))
 _WELCOMING_SECTIONS = {sticky.GREETING, "ccs", "paths"}
 
-log = structlog.get_logger()
+log = logging.getLogger(__name__)  # not structlog, which the Action does without
 
 
 class Writer:
@@ -264,4 +264,4 @@ def _tolerating_refusal() -> Iterator[None]:
     except BadRequest as error:
         if not is_final(error):
             raise
-        log.warning("GitHub refused a write", status=int(error.status_code), cause=str(error))
+        log.warning("GitHub refused a write", extra={"status": int(error.status_code), "cause": str(error)})

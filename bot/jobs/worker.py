@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from bot.dispatch.missed_events import SWEEP
-from bot.errors import Later
+from bot.errors import Later, without_credentials
 from bot.github.app import Uninstalled
 from bot.github.client import QueryRefused, is_final
 from bot.github.payloads import ThreadPart, decode_payload
@@ -25,7 +25,6 @@ from bot.jobs.recorder import record
 from bot.jobs.services import Services, thread_key
 from bot.jobs.threads import run_thread
 from bot.jobs.upkeep import UPKEEP, keep_up
-from bot.logs import without_credentials
 from bot.metrics import JOB_DELAY, JOBS
 from bot.store import inbox, threads
 from bot.store.database import DatabaseDown

@@ -13,8 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
 
-from bot.errors import BadInput
-from bot.logs import without_credentials
+from bot.errors import BadInput, without_credentials
 from bot.store.schema import upgrade
 
 P = ParamSpec("P")

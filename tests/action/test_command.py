@@ -76,7 +76,7 @@ async def test_bad_input_gives_one_line_that_names_the_fix(world, run, event, mo
 
 def test_the_action_installs_exactly_the_packages_that_it_imports():
     script = """
-import sys; sys.modules.update(dict.fromkeys(["rich", "colorama", "greenlet"]))  # used only if they are there
+import sys; sys.modules["rich"] = None  # typer uses it only if it is there
 import bot.cli.app, bot.cli.action, handlers, markdown_it, dateutil.parser, re2, yaml
 print(*{name.partition(".")[0] for name, module in sys.modules.items() if module})"""
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()

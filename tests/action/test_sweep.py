@@ -117,6 +117,15 @@ async def test_a_warm_run_for_an_opened_pull_request_makes_at_most_five_requests
     assert len(world.github.requests) <= 5
 
 
+async def test_an_events_run_keeps_the_history_that_it_had_to_read(world):
+    world.loses_cache = 0
+    await world.open()
+    world.github.requests.clear()
+    await world.open()
+    assert len(world.github.requests) <= 5
+    assert list(world.folder.rglob("usher.cache"))
+
+
 async def test_with_no_cache_and_2000_merges_it_makes_at_most_fifty(world):
     world.loses_cache, large = 1, world.github.add_repository("made-up/large")
     world.github.add_history(large, made_up_history(2300, world.clock.now()))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -48,6 +49,8 @@ async def main(shared, folder):
     install = "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", packages
     subprocess.run([python, *install, "-r", ROOT / "requirements-action.txt"], check=True, capture_output=True)  # noqa: ASYNC221
     size = sum(file.stat().st_size for file in packages.rglob("*"))
+    for name in ("bot", "handlers"):
+        shutil.copytree(ROOT / name, packages / name, ignore=shutil.ignore_patterns("__pycache__"))
     print(f"install: {time.monotonic() - start:.1f} s, {size / 1e6:.0f} MB")
 
     async with listening(github.web_app(), "127.0.0.1", 0) as api:
@@ -59,7 +62,7 @@ async def main(shared, folder):
                 change and about_pull(world.new_pull(change.author, change.files, title=change.title), "opened").payload
             )
             variables = world.variables("pull_request_target" if change else "schedule", payload)
-            variables |= {"GITHUB_API_URL": api, "PYTHONPATH": f"{ROOT}:{packages}"}
+            variables |= {"GITHUB_API_URL": api, "PYTHONPATH": str(packages), "PYTHONDONTWRITEBYTECODE": "1"}
             github.requests.clear()
             start = time.monotonic()
             options = {"env": os.environ | variables, "check": True, "capture_output": True}
@@ -67,16 +70,17 @@ async def main(shared, folder):
             return time.monotonic() - start, len(github.requests)
 
         usher = "-m", "bot", "action", "--cache", folder / "cache"
-        print(
-            "opened, with no cache and nothing compiled: {:.2f} s, {} requests".format(*await timed(usher, history[-1]))
-        )
+        print("opened, with no cache: {:.2f} s, {} requests".format(*await timed(usher, history[-1])))
         await timed(usher)
-        rounds = [(await timed(usher, change), await timed(("-c", BARE), change)) for change in history[-ROUNDS:]]
-        own, bare = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
-        most = max(requests for (_, requests), _ in rounds)
-        print(f"opened, warm: {own:.3f} s, at most {most} requests; bare script {bare:.3f} s; ratio {own / bare:.2f}")
+        for form in ("from source", "compiled"):  # as on a fresh runner, and as an installed Usher
+            if form == "compiled":
+                await asyncio.to_thread(subprocess.run, [python, "-m", "compileall", "-q", packages], check=True)
+            rounds = [(await timed(usher, change), await timed(("-c", BARE), change)) for change in history[-ROUNDS:]]
+            own, bare = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
+            most = max(requests for (_, requests), _ in rounds)
+            print(f"opened, warm, {form}: {own:.3f} s, {most} requests at most; bare {bare:.3f} s; {own / bare:.2f}x")
 
-        pulls, world.loses_cache = [world.new_pull() for _ in range(500 - 1 - 2 * ROUNDS)], 1
+        pulls, world.loses_cache = [world.new_pull() for _ in range(500 - 1 - 4 * ROUNDS)], 1
         while not all(pull.comments for pull in pulls):
             await world.run()
         for pull in pulls:  # the runs above moved the offline clock on, by their pauses

@@ -17,6 +17,7 @@ async def test_a_tagged_change_is_welcomed_then_merged_by_a_committer_who_never_
     pull = await world.open("lee", ["cmake/collective.cmake"], title="[CMake] Add a collective library")
     assert world.said(pull)[0].startswith("<!---bot-comment-->\n\n")
     await world.merge(pull, "quinn")
+    await world.advance(minutes=1)  # the Action learns of merges in its next sweep
     following = await world.open("priya", ["cmake/collective.cmake"], title="[CMake] Find the collective library")
     assert "quinn" in world.pinged(following)
     assert "**quinn** reviewed the last change" in world.said(following)[0]
