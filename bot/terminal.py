@@ -1,6 +1,7 @@
 """Messages and progress bars on standard error."""
 
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -15,9 +16,17 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def duration(hours: float) -> str:
+    if hours < 1:
+        return count_of(max(0, int(hours * 60)), "minute")
+    return count_of(round(hours), "hour") if hours < 48 else count_of(round(hours / 24), "day")
+
+
 def printable(text: str) -> str:
     """Replaces unprintable characters, so that untrusted names and paths cannot send terminal escape codes."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else "\ufffd" for each in text)
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or unicodedata.category(each) == "Zs" else "\ufffd" for each in text)
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:

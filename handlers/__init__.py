@@ -18,6 +18,8 @@ _MODULES = (
     "links",
     "stages",
     "reminders",
+    "queue",
+    "board",
     "merge",
     "rerun",
 )

@@ -11,7 +11,7 @@ from bot.dispatch.periods import end_of
 from bot.dispatch.review import account_of
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
-from bot.dispatch.turn import Turn, Whose
+from bot.dispatch.turn import Turn, Whose, holder_groups
 from bot.github.nodes import Account
 from bot.records.limits import Quota
 from bot.text.mentions import handles_in
@@ -76,18 +76,14 @@ async def snooze(call: CommandCall, pull: Thread) -> None:
 async def _holders(pull: Thread, turn: Turn) -> list[Account]:
     """The first group that holds the turn and has someone who may be pinged."""
     review = pull.review
-    if turn.whose is Whose.AUTHOR:
-        groups = [[pull.author]]
-    elif turn.whose is Whose.MERGE:
-        likely = ([pull.author], review.takers, turn.approvers, turn.engaged, map(account_of, review.waiting))
-        groups = [[who for who in group if await pull.people.can_write(who)] for group in likely]
-    else:
+    groups = holder_groups(turn, review, pull.author)
+    if turn.whose is Whose.MERGE:
+        groups = [[who for who in group if await pull.people.can_write(who)] for group in groups]
+    elif turn.whose is Whose.REVIEWERS:
         # A name that was edited out of the comment, or given without a ping, is left alone.
         pinged = {*handles_in(pull.section("ccs")), *(who.login for who in review.requested)}
         unpinged = [account_of(ask) for ask in review.waiting if ask.kind == "suggested" and ask.login not in pinged]
-        *groups, asked = review.holders(turn.engaged)
-        groups.append([who for who in asked if who not in unpinged])
-        groups = [[who for who in group if who not in turn.approvers] for group in groups]
+        groups[-1] = [who for who in groups[-1] if who not in unpinged]
     for group in groups:
         if people := await pull.people.reachable(group):
             return people

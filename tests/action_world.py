@@ -36,6 +36,9 @@ class ActionWorld(World):
     async def restart(self):
         await self.start()
 
+    async def keep_up(self):
+        pass
+
     async def install(self, repository=None):
         self._installed.append(repository := repository or self.repository)
         repository.added_at[WORKFLOW_PATH] = self.clock.now()

@@ -15,6 +15,7 @@ from bot.github.app import jwt_signer
 from bot.github.transport import over_http
 from bot.history.change import Change
 from bot.jobs.services import open_services
+from bot.jobs.upkeep import start_upkeep
 from bot.jobs.worker import start_working
 from bot.listening import listening
 from bot.offline.github.api import OfflineGitHub
@@ -110,6 +111,10 @@ class World:
 
     async def advance(self, **duration):
         await run_until(self.services, self.clock, self.clock.now() + timedelta(**duration))
+
+    async def keep_up(self):
+        """Starts the rounds of upkeep, as `usher serve` does."""
+        await start_upkeep(self.services)
 
     def configure(self, text):
         self.repository.files[".github/usher.yml"] = text

@@ -13,6 +13,7 @@ import msgspec
 from bot import __version__
 from bot.atomic import write_atomically
 from bot.records.progress import Progress
+from bot.records.queue import Queue
 from bot.reviewers.history import History
 
 _FILE = "usher.cache"
@@ -42,6 +43,7 @@ class Cache(msgspec.Struct):
     swept_at: datetime | None = None
     looks: dict[int, Look] = {}
     quota_uses: dict[str, datetime] = {}  # when each ends
+    queues: dict[int, Queue] = {}  # by the repository's id
     progress: Progress = msgspec.field(default_factory=Progress)
     changes: bytes = b""  # the merges, as MessagePack
     learned: bytes = b""  # the same as a pickled History, which saves learning them again

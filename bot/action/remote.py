@@ -4,8 +4,8 @@ from typing import Any
 
 from bot.action.inputs import Inputs
 from bot.dispatch.caches import Caches
-from bot.github.nodes import Account, Check, CheckSuite, RepositoryNode
-from bot.github.remote import Collaborators, Remote
+from bot.github.nodes import Check, CheckSuite, RepositoryNode
+from bot.github.remote import Collaborators, Remote, assignable_in
 from bot.github.token import TokenClient
 
 
@@ -16,9 +16,7 @@ class TokenRemote(Remote):
         self._token_client, self._inputs, self._caches = client, inputs, caches
 
     async def collaborators(self) -> Collaborators:
-        """Those who can be assigned. A workflow's token may be refused the real list, or be shown part of it."""
-        accounts = (Account(id=each.id, login=each.login) for each in self.project.assignable or ())
-        return Collaborators({who.id: who for who in accounts if who.is_person}, is_complete=False)
+        return assignable_in(self.project)
 
     async def checks(self, sha: str) -> list[Check]:
         return [each for each in await super().checks(sha) if not self._is_own(each.check_suite, each.name)]

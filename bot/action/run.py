@@ -22,10 +22,12 @@ from bot.clock import Clock
 from bot.dispatch import pipeline
 from bot.dispatch.caches import Caches
 from bot.dispatch.carried import carried_in
-from bot.dispatch.facts import Context
+from bot.dispatch.effects import OtherTimer
 from bot.dispatch.feature import TIMER, Event, Feature, schema_of
 from bot.dispatch.missed_events import SWEEP
+from bot.dispatch.notices import look_at_repository
 from bot.dispatch.own_comments import LeftToTheApp
+from bot.dispatch.repository import Context, read_repository
 from bot.errors import BadInput, Later
 from bot.github.client import QueryRefused
 from bot.github.payloads import Payload
@@ -61,6 +63,8 @@ class Run:
         self._caches = Caches(clock)
         self._remote = TokenRemote(self._client, inputs, self._caches)
         self._storage = ActionStorage(self._remote, self._cache, clock, self._started_at)
+        self._context = Context(self._remote, self._client, self._storage, self._caches, schema_of(features))
+        self._caches.queues.update(self._cache.queues)
         self._number = 0  # of the thread in hand
         self._refused: dict[str, None] = {}  # the permissions that writes lacked
         self._failure = ""
@@ -81,6 +85,7 @@ class Run:
             problem = self._problem()
             self._report.write(self._inputs.summary_file, self._storage.notices, problem)
         if self._folder and (not self._inputs.event or self._cache.progress is not progress):
+            self._cache.queues = dict(self._caches.queues)
             write_cache(self._folder, self._cache)
         if problem:
             raise (BadInput if self._refused else Failed)(problem)
@@ -96,12 +101,20 @@ class Run:
         else:
             await self._look_at_each(*await self._patiently(partial(self._find_due, installed_at)))
             self._cache.swept_at = self._cache.swept_at if self._failure else self._started_at
+            await self._patiently(self._look_at_repository)
         while absent := storage.newly_absent:
             storage.newly_absent = set()
             asks = storage.asks_on(await storage.open_pulls()).items()
             await self._look_at_each(
                 n for n, own in asks if any(a.person_id in absent and a.state == "waiting" for a in own)
             )
+
+    async def _look_at_repository(self) -> None:
+        """Reports what is wrong with the settings, and updates the board."""
+        records = await look_at_repository(await read_repository(self._context))
+        await self._storage.record(0, records)
+        woken = [each.number for each in records if isinstance(each, OtherTimer)]
+        await self._look_at_each(woken, woken)
 
     async def _installed_at(self) -> datetime:
         """When the workflow reached the default branch. Failing that, the earliest that any run has known."""
@@ -158,11 +171,10 @@ class Run:
 
     async def _look(self, number: int, events: list[Event]) -> None:
         storage, self._number, at = self._storage, number, self._clock.now()
-        context = Context(self._remote, self._client, storage, self._caches, schema_of(self._features))
         sweep = Event(SWEEP, SWEEP, sweep_payload(0, self._inputs.repository, number, storage.known.installed_at))
         try:
             failures = await pipeline.run(
-                context, self._features, self._clock, number, [*events, sweep], writer=CommentWriter
+                self._context, self._features, self._clock, number, [*events, sweep], writer=CommentWriter
             )
         except ReadFirst as first:
             await self._look_at_each(first.numbers)

@@ -56,6 +56,9 @@ class ActionStorage:
     async def load_thread(self, number: int) -> StoredThread:
         return StoredThread()
 
+    async def load_threads(self, numbers: list[int]) -> dict[int, StoredThread]:
+        return {}
+
     async def save_thread(self, number: int, old: StoredThread, new: StoredThread) -> bool:
         self.threads[number] = new
         return True

@@ -6,12 +6,14 @@ from importlib import import_module
 
 import typer
 
+from bot.cli.options import with_github_value
 from bot.errors import BadInput
 
 COMMANDS = {
     "demo": "Watch Usher at work on a made-up project, offline.",
     "backtest": "Score the suggestions on a project's own history.",
     "suggest": "Name reviewers for some paths, or for the current branch.",
+    "queue": "List the open pull requests by whose turn it is.",
     "cc": "Print addresses for git send-email --cc-cmd.",
     "replay": "Run recorded webhooks offline and show what would be posted.",
     "init": "Write the workflow that runs Usher as a GitHub Action.",
@@ -26,6 +28,7 @@ COMMANDS = {
     "forget": "Erase a person from the stored history.",
     "train": "Fit the ranker's weights to history files.",
 }
+_LEARNING = (["backtest"], ["suggest"], ["check-config"])
 IMPORTS = {
     "github": "Merged pull requests, through GitHub's API.",
     "git": "The log of a clone.",
@@ -40,7 +43,7 @@ def run(load_features: Callable[[], object]) -> None:
     app = _group("Welcome pull requests and bring the right reviewers to them.", COMMANDS, words[:1], "")
     app.add_typer(_group("Read review history.", IMPORTS, words[1:2], "import_"), name="import")
     try:
-        app(prog_name="usher", obj=load_features)
+        app(with_github_value(words) if words[:1] in _LEARNING else words, prog_name="usher", obj=load_features)
     except BadInput as error:
         _exit_with_error(str(error))
     except OSError as error:

@@ -9,18 +9,20 @@ import msgspec
 import typer
 
 from bot.atomic import write_atomically
-from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
+from bot.cli.options import CheckoutOption, GitHubOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
 from bot.evaluation.backtest import Backtest, Prediction, backtest
+from bot.evaluation.findings import Origin
 from bot.evaluation.scores import Pings
+from bot.evaluation.waiting import waiting_times
+from bot.history.change import shown_number
 from bot.local.config import read_policy
 from bot.local.destination import check_output
-from bot.local.sources import read_changes, source_clone, stored_facts_of
+from bot.local.sources import HistorySource
 from bot.ranking.network import Weights, decode_weights, packaged_weights
 from bot.terminal import note, printable, progress
 
 DEFAULT_LAST_FOR_CLONE = 4000
-_FEW_SCORED = 100
 
 
 def run(
@@ -29,6 +31,7 @@ def run(
     history: HistoryOption = None,
     git: GitOption = None,
     repo: RepoOption = None,
+    github: GitHubOption = None,
     checkout: CheckoutOption = None,
     last: Annotated[
         int | None,
@@ -53,15 +56,16 @@ def run(
     for output in filter(None, (predictions, html)):
         check_output(output, history)
     own_weights = _read_weights(weights) if weights else None
-    changes = read_changes(history, git, repo)
-    if last is None and not (history or repo or predictions):
+    source = HistorySource(history, git, repo, github)
+    changes, stored = source.changes(), source.stored_facts()
+    if last is None and source.log and not predictions:
         last = DEFAULT_LAST_FOR_CLONE
-    clone, stored = source_clone(history, git, repo), stored_facts_of(repo)
-    root = checkout or (clone.work_tree if clone else None)
-    policy = read_policy(root, stored.config if stored else [], schema_loader(context))
+    policy = read_policy(checkout or source.work_tree, stored.config if stored else [], schema_loader(context))
+    installed_at = stored.installed_at if stored else None
     result = backtest(
         changes,
         policy=policy,
+        origin=Origin(bool(source.github or installed_at), bool(installed_at), source.warnings),
         last=last,
         weights=own_weights,
         watch=lambda steps, total: progress(steps, "Changes ranked", total),
@@ -69,16 +73,24 @@ def run(
     if predictions:
         lines = map(_as_line, result.predictions)
         write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
+    queue = None
+    if source.github and (html or as_json):
+        from bot.local.github_history import open_pulls
+
+        queue = open_pulls(source.github, schema_loader(context)(), changes).queue
+    waiting = waiting_times(changes, queue, installed_at) if html or as_json else None
     if html:
         from bot.pages.rendering import render
 
-        name = repo or (history.name.partition(".")[0] if history else (git or Path()).resolve().name)
-        write_atomically(html, render("report.html", result=result, name=name).encode(errors="replace"))
+        page = render("report.html", result=result, waiting=waiting, name=source.name)
+        write_atomically(html, page.encode(errors="replace"))
         note(f"Wrote {html}")
     if as_json:
         figures = msgspec.structs.asdict(result)
         del figures["predictions"]
-        print(msgspec.json.encode(figures).decode())
+        print(msgspec.json.encode(figures | {"waiting": waiting}).decode())
+        for warning in source.warnings:
+            note(warning)
     else:
         print(*map(printable, _summary(result)), sep="\n")
 
@@ -100,33 +112,23 @@ def _read_weights(path: Path) -> Weights:
 
 
 def _summary(result: Backtest) -> Iterator[str]:
-    if not (result.posted and result.at_once):
-        yield f"Nothing to score: {result.why_unscored}"
-        for sample in result.samples[:3]:
-            for name in sample.suggested[:1]:
-                yield f"  {sample.title[:50]}: {name.person} {name.reason}"
-        return
-    yield f"Scored {result.scored:,} reviewed changes of {result.changes:,}, each knowing only earlier merges."
-    if len(result.predictions) < result.changes:
-        yield f"Only the latest {len(result.predictions):,} were ranked; --last 0 ranks them all."
-    if result.scored < _FEW_SCORED:
-        yield "With so few, the figures are rough."
-    yield ""
-    yield f"{'':18}{'Top-1':>7}{'Top-3':>7}{'Top-5':>7}{'MRR':>7}"
-    for method, score in result.scores.items():
-        yield f"{method:18}{score.top1:7.1%}{score.top3:7.1%}{score.top5:7.1%}{score.mrr:7.3f}"
-    yield ""
-    yield f"{'Asking':18}{'Hit':>7}{'Pings':>7}{'Uncovered':>11}{'People':>8}  Most pinged"
-    yield _pings("In turn", result.posted)
-    yield _pings("Three at once", result.at_once)
-    yield ""
-    yield "Top-k: a real reviewer was among the first k names. Hit: among all who would be asked if nobody answered."
-    if result.posted.uncovered is None:
-        yield "Pings: people asked at once. This history has no review times, so later asks cannot be counted."
-    else:
-        yield "Pings: people asked before the first review. Uncovered: the wait before a real reviewer had been asked."
-        yield "These reviews came without Usher's pings, so this shows pings saved, not reviews sped up."
-    yield f"Not known of the past, so not counted: {result.lacked}."
+    findings = result.findings
+    yield from (findings.summary, *findings.warnings)
+    if findings.has_headline and result.posted and result.at_once:
+        yield from ("", f"{'':18}{'Top-1':>7}{'Top-3':>7}{'Top-5':>7}{'MRR':>7}")
+        for method, score in result.scores.items():
+            yield f"{method:18}{score.top1:7.1%}{score.top3:7.1%}{score.top5:7.1%}{score.mrr:7.3f}"
+        yield from ("", f"{'Asking':18}{'Hit':>7}{'Pings':>7}{'Uncovered':>11}{'People':>8}  Most pinged")
+        yield from (_pings("In turn", result.posted), _pings("Three at once", result.at_once), "")
+        yield from (f"{term}: {meaning}" for term, meaning in result.terms.items())
+        yield f"Not known of the past, so not counted: {result.lacked}."
+    elif samples := [sample for sample in result.samples if sample.suggested][:3]:
+        yield from ("", "The latest suggestions:")
+        for sample in samples:
+            name = sample.suggested[0]
+            yield f"  {shown_number(sample.number)} {sample.title[:50]}: {name.person} {name.reason}"
+    if findings.next_step:
+        yield from ("", f"Next: {findings.next_step}")
 
 
 def _pings(label: str, pings: Pings) -> str:

@@ -10,7 +10,7 @@ from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption
 from bot.history.mail.patch import read_patch
 from bot.local.choosing import ranking_time
 from bot.local.recipients import Recipients
-from bot.local.sources import load_experience, source_clone
+from bot.local.sources import HistorySource, load_experience
 from bot.ranking.proposal import Proposal
 from bot.text.references import numbers_in
 
@@ -25,7 +25,7 @@ def run(
 ) -> None:
     """One address a line, or none. `usher suggest --patch` gives the reasons, and says what is not known."""
     patch = read_patch(path)
-    learned = load_experience(history, git, repo)
+    learned = load_experience(source := HistorySource(history, git, repo))
     proposal = Proposal(
         at=ranking_time(learned.experience),
         files=patch.files,
@@ -33,7 +33,7 @@ def run(
         author=learned.person(patch.author),
         refers_to=numbers_in(patch.title),
     )
-    recipients = Recipients(learned, source_clone(history, git, repo), checkout, schema_loader(context))
+    recipients = Recipients(learned, source.clone, checkout, schema_loader(context))
     choice = recipients.choose(proposal, patch.author, patch.text, needs_address=True)
     for person in dict.fromkeys([*(each.person for each in choice.reviewers), *choice.told]):
         # Git reads UTF-8 whatever the locale, and takes any other word here for a recipient.

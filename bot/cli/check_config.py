@@ -1,13 +1,15 @@
 """`usher check-config`: validate a repository's config and owner files."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.options import GitOption, HistoryOption, RepoOption
+from bot.cli.options import GitHubOption, GitOption, HistoryOption, RepoOption
 from bot.config.loading import LARGEST_CONFIG, Source
 from bot.config.policy import Policy
 from bot.dispatch.feature import schema_of
@@ -16,10 +18,12 @@ from bot.errors import BadInput
 from bot.history.git.clone import Clone
 from bot.local.checkout import read_files, repository_paths
 from bot.local.config import checked_config, config_sources
-from bot.local.sources import load_experience
+from bot.local.sources import HistorySource, load_experience
 from bot.local.stale_owners import stale_owners
 from bot.owners.ownership import find_owners, owner_files
 from bot.terminal import note, printable
+
+MOST_NAMES = 10
 
 
 def run(
@@ -29,6 +33,7 @@ def run(
     history: HistoryOption = None,
     git: GitOption = None,
     repo: RepoOption = None,
+    github: GitHubOption = None,
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema, for editors.")] = False,
     reference: Annotated[bool, typer.Option("--reference", help="Print every setting and command.")] = False,
 ) -> None:
@@ -47,10 +52,13 @@ def run(
             sources = [Source(str(path), file.read(LARGEST_CONFIG + 1))]
     policy = checked_config(sources, schema_of(features)).policy
     print(printable(f"{sources[0].name}: no errors") if sources else "There is no config, so the defaults apply.")
-    return _check_owners(root, policy, history, git, repo) if root else None
+    if root:
+        is_named = bool(history or git or repo) or github is not None
+        own = partial(HistorySource, git=root) if (root / ".git").exists() else None
+        _check_owners(root, policy, partial(HistorySource, history, git, repo, github) if is_named else own)
 
 
-def _check_owners(root: Path, policy: Policy, history: Path | None, git: Path | None, repo: str | None) -> None:
+def _check_owners(root: Path, policy: Policy, open_source: Callable[[], HistorySource] | None) -> None:
     settings = policy.reviewers
     paths = repository_paths([str(root.resolve())], root)
     files = read_files(root, owner_files(paths, settings.codeowners, limit=None))
@@ -63,11 +71,17 @@ def _check_owners(root: Path, policy: Policy, history: Path | None, git: Path | 
         *ownership.problems,
         *(f"{address} is an address; the server needs a login" for address in ownership.emails),
     ]
-    if not (history or git or repo) and not (root / ".git").exists():
-        note("This is not a clone, so inactive owners cannot be found without --history, --git or --repo.")
+    if not open_source:
+        note("This is not a clone, so inactive owners cannot be found without --history, --git, --repo or --github.")
     else:
-        learned = load_experience(history, git or (None if history or repo else root), repo)
-        findings += map(str, stale := stale_owners(files, paths, learned.experience, policy))
+        stale = stale_owners(files, paths, load_experience(source := open_source()), policy)
+        findings += [str(owner) for owner in stale if owner.is_certain]
         if any(owner.replacements for owner in stale):
             note("Replacements are based on the history and the config, not on availability or access.")
+        if unsure := list(dict.fromkeys(owner.login for owner in stale if not owner.is_certain)):
+            names = ", ".join(unsure[:MOST_NAMES]) + " and others" * (len(unsure) > MOST_NAMES)
+            advice = (
+                "" if source.github else " `usher check-config --github` can, and `.mailmap` joins names to logins."
+            )
+            note(f"This history lacks reviews or logins, so it cannot tell if these are active: {names}.{advice}")
     print(*map(printable, findings or ["Owner files: nothing to report"]), sep="\n")

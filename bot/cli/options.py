@@ -13,6 +13,14 @@ GitOption = Annotated[
 RepoOption = Annotated[
     str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Learn from a history in the database.")
 ]
+GitHubOption = Annotated[
+    str | None,
+    typer.Option(
+        "--github",
+        metavar="[OWNER/NAME]",
+        help="Learn from the reviews on GitHub, with your token. The default is the repository of the clone here.",
+    ),
+]
 CheckoutOption = Annotated[
     Path | None,
     typer.Option("--checkout", metavar="DIR", help="Read the config and owner files here, not in the clone."),
@@ -38,3 +46,17 @@ def schema_loader(context: typer.Context) -> Callable[[], Any]:
         return schema_of(context.obj())
 
     return load
+
+
+def with_github_value(words: list[str]) -> list[str]:
+    """Gives a bare `--github` an empty value, since typer has no optional ones. A path after it is not its value."""
+
+    def is_a_repository(word: str) -> bool:
+        return "://" in word or (
+            word.count("/") == 1 and word[0] != "-" and word[-1] != "/" and not Path(word).exists()
+        )
+
+    following = [*words[1:], ""]
+    return [
+        "--github=" if w == "--github" and not is_a_repository(f) else w for w, f in zip(words, following, strict=True)
+    ]

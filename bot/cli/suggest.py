@@ -8,15 +8,17 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
+from bot.cli.options import CheckoutOption, GitHubOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
 from bot.history.git.clone import Clone
 from bot.history.identity import Contact
+from bot.history.people import lookalikes, mailmap_hint
 from bot.history.trailers import parse_contacts
 from bot.local.checkout import repository_paths
 from bot.local.choosing import choose, facts_lacked, policy_for, ranking_time
-from bot.local.sources import load_experience, source_clone
+from bot.local.sources import HistorySource, Learned, load_experience
 from bot.ranking.proposal import Proposal
+from bot.records.preferences import WhyNot
 from bot.reviewers.pick import Choice, Planned
 from bot.terminal import note, printable
 from bot.text.holds import is_work_in_progress
@@ -38,6 +40,7 @@ def run(
     history: HistoryOption = None,
     git: GitOption = None,
     repo: RepoOption = None,
+    github: GitHubOption = None,
     author: Annotated[str, typer.Option(help="The change's author: a login, a name or an address.")] = "",
     title: Annotated[str, typer.Option(help="The change's title.")] = "",
     patch: Annotated[
@@ -47,7 +50,8 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """With no paths and no patch, the change is the current branch with its uncommitted work."""
-    clone = source_clone(history, git, repo)
+    source = HistorySource(history, git, repo, github)
+    clone = source.clone
     for_branch = not paths and not patch
     if for_branch:
         clone = clone or _clone_here()
@@ -56,7 +60,11 @@ def run(
         work = _patch(patch) if patch else Work([])
     work_tree = clone.work_tree if clone else None
     files = work.files + repository_paths(paths or [], work_tree or checkout or _root_holding(paths))
-    learned = load_experience(history, git, repo, for_branch=for_branch)
+    learned = load_experience(source, for_branch=for_branch)
+    if source.github and for_branch and not author:  # GitHub's history has logins, and git knows only the user's name
+        from bot.local.github_history import token_owner
+
+        author = token_owner(source.github)
     title = title or work.title
     who = next(iter(parse_contacts(author)), Contact(author)) if author else work.author
     proposal = Proposal(
@@ -66,6 +74,7 @@ def run(
         author=learned.person(who),
         refers_to=numbers_in(title),
     )
+    alike = learned.lookalikes_of(proposal.author) if proposal.author else {}
     if patch:
         from bot.local.recipients import Recipients
 
@@ -77,11 +86,15 @@ def run(
         )
     else:
         root = checkout or work_tree
-        choice = choose(learned, proposal, root, policy_for(learned, root, schema_loader(context)))
+        policy = policy_for(learned, root, schema_loader(context))
+        choice = choose(learned, proposal, root, policy, lambda name: WhyNot.LIKE_THE_AUTHOR if name in alike else None)
     lacked = facts_lacked(learned, root)
-    for line in [_as_json(choice, lacked)] if as_json else map(printable, _lines(choice)):
+    for line in [_as_json(choice, learned, lacked)] if as_json else map(printable, _lines(choice)):
         print(line)
-    for caveat in _caveats(choice, lacked):
+    named = [*(each.person for each in choice.plan), *choice.passed_over]
+    if pairs := [*(alike[name] for name in named if name in alike), *lookalikes(named)]:
+        note(mailmap_hint(pairs))
+    for caveat in _caveats(choice, lacked, is_from_github=bool(source.github)):
         note(caveat)
 
 
@@ -114,17 +127,20 @@ def _patch(path: Path) -> Work:
     return Work(patch.files, patch.full_title, patch.author, patch.text)
 
 
-def _as_json(choice: Choice, lacked: list[str]) -> str:
+def _as_json(choice: Choice, learned: Learned, lacked: list[str]) -> str:
+    def who(person: str) -> dict[str, object]:
+        return {"login": learned.login_of(person), "name": person}
+
     def row(each: Planned) -> dict[str, object]:
         reason = choice.reason(each.person).render()
-        return {"login": each.person, "probability": round(each.probability, 4), "reason": reason}
+        return who(each.person) | {"probability": round(each.probability, 4), "reason": reason}
 
     return json.dumps(
         {
             "reviewers": [row(each) for each in choice.reviewers],
             "later": [row(each) | {"after_hours": choice.hours_until(each)} for each in choice.later],
-            "told": [{"login": name, "reason": choice.reason_told(name).render()} for name in choice.told],
-            "passed_over": [{"login": name, "reason": why} for name, why in choice.passed_over.items()],
+            "told": [who(name) | {"reason": choice.reason_told(name).render()} for name in choice.told],
+            "passed_over": [who(name) | {"reason": why} for name, why in choice.passed_over.items()],
             "lacked": lacked,
         }
     )
@@ -141,18 +157,19 @@ def _lines(choice: Choice) -> list[str]:
     return [f"{name:<{width}}  {role}  {why}" for name, role, why in rows]
 
 
-def _caveats(choice: Choice, lacked: list[str]) -> Iterator[str]:
+def _caveats(choice: Choice, lacked: list[str], *, is_from_github: bool) -> Iterator[str]:
     experience, proposal = choice.shortlist.experience, choice.shortlist.proposal
     yield from (f"Passed over: {name} {why}." for name, why in choice.passed_over.items())
     if not choice.reviewers:
         yield f"Nobody to suggest: {choice.why_no_reviewers}."
     else:
-        if len(experience) and not experience.has_reviews:
-            yield "This history records no reviewers, so the suggestions go by authorship."
         if choice.is_weak:
             yield "The evidence is weak, so take these as guesses."
         if proposal.at == experience.newest:
             yield f"As of {proposal.at:%Y-%m-%d}, when this history ends."
+    if len(experience) and not experience.has_reviews:
+        next_step = "" if is_from_github else " `usher suggest --github` reads the real reviews, with your token."
+        yield f"The latest changes name few reviewers or none, so suggestions go by authorship.{next_step}"
     if is_work_in_progress(proposal.title):
         yield "The title says that it is work in progress, so a pull request would wait until it does not."
     yield f"Not known here: {', '.join(lacked)}."

@@ -74,7 +74,12 @@ def check(source: Source, schema: Schema) -> dict[str, Any]:
         if len(source.text) > LARGEST_CONFIG:
             raise BadInput(f"{source.name}: too large; the limit is {LARGEST_CONFIG:,} characters")
         file = YamlFile(source.text, source.name)
-        return clean_sections(file.content, schema.sections)
+        sections = clean_sections(file.content, schema.sections)
+        if (board := sections.get("board")) and board[IS_ON] and not board.get("issue"):
+            raise Mistake(("board",), "expected the number of an issue, as in `board: {issue: 123}`")
+        if source.name.startswith(ORGANISATIONS):
+            sections.pop("board", None)  # that number would be some unrelated issue in each repository
+        return sections
     except BadInput as error:
         raise BrokenConfig(Problem(str(error), str(error))) from None
     except Mistake as mistake:

@@ -105,6 +105,12 @@ class Stages(Struct):
     ready_to_merge: Annotated[LabelName, Meta(description="When it is approved.")] = "ready-to-merge"
 
 
+class Board(Struct):
+    """The queue of open pull requests, kept current in one comment."""
+
+    issue: Annotated[int, Meta(description="The number of the issue that gets the comment.", ge=0, le=10**9)] = 0
+
+
 class Paths(NamedTuple):
     """What the config says of a change's paths."""
 

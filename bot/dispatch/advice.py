@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bot.dispatch.needs import TEAMS
+from bot.dispatch.owner_notices import owner_notices
 from bot.dispatch.subscribers import Subscribers
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
@@ -129,18 +130,14 @@ async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
 async def _ownership(pull: Thread) -> Ownership:
     """The owners, with each team standing for its members. What cannot be tied to an account is reported."""
     ownership = await pull.ownership()
-    owners, problems = dict(ownership.shares), list(ownership.problems)
-    if ownership.teams and (lack := await pull.lacks(TEAMS)):
-        problems.append(f"Teams in the owner files are passed over. {lack}")
-    else:
+    owners = dict(ownership.shares)
+    if ownership.teams and not await pull.lacks(TEAMS):
         for team, share in list(ownership.teams.items())[:_MOST_TEAMS]:
             members = await pull.members_of(team) or []
             for login in (member.login.lower() for member in members):
                 owners[login] = max(owners.get(login, 0), share / len(members) ** 0.5)
-    stale = sorted(ownership.shares.keys() - await pull.people.collaborators())
-    if stale and (await pull.collaborators()).is_complete:
-        problems.append(f"Owners who are not collaborators, perhaps renamed or gone: {', '.join(stale[:20])}.")
-    if ownership.emails:
-        problems.append(f"Owners given by address are passed over: {', '.join(sorted(ownership.emails)[:20])}.")
-    pull.set_notice("owners", "\n".join(problems))
+    notices = await owner_notices(pull, await pull.owner_texts())
+    others = (each for each in ownership.problems if not any(each in text for text in notices.values()))
+    for subject, text in (notices | {"owners": "\n".join(others)}).items():
+        pull.set_notice(subject, text)
     return replace(ownership, shares=owners)

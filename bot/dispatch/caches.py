@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache, TTLCache
 
 from bot.clock import Clock
 from bot.github.nodes import Profile
+from bot.records.queue import Queue
 
 T = TypeVar("T")
 
 FRESH_FOR = 300  # seconds; the longest that a new Busy status, collaborator or team issue entry goes unseen
 _TEXT_BYTES = 24_000_000
+_QUEUE_ENTRIES = 30_000
 
 
 class Caches:
@@ -25,6 +28,11 @@ class Caches:
         self.profiles: TTLCache[tuple[int, int], Profile | None] = TTLCache(20_000, FRESH_FOR, seconds)
         self.texts: LRUCache[tuple[int, str, str], str | None] = LRUCache(_TEXT_BYTES, lambda t: len(t or "") + 400)
         self._answers: TTLCache[Hashable, asyncio.Future[Any]] = TTLCache(1000, FRESH_FOR, seconds)
+        self.queues: LRUCache[int, Queue] = LRUCache(_QUEUE_ENTRIES, lambda queue: len(queue.entries) + 1)
+        self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    def lock_on(self, repository_id: int) -> asyncio.Lock:
+        return self._locks.setdefault(repository_id, asyncio.Lock())
 
     async def recent(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
         answer: asyncio.Future[T] | None = self._answers.get(key)

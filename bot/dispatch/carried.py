@@ -9,7 +9,7 @@ from datetime import datetime
 import msgspec
 
 from bot.dispatch import seals, sticky
-from bot.dispatch.facts import Context
+from bot.dispatch.repository import Context
 from bot.github.nodes import Comment, Listed, RepositoryNode
 from bot.github.token import WORKFLOWS_LOGIN
 from bot.records.memory import StoredThread

@@ -7,9 +7,9 @@ from datetime import timedelta
 from bot.dispatch.advice import involved
 from bot.dispatch.calls import calls_in, find_command, preferences_set_by
 from bot.dispatch.effects import Outcome, State
-from bot.dispatch.facts import Context
 from bot.dispatch.feature import WHO_MAY, Command, CommandCall, Event, Feature, Refusal, Withdrawn
 from bot.dispatch.outlet import Outlet
+from bot.dispatch.repository import Context
 from bot.dispatch.storage import NotKept
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account

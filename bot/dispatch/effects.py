@@ -17,6 +17,11 @@ class Timer(NamedTuple):
     at: datetime
 
 
+class OtherTimer(NamedTuple):
+    number: int
+    at: datetime
+
+
 class Notice(NamedTuple):
     subject: str
     text: str  # empty withdraws it
@@ -30,7 +35,7 @@ class RepositorySeen(NamedTuple):
     app_name: str
 
 
-Record = Timer | Notice | RepositorySeen | Change  # for storage, and all safe to repeat
+Record = Timer | OtherTimer | Notice | RepositorySeen | Change  # for storage, and all safe to repeat
 
 
 class Merge(NamedTuple):

@@ -33,7 +33,7 @@ def with_missed_events(
     missed = [*_comments(node, since, app_name)][-MOST_COMMENTS:]
     if node.type == "PullRequest":
         actions = {each.payload.action for each in real if each.event == "pull_request"}
-        if "synchronize" not in actions and (pushed_at := _pushed_at(node, memory, now)):
+        if "synchronize" not in actions and (pushed_at := unseen_push(node, memory, now)):
             missed.append(("pull_request", Payload("synchronize", pull_request=ThreadPart(node.number, pushed_at))))
         if not actions:
             missed.append(("pull_request", Payload("closed" if node.closed else "edited")))
@@ -76,10 +76,17 @@ def _comments(node: ThreadNode, since: datetime, app_name: str) -> Iterator[tupl
     return ((name, payload) for _, name, payload in sorted(found, key=lambda each: each[0]))
 
 
-def _pushed_at(node: ThreadNode, memory: Memory, now: datetime) -> datetime | None:
+def unseen_push(node: ThreadNode, memory: Memory, now: datetime) -> datetime | None:
     """When an unseen push was made, going by its commit's date. It cannot have been before the thread was last read."""
     committed_at = node.committed_at or now
     if memory.seen_head == node.head_ref_oid or (not memory.seen_head and committed_at <= node.created_at):
         return None
     carried = carried_in(node.comments, node.number)
     return min(now, max(committed_at, carried[1].looked_at if carried else committed_at))
+
+
+def note_conflicts(memory: Memory, node: ThreadNode) -> None:
+    """Whenever the base moves, GitHub stops telling for a moment. Until it does, the last answer stands."""
+    if node.is_unsure_of_conflicts and memory.conflicting_head == node.head_ref_oid:
+        node.mergeable = "CONFLICTING"
+    memory.conflicting_head = node.head_ref_oid if node.mergeable == "CONFLICTING" else ""

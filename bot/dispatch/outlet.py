@@ -9,9 +9,9 @@ from gidgethub import BadRequest
 
 from bot.clock import Clock
 from bot.dispatch.effects import Action, Enqueue, Merge, Rerun
-from bot.dispatch.facts import Context
 from bot.dispatch.feature import Refusal
 from bot.dispatch.markup import code
+from bot.dispatch.repository import Context
 from bot.errors import Later
 from bot.github import queries
 from bot.github.client import QueryRefused, is_final

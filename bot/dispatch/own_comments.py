@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from bot.dispatch import sticky
 from bot.dispatch.carried import carried_in, is_the_apps
 from bot.dispatch.effects import merged
-from bot.dispatch.facts import Context
+from bot.dispatch.repository import Context
 from bot.dispatch.review import ReviewState
 from bot.dispatch.seals import is_unsealed, seal_of
 from bot.errors import Later

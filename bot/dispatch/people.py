@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bot.dispatch.facts import Context, Facts
+from bot.dispatch.facts import Facts
+from bot.dispatch.repository import Context
 from bot.github.nodes import Account, Profile
 from bot.records.limits import Quota
 from bot.records.preferences import Preference, WhyNot, subscription

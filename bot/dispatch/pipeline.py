@@ -1,33 +1,23 @@
 """One run for one pull request or issue: read it as it is now, give each event to its handlers, apply the effects."""
 
 from collections.abc import Awaitable, Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from bot.clock import Clock
-from bot.config.teams import MOST_TEAMS
 from bot.dispatch import commands, sticky
 from bot.dispatch.carried import kept_preferences
-from bot.dispatch.effects import Effects, RepositorySeen
-from bot.dispatch.facts import Context
+from bot.dispatch.effects import Effects
 from bot.dispatch.feature import TIMER, Event, Feature, Handler
-from bot.dispatch.missed_events import with_missed_events
+from bot.dispatch.missed_events import note_conflicts, with_missed_events
+from bot.dispatch.notices import note_settings
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.own_comments import find_own_comments, settle_attempts, sticky_among
+from bot.dispatch.repository import Context
 from bot.dispatch.thread import Thread
 from bot.dispatch.writer import Writer
-from bot.github.nodes import ThreadNode
+from bot.github.remote import TIME_TO_FIND_CONFLICTS
 from bot.records.memory import Memory, OwnComment
-
-TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)  # GitHub starts on it when it is first asked
-_TEAMS_UNREAD = (
-    "These teams in the config cannot be read: {}. Check their names, and that the App has the permission "
-    f"`members: read`. At most {MOST_TEAMS} are read. Nobody is pinged while one of them is in `reviewers.never`."
-)
-_ORGANISATION_LOST = (
-    "The App can no longer read the organisation's `.github` repository, so the last good version of its config still "
-    "applies. Give the App access to it again. To drop that config, delete the file while the App can see it."
-)
 
 
 async def run(
@@ -44,13 +34,13 @@ async def run(
     """Returns the failures by delivery. A handler that fails does not stop the others."""
     saved, now = await context.storage.load_thread(number), clock.now()
     snapshot = await context.remote.snapshot(number)
-    if _is_unsure_of_conflicts(snapshot.thread) and any(event.event == TIMER for event in events):
+    if snapshot.thread.is_unsure_of_conflicts and any(event.event == TIMER for event in events):
         await clock.sleep_until(now + TIME_TO_FIND_CONFLICTS)
         now, snapshot = clock.now(), await context.remote.snapshot(number)
     own, stored = await find_own_comments(context, snapshot.thread, saved)
     await context.storage.adopt_preferences(await kept_preferences(context, snapshot.project))
     events = with_missed_events(events, snapshot, stored.memory, await context.credentials.app_name(), now)
-    _note_conflicts(stored.memory, snapshot.thread)
+    note_conflicts(stored.memory, snapshot.thread)
     stored.memory.seen_head = snapshot.thread.head_ref_oid
     sections = sticky.parse(comment.body) if (comment := sticky_among(own, stored)) else {}
     stored.memory.saw_opening |= snapshot.thread.created_at >= context.storage.known.remembers_since
@@ -64,10 +54,8 @@ async def run(
     thread = Thread(context, snapshot, now, stored.memory, effects)
     thread.can_remember = context.credentials.has_own_login or bool(own)
     outlet = Outlet(context, clock, number, effects.cleared, dry_run)
-    unread_teams = await thread.expand_teams()
     with effects.one_step():
-        thread.set_notice("teams", _TEAMS_UNREAD.format(", ".join(unread_teams)) if unread_teams else "")
-        effects.step.records.append(_note_repository(thread, await context.credentials.app_name()))
+        effects.step.records += await note_settings(thread)
     answer: Handler = partial(commands.answer, features=features, context=context, outlet=outlet)
     switched_on = [feature for feature in features if feature.name not in thread.config.switched_off]
     failures: dict[str, Exception] = {}
@@ -78,31 +66,12 @@ async def run(
                     await handler(event, thread)
             except Exception as error:
                 failures[event.delivery_id] = error
+    if stored.memory.saw_opening and not snapshot.thread.closed:
+        stored.memory.why_quiet = thread.why_quiet
     if before_writing:
         await before_writing(thread)
     await writer(thread, context, outlet, clock, own, saved, stored).apply(effects.steps)
     return failures
-
-
-def _note_repository(thread: Thread, app_name: str) -> RepositorySeen:
-    config, project, source = thread.config, thread.project, thread.organisation_config
-    thread.set_notice("config", "\n".join(problem.in_full for problem in config.problems))
-    thread.set_notice("organisation", _ORGANISATION_LOST if thread.has_lost_organisation else "")
-    shared = source and config.good_texts.get(source.name, source.text)
-    if project.name_with_owner.endswith("/.github"):  # whose own file that is
-        shared = thread.known.organisation_config
-    return RepositorySeen(project.name_with_owner, project.is_private, config.good_texts, shared, app_name)
-
-
-def _is_unsure_of_conflicts(node: ThreadNode) -> bool:
-    return node.type == "PullRequest" and node.mergeable == "UNKNOWN" and not node.closed
-
-
-def _note_conflicts(memory: Memory, node: ThreadNode) -> None:
-    """Whenever the base moves, GitHub stops telling for a moment. Until it does, the last answer stands."""
-    if _is_unsure_of_conflicts(node) and memory.conflicting_head == node.head_ref_oid:
-        node.mergeable = "CONFLICTING"
-    memory.conflicting_head = node.head_ref_oid if node.mergeable == "CONFLICTING" else ""
 
 
 def _note_event(memory: Memory, event: Event, now: datetime) -> None:

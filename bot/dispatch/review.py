@@ -73,6 +73,11 @@ class ReviewState:
         return any(all(at > until for until in covered) for at in self.released.values())
 
     @cached_property
+    def asked(self) -> set[int]:
+        """The accounts that were ever asked for a review here."""
+        return {ask.person_id for ask in self.asks if ask.kind in REVIEW_KINDS}
+
+    @cached_property
     def waiting(self) -> list[Ask]:
         """The latest ask of each person whose answer is awaited."""
         return list({a.person_id: a for a in self.asks if a.kind in REVIEW_KINDS and a.state == "waiting"}.values())

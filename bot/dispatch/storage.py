@@ -36,6 +36,9 @@ class Storage(Protocol):
 
     async def load_thread(self, number: int) -> StoredThread: ...
 
+    async def load_threads(self, numbers: list[int]) -> dict[int, StoredThread]:
+        """Those of these that it holds."""
+
     async def save_thread(self, number: int, old: StoredThread, new: StoredThread) -> bool:
         """Saves `new`, or returns False if someone else has saved since `old`."""
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from msgspec.structs import astuple
-
-from bot.config.policy import Stages
-from bot.dispatch.effects import Edit, EditKind, Effects, Notice, S, Timer
-from bot.dispatch.facts import Context, Facts
+from bot.dispatch.effects import Edit, EditKind, Effects, Notice, OtherTimer, S, Timer
+from bot.dispatch.facts import Facts
 from bot.dispatch.people import People
+from bot.dispatch.repository import Context
 from bot.dispatch.review import ReviewState
 from bot.dispatch.sticky import STICKY
-from bot.dispatch.turn import Turn, Whose, whose_turn
+from bot.dispatch.turn import Turn, Whose, stage_labels, whose_turn
 from bot.github.nodes import Account
 from bot.github.remote import ThreadSnapshot
 from bot.history.change import Change
@@ -44,6 +42,21 @@ class Thread(Facts):
         return self.is_ours and self._is_open_for_review
 
     @property
+    def why_quiet(self) -> str:
+        """Why Usher asks nobody here, whoever might fit. Empty if nothing like that is known."""
+        causes = {
+            "the config's `ignore` covers it": self.is_ruled_out,
+            "its author is a machine or a deleted account": self.is_ignored,
+            "it is a draft, or work in progress": self.is_draft,
+            "it is locked, or the repository is archived": self.node.locked or self.project.is_archived,
+            "the config cannot be read": not self.config.may_ping,
+            "the config switches `reviewers` off": not self.config.policy.suggests,
+            "Usher's comment was deleted": self.is_silenced,
+            "it seems to have the wrong base": bool(self.section("base")),
+        }
+        return next((cause for cause, holds in causes.items() if holds and self.is_pull), "")
+
+    @property
     def is_silenced(self) -> bool:
         """Whether someone has deleted Usher's comment."""
         post = self._memory.posts.get(STICKY)
@@ -66,11 +79,13 @@ class Thread(Facts):
 
     async def turn(self) -> Turn:
         if (review := self.review) not in self._turns:
-            remarks, asked = self.node.remarks, {ask.person_id for ask in review.asks if ask.kind in REVIEW_KINDS}
-            insiders = asked | await self.people.insiders(each.who for each in remarks if each.who != self.author)
+            remarks = self.node.remarks
+            insiders = review.asked | await self.people.insiders(
+                each.who for each in remarks if each.who != self.author
+            )
             speakers = {each.who for each in remarks if each.who.id in insiders}
             collaborators = {who.id for who in speakers if await self.is_collaborator(who)}
-            labels = {name.lower(): whose for whose, name in self.stage_labels.items()}
+            labels = self.stage_labels
             self._turns[review] = await without_blocking(
                 (each.text for each in remarks),
                 lambda: whose_turn(self.node, review, insiders, collaborators, self.pushed_at, labels, self.is_draft),
@@ -79,14 +94,12 @@ class Thread(Facts):
 
     @property
     def stage_labels(self) -> dict[Whose, str]:
-        """Empty unless `stages` is on."""
-        is_on = "stages" not in self.config.switched_off
-        return dict(zip(Whose, astuple(self.settings(Stages)), strict=True)) if is_on else {}
+        return stage_labels(self.config)
 
     @property
     def people(self) -> People:
         # Not kept: a cycle would hold a whole history in memory until the next full collection.
-        return People(self._context, self, self.review.declined, self._effects.cleared)
+        return People(self.context, self, self.review.declined, self._effects.cleared)
 
     @property
     def notes(self) -> dict[str, float]:
@@ -163,6 +176,10 @@ class Thread(Facts):
     def wake_at(self, moment: datetime) -> None:
         """Brings a `timer` event then or sooner, so its handler looks at the time and asks again."""
         self._effects.step.records.append(Timer(moment))
+
+    def wake_other(self, number: int, moment: datetime) -> None:
+        """Brings a `timer` event to another thread. In the Action, only a sweep does that."""
+        self._effects.step.records.append(OtherTimer(number, moment))
 
     def watch_head(self) -> None:
         """Brings the `status` and `check_run` events of the head commit, which name no pull request."""

@@ -8,9 +8,12 @@ from datetime import datetime
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-from bot.dispatch.review import ReviewState
+from msgspec.structs import astuple
+
+from bot.config.loading import Config
+from bot.config.policy import Stages
+from bot.dispatch.review import ReviewState, account_of
 from bot.github.nodes import Account, Remark, ThreadNode
-from bot.records.asks import REVIEW_KINDS
 from bot.text.remarks import MOST_READ, Meaning, Reply, authors_reply, reviewers_remark
 
 
@@ -74,16 +77,30 @@ _AUTHOR_OWES = {
 }
 
 
+def stage_labels(config: Config) -> dict[Whose, str]:
+    """Empty unless `stages` is on."""
+    return {} if "stages" in config.switched_off else dict(zip(Whose, astuple(config.settings(Stages)), strict=True))
+
+
+def holder_groups(turn: Turn, review: ReviewState, author: Account) -> list[list[Account]]:
+    """Those who may hold the turn, the likeliest group first. Only people with write access can hold a merge."""
+    if turn.whose is Whose.AUTHOR:
+        return [[author]]
+    if turn.whose is Whose.MERGE:
+        return [[author], review.takers, turn.approvers, turn.engaged, [account_of(ask) for ask in review.waiting]]
+    return [[who for who in group if who not in turn.approvers] for group in review.holders(turn.engaged)]
+
+
 def whose_turn(
     node: ThreadNode,
     review: ReviewState,
     insiders: Container[int],
     collaborators: Container[int],
     pushed_at: datetime | None,
-    labels: Mapping[str, Whose],
+    labels: Mapping[Whose, str],
     is_draft: bool,
 ) -> Turn:
-    """Of people other than the author, only the `insiders` count. `labels` are the stage labels, in lower case."""
+    """Of people other than the author, only the `insiders` count. `labels` are the stage labels."""
     remarks = [each for each in node.remarks if each.who == node.author or each.who.id in insiders]
     moves = [*_events(node, labels), *_spoken(node, remarks), *([_Move(pushed_at, _Kind.PUSH)] if pushed_at else [])]
     moves.sort(key=lambda move: move[:2])
@@ -92,7 +109,7 @@ def whose_turn(
         owed = "you to mark it as ready" if is_draft else "its conflicts to be resolved"
         turn = _after(turn, turn.moved_at, Whose.AUTHOR, owed)
     # A passing comment, such as a request to sign an agreement, takes nothing up unless its writer was asked.
-    asked = {ask.person_id for ask in review.asks if ask.kind in REVIEW_KINDS}
+    asked = review.asked
     engaged = [each.who for each in remarks if each.kind and each.who != node.author]
     engaged += [
         m.reviewer for m in moves if m.kind is _Kind.APPROVAL or (m.kind in _AUTHOR_OWES and m.reviewer.id in asked)
@@ -140,7 +157,8 @@ def _after(turn: Turn, at: datetime, whose: Whose, waiting_for: str) -> Turn:
     return Turn(whose, at, turn.moved_at, at, waiting_for or _WAITING_FOR[whose], approvers=turn.approvers)
 
 
-def _events(node: ThreadNode, labels: Mapping[str, Whose]) -> Iterator[_Move]:
+def _events(node: ThreadNode, stages: Mapping[Whose, str]) -> Iterator[_Move]:
+    labels = {name.lower(): whose for whose, name in stages.items()}
     for event in (*node.timeline_items, *node.labelings):
         if not event.created_at or (event.actor and event.actor.is_machine and event.actor != node.author):
             continue

@@ -18,9 +18,9 @@ from msgspec.structs import replace
 from bot.clock import Clock
 from bot.dispatch import seals, sticky
 from bot.dispatch.effects import Edit, Record, Step, Timer, merged
-from bot.dispatch.facts import Context
 from bot.dispatch.outlet import Outlet
 from bot.dispatch.own_comments import REQUESTS, OwnComments, checksum, remember, sticky_among
+from bot.dispatch.repository import Context
 from bot.dispatch.review import ReviewState
 from bot.dispatch.thread import Thread
 from bot.errors import Later
@@ -227,6 +227,7 @@ class Writer:
         new = replace(self._stored, version=old.version, title=node.title, closed=node.closed, asks=asks)
         if new == old or (not old.version and replace(new, title="", closed=False) == old):
             return
+        new.memory.is_issue = not thread.is_pull
         if not await self._storage.save_thread(thread.number, old, new):
             # The other may have finished this job long ago, and nobody would look for a duplicate that we just posted.
             soon = self._clock.now() + timedelta(seconds=5)

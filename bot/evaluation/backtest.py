@@ -11,6 +11,7 @@ import msgspec
 
 from bot.config.policy import Policy
 from bot.evaluation.baselines import file_authors, most_counted
+from bot.evaluation.findings import Findings, Origin, findings_of
 from bot.evaluation.openings import Opening, each_opening
 from bot.evaluation.scores import (
     AT_ONCE,
@@ -31,8 +32,8 @@ from bot.evaluation.scores import (
     score,
 )
 from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
-from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
+from bot.history.people import with_people_settled
 from bot.ranking.experience import reviewers_of
 from bot.ranking.network import Weights
 from bot.records.asks import LOAD_WINDOW
@@ -42,6 +43,20 @@ from bot.reviewers.shortlist import Owners, shortlist
 
 DEFAULT_POLICY = Policy()
 _SAMPLES = 12
+_TERMS = {
+    "Top-k": "how often a real reviewer was among the first k names.",
+    "MRR": "the mean of 1 / the place of the first real reviewer.",
+    "Busiest reviewer": "naming whoever reviewed most in the last 30 days.",
+    "Recent authors": "naming whoever last changed the same files.",
+    "In turn": "Usher's plan: the best at once, and the next after a silence.",
+    "Three at once": "up to three names at the opening, however busy they are.",
+    "Hit": "how often someone did review who would be asked if nobody answered.",
+}
+_TIMED_TERMS = {
+    "Pings": "people asked before the first review. That came without Usher, so this shows pings saved, not time.",
+    "Uncovered": "the share of the wait in which no real reviewer had been asked.",
+}
+_UNTIMED_TERMS = {"Pings": "people asked at once. This history has no review times, so later asks cannot be counted."}
 
 
 class Suggested(msgspec.Struct):
@@ -66,6 +81,7 @@ class Prediction(NamedTuple):
 
 
 class Backtest(msgspec.Struct):
+    findings: Findings
     changes: int
     scored: int
     has_reviews: bool
@@ -81,21 +97,17 @@ class Backtest(msgspec.Struct):
     lacked: str = "owner files, opt-outs, absences, open requests and who had access"
 
     @property
-    def why_unscored(self) -> str:
-        if not self.changes:
-            return "this history holds no merged changes."
-        if self.has_reviews:
-            return "none of the changes that were ranked after the first tenth has a recorded reviewer."
-        return (
-            "this history records no reviewers, so suggestions go by authorship. "
-            "`usher import github` reads the real reviews, and a shallow clone needs `git fetch --unshallow`."
-        )
+    def terms(self) -> dict[str, str]:
+        """What the words in its tables mean."""
+        has_times = self.posted and self.posted.uncovered is not None
+        return _TERMS | (_TIMED_TERMS if has_times else _UNTIMED_TERMS)
 
 
 def backtest(
     changes: Sequence[Change],
     *,
     policy: Policy = DEFAULT_POLICY,
+    origin: Origin | None = None,
     last: int | None = None,
     weights: Weights | None = None,
     watch: Callable[[Iterator[Opening], int], Iterator[Opening]] | None = None,
@@ -103,7 +115,7 @@ def backtest(
     """Scores all but the first tenth, which only warms up. `last` limits it to the latest; `watch` shows progress."""
     skip = max(0, len(changes) - last) if last else 0
     past, at_once = _PastPings(), policy.all_at_once()
-    trials, predictions = [], []
+    trials, predictions, is_by_authorship = [], [], False
     samples: deque[Sample] = deque(maxlen=_SAMPLES)
     steps = watch(each_opening(changes, skip), len(changes) - skip) if watch else each_opening(changes, skip)
     for place, (change, proposal, experience) in enumerate(steps, skip):
@@ -123,9 +135,12 @@ def backtest(
             plans = asks, _asks(pick(replace(found, policy=at_once), {}))
             timed = [experience.spelling(person) for person in change.reviewers]
             trials.append(Trial(proposal.at, reviewers, places, plans, wait, timed))
-        if place >= len(changes) - 4 * _SAMPLES and (reviewers or not experience.has_reviews):
-            samples.appendleft(_sample(change, choice, reviewers))
+        if place >= len(changes) - 4 * _SAMPLES:
+            is_by_authorship = not (experience.has_reviews or (reviewers and not len(experience)))
+            if reviewers or (change.author and is_by_authorship):
+                samples.appendleft(_sample(change, choice, reviewers))
     return Backtest(
+        findings=findings_of(changes, len(predictions), trials, origin or Origin(), is_by_authorship=is_by_authorship),
         changes=len(changes),
         scored=len(trials),
         has_reviews=any(map(reviewers_of, changes)),
@@ -141,10 +156,12 @@ def backtest(
     )
 
 
-def backtest_records(records: bytes, policy: Policy, last: int) -> Backtest:
+def backtest_records(records: bytes, policy: Policy, last: int, origin: Origin) -> Backtest:
     """A backtest of stored changes, newest first, without its predictions. It is made to run in another process."""
     changes = msgspec.json.Decoder(Change).decode_lines(records)[::-1]
-    return msgspec.structs.replace(backtest(under_latest_logins(changes), policy=policy, last=last), predictions=[])
+    return msgspec.structs.replace(
+        backtest(with_people_settled(changes), policy=policy, last=last, origin=origin), predictions=[]
+    )
 
 
 class _PastPings:

@@ -20,7 +20,7 @@ class SoleReviewer(msgspec.Struct):
     directory: str
     person: str
     alone: int  # changes that nobody else reviewed
-    changes: int  # reviewed changes there, in the history's last year
+    changes: int  # all of people's changes there, with or without a recorded reviewer, in the history's last year
 
 
 def sole_reviewers(changes: Sequence[Change]) -> list[SoleReviewer]:
@@ -30,7 +30,7 @@ def sole_reviewers(changes: Sequence[Change]) -> list[SoleReviewer]:
     alone: defaultdict[str, Counter[str]] = defaultdict(Counter)
     spellings: dict[str, str] = {}
     for change in changes:
-        if newest and newest - change.merged_at <= _PERIOD and (reviewers := reviewers_of(change)):
+        if newest and newest - change.merged_at <= _PERIOD and ((reviewers := reviewers_of(change)) or change.author):
             directories = {tree for path in change.files for tree in keys.trees(path.rpartition("/")[0])}
             totals.update(directories)
             for directory in directories if len(reviewers) == 1 else ():

@@ -65,7 +65,7 @@ class Installation(Client):
 
     async def token(self) -> _Token:
         async with self._renewing:
-            if not self._token or self._token.expires_at - self._clock.now() < _RENEWAL_MARGIN:
+            if not self._token or self._token.expires_at - self.clock.now() < _RENEWAL_MARGIN:
                 try:
                     reply = await self._app.send("POST", f"/app/installations/{self.id}/access_tokens")
                 except BadRequest as error:
@@ -88,7 +88,6 @@ class GitHubApp(Client):
 
         super().__init__(transport, base_url, clock, authorization)
         self.transport = transport
-        self.clock = clock
         self._installations: LRUCache[int, Installation] = LRUCache(1000)
         self._slug = ""
 

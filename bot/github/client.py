@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from http import HTTPStatus
 from typing import Any, Generic, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from gidgethub import BadRequest
@@ -70,7 +71,7 @@ class Client(GitHubAPI):
         self.rate_limits: dict[str, RateLimit] = {}
         self._graphql_url = f"{base_url.removesuffix('/v3')}/graphql"
         self._transport = transport
-        self._clock = clock
+        self.clock = clock
         self._authorize = authorize
         self._blocked_until: dict[str, datetime] = {}
         self._backoff_exponent = 0
@@ -91,7 +92,13 @@ class Client(GitHubAPI):
             if problem.type.startswith("RATE_LIMIT") or _RATE_LIMIT_MESSAGE.search(problem.message.encode()):
                 raise self._back_off("graphql", reply_headers)
             if not problem.is_ignorable():
-                raise (QueryRefused if problem.type in ("FORBIDDEN", "UNPROCESSABLE") else Unavailable)(problem.message)
+                failure = (QueryRefused if problem.type in ("FORBIDDEN", "UNPROCESSABLE") else Unavailable)(
+                    problem.message
+                )
+                failure.add_note(
+                    f"({document.partition('(')[0]}, at {'.'.join(map(str, problem.path or ['the top']))})"
+                )
+                raise failure
         if answer.data is None:
             raise Unavailable("GitHub's response to a query had no data")
         return answer.data
@@ -107,17 +114,21 @@ class Client(GitHubAPI):
 
     async def send(self, method: str, path: str, body: object = None) -> Any:
         request: Any = {"POST": self.post, "PATCH": self.patch, "PUT": self.put, "DELETE": self.delete}[method]
-        return await request(path, data=b"" if body is None else body)
+        try:
+            return await request(path, data=b"" if body is None else body)
+        except BadRequest as error:
+            error.add_note(f"({method} {path})")
+            raise
 
     async def sleep(self, seconds: float) -> None:
-        await self._clock.sleep_until(self._clock.now() + timedelta(seconds=seconds))
+        await self.clock.sleep_until(self.clock.now() + timedelta(seconds=seconds))
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
         resource = "graphql" if url == self._graphql_url else "core"
         if resource == "core" and not url.startswith(f"{self.base_url}/"):
             raise Unavailable("GitHub linked to another host; the token is not sent there")
         for scope in (resource, _SECONDARY_LIMIT):
-            if (until := self._blocked_until.get(scope)) and until > self._clock.now():
+            if (until := self._blocked_until.get(scope)) and until > self.clock.now():
                 raise Later(until, "GitHub's rate limit")
 
         authorization = None
@@ -136,11 +147,17 @@ class Client(GitHubAPI):
         ):
             raise self._back_off(resource, reply_headers)
         if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
-            raise Unavailable(f"GitHub answered {status}")
+            raise Unavailable(f"GitHub answered {status} to {method} {urlsplit(url).path}")
+        if status == HTTPStatus.FORBIDDEN and resource == "core" and b"not accessible" in content:
+            # GitHub lists the sets of permissions that would do, as `issues=write; pull_requests=write`.
+            accepted = reply_headers.get("x-accepted-github-permissions", "").replace("=", ": ").split("; ")
+            needed = f"the permission `{'` or `'.join(accepted)}`" if any(accepted) else "a permission that it lacks"
+            request = f" to read {urlsplit(url).path}" if method == "GET" else ""
+            raise BadRequest(HTTPStatus.FORBIDDEN, f"Usher needs {needed}{request}")
         return status, reply_headers, content
 
     def _back_off(self, resource: str, headers: Mapping[str, str]) -> Later:
-        now = self._clock.now()
+        now = self.clock.now()
         if headers.get("retry-after", "").isdigit():
             scope, until = _SECONDARY_LIMIT, now + timedelta(seconds=int(headers["retry-after"]))
         elif headers.get("x-ratelimit-remaining") == "0" and resource in self.rate_limits:

@@ -16,8 +16,8 @@ from bot.text.mentions import asked_in_thread
 from bot.text.references import references
 
 SMALLEST_PAGE = 5
-_OVERLAP = timedelta(minutes=10)  # between passes, since GitHub's clock is not ours
-_MOST_FAILURES_IN_A_ROW = 4
+OVERLAP = timedelta(minutes=10)  # between passes, since GitHub's clock is not ours
+MOST_FAILURES_IN_A_ROW = 4
 
 
 def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | None = None) -> Change | None:
@@ -65,7 +65,7 @@ async def read_page(remote: Remote, progress: Progress, limit: int, now: datetim
     if size <= 0:
         return [], Progress(caught_up_to=started_at)
     page = await remote.merged(size, progress.cursor)
-    since = progress.caught_up_to and progress.caught_up_to - _OVERLAP
+    since = progress.caught_up_to and progress.caught_up_to - OVERLAP
     fresh = [pull for pull in page if not since or (pull.updated_at or now) >= since]
     learned = await asyncio.to_thread(lambda: list(filter(None, (change_from(p, remote.full_name) for p in fresh))))
     read = progress.read + size
@@ -88,7 +88,7 @@ async def read_merges(
         try:
             page, progress = await read_page(remote, progress, limit, clock.now())
         except Unavailable:
-            if (failures := failures + 1) == _MOST_FAILURES_IN_A_ROW:
+            if (failures := failures + 1) == MOST_FAILURES_IN_A_ROW:
                 raise
             progress = with_smaller_pages(progress)
             await remote.client.sleep(failures - 1)

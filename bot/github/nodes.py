@@ -56,6 +56,7 @@ class Comment(Node, kw_only=True):
     id: int = 0
     node_id: str = ""
     author: Account | None  # None once the account is deleted
+    author_association: str = "NONE"
     body: str = ""
     created_at: datetime
     viewer_did_author: bool = False
@@ -222,6 +223,10 @@ class ThreadNode(Node, kw_only=True):
     review_threads: Page[ReviewThread] | None = None
     assignees: Page[Account] | None = None
     mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off
+
+    @property
+    def is_unsure_of_conflicts(self) -> bool:
+        return self.type == "PullRequest" and self.mergeable == "UNKNOWN" and not self.closed
 
     @property
     def label_names(self) -> list[str]:

@@ -1,6 +1,9 @@
 """Every GraphQL document that Usher sends. `make schema` checks each against GitHub's schema."""
 
 from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
 
 PREFERENCES_LABEL = "usher-preferences"  # on the issues in which the Action keeps them
 
@@ -26,10 +29,34 @@ _WRITTEN = f"id: fullDatabaseId author {_ACCOUNT} body createdAt lastEditedAt ed
 _REACTIONS = "reactionGroups @include(if: $asToken) { content viewerHasReacted }"
 _EARLIER = "pageInfo { more: hasPreviousPage cursor: startCursor }"
 _DISCUSSION = f"""{_BASICS} authorAssociation closed locked
+    deletions: timelineItems(last: 20, itemTypes: [COMMENT_DELETED_EVENT]) {{
+      nodes {{ type: __typename ... on CommentDeletedEvent {{ {_EVENT} deletedCommentAuthor {_ACCOUNT} }} }}
+    }}
     comments(last: 100, before: $before) {{
       {_EARLIER} nodes {{ {_WRITTEN} nodeId: id createdViaEmail {_REACTIONS} }}
     }}"""
 _OUTCOME = f"mergedAt mergedBy {_ACCOUNT} changedFiles files(first: 100) {{ nodes {{ path changeType }} }}"
+# With the comments, these tell whose turn it is.
+_MOVES = f"""isDraft baseRefName headRefOid mergeable
+    commits(last: 1) {{ totalCount nodes {{ commit {{ committedDate }} }} }}
+    reviews(last: 100) {{ nodes {{ {_REVIEW} body id: fullDatabaseId }} }}
+    assignees(first: 10) {{ nodes {{ id: databaseId login }} }}
+    labelings: timelineItems(last: 20, itemTypes: [LABELED_EVENT]) {{
+      nodes {{ type: __typename ... on LabeledEvent {{ {_EVENT} label {{ name }} }} }}
+    }}
+    reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
+    timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT, ASSIGNED_EVENT,
+                                         READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
+      nodes {{
+        type: __typename
+        ... on ReviewRequestedEvent {{ {_EVENT} {_REVIEWER} }}
+        ... on ReviewRequestRemovedEvent {{ {_EVENT} {_REVIEWER} }}
+        ... on AssignedEvent {{ {_EVENT} assignee {{ type: __typename ... on User {{ id: databaseId login }} }} }}
+        ... on ReadyForReviewEvent {{ {_EVENT} }}
+        ... on ReopenedEvent {{ {_EVENT} }}
+        ... on HeadRefForcePushedEvent {{ {_EVENT} }}
+      }}
+    }}"""
 
 THREAD = f"""query Thread({_THREAD_VARS}, $before: String, $asToken: Boolean = false) {{
   viewer @include(if: $asToken) {{ login }}
@@ -51,32 +78,10 @@ THREAD = f"""query Thread({_THREAD_VARS}, $before: String, $asToken: Boolean = f
       type: __typename
       ... on Issue {{ {_DISCUSSION} }}
       ... on PullRequest {{
-        {_DISCUSSION} {_OUTCOME} isDraft baseRefName headRefOid mergeable
-        commits(last: 1) {{ totalCount nodes {{ commit {{ committedDate }} }} }}
-        deletions: timelineItems(last: 20, itemTypes: [COMMENT_DELETED_EVENT]) {{
-          nodes {{ type: __typename ... on CommentDeletedEvent {{ {_EVENT} deletedCommentAuthor {_ACCOUNT} }} }}
-        }}
-        reviews(last: 100) {{ nodes {{ {_REVIEW} body id: fullDatabaseId }} }}
+        {_DISCUSSION} {_OUTCOME} {_MOVES}
+        latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
         reviewThreads(last: 50) {{
           nodes {{ isResolved comments(last: 10) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }} }}
-        }}
-        assignees(first: 10) {{ nodes {{ id: databaseId login }} }}
-        labelings: timelineItems(last: 20, itemTypes: [LABELED_EVENT]) {{
-          nodes {{ type: __typename ... on LabeledEvent {{ {_EVENT} label {{ name }} }} }}
-        }}
-        latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
-        reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
-        timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT, ASSIGNED_EVENT,
-                                             READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
-          nodes {{
-            type: __typename
-            ... on ReviewRequestedEvent {{ {_EVENT} {_REVIEWER} }}
-            ... on ReviewRequestRemovedEvent {{ {_EVENT} {_REVIEWER} }}
-            ... on AssignedEvent {{ {_EVENT} assignee {{ type: __typename ... on User {{ id: databaseId login }} }} }}
-            ... on ReadyForReviewEvent {{ {_EVENT} }}
-            ... on ReopenedEvent {{ {_EVENT} }}
-            ... on HeadRefForcePushedEvent {{ {_EVENT} }}
-          }}
         }}
       }}
     }}
@@ -106,6 +111,21 @@ PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $after
         comments(first: 8) {{ nodes {{ {_WRITTEN} }} }}
         latest: comments(last: 3) {{ nodes {{ author {_ACCOUNT} createdAt viewerDidAuthor }} }}
         reviews(last: 1) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
+      }}
+    }}
+  }}
+}}"""
+
+# Review threads are most of a query's cost. A comment in an older one still shows, as a review with no text.
+QUEUE = f"""query Queue({_REPOSITORY_VARS}, $states: [PullRequestState!], $size: Int!, $after: String) {{
+  {_REPOSITORY_FIELD} {{
+    id: databaseId
+    pullRequests(states: $states, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+      {_PAGE_INFO}
+      nodes {{
+        {_BASICS} {_MOVES} authorAssociation closed updatedAt
+        comments(last: 100) {{ nodes {{ {_WRITTEN} authorAssociation }} }}
+        reviewThreads(last: 15) {{ nodes {{ isResolved comments(last: 10) {{ nodes {{ {_WRITTEN} }} }} }} }}
       }}
     }}
   }}
@@ -186,19 +206,26 @@ ENQUEUE = """mutation Enqueue($id: ID!, $sha: GitObjectID!) {
 def files(count: int) -> str:
     """A query for `count` files. Variables $v0, $v1... are REVISION:PATH, and results have the same names."""
     fields = " ".join(f"v{i}: object(expression: $v{i}) {_BLOB}" for i in range(count))
-    return f"query Files({_REPOSITORY_VARS}, {_strings(count)}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+    return f"query Files({_REPOSITORY_VARS}, {_variables(count)}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
 
 
 @cache
 def profiles(count: int) -> str:
     """A query for `count` users. Variables $v0, $v1... are logins, and results have the same names."""
     fields = " ".join(f"v{i}: user(login: $v{i}) {{ {_PROFILE} }}" for i in range(count))
-    return f"query Profiles({_strings(count)}) {{ {fields} }}"
+    return f"query Profiles({_variables(count)}) {{ {fields} }}"
 
 
-def numbered(values: list[str]) -> dict[str, str]:
+@cache
+def conflicts(count: int) -> str:
+    """A query for `count` pull requests. Variables $v0, $v1... are numbers, and results have the same names."""
+    fields = " ".join(f"v{i}: pullRequest(number: $v{i}) {{ mergeable }}" for i in range(count))
+    return f"query Conflicts({_REPOSITORY_VARS}, {_variables(count, 'Int')}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+
+
+def numbered(values: list[T]) -> dict[str, T]:
     return {f"v{i}": value for i, value in enumerate(values)}
 
 
-def _strings(count: int) -> str:
-    return ", ".join(f"$v{i}: String!" for i in range(count))
+def _variables(count: int, kind: str = "String") -> str:
+    return ", ".join(f"$v{i}: {kind}!" for i in range(count))

@@ -1,7 +1,7 @@
 """Reading one repository on GitHub. Nothing here writes or caches."""
 
 from collections.abc import AsyncGenerator, Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
@@ -32,6 +32,7 @@ from bot.github.nodes import (
 MOST_FILES = 3000  # GitHub lists no more
 MAX_PAGES = 20  # of comments or checks
 MAX_COLLABORATORS = 300  # past these, each person is asked about
+TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)  # GitHub starts on it when it is first asked
 WORKFLOWS = ".github/workflows/"
 MAX_FILE_BYTES = 3_000_000  # GitHub ignores a CODEOWNERS of this size
 
@@ -85,6 +86,12 @@ class ThreadSnapshot(NamedTuple):
     organisation: RepositoryNode | None  # its .github repository
 
 
+class Settings(NamedTuple):
+    project: RepositoryNode
+    organisation: RepositoryNode | None  # its .github repository
+    viewer: Account | None  # whose token it is, if that was asked
+
+
 class RestComment(msgspec.Struct):
     issue_url: str
     user: Account | None = None
@@ -100,6 +107,12 @@ class Collaborators(NamedTuple):
     is_complete: bool  # if not, `access_of` tells of anyone else
 
 
+def assignable_in(project: RepositoryNode) -> Collaborators:
+    """Those who can be assigned. A token may be refused the real list of collaborators, or be shown part of it."""
+    accounts = (Account(id=each.id, login=each.login) for each in project.assignable or ())
+    return Collaborators({who.id: who for who in accounts if who.is_person}, is_complete=False)
+
+
 class _Merge(Node):
     merged_at: datetime | None
 
@@ -109,13 +122,13 @@ class _Touch(Node):
     pulls: Page[_Merge] | None
 
 
-class _MergedPages(Node):
+class _FullPages(Node):
     id: int
     pull_requests: Page[ThreadNode]
 
 
-class _Merged(Node):
-    repository: _MergedPages | None
+class _InFull(Node):
+    repository: _FullPages | None
 
 
 class Remote:
@@ -137,10 +150,9 @@ class Remote:
         self.full_name = repository.name_with_owner
         return ThreadSnapshot(repository, thread, answer.organisation)
 
-    async def settings(self) -> tuple[RepositoryNode, RepositoryNode | None]:
-        """The repository and its organisation's `.github`, as in a snapshot."""
-        answer = await self._read_thread(0)
-        return answer.repository, answer.organisation
+    async def settings(self, **variables: object) -> Settings:
+        answer = await self._read_thread(0, **variables)
+        return Settings(answer.repository, answer.organisation, answer.viewer)
 
     async def add_earlier_comments(self, thread: ThreadNode | Listed, wanted: Callable[[Comment], bool]) -> None:
         """Adds the comments before the last hundred that `wanted` accepts, reading up to MAX_PAGES pages."""
@@ -155,8 +167,8 @@ class Remote:
             comments.page_info, comments.nodes[:0] = earlier.page_info, [each for each in earlier if wanted(each)]
 
     async def merged(self, size: int, after: str | None) -> Page[ThreadNode]:
-        answer: _MergedPages = (
-            await self._query_following_rename(_Merged, queries.MERGED, size=size, after=after)
+        answer: _FullPages = (
+            await self._query_following_rename(_InFull, queries.MERGED, size=size, after=after)
         ).repository
         return answer.pull_requests
 
@@ -170,6 +182,17 @@ class Remote:
                 return
             after = page.page_info.cursor
         raise Gone(self.full_name)
+
+    async def pulls_in_full(self, states: list[str], size: int, after: str | None) -> Page[ThreadNode]:
+        """A page of pull requests, the last updated first, with what tells whose turn it is."""
+        paging = {"states": states, "size": size, "after": after}
+        answer: _FullPages = (await self._query_following_rename(_InFull, queries.QUEUE, **paging)).repository
+        return answer.pull_requests
+
+    async def mergeable(self, numbers: list[int]) -> list[str]:
+        wanted = queries.numbered(numbers)
+        found = await self._query_path(dict[str, dict[str, str] | None], queries.conflicts(len(numbers)), "", **wanted)
+        return [((found or {}).get(name) or {}).get("mergeable", "UNKNOWN") for name in wanted]
 
     async def comments_since(self, since: datetime, most: int) -> list[RestComment]:
         """The newest comments in the conversations of all pull requests and issues."""

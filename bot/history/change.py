@@ -5,6 +5,9 @@ from datetime import datetime
 
 import msgspec
 
+# For a change with no number: far above any real one, and with 48 bits of a hash added still exact in JSON.
+FIRST_SYNTHETIC_NUMBER = 10**15
+
 
 class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Identities are GitHub logins where the source has them, and otherwise names. Letter case tells nobody apart."""
@@ -43,3 +46,8 @@ def first_times(reviews: Iterable[tuple[str, datetime]]) -> dict[str, datetime]:
     for person, at in reviews:
         first[person] = min(at, first.get(person, at))
     return first
+
+
+def shown_number(number: int) -> str:
+    """`#12`, or a short hash for a commit that has no number."""
+    return f"#{number}" if number < FIRST_SYNTHETIC_NUMBER else f"{number - FIRST_SYNTHETIC_NUMBER:012x}"[:8]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from bot.history.change import Change
@@ -14,6 +14,7 @@ _MAILBOX = re.compile(r"[^\s@<>,;\"]+@[^\s@<>,;\"]+")
 _PLACEHOLDER = re.compile(r"^(?:no-?reply|none|nobody|unknown|root|you|devnull)@|@(?:localhost|none)\b|\(none\)")
 _UNDELIVERABLE = re.compile(r"noreply|\.local(?:domain)?$|@[^.]*$")
 _MAILMAP_LINE = re.compile(r"^(?!#)([^<\n]*)<([^>\n]*)>(?:([^<#\n]*)<([^>\n]*)>)?", re.MULTILINE)
+_LONG_LOGIN = 8  # a shorter one fits too many people
 _SURNAME_FIRST = re.compile(r"([^,]+), (?!(?i:jr|sr|i{2,3}|iv|ph\.?d|inc)\b)([^,]+)")
 
 
@@ -33,6 +34,7 @@ class Identities:
     def __init__(self, occurrences: Iterable[Contact], mailmap: str = "", logins: Mapping[Contact, str] = {}) -> None:
         self.ids: dict[str, int] = {}
         self.addresses: dict[str, str] = {}
+        self.named_only: set[str] = set()  # the people whose login the log does not show
         self._mailmap = _read_mailmap(mailmap)
         self._parents: dict[str, str] = {}
         self._account_ids: dict[str, str] = {}
@@ -76,7 +78,7 @@ class Identities:
         return Contact(tidy_name(mapped.name or contact.name), address if usable else "")
 
     def _key(self, contact: Contact) -> str:
-        name = _fold(contact.name)
+        name = fold(contact.name)
         if " " in name and not _NOREPLY.fullmatch(contact.address) and name in self._parents:
             return name
         return contact.address if contact.address and contact.address not in self._shared else name
@@ -86,7 +88,7 @@ class Identities:
         names_at: dict[str, Counter[str]] = defaultdict(Counter)
         addresses_of: dict[str, Counter[str]] = defaultdict(Counter)
         for raw, contact in humans.items():
-            name = _fold(contact.name)
+            name = fold(contact.name)
             if account := _NOREPLY.fullmatch(raw.address) or _NOREPLY.fullmatch(contact.address):
                 if account[1]:
                     self._account_ids[f"#{account[1]}"] = account[1]
@@ -110,6 +112,7 @@ class Identities:
         for raw, login in logins.items():
             if raw in humans and not _NOREPLY.fullmatch(raw.address):
                 self._join(self._key(humans[raw]), login.lower())
+        self._join_spelt_out_logins(humans.values())
         self._attach_handles(humans.values())
         groups: dict[str, list[Contact]] = defaultdict(list)
         for raw, contact in humans.items():
@@ -123,6 +126,8 @@ class Identities:
             name = humans[max(group, key=lambda raw: (" " in humans[raw].name, counts[raw]))].name
             label = handles[-1] if handles else name or known[-1].address
             self._labels[root] = label = spellings.setdefault(label.lower(), label)
+            if not handles:
+                self.named_only.add(label)
             if root in self._account_ids:
                 self.ids[label] = int(self._account_ids[root])
             for contact in known:
@@ -132,15 +137,24 @@ class Identities:
     def _is_deliverable(self, address: str, root: str) -> bool:
         return bool(address) and self._root(address) == root and not _UNDELIVERABLE.search(address)
 
+    def _join_spelt_out_logins(self, contacts: Collection[Contact]) -> None:
+        """Join Jan Doe to whoever commits as `jandoe` or `jan-doe`."""
+        full_names = {fold(each.name).replace(" ", ""): each for each in contacts if " " in each.name}
+        for contact in contacts:
+            account = _NOREPLY.fullmatch(contact.address)
+            login = fold(account[2] if account else contact.name).replace("-", "")
+            if contact.address and len(login) >= _LONG_LOGIN and (named := full_names.get(login)):
+                self._join(self._key(named), self._key(contact))
+
     def _attach_handles(self, contacts: Iterable[Contact]) -> None:
         """Join a handle such as `jdoe` to the person who signs as jdoe or mails from jdoe@, if there is just one."""
         owners: dict[str, set[str]] = defaultdict(set)
         handles = []
         for contact in contacts:
             if _is_handle(contact):
-                handles.append(_fold(contact.name))
+                handles.append(fold(contact.name))
             elif contact.address:
-                for guess in (_fold(contact.name).replace(" ", ""), contact.address.partition("@")[0]):
+                for guess in (fold(contact.name).replace(" ", ""), contact.address.partition("@")[0]):
                     owners[guess].add(self._root(self._key(contact)))
         self._likely = {guess: roots.pop() for guess, roots in owners.items() if len(roots) == 1}
         for handle in handles:
@@ -169,7 +183,7 @@ def tidy_name(name: str) -> str:
     return unicodedata.normalize("NFC", f"{flipped[2]} {flipped[1]}" if flipped else name)
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     """The name for comparison: without case, accents or the full stop after an initial."""
     if not name.isascii():
         name = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from bot.dispatch.effects import Notice, Record, RepositorySeen, Timer
+from bot.dispatch.effects import Notice, OtherTimer, Record, RepositorySeen, Timer
 from bot.dispatch.feature import TIMER
 from bot.dispatch.storage import TOO_MANY_TOPICS, Known, NotKept
 from bot.errors import Later
@@ -55,6 +55,9 @@ class DatabaseStorage:
 
     async def load_thread(self, number: int) -> StoredThread:
         return await self._read(threads.load, self.known.id, number)
+
+    async def load_threads(self, numbers: list[int]) -> dict[int, StoredThread]:
+        return await self._services.database.read_much(threads.load_many, self.known.id, numbers)
 
     async def save_thread(self, number: int, old: StoredThread, new: StoredThread) -> bool:
         def save(connection: Connection) -> bool:
@@ -148,6 +151,8 @@ class DatabaseStorage:
         match record:
             case Timer(at):
                 self._add_timer(connection, repository, number, at)
+            case OtherTimer(other, at):
+                self._add_timer(connection, repository, other, at)
             case Notice(subject, text):
                 repositories.set_notice(connection, repository.id, subject, text)
             case RepositorySeen(full_name, private, good_config, shared, app_name):

@@ -4,9 +4,9 @@ from datetime import timedelta
 from functools import partial
 
 from bot.dispatch import pipeline
-from bot.dispatch.facts import Context
 from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, schema_of
 from bot.dispatch.invocations import may_hold_commands
+from bot.dispatch.repository import Context
 from bot.errors import Later
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote

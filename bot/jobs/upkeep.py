@@ -10,6 +10,7 @@ from bot.jobs.catching_up import LONG_OUTAGE, start_sweeps
 from bot.jobs.importing import IMPORT, start_import
 from bot.jobs.redelivery import request_redeliveries
 from bot.jobs.services import Services
+from bot.jobs.settings import plan_looks
 from bot.store import inbox, pacing, quotas, repositories, threads
 from bot.store.database import DatabaseDown
 from bot.store.inbox import Job
@@ -41,6 +42,7 @@ async def keep_up(services: Services, jobs: list[Job]) -> None:
         await services.database.write(start_sweeps, services, last - timedelta(hours=1))
     await services.database.write(_prune, now)
     await services.database.write(_catch_up, services, now, is_start)
+    await services.database.write(plan_looks, services, now)
     if not services.dry_run:
         await request_redeliveries(services)
 

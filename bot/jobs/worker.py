@@ -23,6 +23,7 @@ from bot.jobs.importing import IMPORT, continue_import
 from bot.jobs.installations import follow_installation
 from bot.jobs.recorder import record
 from bot.jobs.services import Services, thread_key
+from bot.jobs.settings import SETTINGS, run_look
 from bot.jobs.threads import run_thread
 from bot.jobs.upkeep import UPKEEP, keep_up
 from bot.metrics import JOB_DELAY, JOBS
@@ -78,7 +79,13 @@ async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
         except Exception as error:
             return {jobs[-1].guid: error}
         return {}
-    run_one = {IMPORT: continue_import, SWEEP: sweep, "commit": _pass_to_watchers, "installation": _install}[kind]
+    run_one = {
+        IMPORT: continue_import,
+        SWEEP: sweep,
+        SETTINGS: run_look,
+        "commit": _pass_to_watchers,
+        "installation": _install,
+    }[kind]
     failures = {}
     for job in jobs:
         try:
@@ -137,4 +144,4 @@ def _is_outage(error: Exception) -> bool:
 
 
 def _describe(error: Exception) -> str:
-    return without_credentials(f"{type(error).__name__}: {error}")[:500]
+    return without_credentials(" ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]))[:500]

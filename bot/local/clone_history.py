@@ -1,5 +1,7 @@
 """Reading a clone's history for a command: with progress, and a word about whatever is missing."""
 
+from collections.abc import Callable
+
 from bot.history.change import Change
 from bot.history.git.changes import changes_from
 from bot.history.git.clone import Clone
@@ -10,9 +12,11 @@ from bot.terminal import note, progress
 
 USUAL_LIMIT = 100_000
 
+Warn = Callable[[str], None]
 
-def read_clone(clone: Clone, tip: str | None, limit: int | None) -> list[Change]:
-    changes, _ = changes_from(_read(clone, tip, None, limit), clone.mailmap, clone.host_account)
+
+def read_clone(clone: Clone, tip: str | None, limit: int | None, warn: Warn = note) -> list[Change]:
+    changes, _ = changes_from(_read(clone, tip, None, limit, warn), clone.mailmap, clone.host_account)
     return changes
 
 
@@ -28,13 +32,13 @@ def read_clone_cached(clone: Clone, tip: str | None) -> tuple[list[Change], Iden
     return changes_from(commits, clone.mailmap, clone.host_account)
 
 
-def _read(clone: Clone, tip: str | None, since: str | None, limit: int | None) -> list[Commit]:
+def _read(clone: Clone, tip: str | None, since: str | None, limit: int | None, warn: Warn = note) -> list[Commit]:
     if tip is None:
-        note(f"{clone.path.resolve()} has no commits yet.")
+        warn(f"{clone.path.resolve()} has no commits yet.")
         return []
     commits = list(progress(read_commits(clone, tip, since, limit), "Commits read"))
     if clone.shallow_boundary:
-        note("This clone is shallow. Run `git fetch --unshallow` to learn from its whole history.")
+        warn("This clone is shallow. Run `git fetch --unshallow` to learn from its whole history.")
     if len(commits) == limit:
-        note(f"Only the newest {limit:,} commits were read.")
+        warn(f"Only the newest {limit:,} commits were read.")
     return commits

@@ -1,6 +1,5 @@
 """The database, as commands that run to completion use it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,8 +9,9 @@ from sqlalchemy import Connection
 
 from bot.environment import read_environment
 from bot.errors import BadInput
-from bot.history.accounts import under_latest_logins
 from bot.history.change import Change
+from bot.history.people import with_people_settled
+from bot.local.repository_names import checked_name
 from bot.store import changes as stored_changes
 from bot.store import repositories
 from bot.store.choosing import StoredFacts, stored_facts
@@ -32,16 +32,10 @@ def migrated_database(*, create: bool = True) -> Iterator[Database]:
         database.engine.dispose()
 
 
-def checked_name(repo: str) -> str:
-    if not re.fullmatch(r"[\w-]+/[\w.-]+", repo, re.ASCII):
-        raise BadInput(f"{repo}: expected a repository as OWNER/NAME")
-    return repo
-
-
 def load_history(repo: str) -> list[Change]:
     """The stored history of OWNER/NAME, oldest merge first."""
     with migrated_database(create=False) as database, database.engine.connect() as connection:
-        return under_latest_logins(stored_changes.load(connection, _repository(connection, repo).id))
+        return with_people_settled(stored_changes.load(connection, _repository(connection, repo).id))
 
 
 def load_facts(repo: str) -> StoredFacts:

@@ -6,6 +6,7 @@ from pathlib import Path
 from bot.errors import BadInput
 from bot.history.change import Change
 from bot.history.jsonl import write_history
+from bot.local.repository_names import checked_name
 from bot.terminal import note
 
 
@@ -14,8 +15,6 @@ def check_destination(repo: str | None, output: Path | None) -> None:
     if repo is None and output is None:
         raise BadInput("say where the history goes: --repo OWNER/NAME (the database) or --output FILE")
     if repo is not None:
-        from bot.local.database import checked_name
-
         checked_name(repo)
     if output is not None and (output.is_dir() or not output.parent.is_dir()):
         raise BadInput(f"{output}: --output needs a file in a folder that exists")

@@ -1,4 +1,4 @@
-"""Where commands get history: a file, a clone or the database; and what was learned from it, cached."""
+"""Where commands get history: a file, a clone, the database or GitHub; and what was learned from it, cached."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from bot.errors import BadInput
+from bot.history.accounts import is_login
 from bot.history.change import Change
 from bot.history.git.clone import Clone
 from bot.history.identity import Contact, Identities
 from bot.history.jsonl import read_history
+from bot.history.machines import without_merge_machines
+from bot.history.people import lookalikes, with_people_settled
 from bot.local.cache import recall, remember
 from bot.local.clone_history import USUAL_LIMIT, read_clone, read_clone_cached
+from bot.local.repository_names import clone_of, name_here, name_in
 from bot.ranking.experience import Experience, merge_order
 
 if TYPE_CHECKING:  # importing SQLAlchemy takes longer than the rest of a command
@@ -31,6 +35,19 @@ class Learned:
     names: dict[int, str] = field(default_factory=dict)  # by account id
     stored: "StoredFacts | None" = None  # if it is from the database
 
+    def login_of(self, person: str) -> str | None:
+        """None for someone who is known only by name."""
+        return (
+            person
+            if is_login(person) and not (self.people and person in self.people.named_only and person.istitle())
+            else None
+        )
+
+    def lookalikes_of(self, person: str) -> dict[str, tuple[str, str]]:
+        """The other names in the history that may be this person's, each with the full name and the login."""
+        others = [name for name in self.experience.names if (" " in name) != (" " in person)]
+        return {name if login == person else login: (name, login) for name, login in lookalikes([person, *others])}
+
     def known_as(self, login: str) -> str:
         return self.experience.spelling(self.person(Contact(login)) or login)
 
@@ -45,57 +62,82 @@ class Learned:
         return Identities([contact]).name(contact)
 
 
-def read_changes(history: Path | None, git: Path | None, repo: str | None) -> list[Change]:
-    """The changes of the source that is named, or else of the clone here."""
-    if clone := source_clone(history, git, repo):
-        return read_clone(clone, clone.default_branch(), USUAL_LIMIT)
-    if history is not None:
-        return read_history(history)
-    from bot.local.database import load_history
+class HistorySource:
+    """With none named, it is the clone here. An empty `github` stands for that clone's repository."""
 
-    return load_history(str(repo))
+    def __init__(
+        self, file: Path | None = None, git: Path | None = None, repo: str | None = None, github: str | None = None
+    ) -> None:
+        named = [source for source in (file, git, repo, github) if source is not None]
+        if len(named) > 1:
+            raise BadInput("give only one source of history: a history file, --git, --repo or --github")
+        self.file, self.repo = file, repo
+        self.github = None if github is None else name_in(github) if github else name_here()
+        self.log = Clone(git) if git else None if named else _clone_here()  # the clone that gives the history
+        self.clone = clone_of(self.github) if self.github else self.log  # of the same project
+        self.warnings: list[str] = []
+
+    @property
+    def name(self) -> str:
+        folder = self.log and (self.log.work_tree or self.log.path.resolve())
+        return (
+            self.repo
+            or self.github
+            or (self.file.name.partition(".")[0] if self.file else folder.name if folder else "")
+        )
+
+    @property
+    def work_tree(self) -> Path | None:
+        return self.clone.work_tree if self.clone else None
+
+    def changes(self) -> list[Change]:
+        """The oldest merge first. What is missing from them is added to `warnings`."""
+        if self.log:
+            return read_clone(self.log, self.log.default_branch(), USUAL_LIMIT, self.warnings.append)
+        if self.file is not None:
+            return without_merge_machines(read_history(self.file))
+        if self.github:
+            from bot.local.github_history import merged_pulls
+
+            return with_people_settled(merged_pulls(self.github))
+        from bot.local.database import load_history
+
+        return load_history(str(self.repo))
+
+    def stored_facts(self) -> "StoredFacts | None":
+        if not self.repo:
+            return None
+        from bot.local.database import load_facts
+
+        return load_facts(self.repo)
 
 
-def load_experience(history: Path | None, git: Path | None, repo: str | None, *, for_branch: bool = False) -> Learned:
+def load_experience(source: HistorySource, *, for_branch: bool = False) -> Learned:
     """Learns from a source. In a clone that is the default branch, less unpushed commits if `for_branch`."""
     stamp: object = None
-    if clone := source_clone(history, git, repo):
+    if clone := source.log:
         tip = clone.default_branch(besides_current=for_branch)
         key, stamp = f"git {clone.git_dir}", (tip, clone.shallow_boundary, clone.mailmap, clone.host_account)
-    elif history is not None and history.is_file():
-        with history.open("rb") as file:
-            key, stamp = f"file {history.resolve()}", hashlib.file_digest(file, "sha256").digest()
+    elif source.file is not None and source.file.is_file():
+        with source.file.open("rb") as file:
+            key, stamp = f"file {source.file.resolve()}", hashlib.file_digest(file, "sha256").digest()
     else:
-        key = f"other {repo or history}"
+        key = f"other {source.repo or source.file} {source.github}"
     learned: Learned = recall(key) or Learned()
     if stamp is None or stamp != learned.source_stamp:
-        changes, people = read_clone_cached(clone, tip) if clone else (read_changes(history, git, repo), None)
+        changes, people = read_clone_cached(clone, tip) if clone else (source.changes(), None)
         learned = _catch_up(learned, sorted(changes, key=merge_order))
         learned.people, learned.source_stamp = people, stamp
         remember(key, learned)
-    learned.stored = stored_facts_of(repo)
+    learned.stored = source.stored_facts()
     return learned
 
 
-def stored_facts_of(repo: str | None) -> "StoredFacts | None":
-    if not repo:
-        return None
-    from bot.local.database import load_facts
-
-    return load_facts(repo)
-
-
-def source_clone(history: Path | None, git: Path | None, repo: str | None) -> Clone | None:
-    """The clone that gives the history, or None if a file or the database does."""
-    named = [source for source in (history, git, repo) if source is not None]
-    if len(named) > 1:
-        raise BadInput("give only one source of history: a history file, --git or --repo")
-    if named:
-        return Clone(git) if git else None
+def _clone_here() -> Clone:
     try:
         return Clone(Path())
     except BadInput as error:
-        raise BadInput(f"{error}; run this in a clone, or give a history file, --git DIR or --repo") from None
+        raise BadInput(f"{error}; run this in a clone, or give a history file, --git DIR, --repo or --github") from None
 
 
 def _catch_up(learned: Learned, changes: list[Change]) -> Learned:

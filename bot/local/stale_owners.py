@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from bot.config.policy import Policy
 from bot.history.accounts import is_login
+from bot.local.sources import Learned
 from bot.owners.ownership import governing_rules
 from bot.owners.rules import Rule, TooMuchWork
-from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
 from bot.reviewers.shortlist import Owners, shortlist
 
@@ -25,6 +26,7 @@ class StaleOwner(NamedTuple):
     login: str
     last_active: datetime | None  # None: unknown to the history, perhaps renamed or a stranger
     replacements: list[str]
+    is_certain: bool  # false if the history could hide their work: it lacks reviews, or may know them by a name
 
     def __str__(self) -> str:
         state = f"was last active on {self.last_active:%Y-%m-%d}" if self.last_active else "is not in the history"
@@ -35,12 +37,12 @@ class StaleOwner(NamedTuple):
 def stale_owners(
     files: Mapping[str, str],
     paths: list[str],
-    experience: Experience,
+    learned: Learned,
     policy: Policy,
 ) -> list[StaleOwner]:
     """The inactive owners. `paths` are all the tracked ones, and `files` holds all their owner files."""
     codeowners, inactive_days = policy.reviewers.codeowners, policy.reviewers.inactive_days
-    if experience.newest is None:
+    if (experience := learned.experience).newest is None:
         return []
     governed: dict[Rule, list[str]] = defaultdict(list)
     for _, chains in governing_rules(paths, files, codeowners, [], _STEPS):
@@ -49,13 +51,27 @@ def stale_owners(
                 for rule in (rule for rules in chain for rule in rules):
                     governed[rule].append(path)
     retired = {person for rule in governed for person in rule.emeritus}
+    active = [name for name in experience.names if experience.is_active(name, inactive_days)]
+    lacks_logins = any(not learned.login_of(name) for name in active)
+
+    @cache
+    def is_certain(login: str) -> bool:
+        is_hidden = lacks_logins and not experience.last_active(learned.known_as(login))
+        return experience.has_reviews and not is_hidden and not learned.lookalikes_of(login).keys() & set(active)
+
     stale = []
     for rule, owned in governed.items():
-        logins = [owner for owner in dict.fromkeys(rule.owners) if is_login(owner) and owner not in rule.emeritus]
-        if idle := [login for login in logins if not experience.is_active(login, inactive_days)]:
+        known_as = {
+            each: learned.known_as(each) for each in rule.owners if is_login(each) and each not in rule.emeritus
+        }
+        idle = [login for login, name in known_as.items() if not experience.is_active(name, inactive_days)]
+        others = []
+        if any(map(is_certain, idle)):
             proposal = Proposal(at=experience.newest, files=owned[:: 1 + len(owned) // _SAMPLE])
-            owners = Owners(policy.paths(proposal.files))
-            active = shortlist(experience, proposal, policy._replace(suggests=True), owners).candidates
-            others = [each.person for each in active if each.person.lower() not in {*logins, *retired}][:_REPLACEMENTS]
-            stale += [StaleOwner(rule.file, rule.line, login, experience.last_active(login), others) for login in idle]
+            owners, taken = Owners(policy.paths(proposal.files)), {*map(str.lower, known_as.values()), *retired}
+            candidates = shortlist(experience, proposal, policy._replace(suggests=True), owners).candidates
+            others = [each.person for each in candidates if each.person.lower() not in taken][:_REPLACEMENTS]
+        for login in idle:
+            last_active = experience.last_active(known_as[login])
+            stale.append(StaleOwner(rule.file, rule.line, login, last_active, others, is_certain(login)))
     return sorted(stale, key=lambda owner: (owner.file, owner.line))

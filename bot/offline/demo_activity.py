@@ -13,7 +13,7 @@ from bot.offline.made_up import add_made_up_project, made_up_history
 PULLS = 43
 BETWEEN_PULLS = timedelta(hours=6)
 LENGTH = (PULLS + 1) * BETWEEN_PULLS
-_STILL_OPEN = 1
+_STILL_OPEN = 4
 _FAILURES_AT = PULLS - 7
 
 

@@ -30,15 +30,17 @@ def made_up_history(count: int, end: datetime, seed: int = 1) -> list[Change]:
         reviewers = [who for who, odds in zip(usual.split(), (0.8, 0.45), strict=True) if rng.random() < odds]
         reviewers = [who for who in reviewers or [rng.choice(CONTRIBUTORS[:6])] if who != author]
         merged_at = end.replace(microsecond=0) - timedelta(hours=12 * (count - number + 1))
+        hours_open = rng.randint(1, 60)
         changes.append(
             Change(
                 number=number,
                 title=f"[{tag}] {rng.choice(_VERBS)} {files[0].partition('.')[0]}",
                 author=author,
-                created_at=merged_at - timedelta(hours=rng.randint(1, 60)),
+                created_at=merged_at - timedelta(hours=hours_open),
                 merged_at=merged_at,
                 files=[folder + name for name in files],
                 reviewers=reviewers,
+                reviewed_at=dict.fromkeys(reviewers, merged_at - timedelta(hours=hours_open * 3 // 4)),
                 merged_by=reviewers[0] if reviewers else author,
             )
         )

@@ -5,7 +5,7 @@ Rules are indexed by their literal parts, so that a path is tried against only t
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate
 
 from bot.owners.patterns import MAX_PATTERN_LENGTH, PathPattern, from_root
@@ -41,6 +41,12 @@ class CodeOwners:
             self._index(pattern, line)
         self._affixes = {affix for affixes in self._wildcards.values() for affix in affixes}
         self._affix_lengths = {len(affix) for affix in self._affixes}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Everyone on a valid line, in lower case and without a leading @."""
+        lists = {owners for pattern, owners in self._lines if pattern}
+        return {name.removeprefix("@") for each in filter(_OWNERS.fullmatch, lists) for name in each.lower().split()}
 
     def _index(self, pattern: str, line: int) -> None:
         """Index a wildcard pattern by its literal folder and the least used of its literal prefixes and suffixes."""

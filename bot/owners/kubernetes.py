@@ -80,6 +80,13 @@ def folders_above(path: str) -> Iterator[str]:
         yield path[: end + 1]
 
 
+def names_in(name: str, files: Mapping[str, str]) -> set[str]:
+    """Everyone whom one file gives as an owner, or as a member of an alias."""
+    file = _read(name, files[name])
+    owners = {owner for _, rule in file.filters for owner in rule.owners}
+    return owners.union(*file.aliases.values()) - _read(ALIASES, files.get(ALIASES, "")).aliases.keys()
+
+
 def chains(
     paths: Iterable[str], files: Mapping[str, str], limit: StepLimit, problems: list[str]
 ) -> Iterator[tuple[str, Chain]]:

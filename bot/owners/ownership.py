@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 
 import msgspec
@@ -61,6 +62,29 @@ def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str 
             found.problems.insert(0, f"{name}: too many owners for these paths, so some are left out")
         found.emeritus |= retired - owned.keys()
         shares |= {owner: max(count / len(paths), shares.get(owner, 0)) for owner, count in owned.items()}
+    _sort_owners(shares, found)
+    found.required &= found.shares.keys()
+    found.problems = list(islice(dict.fromkeys(found.problems), _MOST_PROBLEMS))
+    return found
+
+
+def whole_file(name: str, files: Mapping[str, str], codeowners: str | None = None) -> Ownership:
+    """All the owners and problems in one of the files, whichever paths they are about."""
+    if name == _location(files, codeowners):
+        names, problems = (file := read_codeowners(name, files[name])).names, file.problems
+    elif name in files and name.endswith((kubernetes.OWNERS, kubernetes.ALIASES)) and not name.endswith("CODEOWNERS"):
+        names, problems = kubernetes.names_in(name, files), []
+        with suppress(TooMuchWork):
+            own = {each: files[each] for each in (name, kubernetes.ALIASES) if each in files}
+            list(kubernetes.chains([name], own, StepLimit(_STEPS / 10), problems))
+    else:
+        return Ownership()
+    found = Ownership(problems=[each for each in dict.fromkeys(problems) if each.startswith(name)][:_MOST_PROBLEMS])
+    _sort_owners(dict.fromkeys(names, 1.0), found)
+    return found
+
+
+def _sort_owners(shares: dict[str, float], found: Ownership) -> None:
     for owner, share in shares.items():
         if "@" in owner:
             found.emails[owner] = share
@@ -68,22 +92,23 @@ def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str 
             found.teams[owner] = share
         elif is_login(owner) and owner not in found.emeritus:
             found.shares[owner] = share
-    found.required &= found.shares.keys()
-    found.problems = list(islice(dict.fromkeys(found.problems), _MOST_PROBLEMS))
-    return found
 
 
 def governing_rules(
     paths: list[str], files: Mapping[str, str], codeowners: str | None, problems: list[str], steps: float
 ) -> Iterator[tuple[str, Iterator[tuple[str, Chain]]]]:
     """For each kind of owner file, its name and each path's rules. Reading those may raise TooMuchWork."""
-    location = next((location for location in _locations(codeowners) if location in files), None)
-    if location:
+    if location := _location(files, codeowners):
         file = read_codeowners(location, files[location])
         problems += file.problems
         yield location, file.chains(paths, StepLimit(steps))
     others = {name: text for name, text in files.items() if name != location and not name.endswith("CODEOWNERS")}
     yield kubernetes.OWNERS, kubernetes.chains(paths, others, StepLimit(steps), problems)
+
+
+def _location(files: Mapping[str, str], codeowners: str | None) -> str | None:
+    """The CODEOWNERS file that counts."""
+    return next((location for location in _locations(codeowners) if location in files), None)
 
 
 def _locations(codeowners: str | None) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The one template environment, and its filters."""
 
+import math
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -9,7 +10,8 @@ from jinja2.runtime import Context
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from bot.terminal import count_of
+from bot.history.change import shown_number
+from bot.terminal import count_of, duration
 
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60}
 
@@ -34,6 +36,7 @@ def _templates() -> Environment:
         loader=PackageLoader("bot.pages"), autoescape=True, undefined=StrictUndefined, auto_reload=False
     )
     templates.filters |= {"code_spans": with_code_spans, "from_now": _from_now, "count_of": count_of}
+    templates.filters |= {"duration": duration, "shown_number": shown_number, "log": math.log}
     return templates
 
 

@@ -19,6 +19,8 @@ REVIEWED, AUTHORED, INVOLVED = range(3)  # the involved commented or were cc'd
 REVIEWS, CHANGES, LAST_REVIEW, LAST_CHANGE, FIRST_REVIEW, FIRST_CHANGE = _STAT_FIELDS = range(6)
 _MOST_RENAMES = 5000
 _RECENT_WAITS, _ENOUGH_WAITS = 200, 20
+_RECENT_CHANGES = 200
+LEAST_SHARE_REVIEWED = 0.2
 _BYTES_PER_NAME = 200
 
 
@@ -37,7 +39,8 @@ class Experience:
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self.newest: datetime | None = None
         self._newest_second = 0
-        self.has_reviews = False
+        self._latest_seconds: deque[int] = deque()  # of people's latest changes, up to a year before the newest
+        self._were_reviewed: deque[bool] = deque()
         self.names: list[str] = []
         self.index = Index()
         self.merged = Column(np.uint32)  # seconds since 1970
@@ -70,12 +73,18 @@ class Experience:
         return len(self.merged.values)
 
     @property
+    def has_reviews(self) -> bool:
+        """Whether the latest changes name reviewers, beyond a stray few. If not, suggestions go by authorship."""
+        return self._were_reviewed.count(True) >= max(1, LEAST_SHARE_REVIEWED * len(self._were_reviewed))
+
+    @property
     def nbytes(self) -> int:
         arrays = sum(part.nbytes for part in vars(self).values() if isinstance(part, Column | Index))
         return (
             3000
             + arrays
             + 32 * len(self._review_waits)
+            + 48 * len(self._were_reviewed)
             + _BYTES_PER_NAME * (len(self.names) + 2 * len(self._former_paths))
         )
 
@@ -154,7 +163,8 @@ class Experience:
             sizes.append(len(found))
             parts += self._record_participants(change, reviewers)
             ends.append(known_parts + len(parts))
-            self.has_reviews |= bool(reviewers)
+            if change.author or reviewers:
+                self._note_recent(_seconds(change.merged_at), is_reviewed=bool(reviewers))
             if (wait := change.hours_to_first_review) is not None:
                 self._review_waits.append(wait)
             if change.renames:
@@ -174,6 +184,12 @@ class Experience:
         self.numbers.extend([change.number % 2**63 for change in changes])
         self.opened.extend([_seconds(change.created_at) for change in changes])
         self.merged.extend([_seconds(change.merged_at) for change in changes])
+
+    def _note_recent(self, second: int, *, is_reviewed: bool) -> None:
+        self._latest_seconds.append(second)
+        self._were_reviewed.append(is_reviewed)
+        while len(self._latest_seconds) > _RECENT_CHANGES or self._latest_seconds[0] < second - 365 * DAY:
+            del self._latest_seconds[0], self._were_reviewed[0]
 
     def _keys(self, change: Change, reviewers: list[str]) -> set[int]:
         sample = keys.significant_files(change.files)

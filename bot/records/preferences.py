@@ -40,6 +40,7 @@ class WhyNot(StrEnum):
     ASKER = "asked for the suggestion"
     NOTIFIED = "has been notified already"
     SAME_PERSON = "is the author, or is named under another name"
+    LIKE_THE_AUTHOR = "may be the author, under another name"
     NO_ADDRESS = "has no known address"
 
     @property

@@ -3,8 +3,10 @@
 from collections import Counter
 from datetime import timedelta
 
-from bot.history.accounts import under_latest_logins
+from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
+from bot.history.machines import may_be_a_machine
+from bot.history.people import with_people_settled
 from bot.ranking.experience import Experience, reviewers_of
 
 Row = tuple[Change, bool]  # with whether it came from GitHub
@@ -18,7 +20,7 @@ class History:
         self.names: dict[int, str] = {}
         self.authors: dict[int, int] = {}  # the number of each one's first change
         self.reviews: Counter[int] = Counter()  # only those made here on GitHub: a fork's log holds strangers' too
-        renamed = under_latest_logins([change for change, _ in rows])
+        renamed = with_people_settled([change for change, _ in rows])
         for change, (_, from_github) in zip(renamed, rows, strict=True):
             self._note_people(change, from_github)
         self.experience = Experience(renamed)
@@ -35,6 +37,9 @@ class History:
         for change, from_github in rows:
             if any(self.names.get(i, n) != n or self.ids.get(n.lower(), i) != i for n, i in change.ids.items()):
                 return False
+            merger = change.merged_by or ""
+            if may_be_a_machine(merger) and self.experience.place(merger) is None and merger not in change.reviewed_at:
+                change = with_people_renamed(change, {merger: None})
             self._note_people(change, from_github)
             self.experience.add(change)
         return True

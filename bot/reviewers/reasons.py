@@ -16,6 +16,7 @@ from bot.text.references import numbers_in
 _WINDOWS = (10, 50, 250)  # the shortest in which the person appears twice is the one quoted
 _VERBS = {REVIEWED: "reviewed", AUTHORED: "wrote", INVOLVED: "commented or was cc'd on"}
 _MOST_SCOPES = 8
+_RECENT = 365 * DAY
 
 
 class Reason(NamedTuple):
@@ -37,18 +38,27 @@ class _Scope(NamedTuple):
 
 
 def explain(experience: Experience, proposal: Proposal, person: str) -> Reason:
-    """The change's own paths come first, then its references, author and labels, then the whole repository."""
-    past = _PersonHistory(experience, proposal, person)
+    """The change's own paths come first, then its references, author and labels, then the whole repository.
+
+    A reason from the last year comes before any older one. Where reviews are not recorded, authorship comes first.
+    """
     places = _places(tuple(proposal.files))
-    return (
-        past.count(places, REVIEWED)
-        or _ownership(proposal, person)
-        or past.count(places, AUTHORED)
-        or past.reference()
-        or past.count(_topics(proposal), REVIEWED)
-        or past.count(places, INVOLVED)
-        or past.anywhere()
-    )
+    for since in (proposal.at.timestamp() - _RECENT, 0):
+        past = _PersonHistory(experience, proposal, person, since)
+        if reason := (
+            (None if experience.has_reviews else past.count(places, AUTHORED))
+            or past.count(places, REVIEWED)
+            or _ownership(proposal, person)
+            or past.count(places, AUTHORED)
+            or past.reference()
+            or past.count(_topics(proposal), REVIEWED)
+            or past.count(places, INVOLVED)
+            or past.anywhere()
+        ):
+            return reason
+    if count := experience.review_count(person):
+        return Reason(f"reviewed {count} earlier {'change' if count == 1 else 'changes'} in this repository")
+    return Reason("has no recorded reviews in this repository")
 
 
 @lru_cache(maxsize=1)  # for the next person named on the same change
@@ -80,10 +90,10 @@ def _ownership(proposal: Proposal, person: str) -> Reason | None:
 
 
 class _PersonHistory:
-    """Answers what the history says of one person."""
+    """Answers what the history says of one person, in the places where they have been active since some second."""
 
-    def __init__(self, experience: Experience, proposal: Proposal, person: str) -> None:
-        self._experience, self._proposal, self._person = experience, proposal, person
+    def __init__(self, experience: Experience, proposal: Proposal, person: str, since: float) -> None:
+        self._experience, self._proposal, self._person, self._since = experience, proposal, person, since
 
     def count(self, scopes: list[_Scope], role: int) -> Reason | None:
         wanted = np.array([scope.key for scope in scopes], np.uint64)
@@ -92,9 +102,10 @@ class _PersonHistory:
         for window in _WINDOWS:
             which, rows, _, totals = self._experience.index.look_up(wanted, window)
             own = self._took_part(rows, role)
-            if len(own):
+            if len(recent := own[self._is_recent(rows[own])]):
                 sizes = np.minimum(totals, window)
-                best = (relevance * np.bincount(which[own], minlength=len(scopes)) / (sizes + 3)).argmax()
+                counts, recent_counts = (np.bincount(which[each], minlength=len(scopes)) for each in (own, recent))
+                best = (relevance * counts * (recent_counts > 0) / (sizes + 3)).argmax()
                 scope = scopes[best]
                 counted = rows[own[which[own] == best]]
                 reason = self._worded(role, counted, sizes[best], scope.link, scope.subject)
@@ -111,16 +122,17 @@ class _PersonHistory:
                     return Reason(f"{_VERBS[role]} ", f"#{number}", ", which this refers to")
         return None
 
-    def anywhere(self) -> Reason:
+    def anywhere(self) -> Reason | None:
         total = len(self._experience)
-        for role in _VERBS:
+        for role in _VERBS if self._experience.has_reviews else (AUTHORED, REVIEWED, INVOLVED):
             for window in _WINDOWS:
                 rows = np.arange(max(0, total - window), total)
-                if len(own := self._took_part(rows, role)):
-                    return self._worded(role, rows[own], len(rows), " in this repository")
-        if count := self._experience.review_count(self._person):
-            return Reason(f"reviewed {count} earlier {'change' if count == 1 else 'changes'} in this repository")
-        return Reason("has no recorded reviews in this repository")
+                if self._is_recent(own := rows[self._took_part(rows, role)]).any():
+                    return self._worded(role, own, len(rows), " in this repository")
+        return None
+
+    def _is_recent(self, rows: Array) -> Array:
+        return self._experience.merged.values[rows] >= self._since
 
     def _took_part(self, rows: Array, role: int) -> Array:
         """The positions in `rows` at which they had this role."""

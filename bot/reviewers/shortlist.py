@@ -113,7 +113,8 @@ def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:
     """Leaves out the inactive, and long shots who have never reviewed. An owner whom the history has never seen stays
     while it is too thin to tell, and a pool's member always."""
     experience, days = found.experience, found.policy.reviewers.inactive_days
-    is_thin = len(experience) < _THIN_HISTORY or not experience.has_reviews
+    has_reviews = experience.has_reviews
+    is_thin = len(experience) < _THIN_HISTORY or not has_reviews
     owners = {owner.lower() for owner, share in found.proposal.owners.items() if share}
     activity = experience.activity([each.person for each in found.ranked], days)
     for candidate, (is_active, is_known, has_reviewed) in zip(found.ranked, activity, strict=True):
@@ -125,7 +126,7 @@ def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:
             found.ruled_out[person] = barred[name]
         elif not (is_active or ((is_thin or found.pool) and is_owner and not is_known)):
             found.ruled_out[person] = WhyNot.INACTIVE
-        elif probability >= _LEAST_CHANCE or is_owner or not experience.has_reviews or has_reviewed:
+        elif probability >= _LEAST_CHANCE or is_owner or not has_reviews or has_reviewed:
             found.candidates.append(candidate)
             if len(found.candidates) == (MOST_OF_A_POOL if found.pool else MOST_CANDIDATES):
                 break

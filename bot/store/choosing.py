@@ -17,6 +17,7 @@ class StoredFacts(NamedTuple):
     config: list[Source]  # as last read
     unavailable: dict[int, tuple[str, WhyNot]]
     workload: list[Workload]
+    installed_at: datetime | None
 
     def unavailable_among(self, names: Iterable[str], history_names: Mapping[int, str]) -> dict[str, WhyNot]:
         """Those of these names who are unavailable, under their login or under the history's name for their account."""
@@ -38,4 +39,5 @@ def stored_facts(connection: Connection, repository: StoredRepository, now: date
         [Source(*each) for each in repository.good_config.items()],
         preferences.unavailable(connection, account_id, now),
         threads.workload(connection, repository.id, now),
+        repository.installed_at,
     )

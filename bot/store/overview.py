@@ -6,11 +6,13 @@ from typing import Literal
 import msgspec
 from sqlalchemy import Connection, func, select, true
 
+from bot.history.change import Change
 from bot.records.asks import Ask
+from bot.records.memory import Memory
 from bot.store.inbox import IS_PARKED, IS_WAITING
 from bot.store.sql import fetch
 from bot.store.tables import asks, changes, inbox, threads
-from bot.store.threads import IS_FOR_REVIEW
+from bot.store.threads import IS_FOR_REVIEW, load_many
 
 
 class Outcomes(msgspec.Struct):
@@ -38,7 +40,18 @@ class RecentThread(msgspec.Struct):
     number: int
     title: str
     touched_at: datetime
+    memory: Memory
     asks: list[Ask] = []
+    has_failed: bool = False
+
+    @property
+    def why_nobody(self) -> str:
+        if self.has_failed or self.memory.attempts:
+            return "its job has not got through to GitHub"
+        chosen = self.memory.states.get("reviewers", {}).get("why_nobody")
+        return (
+            self.memory.why_quiet or chosen or ("" if self.memory.saw_opening else "it is older than the installation")
+        )
 
 
 class TroubledJob(msgspec.Struct):
@@ -59,17 +72,20 @@ class Backlog(msgspec.Struct):
     oldest_due: datetime | None
 
 
-class _ThreadAsk(Ask, kw_only=True):
-    number: int
-
-
 _IS_SUGGESTED, _IS_REVIEWED = asks.c.kind == "suggested", asks.c.state == "reviewed"
+_HAS_FAILED = (inbox.c.attempts > 0) | (inbox.c.error != "")  # a retry starts with no attempts, and keeps its error
+_IS_FAILING = IS_WAITING & _HAS_FAILED
+_OF_A_REPOSITORY = ("import:", "commit:", "sweep:")  # kinds of job whose key ends in its id
 _count = func.count()
 
 
 def history_sizes(connection: Connection, repository_ids: list[int]) -> dict[int, int]:
     sizes = select(changes.c.repository_id, _count).where(changes.c.repository_id.in_(repository_ids))
     return dict.fromkeys(repository_ids, 0) | dict(connection.execute(sizes.group_by(changes.c.repository_id)).all())
+
+
+def newest_changes(connection: Connection, repository_id: int, most: int) -> list[Change]:
+    return msgspec.json.Decoder(Change).decode_lines(newest_records(connection, repository_id, most))[::-1]
 
 
 def newest_records(connection: Connection, repository_id: int, most: int) -> bytes:
@@ -118,21 +134,33 @@ def recent_threads(connection: Connection, repository_id: int, before: int, most
         each.number: each
         for each in fetch(connection, RecentThread, earlier.order_by(threads.c.number.desc()).limit(most))
     }
-    theirs = select(asks).where(asks.c.repository_id == repository_id, asks.c.number.in_(found))
-    for ask in fetch(connection, _ThreadAsk, theirs.order_by(asks.c.position)):
-        found[ask.number].asks.append(ask)
+    keys = {f"thread:{repository_id}:{number}": number for number in found}
+    for key in connection.scalars(select(inbox.c.key).where(inbox.c.key.in_(keys), _IS_FAILING | IS_PARKED)):
+        found[keys[key]].has_failed = True
+    for number, thread in load_many(connection, repository_id, list(found)).items():
+        found[number].asks = thread.asks
     return list(found.values())
+
+
+def troubled_repositories(connection: Connection) -> set[int]:
+    """Those that have a failing or parked job."""
+    keys = (
+        key
+        for state in (IS_PARKED, _IS_FAILING)
+        for key in connection.scalars(select(inbox.c.key).where(state).distinct())
+    )
+    return {int(key.split(":")[1]) for key in keys if key.startswith(("thread:", *_OF_A_REPOSITORY))}
 
 
 def troubled_jobs(connection: Connection, repository_id: int | None, most: int) -> list[TroubledJob]:
     """The parked jobs, then those that have failed and will be tried again."""
     key = inbox.c.key
     is_own = key.startswith(f"thread:{repository_id}:") | key.in_(
-        [f"import:{repository_id}", f"commit:{repository_id}"]
+        [f"{kind}{repository_id}" for kind in _OF_A_REPOSITORY]
     )
     columns = (inbox.c[name] for name in TroubledJob.__struct_fields__)
     wanted = select(*columns).where(is_own if repository_id else true()).order_by(inbox.c.run_at.desc()).limit(most)
-    states = IS_PARKED, IS_WAITING & (inbox.c.attempts > 0)
+    states = IS_PARKED, _IS_FAILING
     return [job for state in states for job in fetch(connection, TroubledJob, wanted.where(state))][:most]
 
 
@@ -141,7 +169,7 @@ def backlog(connection: Connection, now: datetime) -> Backlog:
     figures = select(
         _count.filter(is_due).label("due"),
         _count.filter(~is_due).label("scheduled"),
-        _count.filter(inbox.c.attempts > 0).label("failing"),
+        _count.filter(_HAS_FAILED).label("failing"),
         func.min(inbox.c.run_at).filter(is_due).label("oldest_due"),
         select(_count).select_from(inbox).where(IS_PARKED).correlate(None).scalar_subquery().label("parked"),
     )

@@ -27,6 +27,11 @@ class StoredRepository(msgspec.Struct, kw_only=True):
     good_config: dict[str, str] = {}
     notices: dict[str, str] = {}  # what needs a maintainer's attention, by subject
 
+    @property
+    def installed_at(self) -> datetime | None:
+        """None for a history that was only imported."""
+        return self.since if self.id > 0 else None
+
 
 def every(connection: Connection, *conditions: ColumnElement[bool]) -> list[StoredRepository]:
     wanted = select(repositories).where(*conditions).order_by(repositories.c.full_name, repositories.c.since)

@@ -42,11 +42,28 @@ _WORKLOAD = select(
 ).group_by(_newest.person_id)
 
 
+class _NumberedThread(StoredThread, kw_only=True):
+    number: int
+
+
+class _NumberedAsk(Ask, kw_only=True):
+    number: int
+
+
 def load(connection: Connection, repository_id: int, number: int) -> StoredThread:
     for thread in fetch(connection, StoredThread, _THREAD, repository_id=repository_id, number=number):
         thread.asks = fetch(connection, Ask, _ASKS, repository_id=repository_id, number=number)
         return thread
     return StoredThread()
+
+
+def load_many(connection: Connection, repository_id: int, numbers: list[int]) -> dict[int, StoredThread]:
+    own = select(threads).where(threads.c.repository_id == repository_id, threads.c.number.in_(numbers))
+    found: dict[int, StoredThread] = {each.number: each for each in fetch(connection, _NumberedThread, own)}
+    theirs = select(asks).where(asks.c.repository_id == repository_id, asks.c.number.in_(found))
+    for ask in fetch(connection, _NumberedAsk, theirs.order_by(asks.c.position)):
+        found[ask.number].asks.append(ask)
+    return found
 
 
 def save(

@@ -14,6 +14,7 @@ from cachetools import LRUCache
 
 from bot.config.policy import Policy
 from bot.evaluation.backtest import Backtest, backtest_records
+from bot.evaluation.findings import Origin
 from bot.store import overview
 from bot.store.database import Database
 from bot.store.repositories import StoredRepository
@@ -69,7 +70,9 @@ class Backtests:
         try:
             async with self._turn, asyncio.timeout(SECONDS_FOR_ONE):
                 records = await self._database.read_much(overview.newest_records, repository.id, MOST_LEARNED)
-                result = await _in_a_process(backtest_records, records, policy, LAST_RANKED)
+                is_served, command = bool(repository.installed_at), f"`usher backtest --repo {repository.full_name}`"
+                origin = Origin(is_from_github=is_served, is_served=is_served, to_rank_all=command)
+                result = await _in_a_process(backtest_records, records, policy, LAST_RANKED, origin)
         except Exception as error:
             log.error("a backtest failed", repository=repository.id, error=repr(error))
         finally:

@@ -9,29 +9,33 @@ from typing import Any
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from gidgethub import GitHubException
 from sqlalchemy import Connection
 
 from bot.dispatch.markup import code
-from bot.errors import BadInput, Later
-from bot.github.app import Uninstalled
+from bot.errors import BadInput
+from bot.evaluation.waiting import waiting_times
 from bot.github.hosts import site_of
-from bot.github.transport import Unavailable
+from bot.history.accounts import under_latest_logins
 from bot.jobs.services import Services
+from bot.jobs.settings import GITHUB_FAILURES, look_at, stored_config
 from bot.pages.responses import message, page
+from bot.records.queue import HEADINGS
 from bot.store import overview, preferences, repositories
 from bot.store.database import DatabaseDown
 from bot.store.repositories import StoredRepository
-from bot.web.backtests import LAST_RANKED, Backtests
+from bot.web.backtests import Backtests
 from bot.web.guard import Guard
 from bot.web.metrics import expose
-from bot.web.trial import stored_policy, try_out, typed_paths
+from bot.web.queues import Queues
+from bot.web.trial import try_out, typed_paths
 
 WINDOW = timedelta(days=30)
 MOST_REPOSITORIES = 100
 MOST_JOBS = 20
 MOST_PEOPLE = 25
 THREADS_A_PAGE = 15
+MOST_IN_A_GROUP = 200
+MOST_CHANGES = 20_000  # for the waiting times
 SECONDS_FOR_GITHUB = 2
 _PAST_EVERY_NUMBER = 10**18
 
@@ -49,6 +53,7 @@ class Dashboard:
         self._services = services
         self._guard = Guard(services.environment, services.clock)
         self._backtests = Backtests(services.database)
+        self._queues = Queues(services)
         self._reading = asyncio.Lock()  # so that pages never take every connection from intake
 
     def add_to(self, app: web.Application) -> None:
@@ -58,12 +63,14 @@ class Dashboard:
             (web.get, "/metrics", lambda request: expose(self._services)),
             (web.post, "/retry", self._retry),
             (web.get, place, self._about(self._activity)),
+            (web.get, f"{place}/queue", self._about(self._queue)),
+            (web.get, f"{place}/waiting", self._about(self._waiting)),
             (web.get, f"{place}/backtest", self._about(self._backtest)),
             (web.get, f"{place}/try", self._about(self._try)),
             (web.post, f"{place}/try", self._about(self._try)),
         ]
         app.add_routes(route(path, self._guard.around(_unless_down(handler))) for route, path, handler in routes)
-        app.on_cleanup.append(lambda app: self._backtests.close())
+        app.on_cleanup.extend([lambda app: self._backtests.close(), lambda app: self._queues.close()])
 
     def _about(self, show: RepositoryPage) -> Handler:
         async def handle(request: web.Request) -> web.Response:
@@ -90,11 +97,14 @@ class Dashboard:
         def read(connection: Connection) -> dict[str, Any]:
             every = repositories.every(connection)
             matching = [each for each in every if search.lower() in each.full_name.lower()]
-            shown = sorted(matching, key=lambda each: not (each.notices or each.suspended))[:MOST_REPOSITORIES]
+            troubled = overview.troubled_repositories(connection)
+            in_need = {each.id for each in every if each.notices or each.suspended or each.id in troubled}
+            shown = sorted(matching, key=lambda each: each.id not in in_need)[:MOST_REPOSITORIES]
             ids = [each.id for each in shown]
             return {
                 "names": {each.id: each.full_name for each in every},
-                "with_notices": sum(bool(each.notices) for each in every),
+                "in_need": len(in_need),
+                "troubled": troubled,
                 "matching": len(matching),
                 "repositories": shown,
                 "sizes": overview.history_sizes(connection, ids),
@@ -106,12 +116,15 @@ class Dashboard:
         return await self._page("home.html", search=search, **await self._read(read))
 
     async def _activity(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        since, given = self._services.clock.now() - WINDOW, request.query.get("before", "")
-        before = int(given) if given.isdecimal() and len(given) <= 18 else _PAST_EVERY_NUMBER
+        since, number = self._services.clock.now() - WINDOW, _number_in(request, "number")
+        before = number + 1 if number else _number_in(request, "before") or _PAST_EVERY_NUMBER
+        rate_limits, _ = await asyncio.gather(self._rate_limits(repository), self._renew_notices(repository))
 
         def read(connection: Connection) -> dict[str, Any]:
             threads = overview.recent_threads(connection, repository.id, before, THREADS_A_PAGE + 1)
+            threads = [each for each in threads if each.number == (number or each.number)]
             return {
+                "repository": repositories.by_id(connection, repository.id) or repository,
                 "threads": threads[:THREADS_A_PAGE],
                 "has_older": len(threads) > THREADS_A_PAGE,
                 "size": overview.history_sizes(connection, [repository.id])[repository.id],
@@ -121,19 +134,34 @@ class Dashboard:
                 "absent": preferences.unavailable(connection, repository.account_id, self._services.clock.now()),
             }
 
-        figures, rate_limits = await asyncio.gather(self._read(read), self._rate_limits(repository))
-        return await self._page(
-            "activity.html",
-            repository=repository,
-            rate_limits=rate_limits,
-            history_limit=self._services.environment.usher_history_limit,
-            **figures,
-        )
+        limit = self._services.environment.usher_history_limit
+        figures = await self._read(read)
+        return await self._page("activity.html", number=number, rate_limits=rate_limits, history_limit=limit, **figures)
+
+    async def _renew_notices(self, repository: StoredRepository) -> None:
+        """Whoever looks at a notice may just have fixed its cause."""
+        if repository.notices and repository.installed_at:
+            with suppress(TimeoutError, *GITHUB_FAILURES):
+                async with asyncio.timeout(SECONDS_FOR_GITHUB):
+                    await look_at(self._services, repository)
+
+    async def _queue(self, request: web.Request, repository: StoredRepository) -> web.Response:
+        values = {"login": request.query.get("for", "").strip(), "headings": HEADINGS, "most": MOST_IN_A_GROUP}
+        return await self._page("queue.html", repository=repository, live=await self._queues.of(repository), **values)
+
+    async def _waiting(self, request: web.Request, repository: StoredRepository) -> web.Response:
+        live = await self._queues.of(repository)
+
+        def read(connection: Connection) -> dict[str, Any]:
+            changes = under_latest_logins(overview.newest_changes(connection, repository.id, MOST_CHANGES))
+            return {"waiting": waiting_times(changes, live.queue, repository.installed_at)}
+
+        return await self._page("waiting.html", repository=repository, live=live, **await self._read(read))
 
     async def _rate_limits(self, repository: StoredRepository) -> dict[str, _RateLimit]:
         """The rate limits from GitHub, which counts every process's requests and does not charge for this one."""
         if repository.installation_id:
-            with suppress(TimeoutError, GitHubException, Unavailable, Uninstalled, Later, KeyError, ValueError):
+            with suppress(TimeoutError, *GITHUB_FAILURES, KeyError, ValueError):
                 async with asyncio.timeout(SECONDS_FOR_GITHUB):
                     reply = await self._services.github.installation(repository.installation_id).getitem("/rate_limit")
                 kinds = {"REST": "core", "GraphQL": "graphql"}
@@ -141,8 +169,8 @@ class Dashboard:
         return {}
 
     async def _backtest(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        made = await self._backtests.of(repository, stored_policy(self._services, repository))
-        return await self._page("backtest.html", repository=repository, made=made, last_ranked=LAST_RANKED)
+        made = await self._backtests.of(repository, stored_config(self._services, repository).policy)
+        return await self._page("backtest.html", repository=repository, made=made)
 
     async def _try(self, request: web.Request, repository: StoredRepository) -> web.Response:
         form = await request.post()
@@ -166,6 +194,12 @@ class Dashboard:
             services.runner.retry_parked, lambda job: everything or job.guid == guid, services.clock.now()
         )
         return web.Response(status=303, headers={"Location": f"/repositories/{back}" if back.isdecimal() else "/"})
+
+
+def _number_in(request: web.Request, name: str) -> int:
+    """0 if it is missing, or no number."""
+    given = request.query.get(name, "").strip().removeprefix("#")
+    return int(given) if given.isdecimal() and len(given) <= 18 else 0
 
 
 def _unless_down(handler: Handler) -> Handler:

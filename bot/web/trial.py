@@ -4,22 +4,15 @@ import asyncio
 from contextlib import suppress
 from typing import NamedTuple
 
-from gidgethub import GitHubException
-
-from bot.config.loading import Source, load_config
-from bot.config.policy import Policy
 from bot.dispatch.advice import advise
 from bot.dispatch.effects import Effects
-from bot.dispatch.feature import schema_of
 from bot.dispatch.subscribers import subscribers_of
 from bot.dispatch.thread import Thread
-from bot.errors import BadInput, Later
-from bot.github.app import Uninstalled
-from bot.github.client import QueryRefused
+from bot.errors import BadInput
 from bot.github.nodes import Account, ChangedFile, Page, ThreadNode
-from bot.github.remote import MOST_FILES, Gone, ThreadSnapshot
-from bot.github.transport import Unavailable
+from bot.github.remote import MOST_FILES, ThreadSnapshot
 from bot.jobs.services import Services
+from bot.jobs.settings import GITHUB_FAILURES, stored_config
 from bot.jobs.threads import open_context
 from bot.ranking.proposal import Proposal
 from bot.records.memory import Memory
@@ -41,13 +34,6 @@ class Trial(NamedTuple):
     lacked: list[str]
 
 
-def stored_policy(services: Services, repository: StoredRepository) -> Policy:
-    """The policy of the config as it was last read from GitHub."""
-    return load_config(
-        [Source(*each) for each in repository.good_config.items()], {}, schema_of(services.features)
-    ).policy
-
-
 def typed_paths(text: str) -> list[str]:
     """The paths in a text that has one a line, as `git diff --name-only` or a file manager gives them."""
     lines = (line.strip("\ufeff \t\"'").replace("\\", "/").removeprefix("./").lstrip("/") for line in text.splitlines())
@@ -62,7 +48,7 @@ async def try_out(services: Services, repository: StoredRepository, paths: list[
         raise BadInput(f"Give at most {MOST_FILES:,} paths, one a line, of at most {LONGEST_LINE:,} characters.")
     author = author.removeprefix("@")
     if repository.installation_id:
-        with suppress(TimeoutError, GitHubException, QueryRefused, Unavailable, Uninstalled, Gone, Later):
+        with suppress(TimeoutError, *GITHUB_FAILURES):
             async with asyncio.timeout(SECONDS_FOR_GITHUB):
                 return await _with_github(services, repository, paths, title, author)
     return await _without_github(services, repository, paths, title, author)
@@ -72,7 +58,7 @@ async def _with_github(
     services: Services, repository: StoredRepository, paths: list[str], title: str, author: str
 ) -> Trial:
     context, storage = await open_context(services, repository, [])
-    project, organisation = await context.remote.settings()
+    project, organisation, _ = await context.remote.settings()
     history, now = await storage.history(), services.clock.now()
     node = ThreadNode(
         number=0,
@@ -93,7 +79,7 @@ async def _without_github(
 ) -> Trial:
     history, now = await services.histories.of(repository), services.clock.now()
     stored = await services.database.read_much(stored_facts, repository, now)
-    policy = stored_policy(services, repository)
+    policy = stored_config(services, repository).policy
     proposal = Proposal(at=now, files=[], title=title, author=author or None, refers_to=numbers_in(title))
     found = shortlist(history.experience, proposal, policy, Owners(await asyncio.to_thread(policy.paths, paths)))
     choice = pick(

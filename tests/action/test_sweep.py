@@ -85,7 +85,8 @@ async def test_an_idle_sweep_of_500_open_pull_requests_reads_none_of_them(world,
         await sweep()
         assert "The next sweep does the rest" in world.summary or all(pull.comments for pull in pulls)
     requests = await sweep()
-    assert len(requests) <= 10 and not any(request.path == "Thread" for request in requests)
+    assert len(requests) <= 10
+    assert [each.body["variables"]["number"] for each in requests if each.path == "Thread"] == [0]  # the settings
     assert {len(pull.comments) for pull in pulls} == {1}
 
 

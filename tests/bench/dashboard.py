@@ -70,7 +70,7 @@ async def measure(deployed, sizes):
         return await milliseconds(lambda: deployed.send(server, opened))
 
     async def backtest():
-        while "were replayed" not in await get(f"{place}/backtest"):
+        while "each knowing" not in await get(f"{place}/backtest"):
             pass
 
     idle, during = [await delivery() for _ in range(100)], []

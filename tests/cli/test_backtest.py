@@ -36,7 +36,7 @@ def test_it_prints_the_scores_and_writes_the_predictions_and_the_report(usher, h
         for number, ranking, asks in expected.predictions
     ]
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<svg") == 2
+    assert page.count("<figure") == 2
     assert not any(outside in page for outside in ("src=", "href=", "url(", "<script"))
 
 
@@ -92,7 +92,7 @@ def test_bad_input_is_refused_in_one_line(usher, history, tmp_path, words, cause
 
 def test_what_users_wrote_stays_text_in_the_report():
     markup = "<img>"
-    changes = [replace(change(n, f"{markup}/a", [markup]), title=markup) for n in range(20)]
+    changes = [replace(change(n, f"{markup}/a", [markup]), title=markup) for n in range(30)]
 
     page = render("report.html", result=backtest(changes), name=markup)
 

@@ -79,7 +79,7 @@ def test_suggest_gives_the_same_people_with_reasons(cc, usher):
     assert ZOE in lines
     assert set(lines) <= {ZOE, CYD}
     answer = json.loads(usher("suggest", "--patch", "p.patch", "--history", "h.jsonl", "--json").stdout)["reviewers"]
-    assert [each["login"] for each in answer] == [line.partition(" <")[0].strip('"') for line in lines]
+    assert [each["name"] for each in answer] == [line.partition(" <")[0].strip('"') for line in lines]
     assert all(each["reason"] for each in answer)
 
 

@@ -3,7 +3,7 @@ import pytest
 from bot.errors import BadInput
 from bot.history.jsonl import write_history
 from bot.local import cache
-from bot.local.sources import load_experience, read_changes
+from bot.local.sources import HistorySource, load_experience
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
 from tests.history.clones import LIN, NOOR, Repository, git
@@ -20,7 +20,7 @@ def repository(tmp_path, monkeypatch):
 
 
 def learn(repository):
-    return load_experience(None, repository.path, None)
+    return load_experience(HistorySource(git=repository.path))
 
 
 def ranking(experience):
@@ -45,11 +45,11 @@ def test_rewritten_history_and_a_new_mailmap_are_noticed(repository):
 
 
 def test_an_edited_history_file_is_learned_again(repository, tmp_path):
-    changes, file = read_changes(None, repository.path, None), tmp_path / "h.jsonl"
+    changes, file = HistorySource(git=repository.path).changes(), tmp_path / "h.jsonl"
     for reviewer in ("kim", "joe"):
         changes[0].reviewers = [reviewer]
         write_history(file, changes)
-        assert load_experience(file, None, None).experience.review_count(reviewer) == 1
+        assert load_experience(HistorySource(file)).experience.review_count(reviewer) == 1
 
 
 def test_a_damaged_or_unwritable_cache_is_harmless(repository, tmp_path, monkeypatch):
@@ -78,4 +78,4 @@ def test_what_another_version_cached_is_not_recalled(repository, monkeypatch):
 
 def test_two_sources_at_once_are_refused(tmp_path):
     with pytest.raises(BadInput, match="only one source"):
-        read_changes(tmp_path, tmp_path, None)
+        HistorySource(tmp_path, tmp_path)

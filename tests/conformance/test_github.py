@@ -1,13 +1,16 @@
 """Against real webhook payloads and a real history."""
 
+import asyncio
 import gzip
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from ast import literal_eval
 from collections import Counter, defaultdict
+from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
 
@@ -16,12 +19,16 @@ import pytest
 from bot.action.inputs import WORKFLOW_PATH
 from bot.github.deliveries import Delivery
 from bot.history.jsonl import read_history
+from bot.offline.github.api import PERSONAL_TOKEN
 from bot.offline.replay.payloads import read_payload
 from bot.offline.replay.player import Given, Player
 from bot.offline.replay.recordings import read_recordings
 from bot.offline.replay.state_builder import StateBuilder
+from bot.records.queue import HEADINGS
 from handlers import FEATURES
 from tests.action_world import ActionWorld
+from tests.handlers.test_queue import listed
+from tests.web.visiting import PASSWORD, Watched
 from tests.world import mentioned
 
 pytestmark = pytest.mark.trained
@@ -124,3 +131,66 @@ def test_the_stage_labels_of_a_real_projects_stalls_are_mostly_right(usher, tmp_
     figures = literal_eval(subprocess.check_output([*scorer, tmp_path / "writes.jsonl"], text=True))
     print(figures)
     assert figures["right"] >= 0.9
+
+
+async def test_the_queue_of_a_real_projects_stalls_agrees_with_the_stage_labels_everywhere(
+    tmp_path, usher, migrated_file
+):
+    """The replay leaves the labels. A server and a command that saw none of it then read the queue."""
+    (file := tmp_path / "stalls.jsonl").write_bytes(
+        gzip.decompress((SHARED / "timelines/secp256k1.stalls.jsonl.gz").read_bytes())
+    )
+    history = read_history(SHARED / "timelines/secp256k1.history.jsonl.gz")
+    player = Player(FEATURES, Given(history=history, checkout=lambda paths: {".github/usher.yml": "stages: on"}))
+    pulls = {played.pull async for played in player.play(read_recordings([file])) if played.pull}
+    stages = {"waiting-on-review": "reviewers", "waiting-on-author": "author", "ready-to-merge": "merge"}
+    labelled = {pull.number: stages[name] for pull in pulls for name in pull.labels if name in stages}
+    assert len(labelled) >= 145
+
+    world = Watched(f"sqlite:///{shutil.copy(migrated_file, tmp_path / 'usher.db')}")
+    world.github, world.clock, world.repository = player._github, player._clock, next(iter(pulls)).repository
+    world.clock.moment, github = max(pull.updated_at for pull in pulls) + timedelta(days=4), world.github
+    github.add_history(world.repository, [change for change in history if change.number not in world.repository.pulls])
+    board = world.new_pull(is_issue=True, number=99_999)
+    world.repository.installation.permissions["issues"] = "write"
+    world.configure(f"stages: on\nboard: {{issue: {board.number}}}")
+    await world.restart(usher_password=PASSWORD)
+
+    async def from_the_command():
+        env = {"GH_API_URL": world.environment.gh_api_url, "GH_TOKEN": PERSONAL_TOKEN}
+        done = await asyncio.to_thread(usher, "queue", world.repository.full_name, "--json", env=env)
+        return {row["number"]: row for row in json.loads(done.stdout)}
+
+    def turns_in(groups):
+        turn_of = {heading: group.replace("nobody", "reviewers") for group, heading in HEADINGS.items()}
+        return {number: turn_of[heading] for heading, numbers in groups.items() for number in numbers}
+
+    await world.install()
+    await world.keep_up()
+    await world.advance(minutes=59)
+    rows, page = await from_the_command(), (await world.visit(f"{world.place}/queue")).html
+    cards = re.findall(r"(?s)<h2>(.*?)</h2>(.*?)</section>", page)
+    shown = {
+        "command": {number: row["turn"] for number, row in rows.items()},
+        "board": turns_in(listed(world.said(board)[0])),
+        "dashboard": turns_in({heading: map(int, re.findall(r"/pull/(\d+)", card)) for heading, card in cards}),
+        "replies": {},
+    }
+    for login in sorted({login for row in rows.values() for login in row["people"]}):
+        await world.say(
+            issue := world.new_pull(is_issue=True, number=100_000 + len(github.comments)), login, "/usher queue"
+        )
+        shown["replies"] |= turns_in(listed(world.said(issue)[0]))
+    held = {number for number, row in rows.items() if row["people"]}
+    assert len(shown["replies"]) > 0.9 * len(held)
+    for place, turns in shown.items():
+        wanted = labelled.keys() & turns.keys() if place == "replies" else labelled
+        assert {number: turns.get(number) for number in wanted} == {number: labelled[number] for number in wanted}, (
+            place
+        )
+
+    world.configure("")
+    agreeing = sum(labelled.get(number) == row["turn"] for number, row in (await from_the_command()).items())
+    print(f"{len(labelled)} labelled; with `stages` off, the command agrees on {agreeing}")
+    await world.stop()
+    assert agreeing >= 0.95 * len(labelled)

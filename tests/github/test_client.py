@@ -59,7 +59,7 @@ async def test_a_limit_that_names_no_time_is_waited_out_for_longer_each_time():
     client, _ = client_of([(429, {}, b"{}"), (403, {}, b'{"message": "secondary rate limit"}'), (429, {}, b"{}")])
     waits = []
     for _ in range(3):
-        before = client._clock.now()
+        before = client.clock.now()
         with pytest.raises(Later) as wait:
             await client.getitem("/x")
         waits.append((wait.value.at - before).total_seconds())

@@ -78,7 +78,7 @@ async def test_a_renamed_reviewer_is_followed_and_the_old_logins_new_owner_is_no
     pinged = world.pinged(await world.open())
     assert "ada-l" in pinged
     assert "ada" not in pinged
-    assert "ada" in (await world.stored()).notices["owners"]
+    assert "ada" in (await world.stored()).notices["owners:CODEOWNERS"]
 
 
 @pytest.mark.app_only("it needs the full list of collaborators")
@@ -88,7 +88,7 @@ async def test_a_strangers_handle_in_an_owner_file_is_reported_and_never_pinged(
     fresh.files = {"CODEOWNERS": "* @stranger", ".github/usher.yml": "reviewers: {fallback: [stranger, noor]}"}
     world.repository = fresh
     assert world.pinged(await world.open()) == ["noor"]
-    assert "stranger" in (await world.stored()).notices["owners"]
+    assert "stranger" in (await world.stored()).notices["owners:CODEOWNERS"]
 
 
 async def test_a_deleted_reviewer_is_skipped(world):
@@ -193,7 +193,7 @@ async def test_one_invalid_login_does_not_sink_the_other_requests(world):
 async def test_an_owner_given_by_address_is_reported_and_never_guessed(world):
     world.repository.files["CODEOWNERS"] = "*.py noor@example.com"
     assert "noor" not in world.pinged(await world.open())
-    assert "noor@example.com" in (await world.stored()).notices["owners"]
+    assert "noor@example.com" in (await world.stored()).notices["owners:CODEOWNERS"]
 
 
 @pytest.mark.parametrize("may_see_teams", [True, False])
@@ -207,7 +207,7 @@ async def test_a_team_stands_for_its_members_or_the_missing_permission_is_named(
         del world.repository.installation.permissions["members"]
         await world.restart()
     assert world.pinged(await world.open()) == ["noor"] * may_see_teams
-    assert ("members: read" in (await world.stored()).notices.get("owners", "")) != may_see_teams
+    assert ("members: read" in (await world.stored()).notices.get("owners:CODEOWNERS", "")) != may_see_teams
 
 
 @pytest.mark.parametrize("count", [31, 101, 301, 3001])

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.errors import BadInput
-from bot.history.git.changes import FIRST_SYNTHETIC_NUMBER
+from bot.history.change import FIRST_SYNTHETIC_NUMBER
 from bot.history.git.clone import Clone
 from bot.local.clone_history import read_clone
 from tests.history.clones import ADA, GITHUB, LIN, NOOR, START, Repository, git

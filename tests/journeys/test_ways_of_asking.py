@@ -131,7 +131,9 @@ async def test_suggest_cc_try_it_and_why_agree_with_the_pull_request(project, co
     assert patience or sorted(mailed) == pinged  # a mailed patch names all at once
     assert sorted(re.findall(r'class="(?:good|accent)">.*\n.*?<b>(\w+)', page.html)) == pinged
     assert sorted(re.findall(r"- \*\*(\w+)", why)) == pinged
-    assert re.findall(r"- \*\*(\w+)\*\* (.*)", passed_over) == [tuple(r.values()) for r in suggested["passed_over"]]
+    assert re.findall(r"- \*\*(\w+)\*\* (.*)", passed_over) == [
+        (r["login"], r["reason"]) for r in suggested["passed_over"]
+    ]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 DOCUMENTS = [
     value(3) if callable(value) else value
     for name, value in vars(queries).items()
-    if not name.startswith("_") and name not in ("cache", "numbered", "PREFERENCES_LABEL")
+    if not name.startswith("_") and name not in ("cache", "numbered", "PREFERENCES_LABEL", "T", "TypeVar")
 ]
 
 
@@ -113,6 +113,8 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     github.add_inline_comment(greeted, greeted.author, "A note")
     await action.say(greeted, "kenji", "/usher optout")
     await action.review(greeted, "ada")
+    greeted.is_merge_tested = False
+    await world.say(untested, "ada", "/usher queue")
 
     sent = [request for request in github.requests if not request.path.startswith("/")]
     assert {request.path for request in sent} == set(map(name_of, DOCUMENTS))

@@ -146,7 +146,7 @@ async def test_a_backtest_is_kept_until_the_history_changes_and_never_shows_the_
     monkeypatch.setattr(backtests, "_in_a_process", lambda *call: runs.append(call) or run(*call))
 
     assert " kenji " in await _backtest(watched, watched.place)
-    assert "of 80 were replayed" in await _backtest(watched, watched.place)
+    assert " of 80, each knowing" in await _backtest(watched, watched.place)
     assert len(runs) == 1
 
     await watched.services.database.write(erasing.forget, "kenji")

@@ -1,11 +1,15 @@
+import asyncio
 import re
 
 from aiohttp import web
 
+from bot.history.jsonl import write_history
 from bot.listening import listening
+from bot.offline.made_up import made_up_history
 from bot.store import inbox
 from tests.processes import deployment, until
 from tests.web.visiting import MARKUP
+from tests.world import START
 
 
 async def test_setup_creates_an_app_whose_credentials_start_a_server(tab, tmp_path):
@@ -49,7 +53,7 @@ async def test_markup_stays_text_pages_fit_a_phone_and_only_the_dashboard_can_re
         text = await tab.inner_text("main")
         assert [each for each in shown if each not in text] == []
         assert await tab.locator("img, script, strong").count() == 0
-        assert await tab.evaluate("document.documentElement.scrollWidth") <= 360
+        assert await off_screen(tab) == []
 
     await tab.goto(watched.address)
     await is_sound(MARKUP)
@@ -62,6 +66,15 @@ async def test_markup_stays_text_pages_fit_a_phone_and_only_the_dashboard_can_re
     await tab.get_by_role("button", name="Rank reviewers").click()
     await tab.wait_for_selector("#ranking li")
     await is_sound(f"src/{MARKUP}", "would be asked")
+    await tab.get_by_role("link", name="Queue").click()
+    await is_sound("<script>alert(1)</script>", "nobody has it")
+    await tab.get_by_label("Waiting for a login").fill(MARKUP)
+    await tab.keyboard.press("Enter")
+    await tab.wait_for_selector("p.notice")
+    await is_sound(f"Nothing is waiting for {MARKUP}")
+    await tab.get_by_role("link", name="Waits").click()
+    await tab.get_by_text("The figures").click()
+    await is_sound("Usher installed 2030-03-04", "Still waiting")
     await tab.get_by_role("link", name="Backtest").click()
     await tab.wait_for_selector(".report svg", timeout=120_000)
     await is_sound(MARKUP)
@@ -75,9 +88,32 @@ async def test_markup_stays_text_pages_fit_a_phone_and_only_the_dashboard_can_re
 
     await tab.goto(watched.address + watched.place)
     await tab.get_by_role("button", name="Retry").click()
-    await tab.wait_for_selector("#jobs", state="detached")
+    await tab.wait_for_selector(".pill:text-is('parked')", state="detached")
+    await until(lambda: watched.said(stuck), 30)
     await watched.advance(seconds=1)
-    assert watched.said(stuck)
+    await tab.get_by_label("Find by number").fill(str(stuck.number))
+    await tab.keyboard.press("Enter")
+    await tab.wait_for_url("**?number=*")
+    assert await tab.locator("#jobs").count() == 0 and await tab.locator("#threads .title").count() == 1
+
+
+async def test_the_report_shows_every_value_on_a_phone(tab, usher, tmp_path):
+    write_history(tmp_path / "history.jsonl", made_up_history(600, START))
+    await asyncio.to_thread(usher, "backtest", "history.jsonl", "--html", "report.html")
+    await tab.set_viewport_size({"width": 360, "height": 700})
+    await tab.goto((tmp_path / "report.html").as_uri())
+    await tab.get_by_text("The figures").click()
+    text = await tab.inner_text("main")
+    assert await off_screen(tab) == [] and await tab.locator(".chart").count() >= 3
+    assert "Busiest reviewer: naming whoever" in text and "Next: usher suggest" in text
+
+
+async def off_screen(tab):
+    """What sticks out of the window at either side, or would have to be scrolled to."""
+    return await tab.evaluate("""[...document.querySelectorAll("main *")].filter(each => {
+        const box = each.getBoundingClientRect()
+        return box.width && (box.left < 0 || box.right > innerWidth + 0.5)
+    }).map(each => each.outerHTML.slice(0, 100))""")
 
 
 def _site_that_posts_to(address):

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import repeat
 
-from bot.history.change import Change
+from bot.history.change import FIRST_SYNTHETIC_NUMBER, Change
 from bot.history.git.log import Commit
 from bot.history.git.merges import CommitGroup, group_commits
-from bot.history.identity import Contact, Identities
+from bot.history.identity import Contact, Identities, fold
+from bot.history.machines import without_merge_machines
 
-# Far above any pull request's number, and with 48 bits of a hash added still exact in a JSON double.
-FIRST_SYNTHETIC_NUMBER = 10**15
 _LATER_NUMBERS_CHECKED = 20
 _DAY = 86_400
 
@@ -41,7 +40,7 @@ def changes_from(
             latest = min(map(numbered.get, later_numbers, repeat(numbered[change.number])))
             change.created_at = min(change.created_at, datetime.fromtimestamp(latest, UTC))
     changes.sort(key=lambda change: change.merged_at)
-    return changes, people
+    return without_merge_machines(changes), people
 
 
 def _change(group: CommitGroup, number: int, merged: int, people: Identities) -> Change:
@@ -122,15 +121,27 @@ def _all_contacts(commits: Sequence[Commit]) -> list[Contact]:
 
 
 def _fork_logins(groups: list[CommitGroup], host_account: str) -> dict[Contact, str]:
-    """Authors' logins, taken from `from ada/fix`. Skips a fork that many people use, such as an organisation's."""
+    """Authors' logins, taken from `from ada/fix`. Skips a fork that may be an organisation's.
+
+    That is one which many people use, or one which only a maintainer does and which is nothing like their name.
+    """
     authors: dict[str, list[Contact]] = defaultdict(list)
     for group in groups:
         if group.message.fork and group.commits and group.message.fork.lower() != host_account:
             authors[group.message.fork].append(_author(group))
+    maintainers = {group.last.author.name for group in groups if group.is_merge}
+    credited = {contact.name.lower() for group in groups for contact in group.message.reviewers}
     logins = {}
     for fork, contacts in sorted(authors.items(), key=lambda entry: len(entry[1])):
         [(usual, _)] = Counter(contacts).most_common(1)
         theirs = sum(contact.name == usual.name or contact.address == usual.address for contact in contacts)
-        if theirs > 2 / 3 * len(contacts):
+        is_a_persons = usual.name not in maintainers or fork.lower() in credited or _is_like(fork, usual)
+        if theirs > 2 / 3 * len(contacts) and is_a_persons:
             logins[usual] = fork
     return logins
+
+
+def _is_like(login: str, contact: Contact) -> bool:
+    """Whether three letters in a row of the login are in the name, or before the @ of the address."""
+    login, own = login.lower(), f"{fold(contact.name).replace(' ', '')} {contact.address.lower().partition('@')[0]}"
+    return any(login[start : start + 3] in own for start in range(max(1, len(login) - 2)))

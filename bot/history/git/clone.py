@@ -77,10 +77,14 @@ class Clone:
         return Contact(self.config.get("user.name", ""), self.config.get("user.email", ""))
 
     @property
+    def remote_url(self) -> str:
+        """The project's own remote, which in a fork's clone is `upstream`."""
+        return self.config.get("remote.upstream.url") or self.config.get("remote.origin.url", "")
+
+    @property
     def host_account(self) -> str:
         """OWNER, where the project's remote ends in OWNER/NAME."""
-        url = self.config.get("remote.upstream.url") or self.config.get("remote.origin.url", "")
-        return ["", *re.split("[:/]", url.rstrip("/"))][-2].lower()
+        return ["", *re.split("[:/]", self.remote_url.rstrip("/"))][-2].lower()
 
     @cached_property
     def mailmap(self) -> str:

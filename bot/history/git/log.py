@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from sys import intern
 
 import msgspec
@@ -30,9 +31,10 @@ class Commit(msgspec.Struct, gc=False):
     renames: dict[str, str]
 
 
-def log_command(clone: Clone, marker: str, tip: str, since: str | None = None, limit: int | None = None) -> list[str]:
-    # Detecting that a file was both moved and edited takes its content, which a partial clone lacks.
-    renames = "-M100%" if clone.partial_filter else "-M"
+def log_command(
+    marker: str, tip: str, since: str | None = None, limit: int | None = None, *, has_content: bool = True
+) -> list[str]:
+    renames = "-M" if has_content else "-M100%"  # finding a file that was both moved and edited takes its content
     listing = ["-z", "--name-status", "--diff-merges=first-parent", renames, "-l200", f"--format={marker}{_FIELDS}"]
     return ["log", *_PLAIN, *listing, f"--max-count={limit or -1}", f"{since}..{tip}" if since else tip, "--"]
 
@@ -41,10 +43,23 @@ def read_commits(clone: Clone, tip: str, since: str | None = None, limit: int | 
     """The commits after `since` up to `tip`, newest first. Both are hashes."""
     if clone.partial_filter.startswith("tree:"):
         raise BadInput(f"{clone.path}: a treeless clone does not know what changed; clone with --filter=blob:none")
+    count = 0
+    try:
+        for commit in _read(clone, tip, since, limit, has_content=not clone.partial_filter):
+            count += 1
+            yield commit
+    except BadInput as error:
+        if "unable to read" not in str(error):
+            raise
+        yield from islice(_read(clone, tip, since, limit, has_content=False), count, None)
+
+
+def _read(clone: Clone, tip: str, since: str | None, limit: int | None, *, has_content: bool) -> Iterator[Commit]:
     boundary = set(clone.shallow_boundary)
     # Random, so that no message or path can pass for the start of a commit.
     marker = os.urandom(8).hex()
-    for record in _records(clone.stream(*log_command(clone, marker, tip, since, limit)), marker.encode()):
+    output = clone.stream(*log_command(marker, tip, since, limit, has_content=has_content))
+    for record in _records(output, marker.encode()):
         commit = _parse(record.decode(errors="replace"))
         if commit.hash in boundary:
             commit.files = []

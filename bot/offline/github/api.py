@@ -121,7 +121,7 @@ class OfflineGitHub(State):
                 self._count_write(installation)
             result = route.respond(call)
         except Rejected as rejection:
-            return _json(rejection.status, {"message": rejection.message}, {})
+            return _json(rejection.status, {"message": rejection.message}, rejection.headers)
         if isinstance(result, bytes):
             return 200, {"content-type": "text/plain; charset=utf-8"}, result
         return _json(route.status, result, call.headers)

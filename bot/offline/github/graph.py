@@ -49,6 +49,8 @@ class Answer:
             "Thread": self._thread,
             "Merged": self._merged,
             "Pulls": self._pulls,
+            "Queue": self._queue,
+            "Conflicts": self._conflicts,
             "Added": self._added,
             "Files": self._files,
             "Checks": self._checks,
@@ -122,46 +124,60 @@ class Answer:
             "authorAssociation": pull.association,
             "closed": pull.closed,
             "locked": pull.locked,
+            "deletions": {"nodes": [self._event(each) for each in pull.timeline if each.kind == _DELETED][-20:]},
             "comments": self._last_comments(pull, int(self._variables.get("before") or 0), in_full=True),
         }
         if pull.is_issue:
             return described
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
+        more = {
+            "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
+        }
+        return described | _outcome(pull) | self._moves(pull, most_threads=50) | more
+
+    def _moves(self, pull: Pull, most_threads: int) -> Json:
         events = [
             each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent", _DELETED)
         ]
         committed_at = stamp(pull.committed_at or pull.created_at)
-        timeline = [self._event(each) for each in events if not each.label][-100:]
         threads = [
             {
                 "isResolved": each.is_resolved,
                 "comments": {"nodes": [self._written(c) | self._reactions(c) for c in each.comments[-10:]]},
             }
-            for each in pull.threads[-50:]
+            for each in pull.threads[-most_threads:]
         ]
-        mergeable = "UNKNOWN" if not pull.is_merge_tested else "CONFLICTING" if pull.conflicts else "MERGEABLE"
-        pull.is_merge_tested = True
-        return (
-            described
-            | _outcome(pull)
-            | {
-                "isDraft": pull.draft,
-                "baseRefName": pull.base,
-                "headRefOid": pull.head,
-                "commits": {"totalCount": len(pull.commits), "nodes": [{"commit": {"committedDate": committed_at}}]},
-                "deletions": {"nodes": [self._event(each) for each in pull.timeline if each.kind == _DELETED][-20:]},
-                "reviews": {
-                    "nodes": [_full_review(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
-                },
-                "reviewThreads": {"nodes": threads},
-                "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
-                "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
-                "mergeable": mergeable,
-                "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
-                "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
-                "timelineItems": {"nodes": timeline},
-            }
-        )
+        return {
+            "isDraft": pull.draft,
+            "baseRefName": pull.base,
+            "headRefOid": pull.head,
+            "commits": {"totalCount": len(pull.commits), "nodes": [{"commit": {"committedDate": committed_at}}]},
+            "reviews": {
+                "nodes": [_full_review(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
+            },
+            "reviewThreads": {"nodes": threads},
+            "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
+            "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
+            "mergeable": _mergeable(pull),
+            "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
+            "timelineItems": {"nodes": [self._event(each) for each in events if not each.label][-100:]},
+        }
+
+    def _queue(self, repository: Repository) -> Json:
+        def association(who: User | None) -> Json:
+            return {"authorAssociation": "COLLABORATOR" if who in repository.collaborators else "NONE"}
+
+        def describe(pull: Pull) -> Json:
+            comments = [self._written(each) | association(each.author) for each in pull.comments[-100:]]
+            state = {"closed": pull.closed, "updatedAt": stamp(pull.updated_at), "comments": {"nodes": comments}}
+            return _basics(pull) | association(pull.author) | self._moves(pull, most_threads=15) | state
+
+        pulls = _in_states(repository, self._variables["states"])
+        return {"id": repository.id, "pullRequests": self._page(pulls, self._variables["size"], describe)}
+
+    def _conflicts(self, repository: Repository) -> Json:
+        numbers = {name: number for name, number in self._variables.items() if name.startswith("v")}
+        return {name: {"mergeable": _mergeable(repository.pulls[number])} for name, number in numbers.items()}
 
     def _event(self, event: PullEvent) -> Json:
         described = {"type": event.kind, "createdAt": stamp(event.at), "actor": _actor(event.actor)}
@@ -349,6 +365,12 @@ class Answer:
             return self._fail("NOT_FOUND", "Could not resolve to a User.", alias)
         status = {"indicatesLimitedAvailability": True, "expiresAt": stamp(user.busy_until)} if user.busy else None
         return {"id": user.id, "login": user.login, "status": status}
+
+
+def _mergeable(pull: Pull) -> str:
+    """Asking sets off GitHub's test of the merge."""
+    was_tested, pull.is_merge_tested = pull.is_merge_tested, True
+    return "UNKNOWN" if not was_tested else "CONFLICTING" if pull.conflicts else "MERGEABLE"
 
 
 def _in_states(repository: Repository, states: list[str]) -> list[Pull]:

@@ -1,7 +1,7 @@
 """Declaring the offline GitHub's REST routes, and the request object that they receive."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -13,7 +13,8 @@ REPOSITORY = r"(?:/repos/(?P<name>[^/]+/[^/]+)|/repositories/(?P<repository_id>\
 
 
 class Rejected(Exception):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] = {}) -> None:
+        self.headers = dict(headers)
         self.status = status
         self.message = message
 
@@ -48,7 +49,9 @@ class Call:
 
     def require(self, permission: str, level: str = "read") -> None:
         if self.installation and self.installation.permissions.get(permission) not in (level, "write"):
-            raise Rejected(403, "Resource not accessible by integration")
+            # https://docs.github.com/en/rest/using-the-rest-api/troubleshooting-the-rest-api#resource-not-accessible
+            accepted = {"x-accepted-github-permissions": f"{permission}={level}"}
+            raise Rejected(403, "Resource not accessible by integration", accepted)
 
     def page(self, items: Sequence[Any]) -> Sequence[Any]:
         size, number = min(int(self.query.get("per_page", 30)), 100), int(self.query.get("page", 1))

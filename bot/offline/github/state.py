@@ -95,7 +95,7 @@ class State:
         self.names[full_name.lower()] = repository
 
     def open_pull(self, repository: Repository, author: str | None, **details: Any) -> Pull:
-        now, user = self.clock.now(), self.user(author) if author else None
+        now, user = details.get("created_at") or self.clock.now(), self.user(author) if author else None
         given: dict[str, Any] = {"created_at": now, "updated_at": now, "head": f"{self.new_id():x}".ljust(40, "0")}
         given |= {"number": next(reversed(repository.pulls), 0) + 1, "commits": [Commit(user)]} | details
         pull = repository.pulls[given["number"]] = Pull(self.clock, repository, author=user, **given)

@@ -1,0 +1,100 @@
+"""Reading the queue from GitHub: all open pull requests at first, and then those that have changed."""
+
+import asyncio
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from bot.dispatch.queue_entries import Project, entry_of
+from bot.dispatch.repository import RepositoryFacts
+from bot.github.merged import MOST_FAILURES_IN_A_ROW, OVERLAP, SMALLEST_PAGE
+from bot.github.nodes import Page, ThreadNode
+from bot.github.remote import TIME_TO_FIND_CONFLICTS, Remote
+from bot.github.transport import Unavailable
+from bot.records.memory import StoredThread
+from bot.records.queue import Queue
+
+MOST_PULLS = 5000
+PAGE, FIRST_PAGE_OF_CHANGES = 50, 10
+MOST_ASKED_AGAIN = 200  # about conflicts
+# A conflict does not count as an update, so all are read again after this long for each. That is 4 requests an hour.
+KEPT_FOR_EACH = timedelta(seconds=18)
+
+LoadThreads = Callable[[list[int]], Awaitable[dict[int, StoredThread]]]
+
+
+async def current_queue(facts: RepositoryFacts, most: int = MOST_PULLS) -> Queue:
+    """The queue that this process holds, brought up to date by reading at most so many pull requests."""
+    context, key = facts.context, facts.known.id
+    project = Project(
+        facts.config, await facts.collaborators(), await context.storage.history(), facts.project.is_private
+    )
+    async with context.caches.lock_on(key):
+        before = context.caches.queues.get(key)
+        queue = await read_queue(context.remote, project, before, context.storage.load_threads, most)
+        if most == MOST_PULLS or not queue.is_cut:
+            context.caches.queues[key] = queue
+        return queue
+
+
+async def read_queue(
+    remote: Remote,
+    project: Project,
+    before: Queue | None,
+    load_threads: LoadThreads | None = None,
+    most: int = MOST_PULLS,
+    on_page: Callable[[int], None] = lambda count: None,
+) -> Queue:
+    clock = remote.client.clock
+    now, checksum = clock.now(), zlib.crc32(ascii(project.config.good_texts).encode())
+    if before and (before.config_checksum != checksum or _is_due_in_whole(before, now, most)):
+        before = None
+    queue = before or Queue(read_at=now, read_whole_at=now, config_checksum=checksum)
+    queue, unsure, count = replace(queue, read_at=now, entries=dict(queue.entries)), list[ThreadNode](), 0
+
+    async def add(nodes: list[ThreadNode]) -> None:
+        stored = await load_threads([node.number for node in nodes]) if load_threads else {}
+        entries = await asyncio.to_thread(lambda: [entry_of(n, stored.get(n.number), project, now) for n in nodes])
+        for node in nodes:
+            queue.entries.pop(node.number, None)
+        queue.entries |= {entry.number: entry for entry in entries if entry}
+
+    async for page in _pages(remote, only_open=not before):
+        await add(nodes := [n for n in page if not before or (n.updated_at or now) >= before.read_at - OVERLAP])
+        if found := [node for node in nodes if node.is_unsure_of_conflicts][: MOST_ASKED_AGAIN - len(unsure)]:
+            unsure, asked_at = unsure + found, clock.now()
+        if len(nodes) < len(list(page)):
+            break
+        if (count := count + len(nodes)) >= most and page.page_info.more:
+            queue.is_cut = True
+            break
+        on_page(count)
+    if unsure:
+        await clock.sleep_until(asked_at + TIME_TO_FIND_CONFLICTS)
+        answers = await remote.mergeable([node.number for node in unsure])
+        await add([replace(node, mergeable=answer) for node, answer in zip(unsure, answers, strict=True)])
+    return queue
+
+
+def _is_due_in_whole(queue: Queue, now: datetime, most: int) -> bool:
+    return len(queue.entries) <= most and now >= queue.read_whole_at + len(queue.entries) * KEPT_FOR_EACH
+
+
+async def _pages(remote: Remote, *, only_open: bool) -> AsyncIterator[Page[ThreadNode]]:
+    """A page that fails is tried again, smaller, since GitHub gives up on a query that takes it ten seconds."""
+    states, size = (["OPEN"], PAGE) if only_open else (["OPEN", "CLOSED", "MERGED"], FIRST_PAGE_OF_CHANGES)
+    after, largest, failures = None, PAGE, 0
+    while True:
+        try:
+            page = await remote.pulls_in_full(states, size, after)
+        except Unavailable:
+            if (failures := failures + 1) == MOST_FAILURES_IN_A_ROW:
+                raise
+            size = largest = max(SMALLEST_PAGE, size // 2)
+            continue
+        yield page
+        if not page.page_info.more:
+            return
+        after, size, failures = page.page_info.cursor, largest, 0

@@ -1,0 +1,61 @@
+"""Reading each repository's settings now and then, since no delivery tells of a push to them."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from gidgethub import GitHubException
+from sqlalchemy import Connection
+
+from bot.config.loading import Config, Source, load_config
+from bot.dispatch.feature import schema_of
+from bot.dispatch.notices import look_at_repository
+from bot.dispatch.repository import RepositoryFacts, read_repository
+from bot.errors import Later
+from bot.github.app import Uninstalled
+from bot.github.client import QueryRefused
+from bot.github.payloads import Payload, RepositoryPart, decode_payload
+from bot.github.remote import Gone
+from bot.github.transport import Unavailable
+from bot.jobs.services import Services
+from bot.jobs.threads import open_context
+from bot.store import inbox, repositories
+from bot.store.inbox import Job
+from bot.store.repositories import StoredRepository
+
+SETTINGS = "settings"
+GITHUB_FAILURES = (GitHubException, QueryRefused, Unavailable, Uninstalled, Gone, Later)
+SECONDS_BETWEEN, SECONDS_BETWEEN_WITH_A_BOARD = 3600, 1800
+
+
+def stored_config(services: Services, repository: StoredRepository) -> Config:
+    """As it was last read from GitHub."""
+    return load_config([Source(*each) for each in repository.good_config.items()], {}, schema_of(services.features))
+
+
+async def facts_of(services: Services, repository: StoredRepository) -> RepositoryFacts:
+    context, _ = await open_context(services, repository, [])
+    return await read_repository(context)
+
+
+def plan_looks(connection: Connection, services: Services, now: datetime) -> None:
+    busy = inbox.keys_waiting(connection, f"{SETTINGS}:")
+    for repository in repositories.every(connection):
+        has_board = "board" not in stored_config(services, repository).switched_off
+        period = now.timestamp() // (SECONDS_BETWEEN_WITH_A_BOARD if has_board else SECONDS_BETWEEN)
+        is_served = repository.installed_at and not repository.suspended and "reach" not in repository.notices
+        if is_served and (key := f"{SETTINGS}:{repository.id}") not in busy:
+            payload = Payload(repository=RepositoryPart(repository.id, repository.full_name))
+            job = services.job(f"{key}:{period:.0f}", key, SETTINGS, payload, repository.installation_id)
+            services.runner.enqueue(connection, job)
+
+
+async def run_look(services: Services, job: Job) -> None:
+    part = decode_payload(job.payload).repository
+    if part and (repository := await services.database.read(repositories.by_id, part.id)):
+        with suppress(*GITHUB_FAILURES):  # the next look does the same
+            await look_at(services, repository)
+
+
+async def look_at(services: Services, repository: StoredRepository) -> None:
+    facts = await facts_of(services, repository)
+    await facts.context.storage.record(0, await look_at_repository(facts))

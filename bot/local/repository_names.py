@@ -1,0 +1,51 @@
+"""Which repository on GitHub a command is about: the one that was named, or that of the clone here."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bot.environment import read_environment
+from bot.errors import BadInput
+from bot.github.hosts import site_of
+from bot.history.git.clone import Clone
+
+_NAME = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
+_ADDRESS = re.compile(
+    r"(?:\w+://)?(?:[^/@]*@)?(?P<host>[\w.-]+)(?::\d+/|[:/])(?P<name>[\w-]+/[\w.-]+?)(?:\.git)?(?:/.*)?"
+)
+
+
+def checked_name(repo: str) -> str:
+    if not _NAME.fullmatch(repo):
+        raise BadInput(f"{repo}: expected a repository as OWNER/NAME")
+    return repo
+
+
+def name_in(text: str) -> str:
+    """OWNER/NAME, from that or from a repository's address."""
+    address = _ADDRESS.fullmatch(text := text.strip())
+    return checked_name(
+        address["name"] if address and "." in address["host"] else text.rstrip("/").removesuffix(".git")
+    )
+
+
+def clone_of(name: str) -> Clone | None:
+    """The clone here, if it is of that repository or of a fork that has kept its name."""
+    with suppress(BadInput, OSError):
+        address = _ADDRESS.fullmatch((clone := Clone(Path())).remote_url)
+        return clone if address and address["name"].split("/")[1].lower() == name.split("/")[1].lower() else None
+    return None
+
+
+def name_here() -> str:
+    try:
+        address = _ADDRESS.fullmatch(Clone(Path()).remote_url)
+    except BadInput:
+        address = None
+    if not address:
+        raise BadInput("give the repository as OWNER/NAME, or run this in a clone whose remote is on GitHub")
+    host, site = address["host"].lower(), urlsplit(site_of(read_environment().gh_api_url)).hostname
+    if site == "github.com" and "github.com" not in host:  # an SSH alias may add to it
+        raise BadInput(f"this clone's remote is on {host}. Give OWNER/NAME, or set GH_API_URL for an Enterprise Server")
+    return address["name"]

@@ -1,0 +1,50 @@
+"""The open pull requests of a repository, by whose turn it is."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+Group = Literal["nobody", "reviewers", "merge", "author"]
+HEADINGS: dict[Group, str] = {
+    "nobody": "Waiting for a review, and nobody has it",
+    "reviewers": "Waiting for reviewers",
+    "merge": "Ready to merge",
+    "author": "Waiting for the author",
+}
+
+
+class Entry(msgspec.Struct, kw_only=True):
+    number: int
+    title: str
+    author: str  # empty for a deleted account
+    is_by_a_person: bool
+    is_draft: bool
+    turn: Literal["reviewers", "author", "merge"]
+    since: datetime
+    people: list[str]  # the logins and teams that hold the turn
+    opened_at: datetime
+    reviewed_at: datetime | None  # first
+
+    def short_title(self, longest: int) -> str:
+        return self.title if len(self.title) <= longest else f"{self.title[: longest - 1]}…"
+
+    @property
+    def group(self) -> Group:
+        return "nobody" if self.turn == "reviewers" and not self.people else self.turn
+
+
+class Queue(msgspec.Struct, kw_only=True):
+    read_at: datetime
+    read_whole_at: datetime
+    config_checksum: int
+    entries: dict[int, Entry] = {}
+    is_cut: bool = False  # so it holds only those that were updated last
+
+    def groups(self, login: str = "") -> dict[Group, list[Entry]]:
+        """The groups that have something, in the order in which they are shown, each with its longest wait first."""
+        found: dict[Group, list[Entry]] = {group: [] for group in HEADINGS}
+        for entry in sorted(self.entries.values(), key=lambda entry: (entry.since, entry.number)):
+            if not login or login.lower().removeprefix("@") in map(str.lower, entry.people):
+                found[entry.group].append(entry)
+        return {group: entries for group, entries in found.items() if entries}

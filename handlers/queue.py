@@ -1,0 +1,30 @@
+"""`queue`: the open pull requests that wait for the speaker."""
+
+from datetime import timedelta
+
+from bot.dispatch.feature import CommandCall, Feature, Refusal
+from bot.dispatch.markup import plain
+from bot.dispatch.queue import MOST_PULLS, current_queue
+from bot.dispatch.queue_text import queue_text
+from bot.dispatch.thread import Thread
+from bot.records.limits import Quota
+
+READS = Quota("queue", 10, timedelta(hours=1))
+MOST_READ_FOR_AN_OUTSIDER = 100  # pull requests, so that strangers cannot use up GitHub's rate limit
+MOST_IN_A_GROUP = 50
+
+feature = Feature("queue")
+
+
+@feature.command("queue", "List what waits for you.", on_issues=True)
+async def list_own(call: CommandCall, thread: Thread) -> str:
+    if not await thread.people.within_quota([call.by], READS, f"{call.comment.id}"):
+        raise Refusal(f"I show you the queue at most {READS.most} times an hour.")
+    queue = await current_queue(
+        thread, MOST_PULLS if await thread.people.insiders([call.by]) else MOST_READ_FOR_AN_OUTSIDER
+    )
+    groups, name = queue.groups(call.by.login), plain(call.by.login)
+    parts = [f"This is waiting for {name}:" if groups else f"Nothing is waiting for {name}."]
+    parts += [queue_text(groups, thread.site, thread.project.name_with_owner, MOST_IN_A_GROUP)]
+    parts += ["I looked only at the pull requests that were updated last."] * queue.is_cut
+    return "\n\n".join(filter(None, parts))
