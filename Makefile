@@ -1,7 +1,7 @@
 PYTHON ?= python3
 SHARED ?= ../shared
 BIN := .venv/bin
-BENCHES ?= server action soak commands ranking git_import suggest mail dashboard
+BENCHES ?= server action queue soak commands ranking git_import suggest mail dashboard
 # Only what `usher action` imports.
 ACTION_PACKAGES := aiohappyeyeballs aiohttp aiosignal annotated-doc attrs cachetools frozenlist gidgethub google-re2 idna \
   markdown-it-py mdurl msgspec multidict numpy propcache python-dateutil pyyaml shellingham typer typing-extensions \

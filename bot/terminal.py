@@ -18,7 +18,7 @@ def count_of(count: int, noun: str) -> str:
 
 def duration(hours: float) -> str:
     if hours < 1:
-        return count_of(max(0, int(hours * 60)), "minute")
+        return count_of(max(1, round(hours * 60)), "minute")
     return count_of(round(hours), "hour") if hours < 48 else count_of(round(hours / 24), "day")
 
 

@@ -13,7 +13,7 @@ from bot.offline.made_up import add_made_up_project, made_up_history
 PULLS = 43
 BETWEEN_PULLS = timedelta(hours=6)
 LENGTH = (PULLS + 1) * BETWEEN_PULLS
-_STILL_OPEN = 4
+_STILL_OPEN = {PULLS - 3: "CHANGES_REQUESTED", PULLS - 2: "APPROVED", PULLS - 1: ""}  # with the review that each gets
 _FAILURES_AT = PULLS - 7
 
 
@@ -23,14 +23,16 @@ async def simulate(
     deliver: Callable[[Delivery], Awaitable[None]],
     wait: Callable[[timedelta], Awaitable[None]],
 ) -> None:
-    async def propose(repository: Repository, change: Change, is_merged: bool) -> None:
-        pull = github.open_pull(repository, change.author, title=change.title, files=change.files)
+    async def propose(repository: Repository, change: Change, outcome: str = "merged") -> None:
+        now = github.clock.now()
+        opened_at = now - timedelta(hours=change.hours_to_first_review or 0)  # reviews come no sooner with Usher
+        pull = github.open_pull(repository, change.author, title=change.title, files=change.files, created_at=opened_at)
         await deliver(about_pull(pull, "opened"))
-        if is_merged:
-            now = github.clock.now()
-            pull.reviews = [Review(github.user(login), "APPROVED", pull.head, now) for login in change.reviewers]
+        for login in change.reviewers if outcome else ():
+            pull.add_review(Review(github.user(login), outcome.replace("merged", "APPROVED"), pull.head, now))
+        if outcome == "merged":
             pull.merge(github.user(change.merged_by or ""), now)
-            await deliver(about_pull(pull, "closed"))
+        await deliver(about_pull(pull, "closed" if pull.closed else "edited"))
 
     async def say(login: str, text: str) -> None:
         latest = project.pulls[max(project.pulls)]
@@ -44,14 +46,14 @@ async def simulate(
     await deliver(about_installation(other.installation, "added", other))
     for place, change in enumerate(made_up_history(PULLS, github.clock.now(), seed=2)):
         if place % 5 == 0:
-            await propose(other, change, is_merged=True)
+            await propose(other, change)
         if place == _FAILURES_AT:
             other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
             stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
             _reject_comments(github, stuck.number)
             await deliver(about_pull(stuck, "opened"))
         await wait(BETWEEN_PULLS)
-        await propose(project, change, is_merged=place < PULLS - _STILL_OPEN)
+        await propose(project, change, _STILL_OPEN.get(place, "merged"))
     github.fault_for = lambda request: None
     await say("noor", "/usher away 1w")
 
