@@ -14,6 +14,7 @@ from tests.world import World
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.register_profile("fuzz", deadline=None, database=None, max_examples=5000)
 settings.load_profile("seeded")
+os.environ["no_proxy"] = "127.0.0.1,localhost"
 
 
 def pytest_generate_tests(metafunc):

@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -31,6 +32,10 @@ class NewApp(msgspec.Struct, kw_only=True):
         return f"NewApp({self.slug})"  # it holds secrets
 
 
+class _Refusal(msgspec.Struct):
+    message: str
+
+
 async def exchange_code(transport: Transport, api_url: str, code: str) -> NewApp:
     """Exchanges the manifest flow's code for the App's credentials. It works only once."""
     headers = {"user-agent": "pr-usher", "accept": "application/vnd.github+json"}
@@ -38,7 +43,10 @@ async def exchange_code(transport: Transport, api_url: str, code: str) -> NewApp
     if status == 404:
         raise BadInput("GitHub does not know this code. It lasts an hour, and works once")
     if status != 201:
-        raise Unavailable(f"GitHub answered {status}")
+        reason = ""
+        with suppress(msgspec.DecodeError):
+            reason = f": {msgspec.json.decode(body, type=_Refusal).message[:300].rstrip('.')}"
+        raise Unavailable(f"GitHub answered {status}{reason}")
     try:
         return msgspec.json.decode(body, type=NewApp)
     except msgspec.DecodeError as error:

@@ -154,13 +154,17 @@ class GitHubChecks:
         """Sends a signed ping to the webhook URL. The server does not store pings."""
         move = f"The address should be https://SERVER/webhook. Change it at {self._app_page}"
         try:
-            status, _, _ = await self._transport("POST", url, *Delivery("ping", {}).signed(self._environment.gh_secret))
+            status, _, answer = await self._transport(
+                "POST", url, *Delivery("ping", {}).signed(self._environment.gh_secret)
+            )
         except Unavailable:
             return fault("webhook", f"{url} does not answer", f"Start the server. {move}")
         if status == 401:
             return fault("webhook", f"{url} refuses this GH_SECRET", "Give the server and the App the same secret.")
         if status >= 300:
             return fault("webhook", f"{url} answers {status}", "See the server's log." if status >= 500 else move)
+        if (status, answer) != (202, b"ignored"):
+            return fault("webhook", f"{url} answers {status}, but not as Usher does", f"Unless it is a relay: {move}")
         return ok("webhook", f"{url} accepts a delivery signed with GH_SECRET")
 
     async def _deliveries(self) -> AsyncIterator[Finding]:

@@ -11,6 +11,12 @@ from bot.github.app import missing_permissions
 
 MAX_NAME_LENGTH = 34  # GitHub's limit
 MAX_URL_LENGTH = 500
+_WRITES = {
+    "contents": "Write access to your code: GitHub has no narrower permission for merging.",
+    "actions": "Write access to Actions: it can start, cancel and delete workflow runs.",
+    "workflows": "Write access to workflow files, which can read your secrets.",
+    "issues": "Write access to issues: it can comment on, label and edit them.",
+}
 _LOOPBACK = re.compile(r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1")
 
 
@@ -32,8 +38,16 @@ class Plan(NamedTuple):
             "default_events": list(dict.fromkeys(event for need in self.needs for event in need.events)),
         }
 
+    def list_of_apps(self, site: str) -> str:
+        return f"{site}{self.organisation and f'/organizations/{self.organisation}'}/settings/apps"
+
     def form_address(self, site: str) -> str:
-        return f"{site}{self.organisation and f'/organizations/{self.organisation}'}/settings/apps/new"
+        return f"{self.list_of_apps(site)}/new"
+
+
+def write_access(permissions: dict[str, str]) -> list[str]:
+    """What these let the App change, beyond what every Usher does on pull requests."""
+    return [_WRITES[name] for name, level in permissions.items() if level == "write" and name in _WRITES]
 
 
 def permissions_for(needs: Iterable[Need]) -> dict[str, str]:
@@ -65,6 +79,7 @@ def web_address(typed: str, what: str) -> SplitResult:
     try:
         parts = urlsplit(typed if "://" in typed else f"https://{typed}")
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = is_valid and parts.hostname not in ("http", "https") and not re.search("//|:", parts.path)
     except ValueError:
         is_valid = False
     # Allow no character that is special in a shell, an env file or a header.

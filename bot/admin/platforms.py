@@ -29,7 +29,7 @@ PLATFORMS = {
         ),
         "`heroku create` prints the address for `usher setup`. `config:set` would echo the secrets, and Eco dynos "
         "sleep. `web` has a worker inside, so `worker` stays at zero dynos until you need more. `app.json` describes "
-        "the same app for Heroku's deploy button.",
+        "the same app for Heroku's deploy button; run the last command after that too.",
     ),
     "render": Platform(
         "Render",
@@ -38,8 +38,8 @@ PLATFORMS = {
     ),
     "fly": Platform(
         "Fly.io",
-        "In your clone of Usher. Say yes to PostgreSQL:",
-        ("fly launch --copy-config --no-deploy", "fly secrets import < {file}", "fly deploy --ha=false"),
+        "In your clone of Usher. `--db` adds PostgreSQL and sets `DATABASE_URL`:",
+        ("fly launch --copy-config --no-deploy --db", "fly secrets import < {file}", "fly deploy --ha=false"),
         "Check that `fly launch` left `auto_stop_machines` off.",
     ),
     "railway": Platform(
@@ -55,9 +55,14 @@ PLATFORMS = {
             "dokku config:set --no-restart usher $(cat {file}) > /dev/null",
             "dokku nginx:set usher client-max-body-size 26m",
             "git push dokku HEAD:main",
+            "dokku letsencrypt:set usher email YOUR@ADDRESS",
+            "dokku letsencrypt:enable usher",
+            "dokku letsencrypt:cron-job --add",
         ),
-        "To create the app and its database, run `dokku apps:create usher`, `dokku postgres:create usher` and "
-        "`dokku postgres:link usher usher`. The body size is raised because payloads reach 25 MB.",
+        "The host needs the plugins dokku-postgres and dokku-letsencrypt. To create the app and its database, run "
+        "`dokku apps:create usher`, `dokku postgres:create usher`, `dokku postgres:link usher usher` and "
+        "`git remote add dokku dokku@HOST:usher`. The body size is raised because payloads reach 25 MB. "
+        "`dokku ps:scale usher worker=1` adds a worker.",
     ),
     "docker": Platform(
         "Docker",

@@ -4,6 +4,8 @@ import asyncio
 import json
 import re
 import secrets
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,7 @@ from aiohttp.typedefs import Handler
 
 from bot.admin import credentials
 from bot.admin.credentials import NewApp
-from bot.admin.manifest import checked_plan
+from bot.admin.manifest import Plan, checked_plan, write_access
 from bot.admin.platforms import PLATFORMS, Platform
 from bot.dispatch.feature import Need
 from bot.environment import Environment
@@ -32,24 +34,51 @@ class Outcome(NamedTuple):
     github_has_secret: bool
 
 
+class Choice(NamedTuple):
+    """What one tab has confirmed."""
+
+    plan: Plan
+    platform: Platform
+
+
 class Setup:
     """The set-up web app. Every request must carry the `state` token, which is printed in the terminal."""
 
-    def __init__(self, transport: Transport, api_url: str, needs: list[Need], output: Path) -> None:
+    def __init__(
+        self, transport: Transport, api_url: str, needs: list[Need], output: Path, on_saved: Callable[[Outcome], None]
+    ) -> None:
         self.state = secrets.token_urlsafe(24)
-        self.finished = asyncio.Event()
-        self.outcome: Outcome | None = None
+        self.outcomes: dict[str, Outcome] = {}  # by GitHub's code
         self.save_lock = asyncio.Lock()
-        self.unsaved: tuple[NewApp, Environment] | None = None
-        self._transport = transport
+        self.visited_at = time.monotonic()
+        self._transport, self._on_saved = transport, on_saved
         self._api_url, self._site = api_url, site_of(api_url)
-        self._basics, *self._choices = needs
+        self._basics, *self._needs = needs
         self._output = output
-        self._platform = PLATFORMS["here"]
+        self._choices: list[Choice] = []
+        self._unfinished: dict[str, Choice] = {}  # by the code of an App that exists
+        self._unsaved: dict[str, tuple[NewApp, Environment]] = {}
+
+    @property
+    def what_is_left(self) -> str:
+        """What to tell someone who stops it now. Empty if all is well."""
+        if self._unfinished:
+            apps = next(iter(self._unfinished.values())).plan.list_of_apps(self._site)
+            return f"The App exists, but its key was not saved. Delete it at {apps}, and run this again."
+        if self.outcomes:
+            return ""
+        if self._choices:
+            apps = self._choices[-1].plan.list_of_apps(self._site)
+            return f"Nothing was saved. If you confirmed on GitHub, the App exists. Delete it at {apps}."
+        return "Stopped. No App was created, and nothing was saved."
 
     def web_app(self) -> web.Application:
         app = web.Application(middlewares=[self._check_host_and_state])
-        for path, handler in (("/", self._choose), ("/confirm", self._confirm), ("/created", self._created)):
+        for path, handler in (
+            ("/", self._choose),
+            ("/confirm", self._confirm),
+            (r"/created/{choice:\d{1,9}}", self._created),
+        ):
             app.router.add_get(path, handler, allow_head=False)
         return app
 
@@ -60,13 +89,16 @@ class Setup:
             return message(403, "Set-up answers only on this machine", "Open the address that `usher setup` printed.")
         if not is_same(request.query.get("state", ""), self.state):
             return message(403, "This link is not from this set-up", "Open the address that `usher setup` printed.")
+        self.visited_at = time.monotonic()
+        if self.outcomes and not request.path.startswith("/created/"):  # as after Back, or in another tab
+            return self._page("setup_done.html", outcome=next(reversed(self.outcomes.values())))
         return await handler(request)
 
     def _page(self, template: str, /, **values: Any) -> web.Response:
-        return page(template, state=self.state, site=self._site, **values)
+        return page(template, state=self.state, site=self._site, write_access=write_access, **values)
 
     async def _choose(self, request: web.Request, refusal: str = "") -> web.Response:
-        needs = {"basics": self._basics, "choices": self._choices}
+        needs = {"basics": self._basics, "choices": self._needs}
         status = 400 if refusal else 200
         return self._page(
             "setup_choose.html", status=status, typed=request.query, refusal=refusal, platforms=PLATFORMS, **needs
@@ -74,15 +106,15 @@ class Setup:
 
     async def _confirm(self, request: web.Request) -> web.Response:
         typed = request.query
-        needs = [self._basics, *(need for need in self._choices if need.name in typed.getall("with", []))]
+        needs = [self._basics, *(need for need in self._needs if need.name in typed.getall("with", []))]
         try:
             plan = checked_plan(
                 self._site, typed.get("address", ""), typed.get("org", ""), typed.get("name", ""), needs
             )
         except BadInput as error:
             return await self._choose(request, f"{error}.")
-        self._platform = PLATFORMS.get(typed.get("platform", ""), self._platform)
-        manifest = plan.manifest(f"http://{request.host}/created")
+        self._choices.append(Choice(plan, PLATFORMS.get(typed.get("platform", ""), PLATFORMS["here"])))
+        manifest = plan.manifest(f"http://{request.host}/created/{len(self._choices) - 1}")
         return self._page(
             "setup_confirm.html",
             forms_go_to=f"'self' {self._site} https:",  # GitHub may pass the form on to a sign-in elsewhere
@@ -93,32 +125,38 @@ class Setup:
         )
 
     async def _created(self, request: web.Request) -> web.Response:
+        code, place = request.query.get("code", ""), int(request.match_info["choice"])
+        if place >= len(self._choices):
+            raise web.HTTPNotFound
+        choice = self._choices[place]
+
+        def failure(status: int, cause: str, *, can_reload: bool = True) -> web.Response:
+            values = {"has_app": bool(code), "reload": can_reload and request.rel_url, "cause": cause}
+            return self._page("setup_failed.html", status=status, apps=choice.plan.list_of_apps(self._site), **values)
+
+        if not code:
+            return failure(400, "GitHub sent no code", can_reload=False)
         async with self.save_lock:
             try:
-                self.outcome = self.outcome or await self._save(request.query.get("code", ""))
+                if code not in self.outcomes:
+                    self._unfinished[code] = choice
+                    self.outcomes[code] = await self._save(code, choice.platform)
+                    del self._unfinished[code]
+                    self._on_saved(self.outcomes[code])
             except BadInput as error:
-                return message(
-                    400, "No credentials received", f"{error}. If the App exists, delete it and start again."
-                )
+                return failure(400, str(error), can_reload=False)
             except Unavailable as error:
-                return message(502, "No credentials received yet", f"{error}. Reload this page within the hour.")
+                return failure(502, str(error))
             except OSError as error:
-                advice = "Set-up holds them while it runs. Fix that, and reload this page."
-                return message(
-                    500, "The credentials are not saved yet", f"`{self._output}`: {error.strerror}. {advice}"
-                )
-        self.finished.set()
-        return self._page("setup_done.html", outcome=self.outcome)
+                return failure(500, f"`{self._output}`: {error.strerror}. Set-up holds the credentials while it runs")
+        return self._page("setup_done.html", outcome=self.outcomes[code])
 
-    async def _save(self, code: str) -> Outcome:
-        if not self.unsaved:
-            if not code:
-                raise BadInput("GitHub sent no code")
+    async def _save(self, code: str, platform: Platform) -> Outcome:
+        if code not in self._unsaved:
             app = await credentials.exchange_code(self._transport, self._api_url, code)
-            self.unsaved = app, credentials.environment_for(app, self._api_url)
-        app, environment = self.unsaved
+            self._unsaved[code] = app, credentials.environment_for(app, self._api_url)
+        app, environment = self._unsaved[code]
         file = credentials.save(environment, self._output)
-        self.unsaved = None
         has_secret = app.webhook_secret == environment.gh_secret
         has_secret = has_secret or await credentials.set_webhook_secret(self._transport, environment)
-        return Outcome(app.slug, f"{app.html_url}/installations/new", file, self._platform, has_secret)
+        return Outcome(app.slug, f"{app.html_url}/installations/new", file, platform, has_secret)

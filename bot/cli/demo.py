@@ -71,7 +71,7 @@ async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int
     clock = _OffsetClock(SILENCE + demo_activity.LENGTH)
     clock.behind += timedelta(days=clock.now().weekday())  # to a Monday, so that no weekend changes the story
     github = OfflineGitHub(clock)
-    async with listening(github.web_app(), LOOPBACK, 0) as api, over_http() as request:
+    async with listening(github.web_app(), LOOPBACK, 0) as api, over_http(through_proxies=False) as request:
         environment = Environment(
             gh_app_id="1",
             gh_private_key=new_private_key(),

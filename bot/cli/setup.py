@@ -1,10 +1,12 @@
 """`usher setup`: create the GitHub App."""
 
+import asyncio
 import os
 import sys
 import threading
+import time
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +24,8 @@ from bot.jobs.process import stop_signal
 from bot.listening import LOOPBACK, listening
 from bot.terminal import note, printable
 
+SECONDS_FOR_THE_KEY = 1800  # GitHub sends it once, so giving up on a slow answer would lose it
+
 
 def run(
     context: typer.Context,
@@ -35,27 +39,41 @@ def run(
     """A page on this machine asks a few questions, GitHub creates the App, and its credentials are saved."""
     api_url = api_of(web_address(github, "--github").geturl()) if github else read_environment().gh_api_url
     check_can_create(output)
-    setup = uvloop.run(_serve(api_url, needs_of(context.obj()), output, port, browser))
-    if not setup.outcome:
-        lost = "The App exists, but its key was never saved. Delete the App on GitHub, and run this again."
-        note(lost if setup.unsaved else "Stopped. Nothing was saved.")
+    if left := uvloop.run(_serve(api_url, needs_of(context.obj()), output, port, browser)).what_is_left:
+        note(left)
         raise typer.Exit(1)
-    print(*map(printable, _next_steps(setup.outcome)), sep="\n")
 
 
 async def _serve(api_url: str, needs: list[Need], output: Path, port: int, browser: bool) -> Setup:
-    async with over_http() as transport:
-        setup = Setup(transport, api_url, needs, output)
-        setup.finished = stop_signal()  # Ctrl-C ends it too
+    async with over_http(SECONDS_FOR_THE_KEY) as transport:
+        setup, stop = Setup(transport, api_url, needs, output, _print_next_steps), stop_signal()
         async with listening(setup.web_app(), LOOPBACK, port) as address:
             link, number = f"{address}/?state={setup.state}", address.rpartition(":")[2]
             note(f"Open {link}")
             note(f"From another machine, first run there: ssh -L {number}:{LOOPBACK}:{number} USER@THIS-MACHINE")
             if browser and _has_screen():
                 threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-            await setup.finished.wait()
-            async with setup.save_lock:  # wait for a save in progress
-                return setup
+            await _until(stop, lambda: not setup.what_is_left and time.monotonic() > setup.visited_at + _lingering())
+            if setup.save_lock.locked():
+                stop.clear()
+                note("The App exists, and GitHub sends its key only once. Waiting for it; Ctrl-C again gives it up.")
+                await _until(stop, lambda: not setup.save_lock.locked())
+            return setup
+
+
+async def _until(stop: asyncio.Event, is_done: Callable[[], bool]) -> None:
+    while not (stop.is_set() or is_done()):  # noqa: ASYNC110 (it waits for a time as well as for events)
+        await asyncio.sleep(0.1)
+
+
+def _lingering() -> float:
+    """For how many seconds the last page stays up after a visit. A script should not have to wait long."""
+    return 3600 if sys.stdin and sys.stdin.isatty() else 5
+
+
+def _print_next_steps(outcome: Outcome) -> None:
+    print(*map(printable, _next_steps(outcome)), sep="\n", flush=True)
+    note("The page stays up for a while. Ctrl-C ends set-up.")
 
 
 def _has_screen() -> bool:

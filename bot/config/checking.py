@@ -1,9 +1,10 @@
 """Checking what people wrote against the settings that are declared."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from functools import cache
+from itertools import chain, islice
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
 from bot.history.accounts import is_login
+from bot.owners.patterns import alternatives
 from bot.switches import switch_in
 from bot.yamlfile import KeyPath
 
@@ -85,12 +87,12 @@ def _clean(written: Any, kind: Any, path: KeyPath) -> Any:
             items = [
                 word for each in items for word in (re.split(r"[,\s]+", each) if isinstance(each, str) else [each])
             ]
-        _check_length(len(items), item, path)
+        _check_length(items, item, path)
         cleaned = [_clean(each, item, (*path, index)) for index, each in enumerate(items) if each]
         return _AddsUp(cleaned) if ADDS_UP in notes else cleaned
     if get_origin(base) is dict:
         name, item = get_args(base)
-        _check_length(len(entries := _mapping(written, path)), name, path)
+        _check_length(entries := _mapping(written, path), name, path)
         return {_clean(key, name, (*path, key)): _clean(value, item, (*path, key)) for key, value in entries.items()}
     if isinstance(base, type) and issubclass(base, Struct):
         fields = fields_of(base)
@@ -101,9 +103,12 @@ def _clean(written: Any, kind: Any, path: KeyPath) -> Any:
     return _scalar((written or "").strip(), kind, base, path)
 
 
-def _check_length(length: int, item: Any, path: KeyPath) -> None:
-    if length > (most := MOST_PATTERNS if item is Pattern else LONGEST_LIST):
+def _check_length(entries: Collection[Any], item: Any, path: KeyPath) -> None:
+    if len(entries) > (most := MOST_PATTERNS if item is Pattern else LONGEST_LIST):
         raise Mistake(path, f"more than {most} entries")
+    patterns = (each for each in entries if item is Pattern and isinstance(each, str) and len(each) <= LONGEST_PATTERN)
+    if any(True for _ in islice(chain.from_iterable(map(alternatives, patterns)), most, None)):
+        raise Mistake(path, f"more than {most} patterns, once each choice in braces is counted")
 
 
 def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
-from bot.owners.patterns import PathPattern
+from bot.owners.patterns import PathPattern, alternatives
 from bot.owners.topics import tidy_topic
 
 USUALLY_AT_ONCE = 3
@@ -152,7 +152,8 @@ class Policy(NamedTuple):
 
 
 def _matching(patterns: Iterable[str], paths: list[str]) -> set[str]:
-    return {path for pattern in map(_pattern, patterns) for path in paths if pattern.matches(path)}
+    simple = (_pattern(each) for pattern in patterns for each in alternatives(pattern))
+    return {path for pattern in simple for path in paths if pattern.matches(path)}
 
 
 def _has_word(text: str, word: str) -> bool:

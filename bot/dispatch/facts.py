@@ -3,12 +3,14 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 from bot.config.policy import Paths
 from bot.dispatch.repository import Context, RepositoryFacts
+from bot.github.client import NoDiff
 from bot.github.nodes import Account, Check, CheckSuite, Commit, MergeState
 from bot.github.remote import FileChange, PastPull, ThreadSnapshot, WorkflowRun
 from bot.owners.ownership import Ownership, find_owners, owner_files
@@ -73,8 +75,10 @@ class Facts(RepositoryFacts):
     async def changed_files(self) -> list[FileChange]:
         listed = list(self.node.files or ())
         # GraphQL gave the first hundred, and does not say what a file was called before.
-        if self.node.changed_files > len(listed) or any(file.change_type == "RENAMED" for file in listed):
-            return await self._remote.files(self.number)
+        is_partial = self.is_pull and (self.node.files is None or len(listed) == 100)
+        if is_partial or any(file.change_type == "RENAMED" for file in listed):
+            with suppress(NoDiff):
+                return await self._remote.files(self.number)
         return [FileChange(file.path) for file in listed]
 
     @_once

@@ -1,8 +1,9 @@
 """App authentication: the JWT, and a client with a cached token for each installation."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
+from http import HTTPStatus
 from typing import Any
 
 import msgspec
@@ -12,9 +13,10 @@ from gidgethub.apps import get_jwt
 
 from bot.clock import Clock
 from bot.environment import Environment
-from bot.github.client import Client
-from bot.github.transport import Transport
+from bot.github.client import RATE_LIMIT_MESSAGE, Client
+from bot.github.transport import Reply, Transport
 
+_AGES_TO_TRY_AGAIN_AT = timedelta(seconds=1), timedelta(seconds=5)
 _RENEWAL_MARGIN = timedelta(minutes=5)
 _LEVELS = ("", "read", "write", "admin")
 
@@ -51,6 +53,7 @@ class Installation(Client):
         self.id = installation_id
         self._app = app
         self._token: _Token | None = None
+        self._token_made_at = app.clock.now()
         self._renewing = asyncio.Lock()
 
     async def lacks(self, needed: dict[str, str]) -> list[str]:
@@ -72,8 +75,17 @@ class Installation(Client):
                     if error.status_code == 404:
                         raise Uninstalled from None
                     raise
-                self._token = msgspec.convert(reply, _Token)
+                self._token, self._token_made_at = msgspec.convert(reply, _Token), self.clock.now()
             return self._token
+
+    async def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        """A new token takes a moment to reach all of GitHub's servers, so its first refusals are not final."""
+        reply = await super()._send(method, url, headers, body)
+        for at in [self._token_made_at + age for age in _AGES_TO_TRY_AGAIN_AT]:
+            if reply[0] == HTTPStatus.FORBIDDEN and self.clock.now() < at and not RATE_LIMIT_MESSAGE.search(reply[2]):
+                await self.clock.sleep_until(at)
+                reply = await super()._send(method, url, headers, body)
+        return reply
 
     async def _authorization(self, rejected: str | None) -> str:
         if self._token and rejected == f"token {self._token.token}":

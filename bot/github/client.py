@@ -20,12 +20,17 @@ T = TypeVar("T")
 Authorize = Callable[[str | None], Awaitable[str]]  # from the rejected Authorization header, if any, to a new one
 
 _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
-_RATE_LIMIT_MESSAGE = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
+RATE_LIMIT_MESSAGE = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
+_NO_DIFF_MESSAGE = re.compile(rb"diff is (?:taking too long|unavailable)|problem generating this diff")
 _SECONDARY_LIMIT = "secondary"  # blocks both REST and GraphQL
 
 
 class QueryRefused(Exception):
     """GitHub understood a GraphQL request and would not do it."""
+
+
+class NoDiff(Exception):
+    """GitHub cannot compute a pull request's diff, however often it is asked."""
 
 
 def is_final(error: BadRequest) -> bool:
@@ -50,7 +55,9 @@ class _Error(msgspec.Struct):
         hidden = self.type == "FORBIDDEN" and bool(
             path & {"organisation", "requestedReviewer", "workflowRun", "protection", "kept", "assignable"}
         )
-        return hidden or self.type == "NOT_FOUND" or bool(path & {"status", "contributingGuidelines"})
+        is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
+        is_optional = bool(path & {"status", "contributingGuidelines", "files"})
+        return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
 
 class _Response(msgspec.Struct, Generic[T]):
@@ -89,7 +96,7 @@ class Client(GitHubAPI):
         except msgspec.DecodeError as error:
             raise Unavailable(f"GitHub's answer was unreadable: {error}") from None
         for problem in answer.errors:
-            if problem.type.startswith("RATE_LIMIT") or _RATE_LIMIT_MESSAGE.search(problem.message.encode()):
+            if problem.type.startswith("RATE_LIMIT") or RATE_LIMIT_MESSAGE.search(problem.message.encode()):
                 raise self._back_off("graphql", reply_headers)
             if not problem.is_ignorable():
                 failure = (QueryRefused if problem.type in ("FORBIDDEN", "UNPROCESSABLE") else Unavailable)(
@@ -131,21 +138,16 @@ class Client(GitHubAPI):
             if (until := self._blocked_until.get(scope)) and until > self.clock.now():
                 raise Later(until, "GitHub's rate limit")
 
-        authorization = None
-        for _ in range(2):
-            authorization = await self._authorize(authorization)
-            sent = {**headers, **_HEADERS, "authorization": authorization}
-            status, reply_headers, content = await self._transport(method, url, sent, body)
-            if status != 401:
-                break
-
+        status, reply_headers, content = await self._send(method, url, headers, body)
         if "x-ratelimit-reset" in reply_headers:
             remaining, limit, reset = (int(reply_headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
             self.rate_limits[resource] = RateLimit(remaining, limit, datetime.fromtimestamp(reset, UTC))
         if status == 429 or (
-            status in (403, 422) and ("retry-after" in reply_headers or _RATE_LIMIT_MESSAGE.search(content))
+            status in (403, 422) and ("retry-after" in reply_headers or RATE_LIMIT_MESSAGE.search(content))
         ):
             raise self._back_off(resource, reply_headers)
+        if status >= 400 and _NO_DIFF_MESSAGE.search(content):
+            raise NoDiff
         if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
             raise Unavailable(f"GitHub answered {status} to {method} {urlsplit(url).path}")
         if status == HTTPStatus.FORBIDDEN and resource == "core" and b"not accessible" in content:
@@ -155,6 +157,15 @@ class Client(GitHubAPI):
             request = f" to read {urlsplit(url).path}" if method == "GET" else ""
             raise BadRequest(HTTPStatus.FORBIDDEN, f"Usher needs {needed}{request}")
         return status, reply_headers, content
+
+    async def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        authorization = None
+        for _ in range(2):
+            authorization = await self._authorize(authorization)
+            reply = await self._transport(method, url, {**headers, **_HEADERS, "authorization": authorization}, body)
+            if reply[0] != HTTPStatus.UNAUTHORIZED:
+                break
+        return reply
 
     def _back_off(self, resource: str, headers: Mapping[str, str]) -> Later:
         now = self.clock.now()

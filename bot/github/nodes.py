@@ -211,8 +211,7 @@ class ThreadNode(Node, kw_only=True):
     merged_by: Account | None = None
     base_ref_name: str = ""
     head_ref_oid: str = ""
-    changed_files: int = 0
-    files: Page[ChangedFile] | None = None
+    files: Page[ChangedFile] | None = None  # the first hundred; None if GitHub cannot compute the diff
     commits: Page[PullCommit] = msgspec.field(default_factory=Page)
     reviews: Page[Review] | None = None
     latest_opinionated_reviews: Page[Review] | None = None  # of each person with write access

@@ -68,6 +68,7 @@ class Payload(Part):
     sha: str | None = None  # of a status
     state: str | None = None
     repositories: list[RepositoryPart] | None = None
+    repository_selection: str | None = None
     repositories_added: list[RepositoryPart] | None = None
     repositories_removed: list[RepositoryPart] | None = None
 

@@ -35,7 +35,8 @@ _DISCUSSION = f"""{_BASICS} authorAssociation closed locked
     comments(last: 100, before: $before) {{
       {_EARLIER} nodes {{ {_WRITTEN} nodeId: id createdViaEmail {_REACTIONS} }}
     }}"""
-_OUTCOME = f"mergedAt mergedBy {_ACCOUNT} changedFiles files(first: 100) {{ nodes {{ path changeType }} }}"
+# Not `changedFiles`, which may not be null: where GitHub cannot compute a diff, the whole pull request would be lost.
+_OUTCOME = f"mergedAt mergedBy {_ACCOUNT} files(first: 100) {{ nodes {{ path changeType }} }}"
 # With the comments, these tell whose turn it is.
 _MOVES = f"""isDraft baseRefName headRefOid mergeable
     commits(last: 1) {{ totalCount nodes {{ commit {{ committedDate }} }} }}

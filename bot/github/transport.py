@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+from urllib.request import getproxies_environment, proxy_bypass
 
 import aiohttp
 
@@ -16,16 +18,30 @@ class Unavailable(Exception):
 
 
 @asynccontextmanager
-async def over_http() -> AsyncIterator[Transport]:
+async def over_http(seconds: float = TIMEOUT_SECONDS, *, through_proxies: bool = True) -> AsyncIterator[Transport]:
+    """It honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's own way looks them up in a thread for each request."""
+    proxies = getproxies_environment() if through_proxies else {}
+
+    def proxy_for(url: str) -> str | None:
+        proxy = proxies.get(url.partition(":")[0])
+        if not proxy or proxy_bypass(urlsplit(url).netloc):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
+
     async with aiohttp.ClientSession(
-        timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), cookie_jar=aiohttp.DummyCookieJar()
+        timeout=aiohttp.ClientTimeout(seconds), cookie_jar=aiohttp.DummyCookieJar()
     ) as session:
 
         async def request(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
             try:
                 # A redirected POST would silently turn into a GET.
                 async with session.request(
-                    method, url, headers=headers, data=body or None, allow_redirects=method == "GET"
+                    method,
+                    url,
+                    headers=headers,
+                    data=body or None,
+                    allow_redirects=method == "GET",
+                    proxy=proxy_for(url),
                 ) as reply:
                     return reply.status, reply.headers, await reply.read()
             except (aiohttp.ClientError, TimeoutError) as error:

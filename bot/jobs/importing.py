@@ -1,4 +1,11 @@
-"""Learning a repository's merged pull requests: newest first, a page a run, and later only what was missed."""
+"""Learning merged pull requests: newest first, a page at a time, and later only what was missed.
+
+GitHub gives an installation's queries 60 seconds of its time a minute, and past that refuses greetings too. So all its
+imports share one key and take turns, and they leave half of that time unused.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
 
 from sqlalchemy import Connection
 
@@ -9,26 +16,51 @@ from bot.github.payloads import Payload, RepositoryPart, decode_payload
 from bot.github.remote import Gone, Remote
 from bot.github.transport import Unavailable
 from bot.jobs.services import Services
-from bot.store import changes, repositories
+from bot.store import changes, inbox, repositories
 from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
 
 IMPORT = "import"
-KEPT_FOR_LIVE_WORK = 0.4  # of the installation's GraphQL rate_limit
+KEPT_FOR_LIVE_WORK = 0.4  # of the installation's GraphQL rate limit
+_QUICK_PAGE = timedelta(seconds=0.25)  # needs no pause after it
+_GIVING_WAY = timedelta(seconds=2)
 
 
 def start_import(connection: Connection, services: Services, repository: StoredRepository) -> None:
-    key, now = f"{IMPORT}:{repository.id}", services.clock.now()
+    key, now = f"{IMPORT}:installation:{repository.installation_id}", services.clock.now()
     payload = Payload(repository=RepositoryPart(id=repository.id, full_name=repository.full_name))
-    guid = f"{key}:{repository.epoch}:{now:%Y%m%d%H%M}"
+    guid = f"{IMPORT}:{repository.id}:{repository.epoch}:{now:%Y%m%d%H%M}"
     services.runner.enqueue(connection, services.job(guid, key, IMPORT, payload, repository.installation_id))
 
 
+def being_imported(connection: Connection) -> set[int]:
+    return {int(guid.split(":")[1]) for guid in inbox.guids_waiting(connection, f"{IMPORT}:")}
+
+
 async def continue_import(services: Services, job: Job) -> None:
-    part, database, now = decode_payload(job.payload).repository, services.database, services.clock.now()
-    repository = await database.read(repositories.by_id, part.id) if part else None
+    """Reads one page. First come repositories whose pull requests wait for some history, and then other greetings."""
+    read, part = services.database.read, decode_payload(job.payload).repository
+    repository = await read(repositories.by_id, part.id) if part else None
     if not repository or repository.suspended or repository.installation_id != job.installation_id:
-        return None
+        return
+    busy = await read(inbox.repositories_with_threads, job.installation_id, services.clock.now())
+    for each in busy.keys() - {repository.id}:
+        with suppress(Exception):  # its own job deals with a failure
+            while (
+                (other := await read(repositories.by_id, each))
+                and other.lacks_history
+                and await _read_on(services, other)
+            ):
+                pass
+    if any(busy.values()) and not repository.lacks_history:
+        raise Later(services.clock.now() + _GIVING_WAY, "giving way to live work")
+    if await _read_on(services, repository):
+        raise Later(services.clock.now(), "the next page")
+
+
+async def _read_on(services: Services, repository: StoredRepository) -> bool:
+    """Reads and stores one page, and returns whether there are more."""
+    database, now = services.database, services.clock.now()
     installation = services.github.installation(repository.installation_id)
     rate_limit = installation.rate_limits.get("graphql")
     if rate_limit and rate_limit.remaining < KEPT_FOR_LIVE_WORK * rate_limit.limit and now < rate_limit.resets_at:
@@ -41,7 +73,11 @@ async def continue_import(services: Services, job: Job) -> None:
         raise
     except (Gone, Uninstalled):
         # Only a delivery erases history: the App's id being mistyped would look just like this.
-        return await database.write(repositories.set_notice, repository.id, "reach", "The App no longer reaches it.")
+        await database.write(repositories.set_notice, repository.id, "reach", "The App no longer reaches it.")
+        return False
+    finally:
+        if (spent := services.clock.now() - now) > _QUICK_PAGE:
+            await services.clock.sleep_until(services.clock.now() + spent)
 
     def save(connection: Connection) -> None:
         changes.save(connection, repository.id, learned, from_github=True)
@@ -50,5 +86,4 @@ async def continue_import(services: Services, job: Job) -> None:
             repositories.set_notice(connection, repository.id, "reach", None)
 
     await database.write(save)
-    if progress.started_at:
-        raise Later(now, "the next page")
+    return bool(progress.started_at)

@@ -33,8 +33,10 @@ async def follow_installation(services: Services, job: Job) -> None:
     elif payload.repository:
         await _follow_change(services, job, payload.repository, payload.action)
     else:
-        for part in payload.repositories_removed or ():
-            await _follow_change(services, job, part, payload.action)
+        # Going from all repositories to some names none of those that are removed.
+        may_be_narrowed = payload.action == "removed" or payload.repository_selection == "selected"
+        for part in payload.repositories_removed or (await _out_of_reach(services, job) if may_be_narrowed else ()):
+            await _follow_change(services, job, part, "removed")
         for part in payload.repositories or payload.repositories_added or ():
             repository = await repository_for(services, job, part)
             if repository and "reach" in repository.notices:
@@ -75,6 +77,13 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
         return added
 
     return await services.database.write(add)
+
+
+async def _out_of_reach(services: Services, job: Job) -> list[RepositoryPart]:
+    """The stored repositories that the installation no longer has under their names."""
+    stored = await services.database.read(repositories.of_installation, job.installation_id)
+    lost = [each for each in stored if await services.github.installation_on(each.full_name) != job.installation_id]
+    return [RepositoryPart(each.id, each.full_name) for each in lost]
 
 
 async def _follow_change(services: Services, job: Job, part: RepositoryPart, action: str | None) -> None:

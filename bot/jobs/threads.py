@@ -20,7 +20,6 @@ from bot.store.repositories import StoredRepository
 
 WAIT_FOR_HISTORY = timedelta(seconds=45)
 MOST_SKEW = timedelta(seconds=20)
-ENOUGH_HISTORY = 300
 
 
 async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception]:
@@ -75,6 +74,5 @@ def _wait_for_history(services: Services, repository: StoredRepository, jobs: li
     if any(job.event in dict(COMMENT_EVENTS) for job in jobs):  # a command waits for nothing
         return
     now = services.clock.now()
-    has_history = repository.progress.caught_up_to or repository.progress.read >= ENOUGH_HISTORY
-    if not has_history and now < jobs[0].received_at + WAIT_FOR_HISTORY:
+    if repository.lacks_history and now < jobs[0].received_at + WAIT_FOR_HISTORY:
         raise Later(now + timedelta(seconds=1), "the first pages of history")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from bot.github.payloads import Payload, decode_payload
 from bot.github.transport import Unavailable
 from bot.jobs.catching_up import LONG_OUTAGE, start_sweeps
-from bot.jobs.importing import IMPORT, start_import
+from bot.jobs.importing import IMPORT, being_imported, start_import
 from bot.jobs.redelivery import request_redeliveries
 from bot.jobs.services import Services
 from bot.jobs.settings import plan_looks
@@ -66,12 +66,12 @@ def _prune(connection: Connection, now: datetime) -> None:
 
 def _catch_up(connection: Connection, services: Services, now: datetime, is_start: bool) -> None:
     """Starts the imports that are due. What is suspended, out of reach or failing is tried once an hour."""
-    busy = inbox.keys_waiting(connection, f"{IMPORT}:")
+    busy = being_imported(connection)
     hour, patience = f"{now:%Y%m%d%H}", CATCH_UP_AT_START_AFTER if is_start else CATCH_UP_AFTER
     for repository in repositories.every(connection):
         last, key = repository.progress.caught_up_to, f"{IMPORT}:{repository.id}"
         is_stale = not last or now - last > patience or "reach" in repository.notices
-        is_behind = is_stale and repository.id > 0 and key not in busy
+        is_behind = is_stale and repository.id > 0 and repository.id not in busy
         if repository.suspended:
             key = f"installation:{repository.installation_id}"
             payload = Payload(action="unsuspend")  # which is never taken on trust

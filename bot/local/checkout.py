@@ -9,6 +9,7 @@ from bot.history.git.clone import Clone
 from bot.owners.codeowners import MAX_BYTES
 
 MOST_CHARACTERS = 50_000_000
+_MAINTAINERS, _SETTINGS = "MAINTAINERS", ".get_maintainer.conf"
 
 
 def read_files(checkout: Path, names: Iterable[str]) -> dict[str, str]:
@@ -24,6 +25,20 @@ def read_files(checkout: Path, names: Iterable[str]) -> dict[str, str]:
             if (size := size + len(files[name])) > MOST_CHARACTERS:
                 raise BadInput(f"{checkout}: its owner files have more than {MOST_CHARACTERS:,} characters together")
     return files
+
+
+def read_maintainers(checkout: Path) -> str:
+    """The kernel-style MAINTAINERS file. If `.get_maintainer.conf` says so, as U-Boot's does, those of every folder."""
+    lines = read_files(checkout, [_SETTINGS]).get(_SETTINGS, "").splitlines()
+    options = " ".join(line.partition("#")[0] for line in lines)
+    names = [_MAINTAINERS]
+    if "--find-maintainer-files" in options.split():
+        names += [path for path in _files_in(checkout, ".") if path.endswith(f"/{_MAINTAINERS}")]
+    files = read_files(checkout, names)
+    for name, text in files.items():
+        if "\0" in text:
+            raise BadInput(f"{name}: not UTF-8 text. Save it as UTF-8")
+    return "\n\n".join(files.values())
 
 
 def repository_paths(typed: Iterable[str], root: Path | None) -> list[str]:

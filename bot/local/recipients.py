@@ -10,7 +10,7 @@ from bot.errors import BadInput
 from bot.history.git.clone import Clone
 from bot.history.identity import Contact, Identities
 from bot.history.mail.senders import parse_sender
-from bot.local.checkout import read_files
+from bot.local.checkout import read_files, read_maintainers
 from bot.local.choosing import choose, policy_for
 from bot.local.config import LoadSchema
 from bot.local.sources import Learned
@@ -22,7 +22,7 @@ from bot.ranking.proposal import Proposal
 from bot.records.preferences import WhyNot
 from bot.reviewers.pick import Choice
 
-_MAINTAINERS, _OPT_OUTS, _MAILMAP = "MAINTAINERS", ".get_maintainer.ignore", ".mailmap"
+_OPT_OUTS, _MAILMAP = ".get_maintainer.ignore", ".mailmap"
 
 
 class Recipients:
@@ -33,7 +33,7 @@ class Recipients:
                 clone = Clone(Path())
         self._learned = learned
         self.checkout = checkout or (clone.work_tree if clone else Path())
-        self._files = read_files(self.checkout, [_MAINTAINERS, _OPT_OUTS, _MAILMAP]) if self.checkout else {}
+        self._files = read_files(self.checkout, [_OPT_OUTS, _MAILMAP]) if self.checkout else {}
         mailmap = clone.mailmap if clone and not checkout else self._files.get(_MAILMAP, "")
         self._mailmap = [(line.lower(), line) for line in mailmap.splitlines()]
         self._policy = policy_for(learned, self.checkout, load_schema).all_at_once()  # a mail cannot be edited later
@@ -70,7 +70,8 @@ class Recipients:
 
     def _maintainers(self, files: list[str], text: str) -> dict[str, float]:
         owners: dict[str, float] = {}
-        for entry, share in maintainer_shares(self._files.get(_MAINTAINERS, ""), files, text).items():
+        maintainers = read_maintainers(self.checkout) if self.checkout else ""
+        for entry, share in maintainer_shares(maintainers, files, text).items():
             written = parse_sender(entry)
             names = [name for contact in (written, self._current(written)) if (name := self._learned.person(contact))]
             if names and written.address:

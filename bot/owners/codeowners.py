@@ -32,6 +32,9 @@ class CodeOwners:
         if len(text.encode(errors="replace")) > MAX_BYTES:
             self.problems.append(f"{name}: larger than 3 MB, so GitHub ignores it too")
             return
+        if "\0" in text:
+            self.problems.append(f"{name}: not UTF-8 text, so it is not used. Save it as UTF-8")
+            return
         text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         if text.removesuffix("\n").count("\n") >= MAX_LINES:
             self.problems.append(f"{name}: more than {MAX_LINES:,} lines, so it is not used")

@@ -1,12 +1,14 @@
 """Path patterns by GitHub's CODEOWNERS rules, and regular expressions. RE2 matches both without backtracking."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 import re2
 
 MAX_PATTERN_LENGTH = 1000
 
+_BRACES = re.compile(r"(?<!\\)\{([^{},]*,[^{}]*)\}")
 _TOKEN = re.compile(r"\\.|\*+|.", re.DOTALL)
 
 
@@ -45,6 +47,15 @@ class PathPattern:
         if self.text.endswith("/"):
             return Regex(f"^{start}{_translate(last)}/")
         return Regex(f"^{start}{_translate(last)}" + ("$" if last == "*" else "(?:/|$)"))
+
+
+def alternatives(pattern: str) -> Iterator[str]:
+    """The patterns that one with braces stands for: `*.{c,h}` gives `*.c` and `*.h`. CODEOWNERS has no such form."""
+    if braces := _BRACES.search(pattern):
+        for choice in braces[1].split(","):
+            yield from alternatives(pattern[: braces.start()] + choice.strip() + pattern[braces.end() :])
+    else:
+        yield pattern
 
 
 def from_root(pattern: str) -> str:

@@ -100,6 +100,21 @@ def keys_waiting(connection: Connection, prefix: str) -> set[str]:
     return set(connection.scalars(select(inbox.c.key).where(IS_WAITING, inbox.c.key.startswith(prefix))))
 
 
+def guids_waiting(connection: Connection, key_prefix: str) -> set[str]:
+    return set(connection.scalars(select(inbox.c.guid).where(IS_WAITING, inbox.c.key.startswith(key_prefix))))
+
+
+def repositories_with_threads(connection: Connection, installation_id: int, now: datetime) -> dict[int, bool]:
+    """Those that have a thread's job coming up within minutes, and whether one is due."""
+    own = inbox.c.installation_id == installation_id, inbox.c.key.startswith("thread:"), inbox.c.attempts == 0
+    soon = select(inbox.c.key, inbox.c.run_at).where(IS_WAITING, *own, inbox.c.run_at <= now + timedelta(minutes=5))
+    found: dict[int, bool] = {}
+    for key, run_at in connection.execute(soon.limit(1000)):
+        repository_id = int(key.split(":")[1])
+        found[repository_id] = found.get(repository_id, False) or run_at <= now
+    return found
+
+
 def prune(connection: Connection, now: datetime) -> None:
     done = (inbox.c.state == word("done")) & (inbox.c.run_at < now - REMEMBERED_FOR)
     connection.execute(inbox.delete().where(done | IS_PARKED & (inbox.c.run_at < now - PARKED_FOR)))

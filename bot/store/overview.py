@@ -1,5 +1,6 @@
 """What the dashboard, the metrics and `doctor` read. Nothing here writes, and every list is bounded."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
@@ -63,6 +64,10 @@ class TroubledJob(msgspec.Struct):
     error: str
     run_at: datetime
 
+    @property
+    def repository_id(self) -> int | None:
+        return _repository_of(self.key, self.guid)
+
 
 class Backlog(msgspec.Struct):
     due: int
@@ -75,7 +80,8 @@ class Backlog(msgspec.Struct):
 _IS_SUGGESTED, _IS_REVIEWED = asks.c.kind == "suggested", asks.c.state == "reviewed"
 _HAS_FAILED = (inbox.c.attempts > 0) | (inbox.c.error != "")  # a retry starts with no attempts, and keeps its error
 _IS_FAILING = IS_WAITING & _HAS_FAILED
-_OF_A_REPOSITORY = ("import:", "commit:", "sweep:")  # kinds of job whose key ends in its id
+_KINDS_OF_A_REPOSITORY = "thread", "import", "commit", "sweep"
+_OF_A_REPOSITORY = re.compile(rf"(?:{'|'.join(_KINDS_OF_A_REPOSITORY)}):(\d+)")
 _count = func.count()
 
 
@@ -144,20 +150,20 @@ def recent_threads(connection: Connection, repository_id: int, before: int, most
 
 def troubled_repositories(connection: Connection) -> set[int]:
     """Those that have a failing or parked job."""
-    keys = (
-        key
-        for state in (IS_PARKED, _IS_FAILING)
-        for key in connection.scalars(select(inbox.c.key).where(state).distinct())
-    )
-    return {int(key.split(":")[1]) for key in keys if key.startswith(("thread:", *_OF_A_REPOSITORY))}
+    failed = (select(inbox.c.key, inbox.c.guid).where(state) for state in (IS_PARKED, _IS_FAILING))
+    return {each for jobs in failed for key, guid in connection.execute(jobs) if (each := _repository_of(key, guid))}
+
+
+def _repository_of(key: str, guid: str) -> int | None:
+    """An installation's imports share a key, so there the GUID tells."""
+    found = _OF_A_REPOSITORY.match(key) or _OF_A_REPOSITORY.match(guid)
+    return int(found[1]) if found else None
 
 
 def troubled_jobs(connection: Connection, repository_id: int | None, most: int) -> list[TroubledJob]:
     """The parked jobs, then those that have failed and will be tried again."""
-    key = inbox.c.key
-    is_own = key.startswith(f"thread:{repository_id}:") | key.in_(
-        [f"{kind}{repository_id}" for kind in _OF_A_REPOSITORY]
-    )
+    is_own = inbox.c.key.startswith(f"thread:{repository_id}:") | inbox.c.guid.startswith(f"import:{repository_id}:")
+    is_own |= inbox.c.key.in_([f"{kind}:{repository_id}" for kind in _KINDS_OF_A_REPOSITORY])
     columns = (inbox.c[name] for name in TroubledJob.__struct_fields__)
     wanted = select(*columns).where(is_own if repository_id else true()).order_by(inbox.c.run_at.desc()).limit(most)
     states = IS_PARKED, _IS_FAILING

@@ -8,6 +8,7 @@ import procrastinate
 import structlog
 from procrastinate.jobs import Job as QueuedJob
 from procrastinate.manager import JobManager
+from psycopg.conninfo import make_conninfo
 from sqlalchemy import Connection
 
 from bot.clock import Clock
@@ -62,7 +63,8 @@ class PostgresRunner(Runner):
         self._enqueuer.defer_job(queued, connection=connection.connection.driver_connection)
 
     def _app(self, work: Work) -> procrastinate.App:
-        address = self._database.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        url = self._database.engine.url  # as text, it would keep a space in the password, which libpq refuses
+        address = make_conninfo(**url.translate_connect_args(username="user", database="dbname"), **url.query)  # type: ignore[arg-type]
         connector = procrastinate.PsycopgConnector(
             conninfo=address,
             kwargs=POSTGRES_OPTIONS,

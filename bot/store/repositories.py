@@ -9,6 +9,8 @@ from bot.records.progress import Progress
 from bot.store.sql import Lock, advisory_lock, fetch
 from bot.store.tables import asks, changes, inbox, installations, repositories, threads
 
+ENOUGH_HISTORY = 300  # merges
+
 _BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
 
 
@@ -26,6 +28,11 @@ class StoredRepository(msgspec.Struct, kw_only=True):
     progress: Progress = msgspec.field(default_factory=Progress)
     good_config: dict[str, str] = {}
     notices: dict[str, str] = {}  # what needs a maintainer's attention, by subject
+
+    @property
+    def lacks_history(self) -> bool:
+        """Whether its first import has yet to read enough to choose reviewers by."""
+        return not self.progress.caught_up_to and self.progress.read < ENOUGH_HISTORY
 
     @property
     def installed_at(self) -> datetime | None:

@@ -69,6 +69,27 @@ def test_people_known_only_by_login_give_no_output(cc, project):
     assert cc({"h.jsonl": "\n".join(map(json.dumps, rows))}) == []
 
 
+@pytest.mark.parametrize(
+    ("options", "is_found"), [("--find-maintainer-files --maintainer-path=.", True), ("# none", False)]
+)
+def test_each_boards_own_maintainers_file_is_read_where_the_project_says_so(cc, project, options, is_found):
+    (project / "board/tank").mkdir(parents=True)
+    files = {"board/tank/MAINTAINERS": f"TANK\nM:\t{ZOE}\nF:\tconfigs/tank*", ".get_maintainer.conf": options}
+    assert (ZOE in cc(files | {"p.patch": patch("new", files=["configs/tank_defconfig"])})) == is_found
+
+
+def test_a_keyword_may_look_at_the_subject_and_switch_case_halfway(cc):
+    maintainers = f"TANK\nM:\t{ZOE}\nK:\t^Subject:.*(?i)tank\n"
+    assert ZOE in cc({"MAINTAINERS": maintainers, "p.patch": patch("new", "[PATCH] Fill the TANK", ["x/a.c"])})
+    assert ZOE not in cc({"p.patch": patch("new", "[PATCH] Fill it", ["x/tank.c"])})
+
+
+def test_a_maintainers_file_in_utf16_is_refused_by_name(usher, project):
+    (project / "MAINTAINERS").write_text(f"TANK\nM:\t{ZOE}\nF:\tpump/\n", encoding="utf-16")
+    done = usher("cc", "--history", "h.jsonl", "p.patch")
+    assert (done.returncode, done.stderr) == (2, "usher: MAINTAINERS: not UTF-8 text. Save it as UTF-8\n")
+
+
 def test_a_patch_for_an_area_that_the_history_lacks_goes_to_its_maintainers_alone(cc):
     assert cc({"MAINTAINERS": f"TANK\nM:\t{ZOE}\nF:\ttank/\n", "p.patch": patch("new", files=["tank/a.c"])}) == [ZOE]
 

@@ -13,7 +13,7 @@ import honcho.environ
 import msgspec
 import yaml
 
-from bot.admin.platforms import manual_page
+from bot.admin.platforms import PLATFORMS, manual_page
 from bot.environment import Environment
 from bot.offline.github.webhooks import about_pull
 from tests.postgres import free_port
@@ -62,6 +62,12 @@ def test_the_image_gets_only_what_it_copies_and_is_not_root():
     assert copied == set(re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
     assert all((ROOT / name).exists() for name in copied)
     assert int(re.search(r"^USER (\d+)", docker, re.MULTILINE)[1]) > 0
+
+
+def test_the_steps_bring_a_database_and_tls_and_leave_scaling_possible():
+    assert "--db" in PLATFORMS["fly"].commands[0].split()  # flyctl offers PostgreSQL only then
+    assert any("letsencrypt:enable" in command for command in PLATFORMS["dokku"].commands)
+    assert "formation" not in json.loads((ROOT / "app.json").read_text())  # with it, Dokku refuses `ps:scale`
 
 
 def test_the_manuals_deploy_page_is_current():

@@ -3,6 +3,7 @@ import json
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
 from msgspec.structs import replace
 
 from bot.admin.doctor import examine
@@ -10,6 +11,7 @@ from bot.clock import Clock, ManualClock
 from bot.dispatch.feature import needs_of
 from bot.dispatch.needs import BASICS
 from bot.github.deliveries import Delivery
+from bot.listening import listening
 from bot.offline.github.model import DeliveryAttempt
 from handlers import FEATURES
 from tests.postgres import PASSWORD, postgres_url  # noqa: F401
@@ -78,6 +80,16 @@ async def test_a_wrong_clock_and_a_github_that_is_down_are_named(sound):
     assert list(await doctor(sound)) == ["deliveries"]
     sound.github.fault_for = lambda request: "502"
     assert list(await doctor(sound)) == ["GitHub"]
+
+
+async def test_a_webhook_that_points_at_any_other_site_is_a_fault(sound):
+    async def welcome(request):
+        return web.Response(text="Welcome!")
+
+    (site := web.Application()).router.add_post("/webhook", welcome)
+    async with listening(site, "127.0.0.1", 0) as elsewhere:
+        sound.github.app.hook["url"] = f"{elsewhere}/webhook"
+        assert "not as Usher does" in (await doctor(sound))["webhook"]
 
 
 async def test_the_webhook_is_checked(sound):

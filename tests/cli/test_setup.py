@@ -2,9 +2,11 @@ import asyncio
 import html
 import json
 import re
+import signal
 import stat
 import subprocess
 from contextlib import asynccontextmanager, suppress
+from types import SimpleNamespace
 
 import aiohttp
 import honcho.environ
@@ -25,10 +27,12 @@ from bot.listening import listening
 from bot.offline.github import site
 from bot.offline.github.api import OfflineGitHub
 from handlers import FEATURES
+from tests.processes import deployment, until
 from tests.web.visiting import Page
 from tests.world import app_environment
 
 NEEDS = [*needs_of(FEATURES), Need("novel", "Something new", {"pages": "read"})]
+MISTYPED = "http//a.example", "https:/a.example", "https://https://a.example", "https:a.example", "https;//a.example"
 
 
 class Visit:
@@ -63,7 +67,7 @@ def setting_up(tmp_path, monkeypatch):
                     raise fails.pop()
                 return await request(*details)
 
-            setup = Setup(transport, api + api_path, NEEDS, output)
+            setup = Setup(transport, api + api_path, NEEDS, output, lambda outcome: None)
             async with listening(setup.web_app(), "127.0.0.1", 0) as address, aiohttp.ClientSession() as session:
                 yield Visit(session, address, setup, github)
 
@@ -108,7 +112,7 @@ async def test_a_wrong_state_or_host_is_refused_and_spends_nothing(setting_up, t
         refused.append(await visit.get(link, {"Host": "made-up.example:80"}))
 
         assert all(page.status == 403 and state not in page.html for page in refused)
-        assert (await visit.get("~/created", state=state, code="unknown")).status == 400
+        assert (await visit.get("~/created/0", state=state, code="unknown")).status == 400
         assert not (tmp_path / ".env").exists()
         assert [page.status for page in await asyncio.gather(visit.get(link), visit.get(link))] == [200, 200]
 
@@ -134,7 +138,7 @@ async def test_credentials_outlast_an_outage_a_lost_folder_and_a_file_in_the_way
         assert (await visit.get(link)).status == 200
 
     assert file.read_text() == "mine"
-    assert saved(visit.setup.outcome.file)["GH_SECRET"] == visit.github.app.hook["secret"]
+    assert saved(next(iter(visit.setup.outcomes.values())).file)["GH_SECRET"] == visit.github.app.hook["secret"]
 
 
 async def test_a_mistake_comes_back_with_what_was_typed(setting_up):
@@ -142,6 +146,73 @@ async def test_a_mistake_comes_back_with_what_was_typed(setting_up):
         page = await visit.get("~/confirm", state=visit.setup.state, address="a.example", org='"><b>')
     assert page.status == 400 and "The organisation: expected" in page.text
     assert (page.field("address"), page.field("org")) == ("a.example", '"><b>')
+
+
+async def test_each_failure_says_that_the_app_exists_gives_the_reason_and_links_to_the_way_on(setting_up):
+    async with setting_up() as visit:
+        link = await visit.confirm(org="made-up")
+
+        async def refusal(*request):
+            return 422, {}, b'{"message": "Name is already taken."}'
+
+        visit.setup._transport = refusal
+        page = await visit.get(link)
+    assert "GitHub answered 422: Name is already taken." in page.text and "The App exists on GitHub" in page.text
+    assert '/organizations/made-up/settings/apps"' in page.html and "Try again" in page.text
+    assert re.match(r"The App exists.* at \S+/organizations/made-up/settings/apps,", visit.setup.what_is_left)
+
+
+async def test_each_tab_keeps_its_own_platform_and_no_apps_key_is_lost(setting_up, tmp_path):
+    async with setting_up() as visit:
+        fly, docker = await visit.confirm(platform="fly"), await visit.confirm(platform="docker", name="Other")
+        assert "fly launch" in (await visit.get(fly)).text
+        assert "docker build" in (await visit.get(docker)).text
+        assert "fly launch" in (await visit.get(fly)).text
+    assert len(list(tmp_path.glob(".env*"))) == 2
+
+
+async def test_write_access_is_spelt_out_before_it_is_granted(setting_up):
+    async with setting_up() as visit:
+        usual = {"state": visit.setup.state, "address": "a.example"}
+        assert "Write access to your code" in (await visit.get("~/", **usual)).text
+        assert "Write access" not in (await visit.get("~/confirm", **usual)).text
+        assert "Write access to Actions" in (await visit.get("~/confirm", **usual, **{"with": "rerun"})).text
+
+
+@pytest.fixture
+async def command(tmp_path):
+    async with deployment(tmp_path) as deployed:
+        process = deployed.launch("setup", "--no-browser")
+        address, state = (await until(lambda: re.search(r"Open (\S+)/\?state=(\S+)\n", process.log), 60)).groups()
+        yield process, Visit(deployed.session, address, SimpleNamespace(state=state), deployed.github)
+
+
+async def test_back_and_reload_work_on_the_last_page(command):
+    process, visit = command
+    await visit.get(link := await visit.confirm())
+    await asyncio.sleep(0.5)
+    for page in (await visit.get(link), await visit.get("~/confirm", state=visit.setup.state, address="a.example")):
+        assert "is ready" in page.text
+    assert await process.stop(signal.SIGINT) == 0 and "2. Install the App" in process.log
+
+
+async def test_ctrl_c_waits_for_a_slow_key(command, tmp_path):
+    process, visit = command
+    visit.github.seconds_for_a_key = 1
+    page = asyncio.create_task(visit.get(await visit.confirm()))
+    await until(lambda: visit.github.app.private_key)
+    assert await process.stop(signal.SIGINT) == 0 and "Waiting for it" in process.log
+    assert (await page).status == 200 and saved(tmp_path / ".env")["GH_PRIVATE_KEY"]
+
+
+@pytest.mark.parametrize(
+    ("has_confirmed", "told"), [(False, "No App was created"), (True, "the App exists. Delete it at")]
+)
+async def test_ctrl_c_says_whether_the_app_exists(command, has_confirmed, told):
+    process, visit = command
+    if has_confirmed:
+        await visit.confirm()
+    assert await process.stop(signal.SIGINT) == 1 and told in process.log
 
 
 def test_the_command_will_not_start_over_an_existing_file(usher, tmp_path):
@@ -164,7 +235,9 @@ def test_the_servers_address_may_be_typed_loosely(typed, webhook):
     assert plan.form_address("https://github.com") == "https://github.com/organizations/acme/settings/apps/new"
 
 
-@pytest.mark.parametrize("typed", ["", "localhost:8080", "http://127.0.0.1", "ftp://a.example", "a b", "a.example:x"])
+@pytest.mark.parametrize(
+    "typed", ["", "localhost:8080", "http://127.0.0.1", "ftp://a.example", "a b", "a.example:x", *MISTYPED]
+)
 def test_an_address_that_github_cannot_use_is_refused(typed):
     with pytest.raises(BadInput, match="The server's address"):
         checked_plan("https://github.com", typed, "", "", [BASICS])

@@ -108,6 +108,16 @@ async def test_a_wrong_database_password_is_named_and_not_shown(on_postgres):
     assert secrets_in_logs(on_postgres) == []
 
 
+@pytest.mark.parametrize("written", ["a made-up+one", "a%20made-up%2Bone"])
+async def test_a_space_in_the_database_password_works(on_postgres, postgres, written):
+    role = f"spaced{len(written)}"
+    postgres.ask(f"CREATE ROLE {role} LOGIN SUPERUSER PASSWORD 'a made-up+one'")
+    server = await on_postgres.start(
+        DATABASE_URL=on_postgres.database_url.replace(f"usher:{PASSWORD}", f"{role}:{written}")
+    )
+    assert await on_postgres.install(server)  # which takes the worker
+
+
 async def test_one_process_sees_at_once_what_another_has_stored(on_postgres):
     deployed, github, files = on_postgres, on_postgres.github, ["gpu/kernel.cu"]
     first = await deployed.start()

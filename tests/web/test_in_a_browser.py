@@ -25,6 +25,8 @@ async def test_setup_creates_an_app_whose_credentials_start_a_server(tab, tmp_pa
         await tab.get_by_role("link", name="Create GitHub App for made-up").click()
 
         assert await tab.inner_text("h1") == "The App made-up-usher is ready"
+        await tab.reload()
+        assert await tab.inner_text("h1") == "The App made-up-usher is ready"
         assert await setup.ended() == 0
         app, saved = deployed.github.app, dict(line.split("=", 1) for line in (tmp_path / ".env").read_text().split())
         assert (app.permissions["actions"], app.permissions["contents"], app.is_public) == ("write", "read", False)

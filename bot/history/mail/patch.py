@@ -23,6 +23,7 @@ _SERIES_FILE = re.compile(r"(.*?)(\d{4})-")
 class Patch(msgspec.Struct, kw_only=True):
     title: str = ""
     topic_tags: str = ""
+    subject: str = ""  # as written
     author: Contact = Contact("")  # empty for a bare diff
     files: list[str] = []
     renames: dict[str, str] = {}
@@ -36,14 +37,14 @@ class Patch(msgspec.Struct, kw_only=True):
 
     @property
     def text(self) -> str:
-        return self.message + self.diff
+        return f"Subject: {self.subject}\n\n{self.message}{self.diff}"
 
 
 def patch_in(mail: Mail) -> Patch:
     """The patch in a mail. It has no files if the mail holds no unquoted diff."""
     text = mail.text or ""
     subject = parse_subject(mail.header("subject"))
-    patch = Patch(title=subject.title, topic_tags=subject.topic_tags)
+    patch = Patch(title=subject.title, topic_tags=subject.topic_tags, subject=mail.header("subject"))
     author_line = _AUTHOR_LINE.match(text)
     patch.author = parse_sender(author_line[1]) if author_line else sender_of(mail)
     for index, part in enumerate([text, *mail.attachments]):

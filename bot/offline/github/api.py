@@ -46,6 +46,9 @@ class OfflineGitHub(State):
         self.fault_for: Callable[[Request], Fault | None] = lambda request: None
         self.seconds_a_request = 0.0
         self.has_content_limits = False
+        self.new_tokens_fail_for = timedelta()
+        self.seconds_a_page_of_merges = 0.0
+        self._query_times: dict[Installation | None, list[tuple[datetime, float]]] = defaultdict(list)
         self._held: list[Callable[[], object]] = []
         self._writes: dict[Installation | None, deque[datetime]] = defaultdict(lambda: deque(maxlen=500))
 
@@ -63,6 +66,9 @@ class OfflineGitHub(State):
             self._reply(request, url, headers) if fault in (None, "lost reply") else self._fault_reply(request, fault)
         )
         await asyncio.sleep(self.seconds_a_request / 2)
+        if request.path == "Merged" and self.seconds_a_page_of_merges:
+            await asyncio.sleep(0.001)  # so that requests that were sent together all start at one time
+            await self.clock.sleep_until(request.at + timedelta(seconds=self.seconds_a_page_of_merges))
         if fault in ("lost reply", "held"):
             raise Unavailable("GitHub did not answer")
         return reply
@@ -104,7 +110,8 @@ class OfflineGitHub(State):
         scheme, _, credential = headers.get("authorization", "").partition(" ")
         try:
             if not request.path.startswith("/"):
-                answer = Answer(self, self._installation(credential), request.body["variables"]).to(request.path)
+                self._count_query_time(installation := self._installation(credential), request)
+                answer = Answer(self, installation, request.body["variables"]).to(request.path)
                 return _json(200, answer, self._limit_headers(self.points_left))
             for route in (*repository_routes.routes, *app_routes.routes):
                 if route.method == request.method and (match := route.path.fullmatch(request.path)):
@@ -140,9 +147,20 @@ class OfflineGitHub(State):
         installation, expires_at = self.tokens.get(token, (None, self.clock.now()))
         if not installation or expires_at <= self.clock.now() or installation.id not in self.installations:
             raise Rejected(401, "Bad credentials")
+        # @octokit/auth-app repeats a request for this long, because a token is slow to reach every server.
+        if self.new_tokens_fail_for and self.clock.now() < expires_at - timedelta(hours=1) + self.new_tokens_fail_for:
+            raise Rejected(403, "Resource not accessible by integration")
         if installation.suspended:
             raise Rejected(403, "This installation has been suspended")
         return installation
+
+    def _count_query_time(self, installation: Installation | None, request: Request) -> None:
+        """https://docs.github.com/en/graphql/overview/rate-limits-and-query-limits-for-the-graphql-api"""
+        if self.seconds_a_page_of_merges:
+            spent = self._query_times[installation]
+            if sum(seconds for at, seconds in spent if request.at - at < timedelta(minutes=1)) >= 60:
+                raise Rejected(403, "You have exceeded a secondary rate limit.")
+            spent.append((request.at, self.seconds_a_page_of_merges * (request.path == "Merged")))
 
     def _count_write(self, installation: Installation | None) -> None:
         if self.has_content_limits:

@@ -133,7 +133,7 @@ class Answer:
         more = {
             "latestOpinionatedReviews": {"nodes": [_full_review(pull, review) for review in latest.values()]},
         }
-        return described | _outcome(pull) | self._moves(pull, most_threads=50) | more
+        return described | self._outcome(pull) | self._moves(pull, most_threads=50) | more
 
     def _moves(self, pull: Pull, most_threads: int) -> Json:
         events = [
@@ -178,6 +178,15 @@ class Answer:
     def _conflicts(self, repository: Repository) -> Json:
         numbers = {name: number for name, number in self._variables.items() if name.startswith("v")}
         return {name: {"mergeable": _mergeable(repository.pulls[number])} for name, number in numbers.items()}
+
+    def _outcome(self, pull: Pull) -> Json:
+        merge = {"mergedAt": stamp(pull.merged_at), "mergedBy": _actor(pull.merged_by)}
+        if not pull.has_diff:  # as in change-metrics/monocle#222, a field about the diff fails and the rest is sent
+            return merge | {
+                "files": self._fail("SERVICE_UNAVAILABLE", "The diff is unavailable.", "repository", "files")
+            }
+        kinds = {path: "RENAMED" if path in pull.renames else "MODIFIED" for path in pull.files[:100]}
+        return merge | {"files": {"nodes": [{"path": path, "changeType": kind} for path, kind in kinds.items()]}}
 
     def _event(self, event: PullEvent) -> Json:
         described = {"type": event.kind, "createdAt": stamp(event.at), "actor": _actor(event.actor)}
@@ -267,7 +276,7 @@ class Answer:
         def describe(pull: Pull) -> Json:
             return (
                 _basics(pull)
-                | _outcome(pull)
+                | self._outcome(pull)
                 | {
                     "updatedAt": stamp(pull.updated_at),
                     "reviews": {"nodes": [_review(review) for review in pull.reviews[:100]]},
@@ -416,14 +425,6 @@ def _basics(pull: Pull) -> Json:
         "author": _actor(pull.author),
         "labels": {"nodes": [{"name": label} for label in pull.labels[:100]]},
     }
-
-
-def _outcome(pull: Pull) -> Json:
-    files = [
-        {"path": path, "changeType": "RENAMED" if path in pull.renames else "MODIFIED"} for path in pull.files[:100]
-    ]
-    merge = {"mergedAt": stamp(pull.merged_at), "mergedBy": _actor(pull.merged_by)}
-    return merge | {"changedFiles": len(pull.files), "files": {"nodes": files}}
 
 
 def _comment(comment: Comment) -> Json:

@@ -181,6 +181,7 @@ class Pull:
     requested: list[User] = field(default_factory=list)
     timeline: list[PullEvent] = field(default_factory=list)
     conflicts: bool = False
+    has_diff: bool = True  # GitHub cannot compute some
     is_merge_tested: bool = True  # after a push to either branch it is not, until someone has asked
     stacked: bool = False
     queued: bool = False

@@ -104,6 +104,8 @@ def pull(call: Call) -> Any:
 
 @routes.add("GET", "{repo}/pulls/{number}/files")
 def files(call: Call) -> Any:
+    if not call.pull.has_diff:  # in the words that its users report
+        raise Rejected(422, "Server Error: Sorry, this diff is taking too long to generate.")
     renames = call.pull.renames
     paths = call.page(call.pull.files[:MOST_FILES])
     return [{"filename": path} | ({"previous_filename": renames[path]} if path in renames else {}) for path in paths]

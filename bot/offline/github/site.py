@@ -1,5 +1,6 @@
 """The offline GitHub's unauthenticated pages: the manifest flow, and a plain page for a pull request."""
 
+import asyncio
 import json
 import re
 import secrets
@@ -66,6 +67,7 @@ class Site:
         app.private_key = new_private_key()
         if github.makes_webhook_secrets:
             app.hook["secret"] = secrets.token_hex(20)
+        await asyncio.sleep(self._github.seconds_for_a_key)  # the code is spent by now, as on GitHub
         named = {"id": 1, "slug": github.slug, "html_url": f"{request.url.origin()}/apps/{github.slug}"}
         return web.json_response(named | {"pem": app.private_key, "webhook_secret": app.hook.get("secret")}, status=201)
 

@@ -86,4 +86,6 @@ def about_installation(installation: Installation, action: str, *repositories: R
         "installation": {"id": installation.id, "account": user_json(installation.account)},
         f"repositories_{action}" if is_partial else "repositories": listed,
     }
+    if is_partial:
+        payload["repository_selection"] = "all" if installation.has_every_repository else "selected"
     return Delivery("installation_repositories" if is_partial else "installation", payload)
