@@ -11,7 +11,7 @@ class Done(State):
     entries: dict[str, bool] = {}  # of the log of asks, so that what a person then undoes stays undone
 
 
-feature = Feature("assignees")
+feature = Feature("assignees", ignores_talk=True)
 
 
 @feature.register_for_moves

@@ -24,7 +24,7 @@ class Requested(State):
     requests: int = 0
 
 
-feature = Feature("cc_lines", CcLines, needs=[TEAMS])
+feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True)
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
@@ -76,7 +76,7 @@ async def _teams(pull: Thread, named: list[str]) -> list[str]:
     owner = pull.project.name_with_owner.partition("/")[0].lower()
     if not any(name.startswith(f"{owner}/") for name in named):
         return []
-    by_insiders = await pull.named_in_cc_lines(by_outsiders=False)
+    by_insiders = await pull.named_by_collaborators()
     teams = [name for name in named if name in by_insiders and name.startswith(f"{owner}/")]
     if teams and (lack := await pull.lacks(TEAMS)):
         pull.set_section("teams", f"I could not ask the team for a review. {lack}")

@@ -28,7 +28,7 @@ class Unavailable(State):
     to_tell: dict[int, bool] = {}  # by the id of someone who was asked for and cannot be asked
 
 
-feature = Feature("hand_over")
+feature = Feature("hand_over", ignores_talk=True)
 
 
 @feature.command("pass", "Not me: ask the next.", also_accepts=("sorry", "on this", "on this one"))
@@ -58,6 +58,8 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     if is_relabelling or not await pull.may_request():  # so that a bulk edit moves nothing on
         return
     await _log_cc_lines(pull)
+    if await _has_nobody_to_release(pull):
+        return
     review, turn = pull.review, await pull.turn()
     # Someone who has opted out of pings may well review unasked. Only going away ends that.
     active = [*review.takers, *turn.engaged]
@@ -133,6 +135,15 @@ async def _log_cc_lines(pull: Thread) -> None:
     room = MOST_MENTIONED - sum(ask.kind == "mentioned" for ask in pull.review.asks)
     for who in [who for who in named.values() if who.id not in known and who not in pull.review.reviewers][:room]:
         pull.log_ask(who, "mentioned")
+
+
+async def _has_nobody_to_release(pull: Thread) -> bool:
+    """Spares most talk on a review the look at GitHub: once it is taken up, someone's Busy status changes nothing."""
+    review = pull.review
+    if not review.is_plainly_taken_up or any(pull.is_newly_asked(account_of(ask)) for ask in review.waiting):
+        return False
+    involved = review.asked | {who.id for who in (*review.takers, *(each.who for each in pull.node.remarks))}
+    return not await pull.context.storage.unavailable(involved)
 
 
 async def _why_not(pull: Thread, people: list[Account]) -> dict[Account, WhyNot]:

@@ -43,7 +43,7 @@ class Suggestions(State):
     rounds: int = 0  # of `suggest`
 
 
-feature = Feature("reviewers", Reviewers, needs=[TEAMS])
+feature = Feature("reviewers", Reviewers, needs=[TEAMS], ignores_talk=True)
 
 
 @feature.register_for_moves
@@ -100,7 +100,7 @@ def _has_passed(pull: Thread) -> bool:
 
 
 async def _is_taken_up(pull: Thread) -> bool:
-    return bool(pull.review.takers or (await pull.turn()).engaged)
+    return pull.review.is_plainly_taken_up or bool((await pull.turn()).engaged)
 
 
 async def _note_new_diff(pull: Thread, state: Suggestions) -> bool:

@@ -1,6 +1,6 @@
 """`usher replay`: run recorded webhooks offline, or send them to a server."""
 
-import asyncio
+import gc
 import json
 import logging
 import uuid
@@ -11,6 +11,7 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
+import uvloop
 
 from bot.cli.options import HistoryOption
 from bot.config.loading import CONFIG_PATHS, Schema, load_config
@@ -51,7 +52,7 @@ def run(
     if to:
         if history or checkout or files or as_json:
             raise BadInput("--to sends only the payloads, so it takes no --history, --checkout, --files or --json")
-        return asyncio.run(_send(recordings, to))
+        return uvloop.run(_send(recordings, to))
     start_logging(logging.ERROR)
     given = Given(history=read_history(history) if history else None)
     if files is not None:
@@ -59,7 +60,8 @@ def run(
     if checkout:
         read_files(checkout, [])  # a wrong folder is refused before anything is played
         given.checkout = lambda changed: _relevant_files(checkout, changed, schema_of(context.obj()))
-    return asyncio.run(_play(Player(context.obj(), given), recordings, as_json))
+    gc.freeze()  # the collector need not walk the recording again and again
+    return uvloop.run(_play(Player(context.obj(), given), recordings, as_json))
 
 
 def _relevant_files(checkout: Path, changed: list[str], schema: Schema) -> dict[str, str]:

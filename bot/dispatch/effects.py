@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
@@ -83,16 +82,18 @@ class State(msgspec.Struct):
 S = TypeVar("S", bound=State)
 
 
-@dataclass
-class Step:
+class Step(msgspec.Struct):
     """One handler's effects. The decision is remembered only once the sections, comments and edits are written."""
 
-    sections: dict[str, str] = field(default_factory=dict)
-    comments: dict[str, str] = field(default_factory=dict)
-    edits: list[Edit] = field(default_factory=list)
-    records: list[Record] = field(default_factory=list)
+    sections: dict[str, str] = {}
+    comments: dict[str, str] = {}
+    edits: list[Edit] = []
+    records: list[Record] = []
     watched_head: str = ""
-    decision: Decision = field(default_factory=Decision)
+    decision: Decision = msgspec.field(default_factory=Decision)
+
+
+_NOTHING = Step()
 
 
 class Effects:
@@ -131,10 +132,13 @@ class Effects:
             self.notes = notes
             raise
         else:
-            step.decision.notes = changed(notes, self.notes)
+            step.decision.notes = {} if notes == self.notes else changed(notes, self.notes)
             for kind, state in self._open_states.items():
-                before, after = (msgspec.to_builtins(each, str_keys=True) for each in (self._stored_state(kind), state))
-                step.decision.states |= changed({kind.key: before}, {kind.key: after})
+                if state != (stored := self._stored_state(kind)):
+                    before, after = (msgspec.to_builtins(each, str_keys=True) for each in (stored, state))
+                    step.decision.states |= changed({kind.key: before}, {kind.key: after})
+            if step == _NOTHING:
+                return
             self._states = merged(self._states, step.decision.states)
             self._sections |= step.sections
             self._asks += step.decision.asks

@@ -157,15 +157,20 @@ class Facts(RepositoryFacts):
         is_listed = any(comment.id == comment_id for comment in self.node.comments)
         return is_listed or await self._remote.comment_body(comment_id) is not None
 
-    async def named_in_cc_lines(self, *, by_outsiders: bool = True) -> list[str]:
+    @_once
+    async def named_in_cc_lines(self) -> list[str]:
         """The logins and teams, in lower case, that the author or a collaborator has asked for a review."""
+        return await self._named_in_cc_lines(by_outsiders=True)
 
-        async def counts(who: Account, text: str) -> bool:
-            is_own = by_outsiders and who == self.author and not self.is_ignored
-            return may_ask_someone(text) and (is_own or await self.is_collaborator(who))
+    async def named_by_collaborators(self) -> list[str]:
+        return await self._named_in_cc_lines(by_outsiders=False)
 
-        description = self.node.body if await counts(self.author, self.node.body) else ""
-        comments = [each.text for each in self.node.remarks if await counts(each.who, each.text)]
+    async def _named_in_cc_lines(self, *, by_outsiders: bool) -> list[str]:
+        async def counts(who: Account) -> bool:
+            return (by_outsiders and who == self.author and not self.is_ignored) or await self.is_collaborator(who)
+
+        description = self.node.body if may_ask_someone(self.node.body) and await counts(self.author) else ""
+        comments = [each.text for each in self.node.remarks if may_ask_someone(each.text) and await counts(each.who)]
         named = await without_blocking([description, *comments], lambda: asked_in_thread(description, comments))
         return list(dict.fromkeys(name.lower() for name in named if name.lower() != self.author.login.lower()))
 

@@ -104,7 +104,10 @@ class Command:
 
 
 class Feature(routing.Router):
-    """A gidgethub router. The feature's name is its key in the config, if it has settings."""
+    """A gidgethub router. The feature's name is its key in the config, if it has settings.
+
+    One that `ignores_talk` may miss comments that hold no command and ask nobody, once the review has been taken up.
+    """
 
     def __init__(
         self,
@@ -113,12 +116,14 @@ class Feature(routing.Router):
         *,
         needs: Iterable[Need] = (),
         off_by_default: bool = False,
+        ignores_talk: bool = False,
     ) -> None:
         super().__init__()
         self.name = name
         self.settings = settings
         self.needs = (BASICS, *needs)
         self.off_by_default = off_by_default
+        self.ignores_talk = ignores_talk
         self.commands: list[Command] = []
         self.events: set[str] = set()
         self._order: dict[Handler, None] = {}

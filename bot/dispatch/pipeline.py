@@ -1,6 +1,6 @@
 """One run for one pull request or issue: read it as it is now, give each event to its handlers, apply the effects."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
 from functools import partial
 
@@ -59,7 +59,7 @@ async def run(
     answer: Handler = partial(commands.answer, features=features, context=context, outlet=outlet)
     switched_on = [feature for feature in features if feature.name not in thread.config.switched_off]
     failures: dict[str, Exception] = {}
-    for event in events:
+    for event in _distinct(events):
         for handler in (answer, *(handler for feature in switched_on for handler in feature.handlers_for(event))):
             try:
                 with effects.one_step():
@@ -68,10 +68,22 @@ async def run(
                 failures[event.delivery_id] = error
     if stored.memory.saw_opening and not snapshot.thread.closed:
         stored.memory.why_quiet = thread.why_quiet
+        stored.memory.is_taken_up = thread.review.is_plainly_taken_up
     if before_writing:
         await before_writing(thread)
     await writer(thread, context, outlet, clock, own, saved, stored).apply(effects.steps)
     return failures
+
+
+def _distinct(events: list[Event]) -> Iterable[Event]:
+    """Handlers see the thread as it is now, so several events such as `labeled` by one person come to the same."""
+
+    def key(event: Event) -> object:
+        payload = event.payload
+        has_own_subject = payload.comment or payload.review or payload.commit
+        return id(event) if has_own_subject else (event.event, payload.action, payload.sender)
+
+    return {key(event): event for event in events}.values()
 
 
 def _note_event(memory: Memory, event: Event, now: datetime) -> None:

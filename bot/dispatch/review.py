@@ -92,6 +92,12 @@ class ReviewState:
         return [who for who in people.values() if who != self._node.author]
 
     @cached_property
+    def is_plainly_taken_up(self) -> bool:
+        """Whether someone has taken it, or a writer has reviewed it. To tell of anyone else takes the turn."""
+        writers = (who for who, review in self._node.submitted_reviews if review.author_can_push_to_repository)
+        return bool(self.takers) or any(who.id not in self.released for who in writers)
+
+    @cached_property
     def still_requested_by_people(self) -> set[Account]:
         """The people and teams whose review is requested, and not merely on Usher's suggestion."""
         suggested = {ask.person_id for ask in self.waiting if ask.kind == "suggested"}

@@ -16,6 +16,7 @@ from bot.history.change import Change
 from bot.records.asks import REVIEW_KINDS, Ask, AskKind
 from bot.records.memory import Memory, request_note
 from bot.text.background import without_blocking
+from bot.text.remarks import new_among
 
 
 class Thread(Facts):
@@ -87,7 +88,7 @@ class Thread(Facts):
             collaborators = {who.id for who in speakers if await self.is_collaborator(who)}
             labels = self.stage_labels
             self._turns[review] = await without_blocking(
-                (each.text for each in remarks),
+                new_among(each.text for each in remarks),
                 lambda: whose_turn(self.node, review, insiders, collaborators, self.pushed_at, labels, self.is_draft),
             )
         return self._turns[review]

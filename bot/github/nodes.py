@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -44,7 +45,7 @@ class Page(Node, Generic[T]):
     page_info: PageInfo = msgspec.field(default_factory=PageInfo)
 
     def __iter__(self) -> Iterator[T]:
-        return (node for node in self.nodes if node is not None)
+        return iter([node for node in self.nodes if node is not None])
 
 
 class Reactions(Node):
@@ -190,7 +191,7 @@ class ChangedFile(Node):
     change_type: str = "MODIFIED"
 
 
-class ThreadNode(Node, kw_only=True):
+class ThreadNode(Node, kw_only=True, dict=True):
     """A pull request, or an issue, which has only the first group of fields."""
 
     type: str = "PullRequest"
@@ -231,7 +232,7 @@ class ThreadNode(Node, kw_only=True):
     def label_names(self) -> list[str]:
         return [label.name for label in self.labels or ()]
 
-    @property
+    @cached_property
     def submitted_reviews(self) -> list[tuple[Account, Review]]:
         """The reviews by people other than the author."""
         return [
@@ -254,7 +255,7 @@ class ThreadNode(Node, kw_only=True):
     def inline_comments(self) -> list[Comment]:
         return [comment for thread in self.review_threads or () for comment in thread.comments]
 
-    @property
+    @cached_property
     def remarks(self) -> list[Remark]:
         """The comments of every kind and the submitted reviews, oldest first."""
         found = [Remark(each.author, each.created_at, each.body) for each in self.comments if each.author]

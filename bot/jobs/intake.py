@@ -6,9 +6,8 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from bot.config.loading import Source, load_config
 from bot.dispatch.calls import calls_in, find_command, preferences_set_by
-from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, Feature, Refusal, schema_of
+from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, Feature, Refusal
 from bot.dispatch.invocations import may_hold_commands
 from bot.github.payloads import Payload, decode_payload
 from bot.jobs import installations
@@ -53,9 +52,7 @@ async def _preferences_in(services: Services, payload: Payload, app_name: str) -
     assert payload.repository and payload.thread
     known = await services.database.read(repositories.by_id, payload.repository.id)
     thread = await services.database.read(threads.load, payload.repository.id, payload.thread.number)
-    config = load_config(
-        [Source(*each) for each in known.good_config.items()] if known else [], {}, schema_of(services.features)
-    )
+    config = services.stored_config(known)
     account_id = payload.repository.owner.id if payload.repository.owner else known.account_id if known else 0
     found = []
     for invocation, call in await calls_in(payload, app_name, thread.asks):

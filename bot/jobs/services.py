@@ -9,8 +9,9 @@ from pathlib import Path
 import msgspec
 
 from bot.clock import Clock
+from bot.config.loading import Config, Source, load_config
 from bot.dispatch.caches import Caches
-from bot.dispatch.feature import Feature
+from bot.dispatch.feature import Feature, schema_of
 from bot.environment import Environment
 from bot.github.app import GitHubApp
 from bot.github.payloads import Payload
@@ -19,6 +20,7 @@ from bot.jobs.histories import Histories
 from bot.metrics import GITHUB_REQUESTS
 from bot.store.database import Database, SQLiteDatabase, open_database
 from bot.store.inbox import Job
+from bot.store.repositories import StoredRepository
 from bot.store.runner import Runner
 
 
@@ -34,6 +36,11 @@ class Services:
     caches: Caches
     dry_run: bool
     record_to: Path | None
+
+    def stored_config(self, repository: StoredRepository | None) -> Config:
+        """As it was last read from GitHub."""
+        sources = [Source(*each) for each in repository.good_config.items()] if repository else []
+        return load_config(sources, {}, schema_of(self.features))
 
     def job(
         self, guid: str, key: str, event: str, payload: Payload, installation_id: int, at: datetime | None = None

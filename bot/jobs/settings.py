@@ -6,8 +6,6 @@ from datetime import datetime
 from gidgethub import GitHubException
 from sqlalchemy import Connection
 
-from bot.config.loading import Config, Source, load_config
-from bot.dispatch.feature import schema_of
 from bot.dispatch.notices import look_at_repository
 from bot.dispatch.repository import RepositoryFacts, read_repository
 from bot.errors import Later
@@ -27,11 +25,6 @@ GITHUB_FAILURES = (GitHubException, QueryRefused, Unavailable, Uninstalled, Gone
 SECONDS_BETWEEN, SECONDS_BETWEEN_WITH_A_BOARD = 3600, 1800
 
 
-def stored_config(services: Services, repository: StoredRepository) -> Config:
-    """As it was last read from GitHub."""
-    return load_config([Source(*each) for each in repository.good_config.items()], {}, schema_of(services.features))
-
-
 async def facts_of(services: Services, repository: StoredRepository) -> RepositoryFacts:
     context, _ = await open_context(services, repository, [])
     return await read_repository(context)
@@ -40,7 +33,7 @@ async def facts_of(services: Services, repository: StoredRepository) -> Reposito
 def plan_looks(connection: Connection, services: Services, now: datetime) -> None:
     busy = inbox.keys_waiting(connection, f"{SETTINGS}:")
     for repository in repositories.every(connection):
-        has_board = "board" not in stored_config(services, repository).switched_off
+        has_board = "board" not in services.stored_config(repository).switched_off
         period = now.timestamp() // (SECONDS_BETWEEN_WITH_A_BOARD if has_board else SECONDS_BETWEEN)
         is_served = repository.installed_at and not repository.suspended and "reach" not in repository.notices
         if is_served and (key := f"{SETTINGS}:{repository.id}") not in busy:

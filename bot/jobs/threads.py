@@ -5,7 +5,6 @@ from functools import partial
 
 from bot.dispatch import pipeline
 from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, schema_of
-from bot.dispatch.invocations import may_hold_commands
 from bot.dispatch.repository import Context
 from bot.errors import Later
 from bot.github.payloads import decode_payload
@@ -14,6 +13,7 @@ from bot.jobs.database_storage import DatabaseStorage
 from bot.jobs.installations import repository_for
 from bot.jobs.recorder import record
 from bot.jobs.services import Services
+from bot.jobs.talk import is_only_talk
 from bot.store import installations
 from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
@@ -28,7 +28,7 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     payload = events[-1].payload
     assert payload.repository and payload.thread
     repository = await repository_for(services, jobs[-1], payload.repository)
-    if not repository or not await _is_worth_a_look(services, events):
+    if not repository or (not any(job.attempts for job in jobs) and await is_only_talk(services, repository, events)):
         return {}
     _wait_for_history(services, repository, jobs)
     if timers := [job.run_at for job in jobs if job.event == TIMER and not job.attempts]:
@@ -57,17 +57,6 @@ async def open_context(
         Remote(installation, repository.full_name, repository.id),
     )
     return Context(remote, installation, storage, services.caches, schema_of(services.features)), storage
-
-
-async def _is_worth_a_look(services: Services, events: list[Event]) -> bool:
-    """False for talk on an ordinary issue, which so costs no request."""
-    for event in events:
-        comment, thread = event.payload.comment, event.payload.thread
-        if event.event != "issue_comment" or not comment or not thread or thread.pull_request is not None:
-            return True
-        if may_hold_commands(comment.body or "", await services.github.slug()):
-            return True
-    return False
 
 
 def _wait_for_history(services: Services, repository: StoredRepository, jobs: list[Job]) -> None:

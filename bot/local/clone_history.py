@@ -1,11 +1,13 @@
 """Reading a clone's history for a command: with progress, and a word about whatever is missing."""
 
+from collections import deque
 from collections.abc import Callable
 
 from bot.history.change import Change
 from bot.history.git.changes import changes_from
 from bot.history.git.clone import Clone
-from bot.history.git.log import Commit, read_commits
+from bot.history.git.log import Commit, read_commits, read_files
+from bot.history.git.merges import group_commits
 from bot.history.identity import Identities
 from bot.local.cache import recall, remember
 from bot.terminal import note, progress
@@ -16,8 +18,7 @@ Warn = Callable[[str], None]
 
 
 def read_clone(clone: Clone, tip: str | None, limit: int | None, warn: Warn = note) -> list[Change]:
-    changes, _ = changes_from(_read(clone, tip, None, limit, warn), clone.mailmap, clone.host_account)
-    return changes
+    return _changes(clone, _read(clone, tip, None, limit, warn))[0]
 
 
 def read_clone_cached(clone: Clone, tip: str | None) -> tuple[list[Change], Identities]:
@@ -28,8 +29,15 @@ def read_clone_cached(clone: Clone, tip: str | None) -> tuple[list[Change], Iden
         commits = _read(clone, tip, known[0].hash, USUAL_LIMIT) + known
     else:
         commits = _read(clone, tip, None, USUAL_LIMIT)
+    found = _changes(clone, commits)
     remember(key, commits)
-    return changes_from(commits, clone.mailmap, clone.host_account)
+    return found
+
+
+def _changes(clone: Clone, commits: list[Commit]) -> tuple[list[Change], Identities]:
+    groups = group_commits(commits)
+    deque(progress(read_files(clone, (commit for group in groups for commit in group.diffs)), "Diffs read"), maxlen=0)
+    return changes_from(commits, groups, clone.mailmap, clone.host_account)
 
 
 def _read(clone: Clone, tip: str | None, since: str | None, limit: int | None, warn: Warn = note) -> list[Commit]:

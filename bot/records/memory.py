@@ -39,6 +39,7 @@ class OwnComment(msgspec.Struct, kw_only=True, omit_defaults=True):
 class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     saw_opening: bool = False
     is_issue: bool = False
+    is_taken_up: bool = False
     why_quiet: str = ""  # why Usher asked nobody, when it last saw it open
     pushed_at: datetime | None = None  # by a person
     head_moved_at: datetime | None = None  # by anyone

@@ -7,10 +7,11 @@ from sqlalchemy import Connection, select
 from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
 from bot.records.memory import Decision, StoredThread, copy_of, request_note
+from bot.store.prepared import Prepared
 from bot.store.sql import insert_new
 from bot.store.tables import forgotten
 
-_ALL = select(forgotten)
+_ALL = Prepared(select(forgotten))
 
 
 class Forgotten(NamedTuple):
@@ -41,8 +42,8 @@ class Forgotten(NamedTuple):
 
 
 def load(connection: Connection) -> Forgotten:
-    rows = connection.execute(_ALL).all()
-    return Forgotten({login for login, _ in rows}, {person_id for _, person_id in rows} - {0})
+    rows = _ALL.rows(connection, {})
+    return Forgotten({row["login"] for row in rows}, {row["person_id"] for row in rows} - {0})
 
 
 def add(connection: Connection, login: str, ids: set[int]) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import msgspec
 from sqlalchemy import Connection, bindparam, func, select
 
+from bot.store.prepared import Prepared
 from bot.store.sql import fetch, insert_new, word
 from bot.store.tables import inbox
 
@@ -16,9 +17,10 @@ IS_WAITING, IS_PARKED = inbox.c.state == word("waiting"), inbox.c.state == word(
 _OF_KEY = (
     select(inbox).where(inbox.c.key == bindparam("key"), IS_WAITING).order_by(inbox.c.id).limit(MOST_JOBS_IN_A_RUN)
 )
-_DUE = _OF_KEY.where(inbox.c.run_at <= bindparam("now"))
-_DUE_OR_FAILED = _OF_KEY.where((inbox.c.run_at <= bindparam("now")) | (inbox.c.attempts > 0))
-_UPDATE = inbox.update().where(inbox.c.guid == bindparam("which"), inbox.c.state != word("done"))
+_DUE = Prepared(_OF_KEY.where(inbox.c.run_at <= bindparam("now")))
+_DUE_OR_FAILED = Prepared(_OF_KEY.where((inbox.c.run_at <= bindparam("now")) | (inbox.c.attempts > 0)))
+_FAILING = Prepared(select(inbox).where(IS_WAITING, inbox.c.attempts > 0))  # to order it, SQLite would read every row
+_UPDATE = Prepared(inbox.update().where(inbox.c.guid == bindparam("which"), inbox.c.state != word("done")))
 
 
 class Job(msgspec.Struct, kw_only=True):
@@ -46,12 +48,12 @@ def due(connection: Connection, key: str, now: datetime, *, with_failed: bool = 
 
 
 def finish(connection: Connection, guid: str) -> None:
-    connection.execute(_UPDATE, {"which": guid, "state": "done", "payload": None, "error": ""})
+    _UPDATE.change(connection, {"which": guid, "state": "done", "payload": None, "error": ""})
 
 
 def put_back(connection: Connection, job: Job, *, parked: bool = False) -> None:
     values = {name: getattr(job, name) for name in ("run_at", "attempts", "error", "priority")}
-    connection.execute(_UPDATE, values | {"which": job.guid, "state": "parked" if parked else "waiting"})
+    _UPDATE.change(connection, values | {"which": job.guid, "state": "parked" if parked else "waiting"})
 
 
 def parked(connection: Connection) -> list[Job]:
@@ -60,7 +62,7 @@ def parked(connection: Connection) -> list[Job]:
 
 def failing(connection: Connection) -> list[Job]:
     """The jobs that have failed and will be tried again."""
-    return fetch(connection, Job, select(inbox).where(IS_WAITING, inbox.c.attempts > 0).order_by(inbox.c.id))
+    return sorted(fetch(connection, Job, _FAILING), key=lambda job: job.received_at)
 
 
 def schedule(connection: Connection) -> list[tuple[str, int, float]]:

@@ -3,10 +3,11 @@
 import msgspec
 from sqlalchemy import Connection, bindparam, select
 
+from bot.store.prepared import Prepared
 from bot.store.sql import fetch, insert_new
 from bot.store.tables import installations
 
-_BY_ID = select(installations).where(installations.c.id == bindparam("id"))
+_BY_ID = Prepared(select(installations).where(installations.c.id == bindparam("id")))
 
 
 class LastRead(msgspec.Struct):

@@ -19,6 +19,7 @@ from bot.records.preferences import (
     unavailable_among,
 )
 from bot.store import threads
+from bot.store.prepared import Prepared
 from bot.store.sql import advisory_lock, fetch, upsert
 from bot.store.tables import preferences
 
@@ -28,13 +29,14 @@ _NAMED = (
     .where(preferences.c.account_id == bindparam("account"), preferences.c.name.in_(bindparam("names")))
     .order_by(preferences.c.said_at)
 )
-_LIMITING = select(preferences).where(
-    preferences.c.account_id == bindparam("account"),
-    (preferences.c.name == OPTED_OUT) & (preferences.c.value > 0)
-    | (preferences.c.name == AWAY_UNTIL) & (preferences.c.value > bindparam("now"))
-    | (preferences.c.name == LIMIT) & (preferences.c.value != NO_LIMIT),
+_LIMITING = Prepared(
+    select(preferences).where(
+        preferences.c.account_id == bindparam("account"),
+        (preferences.c.name == OPTED_OUT) & (preferences.c.value > 0)
+        | (preferences.c.name == AWAY_UNTIL) & (preferences.c.value > bindparam("now"))
+        | (preferences.c.name == LIMIT) & (preferences.c.value != NO_LIMIT),
+    )
 )
-_LIMITING_THESE = _LIMITING.where(preferences.c.person_id.in_(bindparam("people")))
 
 
 def save(connection: Connection, account_id: int, said: list[Preference]) -> bool:
@@ -68,8 +70,8 @@ def unavailable(
     connection: Connection, account_id: int, now: datetime, person_ids: list[int] | None = None
 ) -> dict[int, tuple[str, WhyNot]]:
     """The login of each person who has opted out, is away or is at their limit, and which. By default, of everyone."""
-    wanted = _LIMITING if person_ids is None else _LIMITING_THESE
-    every = fetch(connection, Preference, wanted, account=account_id, now=now.timestamp(), people=person_ids)
+    every = fetch(connection, Preference, _LIMITING, account=account_id, now=now.timestamp())
+    every = every if person_ids is None else [each for each in every if each.person_id in person_ids]
     return unavailable_among(
         every, now, lambda person_id: threads.open_requests(connection, account_id, person_id, now)
     )

@@ -6,12 +6,14 @@ import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from bot.records.progress import Progress
+from bot.store.prepared import Prepared
 from bot.store.sql import Lock, advisory_lock, fetch
 from bot.store.tables import asks, changes, inbox, installations, repositories, threads
 
 ENOUGH_HISTORY = 300  # merges
 
-_BY_ID = select(repositories).where(repositories.c.id == bindparam("id"))
+_WITH_ID = select(repositories).where(repositories.c.id == bindparam("id"))
+_BY_ID, _LOCKED = Prepared(_WITH_ID), Prepared(_WITH_ID.with_for_update())
 
 
 class StoredRepository(msgspec.Struct, kw_only=True):
@@ -51,7 +53,7 @@ def by_id(connection: Connection, repository_id: int) -> StoredRepository | None
 
 def locked(connection: Connection, repository_id: int) -> StoredRepository | None:
     """The repository, which no other transaction can change until this one ends."""
-    return next(iter(fetch(connection, StoredRepository, _BY_ID.with_for_update(), id=repository_id)), None)
+    return next(iter(fetch(connection, StoredRepository, _LOCKED, id=repository_id)), None)
 
 
 def by_name(connection: Connection, full_name: str) -> StoredRepository | None:

@@ -1,6 +1,6 @@
 """What the queries share, on SQLite and PostgreSQL alike.
 
-The statements that every delivery runs are built once, with `bindparam`: building one takes longer than running it.
+The statements that every delivery runs are `Prepared`: building one takes longer than running it.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import BigInteger, ColumnElement, Connection, Executable, Table, cast, func, literal_column, select
 from sqlalchemy.dialects import postgresql, sqlite
+
+from bot.store.prepared import Prepared, as_dicts
 
 Record = TypeVar("Record")
 
@@ -23,15 +25,19 @@ class Lock(IntEnum):
     TAKING_OVER = -3
 
 
-def fetch(connection: Connection, kind: type[Record], statement: Executable, /, **values: Any) -> list[Record]:
-    result = connection.execute(statement, values)
-    names = list(map(str, result.keys()))  # msgspec takes no subclass of str
-    return [msgspec.convert(dict(zip(names, row, strict=True)), kind) for row in result.all()]
+def fetch(
+    connection: Connection, kind: type[Record], statement: Executable | Prepared, /, **values: Any
+) -> list[Record]:
+    if isinstance(statement, Prepared):
+        rows = statement.rows(connection, values)
+    else:
+        rows = as_dicts(connection.execute(statement, values))
+    return [msgspec.convert(row, kind) for row in rows]
 
 
 def insert_new(connection: Connection, table: Table, rows: dict[str, Any] | list[dict[str, Any]]) -> bool:
     """Inserts the rows whose keys are not taken. For one row, returns whether it was new."""
-    return connection.execute(_insert_new(connection.dialect.name, table), rows).rowcount == 1
+    return _insert_new(connection.dialect.name, table).change(connection, rows) == 1
 
 
 def upsert(
@@ -42,7 +48,7 @@ def upsert(
     only_if: Callable[[Any], ColumnElement[bool]] | None = None,
 ) -> bool:
     """Inserts or replaces whole rows. `only_if` is given the new row. For one row, returns whether it was written."""
-    return connection.execute(_upsert(connection.dialect.name, table, key, only_if), rows).rowcount == 1
+    return _upsert(connection.dialect.name, table, key, only_if).change(connection, rows) == 1
 
 
 def word(text: str) -> ColumnElement[str]:
@@ -61,12 +67,12 @@ def _insert(dialect: str, table: Table) -> Any:
 
 
 @cache
-def _insert_new(dialect: str, table: Table) -> Any:
-    return _insert(dialect, table).on_conflict_do_nothing()
+def _insert_new(dialect: str, table: Table) -> Prepared:
+    return Prepared(_insert(dialect, table).on_conflict_do_nothing())
 
 
 @cache
-def _upsert(dialect: str, table: Table, key: tuple[str, ...], only_if: Any) -> Any:
+def _upsert(dialect: str, table: Table, key: tuple[str, ...], only_if: Any) -> Prepared:
     new = (insert := _insert(dialect, table)).excluded
     others = {name: new[name] for name in table.c.keys() if name not in key}  # noqa: SIM118
-    return insert.on_conflict_do_update(index_elements=key, set_=others, where=only_if and only_if(new))
+    return Prepared(insert.on_conflict_do_update(index_elements=key, set_=others, where=only_if and only_if(new)))

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, tuple
 
 from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, REVIEW_KINDS, Ask, Workload
 from bot.records.memory import StoredThread
+from bot.store.prepared import Prepared
 from bot.store.sql import fetch, upsert, word
 from bot.store.tables import asks, repositories, threads
 
@@ -16,13 +17,10 @@ CLOSED_KEPT_FOR, UNTOUCHED_KEPT_FOR = timedelta(days=90), timedelta(days=750)
 _NEWEST_ASKS = 300  # enough to judge load by, however busy the repository
 
 IS_FOR_REVIEW = asks.c.kind.in_(map(word, REVIEW_KINDS))
-_THREAD = select(threads).filter_by(repository_id=bindparam("repository_id"), number=bindparam("number"))
+_THREAD = Prepared(select(threads).filter_by(repository_id=bindparam("repository_id"), number=bindparam("number")))
 _OF_THREAD = asks.c.repository_id == bindparam("repository_id"), asks.c.number == bindparam("number")
-_ASKS, _DELETE_ASKS, _ADD_ASKS = (
-    select(asks).where(*_OF_THREAD).order_by(asks.c.position),
-    asks.delete().where(*_OF_THREAD),
-    asks.insert(),
-)
+_ASKS = Prepared(select(asks).where(*_OF_THREAD).order_by(asks.c.position))
+_DELETE_ASKS, _ADD_ASKS = Prepared(asks.delete().where(*_OF_THREAD)), Prepared(asks.insert())
 _newest = (
     select(asks.c.person_id, asks.c.login, asks.c.kind, asks.c.state, asks.c.asked_at)
     .where(asks.c.repository_id == bindparam("id"), asks.c.asked_at >= bindparam("since"), IS_FOR_REVIEW)
@@ -31,15 +29,17 @@ _newest = (
     .subquery()
     .c
 )
-_WORKLOAD = select(
-    _newest.person_id,
-    func.max(_newest.login).label("login"),
-    func.count().filter(_newest.kind == word("suggested")).label("suggested"),
-    func.count().filter(_newest.state == word("waiting")).label("waiting"),
-    func.count()
-    .filter(_newest.state == word("waiting"), _newest.asked_at >= bindparam("lately"))
-    .label("newly_waiting"),
-).group_by(_newest.person_id)
+_WORKLOAD = Prepared(
+    select(
+        _newest.person_id,
+        func.max(_newest.login).label("login"),
+        func.count().filter(_newest.kind == word("suggested")).label("suggested"),
+        func.count().filter(_newest.state == word("waiting")).label("waiting"),
+        func.count()
+        .filter(_newest.state == word("waiting"), _newest.asked_at >= bindparam("lately"))
+        .label("newly_waiting"),
+    ).group_by(_newest.person_id)
+)
 
 
 class _NumberedThread(StoredThread, kw_only=True):
@@ -76,9 +76,9 @@ def save(
     if not upsert(connection, threads, tuple(place), row, _is_next_version):
         return False
     if new.asks != old.asks:
-        connection.execute(_DELETE_ASKS, place)
+        _DELETE_ASKS.change(connection, place)
         if new.asks:
-            connection.execute(_ADD_ASKS, [place | asdict(ask) | {"position": n} for n, ask in enumerate(new.asks)])
+            _ADD_ASKS.change(connection, [place | asdict(ask) | {"position": n} for n, ask in enumerate(new.asks)])
     return True
 
 

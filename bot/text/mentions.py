@@ -18,7 +18,7 @@ _REVIEW_REQUEST = re.compile(
     r"(?:review|take a look)|ptal)\b",
     re.IGNORECASE,
 )
-_HINT = re.compile(r"\bcc\b|\br\?|review|take a look|ptal", re.IGNORECASE)
+_HINTS = "cc", "r?", "review", "take a look", "ptal"
 _URL = r"https?://[^\s<>\[\]()]+"
 # Wider than MENTION: all that GitHub might notify. `@name.org` is the end of an address.
 _URL_OR_MENTION = re.compile(rf"{_URL}|(?<![A-Za-z0-9@])(@++)([A-Za-z0-9][\w-]*+)(?!\.[A-Za-z0-9])(/\w)?", re.ASCII)
@@ -39,7 +39,7 @@ def mentioned_in(text: str, *, is_description: bool = False) -> set[str]:
 
 def may_ask_someone(text: str) -> bool:
     """Whether the text could hold a review request. A cheap check before parsing."""
-    return "@" in text and bool(_HINT.search(text))
+    return "@" in text and any(map(text.lower().__contains__, _HINTS))
 
 
 def asked_in(text: str, *, is_description: bool = False) -> tuple[str, ...]:

@@ -1,9 +1,12 @@
 """What a comment means for whose turn it is. Only English is understood; any other remark awaits an answer."""
 
 import re
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from bot.text.mentions import handles_in, without_asks
 from bot.text.own_words import GAP, own_words
@@ -62,6 +65,8 @@ _PROMISE = _any_of(
 )
 _NOT_HERE = _any_of(r"\bif\b|\bfollow-?up\b|\b(?:separate|another|later|next|future) (?:pr|pull|change|patch)|\bonce\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+_CACHED = 4096  # texts
+_read_lately: LRUCache[int, bool] = LRUCache(_CACHED // 2)
 
 
 class Meaning(Enum):
@@ -84,7 +89,7 @@ class Remark(NamedTuple):
     addressed_to: str = ""  # the login that it starts with, in lower case
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED)
 def reviewers_remark(text: str) -> Remark:
     """Takes a text of up to MOST_READ characters."""
     sentences = _sentences(text)
@@ -92,7 +97,7 @@ def reviewers_remark(text: str) -> Remark:
     return Remark(_meaning(sentences, text), "".join(addressed).lower())
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_CACHED)
 def authors_reply(text: str) -> Reply:
     sentences = _sentences(text)
     if any(_PROMISE.search(each) and not _NOT_HERE.search(each) for each in sentences):
@@ -123,3 +128,10 @@ def _sentences(text: str) -> list[str]:
     own = (without_asks(re.sub(r"https?://\S+", "", line.text)) for line in own_words(text).lines)
     lines = (line.replace(GAP, " ").replace("’", "'") for line in own)
     return [sentence for line in lines for sentence in _SENTENCE_END.split(line.strip()) if re.search(r"\w", sentence)]
+
+
+def new_among(texts: Iterable[str]) -> list[str]:
+    """Those that are not in the caches above, and so will take time. From now on they count as read."""
+    new = [text for text in texts if not _read_lately.get(hash(text))]
+    _read_lately.update(dict.fromkeys(map(hash, new), True))
+    return new

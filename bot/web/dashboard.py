@@ -17,7 +17,7 @@ from bot.evaluation.waiting import waiting_times
 from bot.github.hosts import site_of
 from bot.history.accounts import under_latest_logins
 from bot.jobs.services import Services
-from bot.jobs.settings import GITHUB_FAILURES, look_at, stored_config
+from bot.jobs.settings import GITHUB_FAILURES, look_at
 from bot.pages.responses import message, page
 from bot.records.queue import HEADINGS
 from bot.store import overview, preferences, repositories
@@ -169,7 +169,7 @@ class Dashboard:
         return {}
 
     async def _backtest(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        made = await self._backtests.of(repository, stored_config(self._services, repository).policy)
+        made = await self._backtests.of(repository, self._services.stored_config(repository).policy)
         return await self._page("backtest.html", repository=repository, made=made)
 
     async def _try(self, request: web.Request, repository: StoredRepository) -> web.Response:

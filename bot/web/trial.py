@@ -12,7 +12,7 @@ from bot.errors import BadInput
 from bot.github.nodes import Account, ChangedFile, Page, ThreadNode
 from bot.github.remote import MOST_FILES, ThreadSnapshot
 from bot.jobs.services import Services
-from bot.jobs.settings import GITHUB_FAILURES, stored_config
+from bot.jobs.settings import GITHUB_FAILURES
 from bot.jobs.threads import open_context
 from bot.ranking.proposal import Proposal
 from bot.records.memory import Memory
@@ -79,7 +79,7 @@ async def _without_github(
 ) -> Trial:
     history, now = await services.histories.of(repository), services.clock.now()
     stored = await services.database.read_much(stored_facts, repository, now)
-    policy = stored_config(services, repository).policy
+    policy = services.stored_config(repository).policy
     proposal = Proposal(at=now, files=[], title=title, author=author or None, refers_to=numbers_in(title))
     found = shortlist(history.experience, proposal, policy, Owners(await asyncio.to_thread(policy.paths, paths)))
     choice = pick(

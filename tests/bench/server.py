@@ -4,6 +4,7 @@ import asyncio
 import gc
 import itertools
 import os
+import re
 import shutil
 import socket
 import statistics
@@ -12,7 +13,7 @@ import sys
 import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import uvloop
 
@@ -23,7 +24,8 @@ from tests.processes import deployment, until
 
 PEERS = Path(__file__).with_name("peers")
 COMMANDS = {"Probot": ["node", PEERS / "probot.js"], "plain": [sys.executable, PEERS / "plain.py"]}
-ROUNDS = 3
+SCRIPT = Path(__file__).with_name("deliveries.lua")
+ROUNDS, SECONDS_OF_WRK = 3, 4
 
 
 @routes.add("GET", "{repo}/issues/{number}/comments")
@@ -46,6 +48,20 @@ class Contender:
         ]
         secret = self.deployed.variables["GH_SECRET"]
         return pulls, [http_request("pull_request", self.payloads.of(pull), secret) for pull in pulls]
+
+    async def acknowledged_a_second(self, pulls):
+        """Under wrk, with one thread and 32 connections, on deliveries about so many pull requests."""
+        _, requests = self.new_pulls(pulls)
+        with NamedTemporaryFile() as file:
+            file.write(
+                b"".join(re.sub(rb"(?<=x-github-delivery: )\S+", b"\0", each, count=1) + b"\0" for each in requests)
+            )
+            file.flush()
+            command = ["wrk", "-t1", "-c32", f"-d{SECONDS_OF_WRK}s", "-s", SCRIPT, self.address, "--", file.name]
+            for name in ("warm-up-", "timed-"):
+                output = await asyncio.to_thread(subprocess.check_output, [*command, name], text=True)
+        assert "Non-2xx" not in output and "Socket errors" not in output, output
+        return float(re.search(r"Requests/sec:\s+(\S+)", output)[1])
 
     async def run(self, count, connections=32, until_commented=True):
         """Seconds until all are acknowledged, or commented on."""
@@ -101,9 +117,9 @@ async def start_peer(name, variables):
 
 async def measure(name, shared):
     figures = {}
-    for count in (1000, 10_000):
+    for pulls in (1, 2000):
         async with running(name, shared, idle=True) as contender:
-            figures[f"Acknowledged a second, burst of {count:,}"] = count / await contender.run(count, 32, False)
+            figures[f"Acknowledged a second, about {pulls:,} pulls"] = await contender.acknowledged_a_second(pulls)
             burst_memory = megabytes(contender.pid)
     async with running(name, shared) as contender:
         for count in (300, 3000):
@@ -124,6 +140,7 @@ async def measure(name, shared):
 
 async def main(shared):
     assert shutil.which("npm"), "the Probot peer needs Node.js and npm"
+    assert shutil.which("wrk"), "the load comes from wrk (apt-get install wrk)"
     install = ["npm", "install", "--silent", "--no-package-lock", "--no-audit", "--no-fund"]
     await asyncio.to_thread(subprocess.run, install, cwd=PEERS, check=True)
     gc.set_threshold(100_000)  # this process must not be what is measured

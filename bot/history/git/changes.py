@@ -8,7 +8,7 @@ from itertools import repeat
 
 from bot.history.change import FIRST_SYNTHETIC_NUMBER, Change
 from bot.history.git.log import Commit
-from bot.history.git.merges import CommitGroup, group_commits
+from bot.history.git.merges import CommitGroup
 from bot.history.identity import Contact, Identities, fold
 from bot.history.machines import without_merge_machines
 
@@ -17,10 +17,9 @@ _DAY = 86_400
 
 
 def changes_from(
-    commits: Sequence[Commit], mailmap: str = "", host_account: str = ""
+    commits: Sequence[Commit], groups: list[CommitGroup], mailmap: str, host_account: str
 ) -> tuple[list[Change], Identities]:
     """The changes, oldest merge first, and the people in them. `commits` must be newest first."""
-    groups = group_commits(commits)
     people = Identities(_all_contacts(commits), mailmap, _fork_logins(groups, host_account))
     merge_times = _merge_times(groups)
     numbered: dict[int, int] = {}

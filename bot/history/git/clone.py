@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 from bot.errors import BadInput
 from bot.history.identity import Contact
@@ -26,16 +27,17 @@ class Clone:
         self.git_dir = (path / output[1]).resolve()
         self.work_tree = (path / output[2]).resolve() if output[0] == "true" else None
 
-    def stream(self, *args: str) -> Iterator[bytes]:
+    def stream(self, *args: str, given: bytes = b"") -> Iterator[bytes]:
         # Inside a hook, GIT_DIR would override the folder that was asked for.
         environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
         with (
             TemporaryFile() as errors,
+            _file_holding(given) as given_file,
             subprocess.Popen(
                 ["git", "-c", "core.fsmonitor=false", *args],
                 cwd=self.path,
                 env=environment | _OFFLINE,
-                stdin=subprocess.DEVNULL,
+                stdin=given_file,
                 stdout=subprocess.PIPE,
                 stderr=errors,
             ) as git,
@@ -133,6 +135,13 @@ class Clone:
 
     def tracked_paths(self) -> list[str]:
         return self.run("ls-files", "-z").split("\0")[:-1]
+
+
+def _file_holding(content: bytes) -> IO[bytes]:
+    file = TemporaryFile()  # noqa: SIM115 (the caller closes it)
+    file.write(content)
+    file.seek(0)
+    return file
 
 
 def _text_if_present(path: Path) -> str:

@@ -1,9 +1,9 @@
-"""The commits of a clone, read from one `git log` while it runs."""
+"""The commits of a clone: their messages from one `git log`, and then the files of only those that need them."""
 
 import os
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from sys import intern
 
 import msgspec
@@ -15,7 +15,9 @@ from bot.history.identity import Contact
 
 _FIELDS = "%H%x00%P%x00%an%x00%ae%x00%at%x00%cn%x00%ce%x00%ct%x00%B"
 # These overrule whatever the user's git config says about logs.
-_PLAIN = ("--no-show-signature", "--no-relative", "--no-color", "--no-use-mailmap", "--encoding=UTF-8", "--root")
+_PLAIN = ("--no-show-signature", "--no-color", "--no-use-mailmap", "--encoding=UTF-8")
+_LISTING = ("--stdin", "--always", "--root", "-r", "-z", "--name-status", "--diff-merges=first-parent", "-l200")
+_MOST_PROCESSES, _COMMITS_FOR_A_PROCESS = 4, 1000
 _contact = lru_cache(maxsize=20_000)(Contact)
 
 
@@ -27,43 +29,62 @@ class Commit(msgspec.Struct, gc=False):
     committer: Contact
     committed_at: int
     message: Message
-    files: list[str]  # of a merge: those that differ from its first parent
-    renames: dict[str, str]
-
-
-def log_command(
-    marker: str, tip: str, since: str | None = None, limit: int | None = None, *, has_content: bool = True
-) -> list[str]:
-    renames = "-M" if has_content else "-M100%"  # finding a file that was both moved and edited takes its content
-    listing = ["-z", "--name-status", "--diff-merges=first-parent", renames, "-l200", f"--format={marker}{_FIELDS}"]
-    return ["log", *_PLAIN, *listing, f"--max-count={limit or -1}", f"{since}..{tip}" if since else tip, "--"]
+    has_files: bool = False  # until `read_files`
+    files: list[str] = []  # of a merge: those that differ from its first parent
+    renames: dict[str, str] = {}
 
 
 def read_commits(clone: Clone, tip: str, since: str | None = None, limit: int | None = None) -> Iterator[Commit]:
     """The commits after `since` up to `tip`, newest first. Both are hashes."""
+    marker, span = _new_marker(), f"{since}..{tip}" if since else tip
+    output = clone.stream("log", *_PLAIN, "-z", f"--format={marker}{_FIELDS}", f"--max-count={limit or -1}", span, "--")
+    for record in _records(output, marker.encode()):
+        fields = record.decode(errors="replace").split("\0", 9)
+        sha, parents, author, author_at, authored, committer, committer_at, committed, text = fields[:9]
+        who = _contact(author, author_at), int(authored or 0), _contact(committer, committer_at), int(committed or 0)
+        yield Commit(sha, parents.split(), *who, read_message(text))
+
+
+def read_files(clone: Clone, commits: Iterable[Commit]) -> Iterator[Commit]:
+    """Fills in the files of those that lack them, and yields each. This is most of git's work, so it is shared out."""
     if clone.partial_filter.startswith("tree:"):
         raise BadInput(f"{clone.path}: a treeless clone does not know what changed; clone with --filter=blob:none")
-    count = 0
+    boundary = set(clone.shallow_boundary)
+    wanted = [commit for commit in commits if not (commit.has_files or commit.hash in boundary)]
+    batches = [wanted[at : at + _COMMITS_FOR_A_PROCESS] for at in range(0, len(wanted), _COMMITS_FOR_A_PROCESS)]
+    with ThreadPoolExecutor(min(_MOST_PROCESSES, os.cpu_count() or 1)) as pool:
+        for batch, listings in zip(batches, pool.map(partial(_listings, clone), batches), strict=True):
+            for commit, listing in zip(batch, listings, strict=True):
+                _add_files(commit, listing.decode(errors="replace"))
+                yield commit
+
+
+def _listings(clone: Clone, commits: list[Commit]) -> list[bytearray]:
+    marker, hashes = _new_marker(), "".join(f"{commit.hash}\n" for commit in commits)
+
+    def read(renames: str) -> list[bytearray]:
+        command = (
+            "-C",
+            str(clone.work_tree or clone.git_dir),
+            "diff-tree",
+            *_LISTING,
+            renames,
+            f"--format=tformat:{marker}",
+        )
+        return list(_records(clone.stream(*command, given=hashes.encode()), marker.encode()))
+
+    # Finding a file that was both moved and edited takes its content, which a clone may lack.
     try:
-        for commit in _read(clone, tip, since, limit, has_content=not clone.partial_filter):
-            count += 1
-            yield commit
+        return read("-M100%" if clone.partial_filter else "-M")
     except BadInput as error:
         if "unable to read" not in str(error):
             raise
-        yield from islice(_read(clone, tip, since, limit, has_content=False), count, None)
+        return read("-M100%")
 
 
-def _read(clone: Clone, tip: str, since: str | None, limit: int | None, *, has_content: bool) -> Iterator[Commit]:
-    boundary = set(clone.shallow_boundary)
-    # Random, so that no message or path can pass for the start of a commit.
-    marker = os.urandom(8).hex()
-    output = clone.stream(*log_command(marker, tip, since, limit, has_content=has_content))
-    for record in _records(output, marker.encode()):
-        commit = _parse(record.decode(errors="replace"))
-        if commit.hash in boundary:
-            commit.files = []
-        yield commit
+def _new_marker() -> str:
+    """It is random, so that no message or path can pass for the start of a commit."""
+    return os.urandom(8).hex()
 
 
 def _records(chunks: Iterable[bytes], marker: bytes) -> Iterator[bytearray]:
@@ -77,23 +98,11 @@ def _records(chunks: Iterable[bytes], marker: bytes) -> Iterator[bytearray]:
         yield pending
 
 
-def _parse(record: str) -> Commit:
-    sha, parents, author, author_at, authored, committer, committer_at, committed, text, listing = record.split("\0", 9)
-    files, renames = [], {}
-    entries = iter(listing.lstrip("\n").split("\0"))
+def _add_files(commit: Commit, listing: str) -> None:
+    entries = iter(listing.lstrip("\0\n").split("\0"))
     for status, path in zip(entries, entries, strict=False):
         if status[0] == "R":
-            renames[path] = moved_to = next(entries)
+            commit.renames[path] = moved_to = next(entries)
             path = moved_to
-        files.append(intern(path))
-    return Commit(
-        sha,
-        parents.split(),
-        _contact(author, author_at),
-        int(authored or 0),
-        _contact(committer, committer_at),
-        int(committed or 0),
-        read_message(text),
-        files,
-        renames,
-    )
+        commit.files.append(intern(path))
+    commit.has_files = True

@@ -3,6 +3,7 @@
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from bot.clock import Clock
@@ -11,6 +12,7 @@ from bot.github.deliveries import Delivery
 _EDIT_EVENTS = {"base": "BaseRefChangedEvent", "title": "RenamedTitleEvent"}
 
 
+@lru_cache(maxsize=4096)
 def stamp(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
 

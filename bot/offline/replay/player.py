@@ -23,6 +23,7 @@ from bot.history.jsonl import read_history
 from bot.jobs.intake import accept
 from bot.jobs.recorder import history_file
 from bot.jobs.services import Services, open_services
+from bot.jobs.settings import look_at
 from bot.jobs.worker import start_working
 from bot.offline.github.api import OfflineGitHub, Request
 from bot.offline.github.model import Pull, Repository
@@ -98,7 +99,7 @@ class Player:
                     guid = recorded.entry.guid or f"replay:{place}"
                     outcome = await accept(services, recorded.entry.event, guid, msgspec.json.encode(payload))
                     await run_until(services, self._clock, moment)
-                    failures = await services.database.write(_take_failures)
+                    failures = await _take_failures(services)
                     yield Played(recorded, pull, outcome != "ignored", moment, by_timers, self._take_writes(), failures)
 
     def _take_writes(self) -> list[Write]:
@@ -113,6 +114,7 @@ class Player:
         pull.files = pull.files if given.files is None else given.files
         if not pull.files and not pull.is_issue:
             self.missing_facts["the changed files (--files gives them)"] = None
+        config = [repository.files.get(path) for path in CONFIG_PATHS]
         if given.checkout or entry.checkout is not None:
             repository.files = given.checkout(pull.files) if given.checkout else entry.checkout or {}
         else:
@@ -126,7 +128,12 @@ class Player:
         is_known = entry.other_pulls is not None or bool(history) or pull.association.startswith("FIRST_TIME")
         repository.lists_past_pulls = is_known
         known_until = bisect_left(history, self._clock.now(), key=lambda change: change.merged_at)
-        await services.database.write(self._store_history, repository, history, known_until)
+        stored = await services.database.read(repositories.by_id, repository.id)
+        is_same = stored and repository.installation and stored.installation_id == repository.installation.id
+        if not (is_same and self._stored_counts.get(repository.id) == known_until):
+            await services.database.write(self._store_history, repository, history, known_until)
+        if stored and config != [repository.files.get(path) for path in CONFIG_PATHS]:
+            await look_at(services, stored)  # as the server does every hour
 
     def _history(self, recorded: Recorded, repository: Repository) -> list[Change]:
         beside = history_file(recorded.file.parent, repository.id)
@@ -194,8 +201,8 @@ async def run_until(services: Services, clock: ManualClock, moment: datetime) ->
     clock.moment = moment
 
 
-def _take_failures(connection: Connection) -> list[str]:
-    failed = inbox.failing(connection)
+async def _take_failures(services: Services) -> list[str]:
+    failed = await services.database.read(inbox.failing)
     for job in failed:
-        inbox.finish(connection, job.guid)
+        await services.database.write(inbox.finish, job.guid)
     return [job.error for job in failed]

@@ -1,0 +1,40 @@
+"""Telling which comments need no look at GitHub. On a busy repository those are most of its deliveries."""
+
+from sqlalchemy import Connection
+
+from bot.dispatch.feature import Event
+from bot.dispatch.invocations import may_hold_commands
+from bot.jobs.services import Services
+from bot.records.preferences import WhyNot
+from bot.store import preferences, threads
+from bot.store.repositories import StoredRepository
+from bot.text.mentions import may_ask_someone
+
+
+async def is_only_talk(services: Services, repository: StoredRepository, events: list[Event]) -> bool:
+    """Whether all are comments without commands: on an ordinary issue, or in a review that is under way."""
+    app_name = await services.github.slug()
+    if any(not event.said or may_hold_commands(event.said.body or "", app_name) for event in events):
+        return False
+    if all(event.payload.issue and event.payload.issue.pull_request is None for event in events):
+        return True
+    if services.record_to or any(event.said and may_ask_someone(event.said.body or "") for event in events):
+        return False
+    switched_off = services.stored_config(repository).switched_off
+    listening = [each for each in services.features if not (each.ignores_talk or each.name in switched_off)]
+    if any(feature.handlers_for(event) for feature in listening for event in events):
+        return False
+    return await services.database.read(_is_under_way, services, repository, events)
+
+
+def _is_under_way(
+    connection: Connection, services: Services, repository: StoredRepository, events: list[Event]
+) -> bool:
+    """Whether it is taken up, none of the speakers is waited for, and nobody who could have it is away."""
+    assert events[0].payload.thread
+    thread = threads.load(connection, repository.id, events[0].payload.thread.number)
+    speakers = {event.said.user.id for event in events if event.said and event.said.user}
+    if not thread.memory.is_taken_up or any(a.state == "waiting" and a.person_id in speakers for a in thread.asks):
+        return False
+    unavailable = preferences.unavailable(connection, repository.account_id, services.clock.now())
+    return all(why is not WhyNot.AWAY for _, why in unavailable.values())
