@@ -63,14 +63,8 @@ def _listings(clone: Clone, commits: list[Commit]) -> list[bytearray]:
     marker, hashes = _new_marker(), "".join(f"{commit.hash}\n" for commit in commits)
 
     def read(renames: str) -> list[bytearray]:
-        command = (
-            "-C",
-            str(clone.work_tree or clone.git_dir),
-            "diff-tree",
-            *_LISTING,
-            renames,
-            f"--format=tformat:{marker}",
-        )
+        options = *_PLAIN, *_LISTING, renames, f"--format=tformat:{marker}"
+        command = "-C", str(clone.work_tree or clone.git_dir), "diff-tree", *options
         return list(_records(clone.stream(*command, given=hashes.encode()), marker.encode()))
 
     # Finding a file that was both moved and edited takes its content, which a clone may lack.
