@@ -18,7 +18,6 @@ from bot.dispatch.review import account_of
 from bot.dispatch.thread import Thread
 from bot.dispatch.turn import Whose
 from bot.github.nodes import Account
-from bot.github.remote import MOST_FILES
 from bot.records.asks import Ask, AskKind
 from bot.records.limits import Quota
 from bot.reviewers.pick import WORTH_A_PING, Planned
@@ -159,9 +158,9 @@ def _log(pull: Thread, advice: Advice, planned: Planned, kind: AskKind) -> Ask:
 
 async def _caveats(pull: Thread, advice: Advice) -> list[str]:
     caveats = ["The history points to nobody in particular, so this is a best guess."] if advice.choice.is_weak else []
-    if len(await pull.changed_files()) == MOST_FILES:
-        caveats.append(f"GitHub lists only the first {MOST_FILES:,} changed files.")
-    elif pull.node.files is None and not await pull.changed_files():
+    if (read := len(await pull.changed_files())) < pull.node.changed_files:
+        caveats.append(f"GitHub listed only {read:,} of the {pull.node.changed_files:,} changed files.")
+    elif pull.node.files is None and not read:
         caveats.append("GitHub could not list the changed files.")
     return caveats
 

@@ -75,7 +75,7 @@ class Facts(RepositoryFacts):
     async def changed_files(self) -> list[FileChange]:
         listed = list(self.node.files or ())
         # GraphQL gave the first hundred, and does not say what a file was called before.
-        is_partial = self.is_pull and (self.node.files is None or len(listed) == 100)
+        is_partial = self.is_pull and (self.node.files is None or self.node.changed_files > len(listed))
         if is_partial or any(file.change_type == "RENAMED" for file in listed):
             with suppress(NoDiff):
                 return await self._remote.files(self.number)

@@ -2,17 +2,18 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
+from functools import partial
 
 from msgspec.structs import replace
 
 from bot.dispatch.queue_entries import Project, entry_of
 from bot.dispatch.repository import RepositoryFacts
-from bot.github.merged import MOST_FAILURES_IN_A_ROW, OVERLAP, SMALLEST_PAGE
-from bot.github.nodes import Page, ThreadNode
+from bot.github.merged import OVERLAP
+from bot.github.nodes import ThreadNode
+from bot.github.paging import each_page
 from bot.github.remote import TIME_TO_FIND_CONFLICTS, Remote
-from bot.github.transport import Unavailable
 from bot.records.memory import StoredThread
 from bot.records.queue import Queue
 
@@ -61,7 +62,8 @@ async def read_queue(
             queue.entries.pop(node.number, None)
         queue.entries |= {entry.number: entry for entry in entries if entry}
 
-    async for page in _pages(remote, only_open=not before):
+    states, first_size = (["OPEN", "CLOSED", "MERGED"], FIRST_PAGE_OF_CHANGES) if before else (["OPEN"], PAGE)
+    async for page in each_page(partial(remote.pulls_in_full, states), PAGE, first_size):
         await add(nodes := [n for n in page if not before or (n.updated_at or now) >= before.read_at - OVERLAP])
         if found := [node for node in nodes if node.is_unsure_of_conflicts][: MOST_ASKED_AGAIN - len(unsure)]:
             unsure, asked_at = unsure + found, clock.now()
@@ -80,21 +82,3 @@ async def read_queue(
 
 def _is_due_in_whole(queue: Queue, now: datetime, most: int) -> bool:
     return len(queue.entries) <= most and now >= queue.read_whole_at + len(queue.entries) * KEPT_FOR_EACH
-
-
-async def _pages(remote: Remote, *, only_open: bool) -> AsyncIterator[Page[ThreadNode]]:
-    """A page that fails is tried again, smaller, since GitHub gives up on a query that takes it ten seconds."""
-    states, size = (["OPEN"], PAGE) if only_open else (["OPEN", "CLOSED", "MERGED"], FIRST_PAGE_OF_CHANGES)
-    after, largest, failures = None, PAGE, 0
-    while True:
-        try:
-            page = await remote.pulls_in_full(states, size, after)
-        except Unavailable:
-            if (failures := failures + 1) == MOST_FAILURES_IN_A_ROW:
-                raise
-            size = largest = max(SMALLEST_PAGE, size // 2)
-            continue
-        yield page
-        if not page.page_info.more:
-            return
-        after, size, failures = page.page_info.cursor, largest, 0

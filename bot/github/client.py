@@ -51,12 +51,14 @@ class _Error(msgspec.Struct):
 
     def is_ignorable(self) -> bool:
         """Whether the error is about a missing or optional field, which comes back as null."""
+        if self.type == "RESOURCE_LIMITS_EXCEEDED":  # the rest of the answer is missing, and a smaller query gets it
+            return False
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(
             path & {"organisation", "requestedReviewer", "workflowRun", "protection", "kept", "assignable"}
         )
         is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
-        is_optional = bool(path & {"status", "contributingGuidelines", "files"})
+        is_optional = bool(path & {"status", "contributingGuidelines", "files", "size"})
         return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
 

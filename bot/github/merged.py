@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.clock import Clock
 from bot.github.nodes import Account, ThreadNode
+from bot.github.paging import MOST_FAILURES_IN_A_ROW, smaller
 from bot.github.remote import FileChange, Remote
 from bot.github.transport import Unavailable
 from bot.history.change import Change, first_times
@@ -15,9 +16,7 @@ from bot.records.progress import Progress
 from bot.text.mentions import asked_in_thread
 from bot.text.references import references
 
-SMALLEST_PAGE = 5
 OVERLAP = timedelta(minutes=10)  # between passes, since GitHub's clock is not ours
-MOST_FAILURES_IN_A_ROW = 4
 
 
 def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | None = None) -> Change | None:
@@ -75,8 +74,7 @@ async def read_page(remote: Remote, progress: Progress, limit: int, now: datetim
 
 
 def with_smaller_pages(progress: Progress) -> Progress:
-    """Halves the page size, since GitHub answers 502 to a query that takes it ten seconds."""
-    return replace(progress, page_size=max(SMALLEST_PAGE, progress.page_size // 2))
+    return replace(progress, page_size=smaller(progress.page_size))
 
 
 async def read_merges(

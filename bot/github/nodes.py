@@ -212,6 +212,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
     merged_by: Account | None = None
     base_ref_name: str = ""
     head_ref_oid: str = ""
+    changed_files: int = 0
     files: Page[ChangedFile] | None = None  # the first hundred; None if GitHub cannot compute the diff
     commits: Page[PullCommit] = msgspec.field(default_factory=Page)
     reviews: Page[Review] | None = None
@@ -321,6 +322,10 @@ class Profile(Node):
     status: Status | None = None
 
 
+class Size(Node):
+    changed_files: int = 0
+
+
 class RepositoryNode(Node):
     id: int = 0
     name_with_owner: str = ""
@@ -331,6 +336,7 @@ class RepositoryNode(Node):
     yml: Blob | None = None
     yaml: Blob | None = None
     thread: ThreadNode | None = None
+    size: Size | None = None  # of the thread
     kept: Page[Listed] | None = None  # the issues in which the Action keeps preferences
     assignable: Page[Profile] | None = None
     recent: Page[Listed] | None = None

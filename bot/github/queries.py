@@ -35,7 +35,6 @@ _DISCUSSION = f"""{_BASICS} authorAssociation closed locked
     comments(last: 100, before: $before) {{
       {_EARLIER} nodes {{ {_WRITTEN} nodeId: id createdViaEmail {_REACTIONS} }}
     }}"""
-# Not `changedFiles`, which may not be null: where GitHub cannot compute a diff, the whole pull request would be lost.
 _OUTCOME = f"mergedAt mergedBy {_ACCOUNT} files(first: 100) {{ nodes {{ path changeType }} }}"
 # With the comments, these tell whose turn it is.
 _MOVES = f"""isDraft baseRefName headRefOid mergeable
@@ -59,6 +58,7 @@ _MOVES = f"""isDraft baseRefName headRefOid mergeable
       }}
     }}"""
 
+# `changedFiles` may not be null. It stands apart, or a diff that GitHub cannot compute would lose the whole thread.
 THREAD = f"""query Thread({_THREAD_VARS}, $before: String, $asToken: Boolean = false) {{
   viewer @include(if: $asToken) {{ login }}
   organisation: repository(owner: $owner, name: ".github") {{ {_CONFIG} }}
@@ -75,6 +75,7 @@ THREAD = f"""query Thread({_THREAD_VARS}, $before: String, $asToken: Boolean = f
         latest: comments(last: 5) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }}
       }}
     }}
+    size: issueOrPullRequest(number: $number) {{ type: __typename ... on PullRequest {{ changedFiles }} }}
     thread: issueOrPullRequest(number: $number) {{
       type: __typename
       ... on Issue {{ {_DISCUSSION} }}
@@ -103,9 +104,9 @@ MERGED = f"""query Merged({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
   }}
 }}"""
 
-PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $after: String) {{
+PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $size: Int!, $after: String) {{
   {_REPOSITORY_FIELD} {{
-    pullRequests(states: $states, first: 100, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+    pullRequests(states: $states, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
       {_PAGE_INFO}
       nodes {{
         number closed createdAt updatedAt headRefOid

@@ -28,6 +28,7 @@ from bot.github.nodes import (
     Snapshot,
     ThreadNode,
 )
+from bot.github.paging import each_page
 
 MOST_FILES = 3000  # GitHub lists no more
 MAX_PAGES = 20  # of comments or checks
@@ -148,6 +149,7 @@ class Remote:
         if not (thread := repository.thread):
             raise Gone(f"{self.full_name}#{number}")
         self.full_name = repository.name_with_owner
+        thread.changed_files = repository.size.changed_files if repository.size else len(list(thread.files or ()))
         return ThreadSnapshot(repository, thread, answer.organisation)
 
     async def settings(self, **variables: object) -> Settings:
@@ -174,14 +176,17 @@ class Remote:
 
     async def pulls(self, *states: str) -> AsyncGenerator[Listed]:
         """The pull requests in these states, the last updated first. Each page is read when it is reached."""
-        after = None
-        while page := await self._query_path(Page[Listed], queries.PULLS, "pullRequests", states=states, after=after):
+
+        async def read(size: int, after: str | None) -> Page[Listed]:
+            paging = {"states": states, "size": size, "after": after}
+            page: Page[Listed] | None = await self._query_path(Page[Listed], queries.PULLS, "pullRequests", **paging)
+            if not page:
+                raise Gone(self.full_name)
+            return page
+
+        async for page in each_page(read, 100):
             for pull in page:
                 yield pull
-            if not page.page_info.more:
-                return
-            after = page.page_info.cursor
-        raise Gone(self.full_name)
 
     async def pulls_in_full(self, states: list[str], size: int, after: str | None) -> Page[ThreadNode]:
         """A page of pull requests, the last updated first, with what tells whose turn it is."""

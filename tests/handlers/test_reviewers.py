@@ -217,7 +217,7 @@ async def test_every_page_of_files_is_read_and_a_cut_is_admitted(world, count):
     files.insert(min(count - 1, 2999), "last.txt")
     pull = await world.open(files=files)
     assert "cc @ines (always told" in world.said(pull)[0] or "**ines**" in world.said(pull)[0]
-    assert ("only the first 3,000" in world.said(pull)[0]) == (count > 3000)
+    assert ("only 3,000 of the 3,001" in world.said(pull)[0]) == (count > 3000)
 
 
 async def test_owners_are_the_evidence_where_there_is_no_history(world):

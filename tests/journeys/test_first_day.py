@@ -59,6 +59,18 @@ async def test_a_pull_request_whose_diff_cannot_be_computed_is_greeted(world):
     assert "Thanks" in comment and "GitHub could not list the changed files." in comment
 
 
+@pytest.mark.both_forms
+async def test_an_answer_that_is_cut_off_by_resource_limits_is_read_again_in_smaller_pages(bare_world):
+    world = bare_world
+    world.github.largest_page = 20
+    await world.install()
+    await world.advance(minutes=2)
+    await world.say(pull := await world.open(), "ada", "/usher queue")
+    await world.advance(minutes=2)
+    assert world.pinged(pull) == ["ada"] and f"#{pull.number}" in world.said(pull)[1]
+    assert await world.troubles() == []
+
+
 @pytest.mark.parametrize("action", ["removed", "added"])
 async def test_narrowing_an_installation_erases_the_rest_although_the_delivery_names_none(world, action):
     await world.install(kept := world.add_project("made-up/kept"))

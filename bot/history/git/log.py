@@ -15,7 +15,8 @@ from bot.history.identity import Contact
 
 _FIELDS = "%H%x00%P%x00%an%x00%ae%x00%at%x00%cn%x00%ce%x00%ct%x00%B"
 # These overrule whatever the user's git config says about logs.
-_PLAIN = ("--no-show-signature", "--no-color", "--no-use-mailmap", "--encoding=UTF-8")
+_ENCODING = "--encoding=UTF-8"
+_PLAIN = ("--no-show-signature", "--no-color", "--no-use-mailmap", _ENCODING)
 _LISTING = ("--stdin", "--always", "--root", "-r", "-z", "--name-status", "--diff-merges=first-parent", "-l200")
 _MOST_PROCESSES, _COMMITS_FOR_A_PROCESS = 4, 1000
 _contact = lru_cache(maxsize=20_000)(Contact)
@@ -63,7 +64,7 @@ def _listings(clone: Clone, commits: list[Commit]) -> list[bytearray]:
     marker, hashes = _new_marker(), "".join(f"{commit.hash}\n" for commit in commits)
 
     def read(renames: str) -> list[bytearray]:
-        options = *_PLAIN, *_LISTING, renames, f"--format=tformat:{marker}"
+        options = _ENCODING, *_LISTING, renames, f"--format=tformat:{marker}"
         command = "-C", str(clone.work_tree or clone.git_dir), "diff-tree", *options
         return list(_records(clone.stream(*command, given=hashes.encode()), marker.encode()))
 

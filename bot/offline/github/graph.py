@@ -91,6 +91,9 @@ class Answer:
     def _page(self, items: Sequence[T], size: int, describe: Callable[[T], Json]) -> Json:
         if not 1 <= size <= 100:
             self._fail("EXCESSIVE_PAGINATION", "A page holds 1 to 100 records.")
+        if size > self._state.largest_page:  # https://github.blog/changelog/2025-09-01-graphql-api-resource-limits
+            self._fail("RESOURCE_LIMITS_EXCEEDED", "Resource limits exceeded.", "repository", "pullRequests", "nodes")
+            return {"pageInfo": {"more": False, "cursor": None}, "nodes": [None] * size}
         start = int(self._variables.get("after") or 0)
         info = {"more": start + size < len(items), "cursor": str(start + size)}
         return {"pageInfo": info, "nodes": [describe(item) for item in items[start : start + size]]}
@@ -114,9 +117,15 @@ class Answer:
                 "isArchived": repository.archived,
                 "contributingGuidelines": guide and {"url": link},
                 "defaultBranchRef": {"name": repository.default_branch, "target": {"oid": repository.head}},
+                "size": pull and self._size(pull),
                 "thread": self._discussion(pull) if pull else self._fail("NOT_FOUND", "No such issue.", "repository"),
             }
         )
+
+    def _size(self, pull: Pull) -> Any:
+        if not pull.has_diff:
+            return self._fail("SERVICE_UNAVAILABLE", "The count is unavailable.", "repository", "size", "changedFiles")
+        return {"type": "Issue"} if pull.is_issue else {"type": "PullRequest", "changedFiles": len(pull.files)}
 
     def _discussion(self, pull: Pull) -> Json:
         described = _basics(pull) | {
@@ -254,7 +263,11 @@ class Answer:
                 "reviews": {"nodes": list(map(_review, pull.reviews[-1:]))},
             }
 
-        return {"pullRequests": self._page(_in_states(repository, self._variables["states"]), 100, describe)}
+        return {
+            "pullRequests": self._page(
+                _in_states(repository, self._variables["states"]), self._variables["size"], describe
+            )
+        }
 
     def _added(self, repository: Repository) -> Json:
         at = repository.added_at.get(self._variables["file"])

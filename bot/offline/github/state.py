@@ -52,6 +52,7 @@ class State:
         self.to_redeliver: list[Delivery] = []
         self.points_left = 5000
         self.app = App(permissions=dict(EVERY_PERMISSION))
+        self.largest_page = 100
         self.seconds_for_a_key = 0.0
         self.makes_webhook_secrets = True  # for an App from a manifest
         self.slug = "usher"
