@@ -59,7 +59,9 @@ class Reviewers(Struct):
     inactive_days: Annotated[
         int,
         Meta(
-            description="Someone with no review, merge or merged change for this long is not suggested.", ge=1, le=36500
+            description="Someone with no review, merge or merged change for this long is left out, except by `always`.",
+            ge=1,
+            le=36500,
         ),
     ] = 120
     codeowners: Annotated[str, Meta(description="Where the CODEOWNERS file is, if not where GitHub looks.")] = ""

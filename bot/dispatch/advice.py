@@ -69,7 +69,7 @@ async def advise(
         history.experience,
         proposal,
         policy,
-        Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics),
+        Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics, subscribers.volunteers),
     )
     notified = await involved(thread) | (set() if is_first else await thread.mentioned_in_description())
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from bot.ranking.model import Candidate
@@ -42,7 +43,7 @@ class Choice(NamedTuple):
     plan: list[Planned]  # whom to ask and when, if nobody answers
     always: list[str]
     subscribers: list[str]
-    passed_over: dict[str, WhyNot]  # those likely enough to have been asked
+    passed_over: dict[str, WhyNot]  # those likely enough to have been asked, or listed to be
     why_no_reviewers: str
 
     @property
@@ -183,7 +184,9 @@ def _passed_over(shortlist: Shortlist, unavailable: Mapping[str, WhyNot], chosen
     bar = min(WORTH_A_PING, chosen[-1].probability if chosen else 0)
     reasons = {**unavailable, **shortlist.ruled_out}
     likely = [person for person, chance in shortlist.ranked if person in reasons and chance >= bar] if reasons else []
-    return {person: reasons[person] for person in likely[:_MOST_PASSED_OVER]}
+    listed = [name for name in shortlist.listed_but_inactive if name not in shortlist.always]
+    passed_over = {person: reasons[person] for person in likely} | dict.fromkeys(listed, WhyNot.INACTIVE)
+    return dict(islice(passed_over.items(), _MOST_PASSED_OVER))
 
 
 def _why_no_reviewers(shortlist: Shortlist, asked: Asked) -> str:

@@ -1,7 +1,7 @@
 """The first step of choosing: whom the history, the config and the owner files point to."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Owners(NamedTuple):
     ownership: Ownership = Ownership()
     known_as: Callable[[str], str] = str  # what the history calls the person with a login
     subscribers: Mapping[str, str] | None = None  # each login's topic, if more is known of them than the config says
+    volunteers: Collection[str] = ()  # the subscribers who subscribed themselves
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Shortlist:
     fallback: list[str] = field(default_factory=list)
     always: list[str] = field(default_factory=list)
     subscribers: dict[str, str] = field(default_factory=dict)  # best first, each with their topic
+    listed_but_inactive: list[str] = field(default_factory=list)  # left out of `fallback` and `subscribers`
     why_no_reviewers: str = ""  # if the config rules out suggestions
 
     @property
@@ -63,7 +65,7 @@ def shortlist(
     experience: Experience, proposal: Proposal, policy: Policy, owners: Owners, weights: Weights | None = None
 ) -> Shortlist:
     """The proposal's files give way to the paths that count, and the owner files add to any owners that it has."""
-    paths, ownership, known_as, subscribers = owners
+    paths, ownership, known_as, subscribers, volunteers = owners
     shares = {known_as(login): share for login, share in (ownership.shares | paths.pool).items()}
     proposal = replace(proposal, files=paths.counted, owners=proposal.owners | shares)
     found = Shortlist(experience, proposal, policy, rank(experience, proposal, weights))
@@ -82,7 +84,8 @@ def shortlist(
         subscribers = {login: topic for topic, login in policy.topics.subscriptions() if topic in topics}
     if subscribers:
         places = {each.person.lower(): place for place, each in enumerate(found.ranked)}
-        by_rank = sorted(allowed(subscribers), key=lambda name: places.get(name.lower(), len(places)))
+        present = _without_inactive(found, allowed(subscribers), keep=allowed(volunteers))
+        by_rank = sorted(present, key=lambda name: places.get(name.lower(), len(places)))
         topics_by_name = {known_as(login): topic for login, topic in subscribers.items()}
         found.subscribers = {name: topics_by_name[name] for name in by_rank}
     if not policy.suggests or paths.are_all_ignored:
@@ -90,7 +93,7 @@ def shortlist(
         return found
     found.always = allowed(always_told(paths, ownership))
     barred |= {known_as(login).lower(): WhyNot.EMERITUS for login in ownership.emeritus}
-    found.fallback = allowed(policy.reviewers.fallback)
+    found.fallback = _without_inactive(found, allowed(policy.reviewers.fallback))
     _add_candidates(found, barred)
     return found
 
@@ -107,6 +110,16 @@ def _why_nobody(proposal: Proposal, policy: Policy, known_as: Callable[[str], st
     login = next((each for each in policy.ignore.authors if known_as(each).lower() == author), "")
     is_ignored = policy.ignore.covers(login, proposal.title, proposal.labels, "")
     return "the config ignores this change" if is_ignored else ""
+
+
+def _without_inactive(found: Shortlist, listed: list[str], keep: Collection[str] = ()) -> list[str]:
+    """Leaves out, and notes, those who are no longer active. A history without reviews cannot show that."""
+    if not (listed and found.experience.has_reviews):
+        return listed
+    activity = zip(listed, found.experience.activity(listed, found.policy.reviewers.inactive_days), strict=True)
+    inactive = [name for name, (is_active, is_known, _) in activity if is_known and not is_active and name not in keep]
+    found.listed_but_inactive += inactive
+    return [name for name in listed if name not in inactive]
 
 
 def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:

@@ -94,3 +94,12 @@ def test_an_inactive_owner_is_listed_with_replacements_and_an_unknown_one_is_unc
     gone, typo = stale_owners(files, ["net/a.c", "docs/a.md"], learned, Policy())
     assert str(gone).startswith("CODEOWNERS, line 1: gone was last active on 2017-07-14; consider Lin Wei")
     assert gone.is_certain and not typo.is_certain  # it could be the login of someone whom the log knows by name
+
+
+def test_a_fallback_reviewer_who_has_left_is_shown_as_passed_over(usher, repository):
+    (repository.path / ".github").mkdir()
+    (repository.path / ".github/usher.yml").write_text("reviewers: {fallback: [oldhand]}\n")
+    (repository.path / ".mailmap").write_text("Old Hand <7+oldhand@users.noreply.github.com> <old@x.example>\n")
+    answer = json.loads(usher("suggest", "--json", "docs/a.md", cwd=repository.path).stdout)
+    assert ("oldhand", "has not been active lately") in [(one["login"], one["reason"]) for one in answer["passed_over"]]
+    assert "oldhand" not in [one["login"] for one in answer["reviewers"] + answer["later"]]

@@ -46,6 +46,33 @@ async def test_someone_long_idle_is_passed_over(bare_world, config, is_named):
     assert ("retired" in world.pinged(pull)) == is_named
 
 
+@pytest.mark.parametrize(
+    ("config", "named"),
+    [
+        ("reviewers: {pools: {'*': [tomas]}, fallback: [retired, newcomer]}", ["newcomer"]),
+        ("reviewers: {pools: {'*': [tomas]}, fallback: [retired], inactive_days: 300}", ["retired"]),
+        ("reviewers: {max: 0}\ntopics: {teams: {a: [retired, newcomer]}}", ["newcomer"]),
+        ("reviewers: {max: 0, always: {'*': [retired]}}", ["retired"]),
+    ],
+)
+async def test_of_the_configs_lists_only_always_reaches_someone_long_idle(bare_world, config, named):
+    world = bare_world
+    world.configure(config)
+    world.repository.collaborators[world.github.user("newcomer")] = "write"
+    world.github.add_history(world.repository, reviews_by(world, "retired", "old/core.c", 30, days_ago=125))
+    assert world.pinged(await world.open("tomas", title="[a] A change")) == named
+
+
+async def test_someone_long_idle_is_told_once_they_subscribe_themselves(bare_world):
+    world = bare_world
+    world.configure("reviewers: {max: 1}\ntopics: {teams: {a: [retired]}}")
+    world.github.add_history(world.repository, reviews_by(world, "retired", "old/core.c", 30, days_ago=125))
+    first = await world.open(title="[a] One")
+    assert "retired" not in world.pinged(first)
+    await world.say(first, "retired", "/usher subscribe a")
+    assert "retired" in world.pinged(await world.open(title="[a] Two"))
+
+
 async def test_an_organisation_wide_list_rules_out_machine_users(world):
     world.github.add_repository("made-up/.github", files={".github/usher.yml": "reviewers: {never: ada, max: 1}"})
     world.configure("reviewers: {never: [LIN]}")
