@@ -3,6 +3,7 @@
 Scalars stay text, since 007 and `no` are logins. Errors quote nothing, since the file may be private.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ KeyPath = tuple[str | int, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids a bare @name, but people type it. A private-use character stands in while the text is parsed.
 _AT = "\U0010fffd"
+_WHERE_A_SPACE_IS_SYNTAX = re.compile("^[ \xa0-]+|[:,]\xa0", re.MULTILINE)  # web pages put no-break spaces there
 _TOO_DEEP = f"nested too deeply; the limit is {MAX_DEPTH} levels"
 _QUOTE_IT = "put quotes around a value that starts with *, !, &, %, ` or {, or that holds a colon"
 
@@ -26,6 +28,12 @@ _QUOTE_IT = "put quotes around a value that starts with *, !, &, %, ` or {, or t
 def load_yaml(text: str, name: str) -> Any:
     """The file's content, or None if it holds only comments."""
     return YamlFile(text, name).content
+
+
+def _advice(line: str) -> str:
+    if line.startswith("```"):
+        return "remove the lines of backticks, which are Markdown's"
+    return "indent with spaces, not tabs" if "\t" in line else f"check the indentation, and {_QUOTE_IT}"
 
 
 class YamlFile:
@@ -36,7 +44,10 @@ class YamlFile:
         self._lines: dict[KeyPath, int] = {}
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0
-        source = text.removeprefix("\ufeff").replace("@", _AT).encode(errors="replace")
+        text = text.removeprefix("\ufeff")
+        if "\xa0" in text:
+            text = _WHERE_A_SPACE_IS_SYNTAX.sub(lambda found: found[0].replace("\xa0", " "), text)
+        source = text.replace("@", _AT).encode(errors="replace")
         events: Iterator[Any] = yaml.parse(source, yaml.CBaseLoader)
         try:
             self.content = self._document(events)
@@ -45,8 +56,7 @@ class YamlFile:
             line = min(mark.line + 1 if mark else 1, len(text.rstrip().split("\n")))
             if error.problem == "exceeded maximum nesting depth":  # the C parser looks ahead, and has its own limit
                 raise self._error(line, _TOO_DEEP) from None
-            tabbed = "\t" in text.split("\n")[line - 1]
-            advice = "indent with spaces, not tabs" if tabbed else f"check the indentation, and {_QUOTE_IT}"
+            advice = _advice(text.split("\n")[line - 1])
             # The C parser's messages are fixed phrases, with none of the file in them.
             raise self._error(line, f"not valid YAML ({error.problem}); {advice}") from None
         except yaml.reader.ReaderError as error:

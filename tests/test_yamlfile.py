@@ -20,6 +20,7 @@ ALIAS_TOWER = "a0: &a0 x\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in rang
         ("a: [1234, 007, no, on, 1e3, 2020-01-01]", {"a": ["1234", "007", "no", "on", "1e3", "2020-01-01"]}),
         ("a:\nb: ~\nc: null\nd: 'null'\ne: ''", {"a": None, "b": None, "c": None, "d": "null", "e": ""}),
         ("\ufeffa: b\r\nc: |\r\n  d\r\n", {"a": "b", "c": "d\n"}),
+        ("a:\n\xa0\xa0b:\xa0[c,\xa0d]\n\xa0 e:\n  -\xa0f\xa0!", {"a": {"b": ["c", "d"], "e": ["f\xa0!"]}}),
         ("# nothing\n\n", None),
         ("---\na: b\n---\n", {"a": "b"}),
         (
@@ -41,6 +42,7 @@ def test_a_file_as_people_type_it_gives_the_clean_result(text, content):
         ("a:\n- *.secret", "line 2: not valid YAML .*put quotes"),
         ("a: &secret [*secret]", "line 1: an alias with no anchor"),
         ("a:\n\tsecret: 1", "line 2: .*not tabs"),
+        ("```yaml\na: secret\n```", "line 1: .*backticks"),
         ("a: !!python/name:secret x", "line 1: YAML tags"),
         ("a: 1\nb: [secret\n", "line 2: not valid YAML"),
         ("a: 1\nsecret\nb: 2\n", "line 2: not valid YAML"),

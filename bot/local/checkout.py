@@ -38,7 +38,7 @@ def read_maintainers(checkout: Path) -> str:
     for name, text in files.items():
         if "\0" in text:
             raise BadInput(f"{name}: not UTF-8 text. Save it as UTF-8")
-    return "\n\n".join(files.values())
+    return "\n".join(line for text in files.values() for line in (*text.splitlines(), ""))
 
 
 def repository_paths(typed: Iterable[str], root: Path | None) -> list[str]:

@@ -84,6 +84,11 @@ def test_a_keyword_may_look_at_the_subject_and_switch_case_halfway(cc):
     assert ZOE not in cc({"p.patch": patch("new", "[PATCH] Fill it", ["x/tank.c"])})
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_maintainers_file_may_have_any_line_ends(cc, end):
+    assert ZOE in cc({"MAINTAINERS": f"TANK{end}M:\t{ZOE}{end}F:\tpump/{end}"})
+
+
 def test_a_maintainers_file_in_utf16_is_refused_by_name(usher, project):
     (project / "MAINTAINERS").write_text(f"TANK\nM:\t{ZOE}\nF:\tpump/\n", encoding="utf-16")
     done = usher("cc", "--history", "h.jsonl", "p.patch")

@@ -97,6 +97,7 @@ async def test_every_form_of_recording_plays(tmp_path, form):
     [
         ("", "holds no deliveries"),
         ("{", "line 1"),
+        ('[\n  {"zen": 1}\n]', "name the file .json"),
         ("3", "expected a JSON object"),
         ('{"something": 1}', "--event"),
         ('{"guid": "g", "event": "ping"}', "no payload"),

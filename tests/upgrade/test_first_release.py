@@ -19,6 +19,7 @@ from bot.offline.github.webhooks import about_pull
 from bot.records.preferences import AWAY_UNTIL, LIMIT, OPTED_OUT, subscription
 from bot.store import changes, inbox, preferences, schema, threads
 from bot.store.database import open_database
+from bot.store.sqlite_runner import SQLiteRunner
 from tests.postgres import postgres_url  # noqa: F401
 from tests.processes import until
 from tests.world import DOCS, World, mentioned
@@ -66,13 +67,16 @@ class Upgraded(World):
 
     async def advance(self, **duration):
         """PostgreSQL's runner goes by the real time, for which all of this is long past."""
+        if isinstance(self.services.runner, SQLiteRunner):
+            return await super().advance(**duration)
+        self.clock.moment += timedelta(**duration)
 
         async def is_idle():
             return all(
                 at > self.clock.now().timestamp() for *_, at in await self.services.database.read(inbox.schedule)
             )
 
-        await until(is_idle)
+        return await until(is_idle)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -139,5 +143,6 @@ async def test_a_pull_request_that_was_greeted_before_gets_no_new_names(upgraded
 
 
 async def test_stored_merges_gain_their_review_times(upgraded):
+    await upgraded.advance(minutes=1)  # the import has given way to the waiting greetings
     history = await upgraded.services.database.read(changes.load, upgraded.repository.id)
     assert history and all(change.reviewed_at.keys() == set(change.reviewers) for change in history)

@@ -139,6 +139,8 @@ def _read_document(file: Path, line: int | None, text: bytes, event: str | None,
     except RecursionError:
         raise BadInput(f"{place}: nested too deeply") from None
     except msgspec.DecodeError as error:
+        if line and text.strip() in (b"[", b"{"):
+            raise BadInput(f"{place}: this JSON goes on over several lines, so name the file .json") from None
         if not line and (offset := re.search(r"\(byte (\d+)\)", str(error))):
             place += f", line {text.count(10, 0, int(offset[1])) + 1}"
         raise BadInput(f"{place}: {error}") from None
