@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import unquote, urlsplit
 
 import typer
 
@@ -85,7 +86,7 @@ def _own_commit() -> str | None:
 def _own_clone() -> Clone:
     """Raises BadInput unless Usher runs from a clone of its own, as opposed to a folder inside another project's."""
     url = _installed_from().get("url", "")
-    root = Path(url.removeprefix("file://")) if url.startswith("file://") else Path(bot.__file__).parents[1]
+    root = Path(unquote(urlsplit(url).path)) if url.startswith("file://") else Path(bot.__file__).parents[1]
     if not (root / "action.yml").is_file():
         raise BadInput("not Usher's clone")
     return Clone(root)

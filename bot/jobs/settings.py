@@ -1,7 +1,8 @@
 """Reading each repository's settings now and then, since no delivery tells of a push to them."""
 
+from collections import Counter
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from gidgethub import GitHubException
 from sqlalchemy import Connection
@@ -23,6 +24,7 @@ from bot.store.repositories import StoredRepository
 SETTINGS = "settings"
 GITHUB_FAILURES = (GitHubException, QueryRefused, Unavailable, Uninstalled, Gone, Later)
 SECONDS_BETWEEN, SECONDS_BETWEEN_WITH_A_BOARD = 3600, 1800
+_APART = timedelta(seconds=2)
 
 
 async def facts_of(services: Services, repository: StoredRepository) -> RepositoryFacts:
@@ -31,15 +33,17 @@ async def facts_of(services: Services, repository: StoredRepository) -> Reposito
 
 
 def plan_looks(connection: Connection, services: Services, now: datetime) -> None:
-    busy = inbox.keys_waiting(connection, f"{SETTINGS}:")
+    """An installation's are spread out, or those of many repositories would use up GitHub's time for greetings."""
+    busy, planned = inbox.keys_waiting(connection, f"{SETTINGS}:"), Counter[int]()
     for repository in repositories.every(connection):
         has_board = "board" not in services.stored_config(repository).switched_off
         period = now.timestamp() // (SECONDS_BETWEEN_WITH_A_BOARD if has_board else SECONDS_BETWEEN)
         is_served = repository.installed_at and not repository.suspended and "reach" not in repository.notices
         if is_served and (key := f"{SETTINGS}:{repository.id}") not in busy:
             payload = Payload(repository=RepositoryPart(repository.id, repository.full_name))
-            job = services.job(f"{key}:{period:.0f}", key, SETTINGS, payload, repository.installation_id)
-            services.runner.enqueue(connection, job)
+            at = now + _APART * planned[repository.installation_id]
+            job = services.job(f"{key}:{period:.0f}", key, SETTINGS, payload, repository.installation_id, at)
+            planned[repository.installation_id] += services.runner.enqueue(connection, job)
 
 
 async def run_look(services: Services, job: Job) -> None:

@@ -33,6 +33,16 @@ async def test_many_imports_take_turns_and_a_waiting_pull_request_goes_first(bar
     assert [len(await learned(world, each)) for each in projects] == [400] * 12
 
 
+async def test_the_hourly_looks_at_many_repositories_are_spread_out(bare_world):
+    world, github = bare_world, bare_world.github
+    projects = [add_made_up_project(github, f"made-up/part{number}", 1) for number in range(12)]
+    await world.deliver(about_installation(projects[0].installation, "created", *projects))
+    await world.keep_up()
+    await world.advance(minutes=4)
+    looks = [request.at for request in github.requests if request.path == "Thread"]
+    assert len(looks) == 12 and all(later - earlier >= timedelta(seconds=2) for earlier, later in pairwise(looks))
+
+
 async def test_a_merge_whose_diff_cannot_be_computed_is_stepped_past(bare_world):
     bare_world.repository.pulls[62].has_diff = False
     await bare_world.install()
