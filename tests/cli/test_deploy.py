@@ -79,4 +79,4 @@ def test_the_variables_are_asked_for_and_documented():
     render = {each["key"] for each in yaml.safe_load((ROOT / "render.yaml").read_text())["services"][0]["envVars"]}
 
     assert {"GH_APP_ID", "GH_PRIVATE_KEY", "GH_SECRET"} <= heroku <= render <= VARIABLES
-    assert set(re.findall(r"^\| `([A-Z_]+)` \|", (ROOT / "docs/install.md").read_text(), re.MULTILINE)) == VARIABLES
+    assert set(re.findall(r"^\| `([A-Z_]+)` \|", (ROOT / "docs/operations.md").read_text(), re.MULTILINE)) == VARIABLES
