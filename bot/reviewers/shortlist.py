@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -52,9 +53,10 @@ class Shortlist:
 
     @property
     def names(self) -> list[str]:
-        """Everyone whose availability matters."""
-        reviewers = (each.person for each in self.candidates)
-        return list(dict.fromkeys([*self.always, *reviewers, *self.fallback, *self.subscribers]))
+        """Everyone whose availability matters. The lists take turns, so that a long one crowds out no other."""
+        reviewers = [each.person for each in self.candidates]
+        turns = zip_longest(self.always, reviewers, self.fallback, self.subscribers)
+        return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))
 
     @cached_property
     def recent_reviews(self) -> Counter[str]:

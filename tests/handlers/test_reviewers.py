@@ -73,6 +73,13 @@ async def test_someone_long_idle_is_told_once_they_subscribe_themselves(bare_wor
     assert "retired" in world.pinged(await world.open(title="[a] Two"))
 
 
+async def test_a_long_list_of_people_to_tell_does_not_crowd_out_the_reviewer(world):
+    people = [f"person-{number}" for number in range(180)]
+    world.repository.collaborators |= {world.github.user(login): "write" for login in people}
+    world.configure(f"reviewers: {{always: {{src/: {people}}}}}")
+    assert world.pinged(await world.open())[0] == "ada"
+
+
 async def test_an_organisation_wide_list_rules_out_machine_users(world):
     world.github.add_repository("made-up/.github", files={".github/usher.yml": "reviewers: {never: ada, max: 1}"})
     world.configure("reviewers: {never: [LIN]}")
