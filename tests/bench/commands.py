@@ -1,6 +1,7 @@
 """Start-up, replay and the importers that have no benchmark of their own, at a usual size and ten times that."""
 
 import asyncio
+import gzip
 import json
 import os
 import sys
@@ -49,6 +50,15 @@ async def main(shared, folder):
                 await seconds([*USHER, *words], 1, **deployed.variables, GH_TOKEN=PERSONAL_TOKEN) for words in commands
             ]
             print(f"{size:7,}  {size // 20:10}  {times[0]:6.2f}  {times[1]:12.2f}  {times[2]:13.2f}")
+    await replay_a_real_project(shared / "timelines", folder)
+
+
+async def replay_a_real_project(timelines, folder):
+    lines = gzip.decompress((timelines / "secp256k1.recording.jsonl.gz").read_bytes())
+    (recording := folder / "real.jsonl").write_bytes(lines)
+    taken = await seconds([*USHER, "replay", recording, "--history", timelines / "secp256k1.history.jsonl.gz"], 1)
+    count = len(lines.splitlines())
+    print(f"replay of secp256k1's {count:,} deliveries: {taken:.1f} s, {count / taken:.0f} a second")
 
 
 if __name__ == "__main__":
