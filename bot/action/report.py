@@ -56,7 +56,7 @@ class Report:
         if file:
             with file.open("a", encoding="utf-8") as summary:
                 summary.write("\n".join(lines) + "\n")
-        print(f"Usher acted on {len(self.done)} pull requests and issues.", *self.notes, sep="\n")
+        print(f"Pull requests and issues that Usher acted on: {len(self.done)}.", *self.notes, sep="\n")
         for subject, text in notices.items():
             for line in text.splitlines():
                 place = re.match(r"(\.github/usher\.ya?ml)(?:, line (\d+))?", line) if subject == "config" else None

@@ -18,6 +18,7 @@ from bot.dispatch.feature import schema_of
 from bot.errors import BadInput
 from bot.history.git.clone import Clone
 from bot.local.config import checked_config, config_sources
+from bot.terminal import count_of
 
 _USES = r"[\w-]+/[\w.-]+(?:/[\w./-]+)?@[\w./-]+"
 _ON_GITHUB = re.compile(r"github\.com[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$")
@@ -28,7 +29,7 @@ Commit it to the default branch. Pull requests from before that are left alone. 
 `links`, `stages` or `topics`, delete it and run this again.
 
 Cost: each run is billed as a whole minute. The hourly sweep takes {sweeps} minutes a month, and a pull request about
-{runs}. At this clone's {commits} commits in the last 30 days, that is about {minutes:,} minutes a month. A private
+{runs}. At this clone's {commits} in the last 30 days, that is about {minutes:,} minutes a month. A private
 repository on the Free plan has 2,000.
 
 Policy: on a public repository, GitHub blocks `pull_request_target` unless an administrator allows it for this file
@@ -60,7 +61,7 @@ def run(
         file.write(text)
     commits = int(clone.ask("rev-list", "--count", "--first-parent", "--since=30 days ago", "HEAD") or 0)
     permissions = ", ".join(f"`{name}: {level}`" for name, (level, _) in permissions_for(features, config).items())
-    figures = {"sweeps": SWEEPS_A_MONTH, "runs": _RUNS_A_PULL_REQUEST, "commits": commits}
+    figures = {"sweeps": SWEEPS_A_MONTH, "runs": _RUNS_A_PULL_REQUEST, "commits": count_of(commits, "commit")}
     minutes = SWEEPS_A_MONTH + _RUNS_A_PULL_REQUEST * commits
     print(_ADVICE.format(path=WORKFLOW_PATH, permissions=permissions, minutes=minutes, **figures))
     if not source:
