@@ -75,9 +75,9 @@ async def advise(
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
     asked, load = Asked() if for_asker else await _asked_so_far(thread, history.names), await people.load(history.names)
     accounts, unavailable = dict[str, Account](), dict[str, WhyNot]()
-    # Without a full list of collaborators each other name costs a request, so it is checked only once it is chosen.
-    is_complete, told = (await thread.collaborators()).is_complete, {*found.always, *found.subscribers}
-    names = [name for name in found.names if is_complete or name in told or name.lower() in collaborators]
+    # Without a full list of collaborators each other name costs one of a few requests. Chosen reviewers get them first.
+    is_complete, told = (await thread.collaborators()).is_complete, [*found.always, *found.subscribers]
+    names = [name for name in found.names if is_complete or name.lower() in collaborators]
     while True:
         checked = await people.check(names, ids=ids, willing=subscribers.volunteers.values())
         accounts, unavailable = accounts | checked.accounts, unavailable | checked.unavailable
@@ -89,7 +89,8 @@ async def advise(
             elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
                 unavailable[name] = WhyNot.NO_REQUEST
         choice = pick(found, unavailable, asked, load)
-        if not (names := [each.person for each in choice.reviewers if each.person not in accounts]):
+        names = [each.person for each in choice.reviewers if each.person not in accounts]
+        if not (names := names or [name for name in told if name not in accounts and name not in unavailable]):
             return Advice(choice, accounts)
 
 

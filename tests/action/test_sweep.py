@@ -153,6 +153,12 @@ async def test_someone_whom_the_token_cannot_list_is_asked_about_and_someone_gon
     assert sum(request.path.endswith("/permission") for request in world.github.requests) == 2
 
 
+async def test_a_long_list_of_people_to_tell_leaves_room_to_ask_about_the_reviewer(world):
+    world.configure(f"reviewers: {{always: {{src/: {[f'stranger-{number}' for number in range(30)]}}}}}")
+    world.repository.private, world.repository.hidden_from_workflows = True, {world.github.user("ada")}
+    assert world.pinged(await world.open()) == ["ada"]
+
+
 @pytest.mark.parametrize(
     ("event", "is_hidden", "merges"),
     [("pull_request_target", False, True), ("pull_request_target", True, True), ("pull_request", False, False)],
