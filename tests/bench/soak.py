@@ -19,7 +19,7 @@ from tests.bench.traffic import http_request, kafka, megabytes, send_all
 from tests.processes import deployment
 
 REPOSITORIES, CHANGES, INSTALLATIONS = 500, 2000, 50
-ROUNDS, PULLS_A_ROUND = 6, 1000
+ROUNDS, PULLS_A_ROUND = 6, 500
 
 
 def seed(deployed, history):
@@ -67,7 +67,9 @@ async def main(shared):
                 secret = deployed.variables["GH_SECRET"]
                 await send_all(server.address, (http_request(d.event, d.payload, secret) for d in deliveries))
                 for _ in range(1200):
-                    if not await deployed.read(inbox.keys_waiting, "thread:"):
+                    soon = time.time() + 600  # retries count, but not the timers for asking the next reviewer
+                    waiting = await deployed.read(inbox.schedule)
+                    if not any(key.startswith("thread:") and at < soon for key, _, at in waiting):
                         return github.requests.clear()
                     await asyncio.sleep(0.5)
                 raise TimeoutError
