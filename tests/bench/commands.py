@@ -1,4 +1,4 @@
-"""Start-up, replay and the importers that have no benchmark of their own, at a usual size and ten times that."""
+"""Start-up, and the commands that have no benchmark of their own, at a usual size and ten times that."""
 
 import asyncio
 import gzip
@@ -30,7 +30,6 @@ async def main(shared, folder):
         github, payloads, started = deployed.github, FullPayloads(shared), time.perf_counter()
         await (await deployed.start()).stop()
         print(f"serve, from launch to listening and stopped again: {time.perf_counter() - started:.2f} s")
-        print("changes  deliveries  replay  import jsonl  import github  (seconds)")
         for size in (1000, 10_000):
             history, later = kafka(shared, size, github.clock.now())
             write_history(file := folder / "history.jsonl", history)
@@ -41,15 +40,17 @@ async def main(shared, folder):
                     at = github.clock.now() + timedelta(minutes=place)
                     pull = deployed.new_pull(repository, row.author, title=row.title, created_at=at)
                     print(json.dumps({"payload": payloads.of(pull), "files": row.files}), file=lines)
-            commands = [
-                ["replay", recording, "--history", file],
-                ["import", "jsonl", file, "--repo", repository.full_name],
-                ["import", "github", repository.full_name, "--limit", str(size)],
-            ]
-            times = [
-                await seconds([*USHER, *words], 1, **deployed.variables, GH_TOKEN=PERSONAL_TOKEN) for words in commands
-            ]
-            print(f"{size:7,}  {size // 20:10}  {times[0]:6.2f}  {times[1]:12.2f}  {times[2]:13.2f}")
+            commands = {
+                "replay": [recording, "--history", file],
+                "import jsonl": [file, "--repo", repository.full_name],
+                "import github": [repository.full_name, "--limit", str(size)],
+                "export": ["--repo", repository.full_name],
+                "forget": [history[-1].reviewers[0]],
+            }
+            print(f"{size:,} changes, and {size // 20} deliveries to replay")
+            for name, words in commands.items():
+                taken = await seconds([*USHER, *name.split(), *words], 1, **deployed.variables, GH_TOKEN=PERSONAL_TOKEN)
+                print(f"  {name:14}{taken:6.2f} s")
     await replay_a_real_project(shared / "timelines", folder)
 
 

@@ -21,6 +21,7 @@ from bot.store.repositories import StoredRepository
 from bot.store.threads import Ask
 from tests.processes import deployment
 from tests.web.visiting import PASSWORD, basic
+from tests.world import PARSER
 
 SIZES = {"usual": (20, 2000, 300), "ten times": (200, 20_000, 3000)}  # repositories, merges, pull requests a month
 
@@ -42,7 +43,11 @@ def fill(connection, github, repository_count, merges, pulls):
             }
             asks = [Ask(person_id=who % 12, login=CONTRIBUTORS[who % 12], **why) for who in (number, number + 1)]
             threads.save(connection, made.id, number, StoredThread(), StoredThread(title="A change", asks=asks), now)
-    return github.names["made-up/project-0"]
+    large = github.names["made-up/project-0"]
+    large.collaborators |= {github.user(login): "write" for login in CONTRIBUTORS}
+    for _ in range(pulls * 2 // 3):
+        github.open_pull(large, "tomas", files=PARSER)
+    return large
 
 
 async def milliseconds(act):
@@ -59,8 +64,9 @@ async def measure(deployed, sizes):
     server, place = await deployed.start(USHER_PASSWORD=PASSWORD), f"/repositories/{large.id}"
     elsewhere = deployed.github.names["made-up/project-1"]
 
-    async def get(path):
-        async with deployed.session.get(server.address + path, headers=basic(PASSWORD)) as reply:
+    async def get(path, form=None):
+        method = deployed.session.post if form else deployed.session.get
+        async with method(server.address + path, headers=basic(PASSWORD), data=form) as reply:
             assert reply.status == 200
             return await reply.text()
 
@@ -82,10 +88,14 @@ async def measure(deployed, sizes):
     print(f"  intake meanwhile {meanwhile:6.1f} ms, {meanwhile / before:.2f} times idle (medians)")
     print(f"  at worst       {max(during):8.1f} ms, against {max(idle):.1f} ms when idle")
 
+    form = {"token": re.search(r'name="token" value="(\w+)"', await get(f"{place}/try"))[1], "paths": PARSER[0]}
+    print(f"  first queue    {await milliseconds(lambda: get(f'{place}/queue')) / 1000:8.2f} s")
     pages = {
         "/readyz": "/readyz",
         "overview": "/",
         "activity": place,
+        "queue": f"{place}/queue",
+        "waits": f"{place}/waiting",
         "backtest": f"{place}/backtest",
         "/metrics": "/metrics",
     }
@@ -93,6 +103,7 @@ async def measure(deployed, sizes):
         name: statistics.median([await milliseconds(lambda path=path: get(path)) for _ in range(21)])
         for name, path in pages.items()
     }
+    times["try it"] = statistics.median([await milliseconds(lambda: get(f"{place}/try", form)) for _ in range(21)])
     for name, taken in times.items():
         print(f"  {name:15}{taken:8.1f} ms, {taken / times['/readyz']:.0f} times /readyz")
     peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
