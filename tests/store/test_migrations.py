@@ -17,13 +17,12 @@ def migrate_with_the_others(url, barrier):
     database.migrate()
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_processes_that_start_together_all_migrate(kind, request, tmp_path, migrated_file):
     url = request.getfixturevalue("postgres_url") if kind == "postgres" else f"sqlite:///{tmp_path / 'new.db'}"
-    forking = multiprocessing.get_context("fork")
-    barrier = forking.Barrier(4)
-    processes = [forking.Process(target=migrate_with_the_others, args=(url, barrier), daemon=True) for _ in range(4)]
+    context = multiprocessing.get_context("spawn")  # forking beside other tests' threads could hang
+    barrier = context.Barrier(4)
+    processes = [context.Process(target=migrate_with_the_others, args=(url, barrier), daemon=True) for _ in range(4)]
     for process in processes:
         process.start()
     for process in processes:
