@@ -13,7 +13,7 @@ MOST_FILES, MOST_NAMES = 20, 20
 async def owner_notices(facts: RepositoryFacts, texts: dict[str, str]) -> dict[str, str]:
     """By subject, for these files. An empty one withdraws the notice."""
     place, collaborators = facts.config.policy.reviewers.codeowners, await facts.collaborators()
-    logins, notices = {who.login.lower() for who in collaborators.by_id.values()}, {}
+    logins, notices = collaborators.by_login.keys(), {}
     files = await asyncio.to_thread(lambda: {name: whole_file(name, texts, place) for name in texts}) if texts else {}
     for name, file in files.items():
         lines = list(file.problems)

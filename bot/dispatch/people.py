@@ -31,7 +31,7 @@ class People:
 
     async def collaborators(self) -> dict[str, Account]:
         """The collaborators that GitHub lists, by login in lower case."""
-        return {person.login.lower(): person for person in (await self._facts.collaborators()).by_id.values()}
+        return (await self._facts.collaborators()).by_login
 
     async def is_collaborator(self, person: Account) -> bool:
         return await self._facts.is_collaborator(person)

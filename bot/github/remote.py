@@ -1,7 +1,9 @@
 """Reading one repository on GitHub. Nothing here writes or caches."""
 
 from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -103,9 +105,15 @@ class RestComment(msgspec.Struct):
         return int(self.issue_url.rpartition("/")[2])
 
 
-class Collaborators(NamedTuple):
+@dataclass(frozen=True)
+class Collaborators:
     by_id: dict[int, Account]
     is_complete: bool  # if not, `access_of` tells of anyone else
+
+    @cached_property
+    def by_login(self) -> dict[str, Account]:
+        """In lower case."""
+        return {person.login.lower(): person for person in self.by_id.values()}
 
 
 def assignable_in(project: RepositoryNode) -> Collaborators:

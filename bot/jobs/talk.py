@@ -5,7 +5,6 @@ from sqlalchemy import Connection
 from bot.dispatch.feature import Event
 from bot.dispatch.invocations import may_hold_commands
 from bot.jobs.services import Services
-from bot.records.preferences import WhyNot
 from bot.store import preferences, threads
 from bot.store.repositories import StoredRepository
 from bot.text.mentions import may_ask_someone
@@ -36,5 +35,4 @@ def _is_under_way(
     speakers = {event.said.user.id for event in events if event.said and event.said.user}
     if not thread.memory.is_taken_up or any(a.state == "waiting" and a.person_id in speakers for a in thread.asks):
         return False
-    unavailable = preferences.unavailable(connection, repository.account_id, services.clock.now())
-    return all(why is not WhyNot.AWAY for _, why in unavailable.values())
+    return not preferences.is_anyone_away(connection, repository.account_id, services.clock.now())

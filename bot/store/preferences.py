@@ -24,19 +24,19 @@ from bot.store.sql import advisory_lock, fetch, upsert
 from bot.store.tables import preferences
 
 _TOPIC = "topic:"
+_OF_ACCOUNT = preferences.c.account_id == bindparam("account")
 _NAMED = (
-    select(preferences)
-    .where(preferences.c.account_id == bindparam("account"), preferences.c.name.in_(bindparam("names")))
-    .order_by(preferences.c.said_at)
+    select(preferences).where(_OF_ACCOUNT, preferences.c.name.in_(bindparam("names"))).order_by(preferences.c.said_at)
 )
-_LIMITING = Prepared(
-    select(preferences).where(
-        preferences.c.account_id == bindparam("account"),
-        (preferences.c.name == OPTED_OUT) & (preferences.c.value > 0)
-        | (preferences.c.name == AWAY_UNTIL) & (preferences.c.value > bindparam("now"))
-        | (preferences.c.name == LIMIT) & (preferences.c.value != NO_LIMIT),
-    )
+_IS_AWAY = (preferences.c.name == AWAY_UNTIL) & (preferences.c.value > bindparam("now"))
+_LIMITING = select(preferences).where(
+    _OF_ACCOUNT,
+    (preferences.c.name == OPTED_OUT) & (preferences.c.value > 0)
+    | _IS_AWAY
+    | (preferences.c.name == LIMIT) & (preferences.c.value != NO_LIMIT),
 )
+_LIMITING_THESE = _LIMITING.where(preferences.c.person_id.in_(bindparam("people")))
+_AWAY = Prepared(select(preferences).where(_OF_ACCOUNT, _IS_AWAY))
 
 
 def save(connection: Connection, account_id: int, said: list[Preference]) -> bool:
@@ -70,11 +70,17 @@ def unavailable(
     connection: Connection, account_id: int, now: datetime, person_ids: list[int] | None = None
 ) -> dict[int, tuple[str, WhyNot]]:
     """The login of each person who has opted out, is away or is at their limit, and which. By default, of everyone."""
-    every = fetch(connection, Preference, _LIMITING, account=account_id, now=now.timestamp())
-    every = every if person_ids is None else [each for each in every if each.person_id in person_ids]
+    wanted = _LIMITING if person_ids is None else _LIMITING_THESE
+    every = fetch(connection, Preference, wanted, account=account_id, now=now.timestamp(), people=person_ids)
     return unavailable_among(
         every, now, lambda person_id: threads.open_requests(connection, account_id, person_id, now)
     )
+
+
+def is_anyone_away(connection: Connection, account_id: int, now: datetime) -> bool:
+    """Someone who has also opted out does not count."""
+    away = [each.person_id for each in fetch(connection, Preference, _AWAY, account=account_id, now=now.timestamp())]
+    return bool(away) and any(why is WhyNot.AWAY for _, why in unavailable(connection, account_id, now, away).values())
 
 
 def erase_subscriptions(connection: Connection, repository_id: int) -> None:
