@@ -1,0 +1,241 @@
+"""The offline GitHub's objects in GraphQL's shapes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from bot.offline.github.model import (
+    Check,
+    Comment,
+    Commit,
+    Installation,
+    Pull,
+    PullEvent,
+    Repository,
+    Review,
+    Run,
+    User,
+    stamp,
+)
+from bot.offline.github.state import State
+from bot.offline.github.webhooks import Json
+
+T = TypeVar("T")
+
+_DELETED = "CommentDeletedEvent"
+_REACTIONS = {"+1": "THUMBS_UP", "confused": "CONFUSED"}
+MAX_BLOB_LENGTH = 512_000
+
+
+class Shapes:
+    """Describes what depends on who asks, or can fail and so add to the errors of the response."""
+
+    def __init__(self, state: State, installation: Installation | None, variables: Json) -> None:
+        self._state = state
+        self._installation = installation
+        self._variables = variables
+        self._errors: list[Json] = []
+        self._viewer = (installation and installation.login) or state.viewer
+
+    def _fail(self, kind: str, message: str, *path: str) -> Any:
+        self._errors.append({"type": kind, "message": message, "path": list(path)})
+
+    def _page(self, items: Sequence[T], size: int, describe: Callable[[T], Json]) -> Json:
+        if not 1 <= size <= 100:
+            self._fail("EXCESSIVE_PAGINATION", "A page holds 1 to 100 records.")
+        if size > self._state.largest_page:  # https://github.blog/changelog/2025-09-01-graphql-api-resource-limits
+            self._fail("RESOURCE_LIMITS_EXCEEDED", "Resource limits exceeded.", "repository", "pullRequests", "nodes")
+            return {"pageInfo": {"more": False, "cursor": None}, "nodes": [None] * size}
+        start = int(self._variables.get("after") or 0)
+        info = {"more": start + size < len(items), "cursor": str(start + size)}
+        return {"pageInfo": info, "nodes": [describe(item) for item in items[start : start + size]]}
+
+    def _size(self, pull: Pull) -> Any:
+        if not pull.has_diff:
+            return self._fail("SERVICE_UNAVAILABLE", "The count is unavailable.", "repository", "size", "changedFiles")
+        return {"type": "Issue"} if pull.is_issue else {"type": "PullRequest", "changedFiles": len(pull.files)}
+
+    def _discussion(self, pull: Pull) -> Json:
+        described = basics_shape(pull) | {
+            "type": "Issue" if pull.is_issue else "PullRequest",
+            "authorAssociation": pull.association,
+            "closed": pull.closed,
+            "locked": pull.locked,
+            "deletions": {"nodes": [self._event(each) for each in pull.timeline if each.kind == _DELETED][-20:]},
+            "comments": self._last_comments(pull, int(self._variables.get("before") or 0), in_full=True),
+        }
+        if pull.is_issue:
+            return described
+        latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
+        more = {"latestOpinionatedReviews": {"nodes": [full_review_shape(pull, review) for review in latest.values()]}}
+        return described | self._outcome(pull) | self._moves(pull, most_threads=50) | more
+
+    def _moves(self, pull: Pull, most_threads: int) -> Json:
+        events = [
+            each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent", _DELETED)
+        ]
+        committed_at = stamp(pull.committed_at or pull.created_at)
+        threads = [
+            {
+                "isResolved": each.is_resolved,
+                "comments": {"nodes": [self._written(c) | self._reactions(c) for c in each.comments[-10:]]},
+            }
+            for each in pull.threads[-most_threads:]
+        ]
+        return {
+            "isDraft": pull.draft,
+            "baseRefName": pull.base,
+            "headRefOid": pull.head,
+            "commits": {"totalCount": len(pull.commits), "nodes": [{"commit": {"committedDate": committed_at}}]},
+            "reviews": {
+                "nodes": [full_review_shape(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
+            },
+            "reviewThreads": {"nodes": threads},
+            "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
+            "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
+            "mergeable": mergeable_shape(pull),
+            "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
+            "timelineItems": {"nodes": [self._event(each) for each in events if not each.label][-100:]},
+        }
+
+    def _outcome(self, pull: Pull) -> Json:
+        merge = {"mergedAt": stamp(pull.merged_at), "mergedBy": actor_shape(pull.merged_by)}
+        if not pull.has_diff:  # as in change-metrics/monocle#222, a field about the diff fails and the rest is sent
+            return merge | {
+                "files": self._fail("SERVICE_UNAVAILABLE", "The diff is unavailable.", "repository", "files")
+            }
+        kinds = {path: "RENAMED" if path in pull.renames else "MODIFIED" for path in pull.files[:100]}
+        return merge | {"files": {"nodes": [{"path": path, "changeType": kind} for path, kind in kinds.items()]}}
+
+    def _event(self, event: PullEvent) -> Json:
+        described = {"type": event.kind, "createdAt": stamp(event.at), "actor": actor_shape(event.actor)}
+        if event.kind == "AssignedEvent":
+            return described | {"assignee": actor_shape(event.person)}
+        if event.kind == _DELETED:
+            return described | {"deletedCommentAuthor": actor_shape(event.person)}
+        if event.label:
+            return described | {"label": {"name": event.label}}
+        return described | (self._reviewer(event.person) if event.person else {})
+
+    def _reviewer(self, who: User) -> Json:
+        if who.type != "Team":
+            return {"requestedReviewer": actor_shape(who) if who.type == "User" else {"type": who.type}}
+        if self._installation and "members" not in self._installation.permissions:
+            message = "Resource not accessible by integration"
+            return {"requestedReviewer": self._fail("FORBIDDEN", message, "repository", "requestedReviewer")}
+        return {"requestedReviewer": {"type": "Team", "login": who.login}}
+
+    def _listed(self, pull: Pull, comments: int) -> Json:
+        first = {"nodes": list(map(self._written, pull.comments[:comments]))}
+        return {"number": pull.number, "closed": pull.closed, "comments": first}
+
+    def _last_comments(self, pull: Pull, before: int = 0, *, in_full: bool = False) -> Json:
+        def more(comment: Comment) -> Json:
+            return {"nodeId": f"IC_{comment.id}", "createdViaEmail": comment.is_mailed} | self._reactions(comment)
+
+        start = max(0, (end := before or len(pull.comments)) - 100)
+        nodes = [self._written(each) | (more(each) if in_full else {}) for each in pull.comments[start:end]]
+        return {"pageInfo": {"more": start > 0, "cursor": str(start)}, "nodes": nodes}
+
+    def _written(self, comment: Comment) -> Json:
+        edit = {"lastEditedAt": stamp(comment.edited_at), "editor": actor_shape(comment.editor)}
+        return (
+            comment_shape(comment) | edit | {"id": str(comment.id), "viewerDidAuthor": comment.author is self._viewer}
+        )
+
+    def _reactions(self, comment: Comment) -> Json:
+        groups = [{"content": name, "viewerHasReacted": key in comment.reactions} for key, name in _REACTIONS.items()]
+        return {"reactionGroups": groups} if self._variables.get("asToken") else {}
+
+    def _check(self, repository: Repository, check: Check) -> Json:
+        if check.is_status:
+            return {"name": check.name, "url": check.url, "state": check.result}
+        described = {
+            "name": check.name,
+            "url": check.url,
+            "conclusion": None if check.result == "PENDING" else check.result,
+        }
+        return described | {"id": check.id, "checkSuite": self._suite(repository, check.run)}
+
+    def _suite(self, repository: Repository, run: Run | None) -> Json:
+        """A run's check suite. Without a run, another App's, which GitHub creates even if that App never reports."""
+        if not run:
+            return {"id": 0, "app": {"login": "other-ci"}, "status": "QUEUED", "conclusion": None, "workflowRun": None}
+        of_run = {"event": run.event, "workflow": {"id": run.workflow_id}, "file": {"path": run.path}}
+        if repository.private and self._installation and "actions" not in self._installation.permissions:
+            of_run = self._fail("FORBIDDEN", "Resource not accessible by integration", "repository", "workflowRun")
+        state = {
+            "status": "COMPLETED" if run.conclusion else "QUEUED",
+            "conclusion": run.conclusion and run.conclusion.upper(),
+        }
+        return {"id": run.id, "app": {"login": "github-actions"}, "workflowRun": of_run} | state
+
+    def _profile(self, alias: str, login: str) -> Any:
+        user = self._state.users.get(login.lower())
+        if not user or user.type != "User":
+            return self._fail("NOT_FOUND", "Could not resolve to a User.", alias)
+        status = {"indicatesLimitedAvailability": True, "expiresAt": stamp(user.busy_until)} if user.busy else None
+        return {"id": user.id, "login": user.login, "status": status}
+
+
+def mergeable_shape(pull: Pull) -> str:
+    """Asking sets off GitHub's test of the merge."""
+    was_tested, pull.is_merge_tested = pull.is_merge_tested, True
+    return "UNKNOWN" if not was_tested else "CONFLICTING" if pull.conflicts else "MERGEABLE"
+
+
+def blob_shape(text: str | None) -> Json | None:
+    if text is None:
+        return None
+    shown = None if "\0" in text else text[:MAX_BLOB_LENGTH]
+    return {"text": shown, "byteSize": len(text.encode()), "isTruncated": len(text) > MAX_BLOB_LENGTH}
+
+
+def config_shape(repository: Repository) -> Json:
+    files = {suffix: blob_shape(repository.files.get(f".github/usher.{suffix}")) for suffix in ("yml", "yaml")}
+    return {"isPrivate": repository.private} | files
+
+
+def actor_shape(user: User | None) -> Json | None:
+    if not user:
+        return None
+    return {"type": user.type, "login": user.login.removesuffix("[bot]")} | (
+        {"id": user.id} if user.type == "User" else {}
+    )
+
+
+def basics_shape(pull: Pull) -> Json:
+    return {
+        "number": pull.number,
+        "title": pull.title,
+        "body": pull.body,
+        "createdAt": stamp(pull.created_at),
+        "author": actor_shape(pull.author),
+        "labels": {"nodes": [{"name": label} for label in pull.labels[:100]]},
+    }
+
+
+def comment_shape(comment: Comment) -> Json:
+    return {"author": actor_shape(comment.author), "body": comment.body, "createdAt": stamp(comment.at)}
+
+
+def review_shape(review: Review) -> Json:
+    return {"author": actor_shape(review.author), "state": review.state, "submittedAt": stamp(review.at)}
+
+
+def full_review_shape(pull: Pull, review: Review) -> Json:
+    can_push = pull.repository.can_write(review.author)
+    return review_shape(review) | {
+        "lastEditedAt": stamp(review.edited_at),
+        "authorCanPushToRepository": can_push,
+        "commit": {"oid": review.commit},
+    }
+
+
+def commit_shape(commit: Commit) -> Json:
+    user = commit.author
+    author = user and {
+        "name": user.login,
+        "email": f"{user.login}@example.org",
+        "user": {"id": user.id, "login": user.login},
+    }
+    return {"message": commit.message, "author": author}
