@@ -63,8 +63,7 @@ async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
         if name in named and name != said.user.login.lower()
     ]
     is_new = names and pull.once(f"handed-over:{said.id}")  # a sweep brings a comment more than once
-    holders = pull.review.holders((await pull.turn()).engaged) if is_new else []
-    if all(who.id != said.user.id for group in holders for who in group):
+    if not (is_new and await pull.is_held_by(said.user)):
         return []
     if successors := [*await pull.people.with_a_tie(names), *await _teams(pull, names)]:
         pull.log_ask(said.user, "passed", f"handed it over to {', '.join(map(plain, successors))}")

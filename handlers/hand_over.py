@@ -34,7 +34,7 @@ feature = Feature("hand_over", ignores_talk=True)
 @feature.command("pass", "Not me: ask the next.", also_accepts=("sorry", "on this", "on this one"))
 async def pass_on(call: CommandCall, pull: Thread) -> None:
     _check_is_open(pull)
-    if all(who.id != call.by.id for group in pull.review.holders((await pull.turn()).engaged) for who in group):
+    if not await pull.is_held_by(call.by):
         raise Refusal("This is not waiting for your review, so there is nothing to pass on.")
     pull.log_ask(call.by, "passed", "passed")
 

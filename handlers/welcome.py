@@ -8,12 +8,12 @@ from bot.dispatch.markup import fill, plain, url
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.sticky import GREETING
 from bot.dispatch.thread import Thread
+from bot.github.nodes import MAINTAINERS
 
 THANKS = "Thanks for contributing to {repo}!"
 FIRST_THANKS = "Welcome, {author}, and thanks for your first pull request to {repo}! We're glad that you're here."
 GUIDE = " The [contributing guide]({guide}) has tips for a quick review."
 # The association is wrong in both directions, so it is trusted only where it leads to saying less.
-MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 NOT_NEW = (*MAINTAINERS, "CONTRIBUTOR")
 
 

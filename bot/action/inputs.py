@@ -10,6 +10,7 @@ import msgspec
 from bot.dispatch.feature import Event
 from bot.errors import BadInput
 from bot.github.payloads import LARGEST_PAYLOAD, decode_payload
+from bot.github.token import could_be_a_token
 
 WORKFLOW_PATH = ".github/workflows/usher.yml"
 SWEEP_EVENTS = ("schedule", "workflow_dispatch", "repository_dispatch", "push", "workflow_run")
@@ -35,7 +36,7 @@ def read_inputs(variables: Mapping[str, str]) -> Inputs:
         return text
 
     token = value("GITHUB_TOKEN", "Pass the workflow's token: `GITHUB_TOKEN: ${{ github.token }}`")
-    if not re.fullmatch(r"[!-~]+", token):
+    if not could_be_a_token(token):
         raise BadInput("GITHUB_TOKEN: holds a character that no token has. Check the secret")
     if not re.fullmatch(r"[\w-]+/[\w.-]+", repository := value("GITHUB_REPOSITORY"), re.ASCII):
         raise BadInput("GITHUB_REPOSITORY: expected OWNER/NAME")

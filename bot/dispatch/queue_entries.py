@@ -14,7 +14,7 @@ from bot.dispatch.missed_events import note_conflicts, unseen_push
 from bot.dispatch.people import REPEAT_REVIEWS
 from bot.dispatch.review import ReviewState
 from bot.dispatch.turn import Turn, Whose, holder_groups, stage_labels, whose_turn
-from bot.github.nodes import Account, ThreadNode
+from bot.github.nodes import MAINTAINERS, Account, ThreadNode
 from bot.github.remote import Collaborators
 from bot.records.asks import Ask, AskKind
 from bot.records.memory import StoredThread
@@ -23,7 +23,6 @@ from bot.reviewers.history import History
 from bot.text.holds import is_work_in_progress
 from bot.text.mentions import asked_in, handles_in
 
-_ASSOCIATED = ("OWNER", "MEMBER", "COLLABORATOR")
 _TIME_TO_LABEL = timedelta(hours=2)  # the Action's sweep is hourly
 _COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
 
@@ -74,7 +73,7 @@ def _collaborators(node: ThreadNode, listed: Collaborators) -> set[Account]:
     found = set(listed.by_id.values())
     if not listed.is_complete:
         found |= {
-            each.author for each in (node, *node.comments) if each.author and each.author_association in _ASSOCIATED
+            each.author for each in (node, *node.comments) if each.author and each.author_association in MAINTAINERS
         }
         found |= {who for who, review in node.submitted_reviews if review.author_can_push_to_repository}
     return {who for who in found if who.is_person}

@@ -93,6 +93,10 @@ class Thread(Facts):
             )
         return self._turns[review]
 
+    async def is_held_by(self, person: Account) -> bool:
+        """Whether they have taken the review, are in it, or are waited for."""
+        return any(who.id == person.id for group in self.review.holders((await self.turn()).engaged) for who in group)
+
     @property
     def stage_labels(self) -> dict[Whose, str]:
         return stage_labels(self.config)

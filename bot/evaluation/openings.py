@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from bot.history.change import Change
-from bot.ranking.experience import Experience, merge_order
+from bot.history.change import Change, merge_order
+from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal, as_opened, opened_at
 
 Opening = tuple[Change, Proposal, Experience]

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 
 import msgspec
 
-from bot.history.change import Change
+from bot.history.change import Change, first_times
 from bot.records.queue import Queue
 
 MOST_MONTHS = 24
@@ -42,9 +42,7 @@ def waiting_times(changes: Sequence[Change], queue: Queue | None, installed_at: 
     """`changes` has the oldest merge first. An open pull request with no review counts with its wait so far."""
     pulls = [(each.created_at, each.author or "", _ended(each.hours_to_first_review)) for each in changes]
     pulls += _open_pulls(queue, {change.number for change in changes}) if queue else []
-    firsts: dict[str, datetime] = {}
-    for at, author, _ in pulls:
-        firsts[author.lower()] = min(at, firsts.get(author.lower(), at))
+    firsts = first_times((author.lower(), at) for at, author, _ in pulls)
     # Before the history starts only the slowest are known, and near its start everyone looks new.
     start = _month(changes[0].merged_at) if changes else 0
     warm_at = changes[len(changes) // 10].created_at if changes else datetime.min.replace(tzinfo=UTC)

@@ -11,6 +11,8 @@ from bot.history.machines import is_machine
 
 T = TypeVar("T")
 
+MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")  # of the values of `author_association`
+
 
 class Node(msgspec.Struct, rename="camel"):
     pass

@@ -1,10 +1,16 @@
 """Acting with a token that someone gave us: a workflow's, an App's or a person's."""
 
+import re
+
 from bot.clock import Clock
 from bot.github.client import Client
 from bot.github.transport import Transport
 
 WORKFLOWS_LOGIN = "github-actions"  # under which every workflow of every repository comments
+
+
+def could_be_a_token(text: str) -> bool:
+    return bool(re.fullmatch(r"[!-~]+", text))
 
 
 class TokenClient(Client):

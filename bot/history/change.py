@@ -40,10 +40,14 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
         return {person for person in named if person}
 
 
-def first_times(reviews: Iterable[tuple[str, datetime]]) -> dict[str, datetime]:
-    """Each person's earliest time, for `reviewed_at`."""
+def merge_order(change: Change) -> tuple[datetime, int]:
+    return change.merged_at, change.number
+
+
+def first_times(times: Iterable[tuple[str, datetime]]) -> dict[str, datetime]:
+    """Each person's earliest time."""
     first: dict[str, datetime] = {}
-    for person, at in reviews:
+    for person, at in times:
         first[person] = min(at, first.get(person, at))
     return first
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Awaitable, Callable
@@ -18,9 +17,9 @@ from bot.github.client import Client, QueryRefused
 from bot.github.hosts import site_of
 from bot.github.merged import read_merges
 from bot.github.remote import Gone, Remote
-from bot.github.token import TokenClient
+from bot.github.token import TokenClient, could_be_a_token
 from bot.github.transport import Transport, Unavailable, over_http
-from bot.history.change import Change
+from bot.history.change import Change, merge_order
 from bot.records.progress import Progress
 from bot.terminal import note
 
@@ -40,7 +39,7 @@ def _users_token() -> str:
         command = [gh, "auth", "token", "--hostname", urlsplit(site_of(read_environment().gh_api_url)).netloc]
         answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         token = "" if answer.returncode else answer.stdout.strip()
-    if not re.fullmatch(r"[!-~]+", token):
+    if not could_be_a_token(token):
         raise BadInput("GH_TOKEN: holds a character that no token has" if token else NO_TOKEN)
     return token
 
@@ -80,7 +79,7 @@ class Merges:
     @property
     def changes(self) -> list[Change]:
         """The oldest merge first."""
-        return sorted(self._by_number.values(), key=lambda change: (change.merged_at, change.number))
+        return sorted(self._by_number.values(), key=merge_order)
 
     async def read_on(self, remote: Remote, limit: int) -> None:
         """Goes on from where it stopped, and reads what is new."""

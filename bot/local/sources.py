@@ -9,7 +9,7 @@ import msgspec
 
 from bot.errors import BadInput
 from bot.history.accounts import is_login
-from bot.history.change import Change
+from bot.history.change import Change, merge_order
 from bot.history.git.clone import Clone
 from bot.history.identity import Contact, Identities
 from bot.history.jsonl import read_history
@@ -18,7 +18,7 @@ from bot.history.people import lookalikes, with_people_settled
 from bot.local.cache import recall, remember
 from bot.local.clone_history import USUAL_LIMIT, read_clone, read_clone_cached
 from bot.local.repository_names import clone_of, name_here, name_in
-from bot.ranking.experience import Experience, merge_order
+from bot.ranking.experience import Experience
 
 if TYPE_CHECKING:  # importing SQLAlchemy takes longer than the rest of a command
     from bot.store.choosing import StoredFacts

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from bot.history.change import Change
+from bot.history.change import Change, merge_order
 from bot.history.machines import is_machine
 from bot.ranking import keys
 from bot.ranking.index import Array, Column, Index, spans
@@ -27,10 +27,6 @@ _BYTES_PER_NAME = 200
 def reviewers_of(change: Change) -> list[str]:
     """The change's reviewers and whoever merged it, without the author and bots."""
     return _humans([*change.reviewers, change.merged_by], change.author)
-
-
-def merge_order(change: Change) -> tuple[datetime, int]:
-    return change.merged_at, change.number
 
 
 class Experience:

@@ -147,9 +147,8 @@ class StateBuilder:
                 base=repository.default_branch,
             )
             pull.updated_at = self._delivered_at[pull] = min(created_at, parsed.moment or now)
-        if (parsed.moment or now) >= self._delivered_at.get(
-            pull, pull.updated_at
-        ):  # a late delivery must not restore older state
+        # A late delivery must not restore older state.
+        if (parsed.moment or now) >= self._delivered_at.get(pull, pull.updated_at):
             pull.updated_at = self._delivered_at[pull] = parsed.moment or now
             self._update_pull(pull, parsed, thread)
         pull.is_issue &= not parsed.pull_request
