@@ -1,6 +1,7 @@
 """The history file: JSON Lines, gzipped or not, one merged change a line."""
 
 import gzip
+import unicodedata
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
@@ -136,7 +137,7 @@ class _Spellings(dict[str, str]):
 
     def __missing__(self, written: str) -> str:
         name = written.strip().removeprefix("@")
-        self[written] = self.setdefault(name.lower(), name)
+        self[written] = self.setdefault(unicodedata.normalize("NFC", name).lower(), name)
         return self[written]
 
 

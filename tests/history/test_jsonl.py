@@ -130,3 +130,8 @@ def test_review_times_are_read_however_they_are_spelt_and_written_back(tmp_path)
     (tmp_path / "a.jsonl").write_text(json.dumps(row | {"reviewers": ["lin"], "reviewed_at": "2020-03-09"}))
     with pytest.raises(BadInput, match="line 1: reviewed_at gives a time for each reviewer"):
         read_history(tmp_path / "a.jsonl")
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(path):
+    rows = line(reviewers=["Ren\u00e9e"]) + line(number=8, reviewers=["Rene\u0301e"])
+    assert [change.reviewers for change in read(path, rows)] == [["Ren\u00e9e"]] * 2
