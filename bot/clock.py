@@ -1,7 +1,9 @@
 """The real clock, and a manual one for replay and tests."""
 
 import asyncio
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+
+MOST_SKEW = timedelta(minutes=2)  # a time that is further ahead than this came from a clock that was wrong
 
 
 class Clock:

@@ -15,6 +15,7 @@ _MODULES = (
     "assignees",
     "topics",
     "config_errors",
+    "holding_back",
     "links",
     "stages",
     "reminders",

@@ -1,32 +1,35 @@
 """Tell those who must know of certain paths: `reviewers.always`, and an OWNERS file's `required_reviewers`."""
 
-import zlib
-
 from bot.config.policy import Reviewers
-from bot.dispatch.advice import not_yet_told
 from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.markup import mentions, plain
 from bot.dispatch.thread import Thread
+from bot.features.advice import not_yet_told
 from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD
 from bot.reviewers.shortlist import always_told
 
 
 class Checked(State):
     key = "reviewers"
-    checked_diff: int = 0  # a checksum of the base and the head, when the paths were last looked at
+    checked_base: str | None = None  # what the paths were last looked at against; empty if they must be again
+    checked_diff: int = 0  # set in its place by earlier releases
 
 
-feature = Feature("reviewers")  # under that name, so that `reviewers: off` covers it
+feature = Feature("reviewers", greets=True, at_once={})  # under that name, so that `reviewers: off` covers it
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
 async def tell_about_paths(event: Event, pull: Thread) -> None:
-    """Looks once at each diff, so that relabelling many pull requests after a change of config tells nobody."""
-    state, diff = pull.state(Checked), zlib.crc32(f"{pull.node.base_ref_name} {pull.node.head_ref_oid}".encode())
-    if state.checked_diff == diff or not await pull.may_ping():
+    """Looks only at a new diff, so that relabelling many pull requests after a change of config tells nobody."""
+    state, base = pull.state(Checked), pull.node.base_ref_name
+    is_checked = state.checked_base == base or (state.checked_base is None and state.checked_diff)
+    if is_checked and event.payload.action != "synchronize":
         return
-    state.checked_diff = diff
+    if not await pull.may_ping():
+        state.checked_base = "" if is_checked else state.checked_base
+        return
+    state.checked_base = base
     found = await pull.people.available(always_told(await pull.matched_paths(), await pull.ownership()), new_work=False)
     if people := not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]:
         for person in people:

@@ -1,37 +1,59 @@
-"""Show on GitHub who has a pull request: assign under `reviewers.assign`, and take off whoever has passed."""
+"""Show on GitHub who has a pull request: assign under `reviewers.assign`, and take off whoever has passed.
 
-from bot.dispatch.effects import State
+What has been done is read from the pull request's timeline, so that what a person then undoes stays undone.
+"""
+
 from bot.dispatch.feature import Event, Feature
 from bot.dispatch.thread import Thread
-from bot.records.asks import ENDING_KINDS
+from bot.github.nodes import TimelineEvent
+from bot.records.asks import ENDING_KINDS, Ask
+from bot.review.state import account_of
 
+MOST_EVENTS = 100  # that GitHub shows of the timeline
 
-class Done(State):
-    key = "assignees"
-    entries: dict[str, bool] = {}  # of the log of asks, so that what a person then undoes stays undone
-
-
-feature = Feature("assignees", ignores_talk=True)
+feature = Feature("assignees", ignores_talk=True, at_once={})
 
 
 @feature.register_for_moves
 async def follow_the_log(event: Event, pull: Thread) -> None:
-    review, done = pull.review, pull.state(Done).entries
-    assignees, requested = (
-        {who.id: who.login for who in each} for each in (pull.node.assignees or (), review.requested)
-    )
-    assigned = {ask.person_id for ask in review.log if ask.kind == "assigned"}
-    suggested = {ask.person_id for ask in review.log if ask.kind == "suggested"}
-    for ask in review.log:
-        entry, person = f"{ask.kind} {ask.person_id} {ask.asked_at.timestamp()}", ask.person_id
-        if entry in done or ask.kind not in ("assigned", *ENDING_KINDS) or pull.node.closed:
-            continue
-        done[entry] = True
-        if ask.kind == "assigned" and person not in assignees and person not in review.released:
-            pull.edit("assign", ask.login)
-        if ask.kind in ENDING_KINDS and person in review.released:
-            # What people set up is taken back only on the reviewer's own word.
-            if person in assignees and (ask.kind == "passed" or person in assigned):
-                pull.edit("unassign", assignees[person])
-            if person in requested and (ask.kind == "passed" or person in suggested):
-                pull.edit("withdraw request", requested[person])
+    if pull.node.closed:
+        return
+    review = pull.review
+    for ask in filter(lambda ask: _is_shown_since(pull, ask), review.log):
+        is_released = ask.person_id in review.released
+        if ask.kind == "assigned" and not is_released:
+            await _assign(pull, ask)
+        elif ask.kind in ENDING_KINDS and is_released:
+            _take_off(pull, ask)
+
+
+async def _assign(pull: Thread, ask: Ask) -> None:
+    is_done = any(who.id == ask.person_id for who in pull.node.assignees or ()) or _assignments_since(pull, ask)
+    # An assignment notifies, so the person is checked again. GitHub would pass over an outsider in silence.
+    if not is_done and await pull.people.is_collaborator(person := account_of(ask)):
+        for each in await pull.people.reachable([person]):
+            pull.edit("assign", each.login)
+
+
+def _take_off(pull: Thread, ask: Ask) -> None:
+    """What people set up is taken back only on the reviewer's own word."""
+    kinds = {each.kind for each in pull.review.log if each.person_id == ask.person_id}
+    is_put_back = any(each.actor and each.actor.is_person for each in _assignments_since(pull, ask))
+    for who in pull.node.assignees or ():
+        if who.id == ask.person_id and (ask.kind == "passed" or "assigned" in kinds) and not is_put_back:
+            pull.edit("unassign", who.login)
+    for who in pull.review.requested:
+        if who.id == ask.person_id and (ask.kind == "passed" or "suggested" in kinds):
+            pull.edit("withdraw request", who.login)
+
+
+def _assignments_since(pull: Thread, ask: Ask) -> list[TimelineEvent]:
+    since = ask.asked_at.replace(microsecond=0)
+    own = (each for each in pull.node.timeline_items if each.assignee and each.assignee.id == ask.person_id)
+    return [each for each in own if each.created_at and each.created_at >= since]
+
+
+def _is_shown_since(pull: Thread, ask: Ask) -> bool:
+    """Whether the timeline reaches back to this entry of the log. If not, it was dealt with long ago."""
+    events = list(pull.node.timeline_items)
+    return len(events) < MOST_EVENTS or bool(events[0].created_at and events[0].created_at < ask.asked_at)

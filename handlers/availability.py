@@ -4,8 +4,8 @@ Commands: `optout`, `optin`, `away`, `back`, `limit`.
 """
 
 from bot.dispatch.feature import CommandCall, Feature, Refusal
-from bot.dispatch.periods import end_of
 from bot.dispatch.thread import Thread
+from bot.features.periods import end_of
 from bot.records.preferences import AWAY_UNTIL, LIMIT, NO_LIMIT, OPTED_OUT
 
 MOST_OPEN_REQUESTS = 1000

@@ -1,25 +1,42 @@
-"""Keep the queue in one comment on an issue. Settings: `board`, in bot/config/policy.py."""
+"""Keep the queue in one comment on an issue."""
 
 from datetime import UTC, datetime
+from typing import Annotated
 
-from bot.config.policy import Board
 from bot.dispatch.feature import TIMER, Event, Feature, Need
-from bot.dispatch.queue import MOST_PULLS, current_queue
-from bot.dispatch.queue_text import queue_text
-from bot.dispatch.sticky import GREETING
+from bot.dispatch.repository import RepositoryFacts
+from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
+from bot.features.queue_text import queue_text
+from bot.github.remote import MOST_PULLS
+from bot.text.sticky import GREETING
+from bot.writing.steps import Notice, OtherTimer, Record
 
 SECONDS_BETWEEN = 900
 NEED = Need("board", "The queue, in a comment on an issue", {"issues": "write"})
 
-feature = Feature("board", Board, needs=[NEED], off_by_default=True)
+
+class Board(Settings):
+    """The queue of open pull requests, kept current in one comment."""
+
+    issue: Annotated[int, about("The number of the issue that gets the comment.", ge=0, le=10**9)] = 0
+
+
+feature = Feature("board", Board, needs=[NEED], off_by_default=True, at_once={}, notices=["board"])
+
+
+@feature.register_for_repository
+async def wake_board(repository: RepositoryFacts) -> list[Record]:
+    if await repository.other_thread(issue := repository.settings(Board).issue):
+        return [OtherTimer(issue, repository.now)]
+    return [Notice("board", f"`board.issue` is {issue}, and there is no such issue.")]
 
 
 @feature.register_for_moves
 @feature.register("pull_request", action="closed")
 async def plan_update(event: Event, pull: Thread) -> None:
     """On a grid, so that all the moves of a quarter of an hour lead to one update."""
-    if pull.is_pull and (issue := pull.board_issue) != pull.number:
+    if pull.is_pull and (issue := pull.settings(Board).issue) != pull.number:
         pull.wake_other(
             issue, datetime.fromtimestamp((pull.now.timestamp() // SECONDS_BETWEEN + 1) * SECONDS_BETWEEN, UTC)
         )
@@ -27,11 +44,11 @@ async def plan_update(event: Event, pull: Thread) -> None:
 
 @feature.register(TIMER)
 async def update(event: Event, issue: Thread) -> None:
-    if issue.number != issue.board_issue:
+    if issue.number != issue.settings(Board).issue:
         return
     issue.set_notice("board", problem := await _problem(issue))
     if not problem:
-        queue = await current_queue(issue)
+        queue = await issue.queue()
         text = queue_text(queue.groups(), issue.site, issue.project.name_with_owner) or "No pull request is open."
         cut = f"\n\nOnly the {MOST_PULLS:,} that were updated last are counted." * queue.is_cut
         issue.set_section(GREETING, f"### Open pull requests, by whose turn it is\n\n{text}{cut}")

@@ -24,7 +24,7 @@ class Requested(State):
     requests: int = 0
 
 
-feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True)
+feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True, at_once={})
 
 
 @feature.register("pull_request", action=PULL_CHANGED)

@@ -4,7 +4,7 @@ from bot.config.loading import CONFIG_PATHS, BrokenConfig, Source, check
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.thread import Thread
 
-feature = Feature("config_errors")
+feature = Feature("config_errors", at_once={})
 
 
 @feature.register("pull_request", action=PULL_CHANGED)

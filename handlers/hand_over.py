@@ -8,12 +8,12 @@ from datetime import timedelta
 from bot.dispatch.effects import State
 from bot.dispatch.feature import CommandCall, Event, Feature, Refusal
 from bot.dispatch.markup import mentions, plain
-from bot.dispatch.review import account_of
 from bot.dispatch.thread import Thread
-from bot.dispatch.turn import Whose
 from bot.github.nodes import Account
 from bot.github.payloads import CommentPart
 from bot.records.preferences import WhyNot
+from bot.review.state import account_of
+from bot.review.turn import Whose
 from bot.text.background import without_blocking
 from bot.text.mentions import asked_in, may_ask_someone
 
@@ -28,7 +28,7 @@ class Unavailable(State):
     to_tell: dict[int, bool] = {}  # by the id of someone who was asked for and cannot be asked
 
 
-feature = Feature("hand_over", ignores_talk=True)
+feature = Feature("hand_over", ignores_talk=True, at_once={})
 
 
 @feature.command("pass", "Not me: ask the next.", also_accepts=("sorry", "on this", "on this one"))
@@ -143,7 +143,7 @@ async def _has_nobody_to_release(pull: Thread) -> bool:
     if not review.is_plainly_taken_up or any(pull.is_newly_asked(account_of(ask)) for ask in review.waiting):
         return False
     involved = review.asked | {who.id for who in (*review.takers, *(each.who for each in pull.node.remarks))}
-    return not await pull.context.storage.unavailable(involved)
+    return not await pull.people.is_anyone_unavailable(involved)
 
 
 async def _why_not(pull: Thread, people: list[Account]) -> dict[Account, WhyNot]:

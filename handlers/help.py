@@ -1,8 +1,8 @@
 """`help`: the commands that work here."""
 
 from bot.dispatch.feature import CommandCall, Feature
-from bot.dispatch.reference import command_table
 from bot.dispatch.thread import Thread
+from bot.features.reference import command_table
 
 feature = Feature("help")
 

@@ -5,7 +5,7 @@ from bot.dispatch.thread import Thread
 from bot.github.merged import change_from
 from bot.text.background import without_blocking
 
-feature = Feature("learning", ignores_talk=True)
+feature = Feature("learning", ignores_talk=True, at_once={})
 
 
 # Every run brings the open requests up to date, so it is enough that these events start one.

@@ -26,7 +26,7 @@ class Links(Settings):
     checks: Annotated[dict[str, Link], about("By the name of the status or check.")] = {}
 
 
-feature = Feature("links", Links, needs=[NEED], off_by_default=True)
+feature = Feature("links", Links, needs=[NEED], off_by_default=True, at_once={}, notices=["links"])
 
 
 @feature.register("pull_request", action=PULL_CHANGED)

@@ -5,24 +5,25 @@ from typing import Annotated
 
 from msgspec import field
 
-from bot.dispatch import effects
-from bot.dispatch.confirmation import confirm
-from bot.dispatch.effects import Enqueue, Outcome
+from bot.dispatch.effects import Outcome
 from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.markup import code, plain
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
+from bot.features.confirmation import confirm
 from bot.github.nodes import Commit
 from bot.github.remote import WORKFLOWS, TooManyChecks
 from bot.text.background import without_blocking
 from bot.text.holds import hold_labels_among
 from bot.text.markdown import without_comments
 from bot.text.mentions import without_mentions
+from bot.writing import steps
 
 REQUIRED = Need("merge", "`/usher merge`", {"contents": "write", "checks": "read", "statuses": "read"})
 # Without `actions: read`, a replaced run cannot be told from another workflow's, so both must have passed.
 NEED = Need(REQUIRED.name, REQUIRED.purpose, REQUIRED.permissions | {"actions": "read"})
 OF_WORKFLOWS = Need("workflows", "`/usher merge` of changes to workflow files", {"workflows": "write"})
+OF_A_QUEUE = Need("merge queue", "`/usher merge` into a merge queue", {}, starts_workflows=True)
 IN_THE_QUEUE = "It is in the merge queue."
 GREEN = ("SUCCESS", "SKIPPED", "NEUTRAL")
 HOLD_LABELS = ["do-not-merge", "dont-merge", "no-merge", "dnm", "hold", "on-hold", "blocked", "wip", "work-in-progress"]
@@ -66,7 +67,9 @@ async def merge(call: CommandCall, pull: Thread) -> Outcome | str | None:
     if cause := await _obstacle(call, pull) or await _missing_approval(call, pull) or await _failed_checks(pull):
         raise Refusal(f"Not merged. {cause}")
     if state.is_merge_queue_enabled:
-        return Outcome([Enqueue(state.id, pull.node.head_ref_oid)], IN_THE_QUEUE)
+        if lack := await pull.lacks(OF_A_QUEUE):
+            raise Refusal(f"Not merged, because the merge queue's checks would never start. {lack}")
+        return Outcome([steps.Enqueue(state.id, pull.node.head_ref_oid)], IN_THE_QUEUE)
     return Outcome([await _squash(pull)])
 
 
@@ -88,11 +91,12 @@ async def _missing_approval(call: CommandCall, pull: Thread) -> str:
     node, review, state = pull.node, pull.review, await pull.merge_state()
     if review.objections:
         return f"Changes are requested by {', '.join(plain(who.login) for who in review.objections)}."
-    if not review.approvals:
+    since_push = [at for at in review.approvals.values() if not pull.head_moved_at or at >= pull.head_moved_at]
+    if not since_push:
         return f"No person with write access has approved the head commit, {code(node.head_ref_oid[:7])}."
     # GitHub does not say when a commit was pushed, and that delivery may be late. An approval from before the command
     # proves that this commit was already the head.
-    if not (approvals := [at for at in review.approvals.values() if at <= call.at]):
+    if not (approvals := [at for at in since_push if at <= call.at]):
         return "The approval came after the command. Please ask again."
     if state.base_changed_at and state.base_changed_at >= max(approvals):
         return "The base branch was changed after the approval, so it needs a new one."
@@ -123,13 +127,13 @@ async def _failed_checks(pull: Thread) -> str:
     return ""
 
 
-async def _squash(pull: Thread) -> effects.Merge:
+async def _squash(pull: Thread) -> steps.Merge:
     node, commits, owner = pull.node, await pull.commits(), pull.project.name_with_owner.partition("/")[0]
     title = f"{without_mentions(node.title, owner)} (#{pull.number})"
     message = await without_blocking([node.body], lambda: _message(node.body, commits, pull.author.id, owner))
     names = [name or "" for file in await pull.changed_files() for name in (file.filename, file.previous_filename)]
     lack = await pull.lacks(OF_WORKFLOWS) if any(name.startswith(WORKFLOWS) for name in names) else ""
-    return effects.Merge(node.head_ref_oid, title, message, lack and f"It changes a workflow. {lack}")
+    return steps.Merge(node.head_ref_oid, title, message, lack and f"It changes a workflow. {lack}")
 
 
 def _message(body: str, commits: list[Commit], author_id: int, owner: str) -> str:

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from bot.dispatch.feature import CommandCall, Feature, Refusal
 from bot.dispatch.markup import plain
-from bot.dispatch.queue import MOST_PULLS, current_queue
-from bot.dispatch.queue_text import queue_text
 from bot.dispatch.thread import Thread
+from bot.features.queue_text import queue_text
+from bot.github.remote import MOST_PULLS
 from bot.records.limits import Quota
 
 READS = Quota("queue", 10, timedelta(hours=1))
@@ -20,9 +20,7 @@ feature = Feature("queue")
 async def list_own(call: CommandCall, thread: Thread) -> str:
     if not await thread.people.within_quota([call.by], READS, f"{call.comment.id}"):
         raise Refusal(f"I show you the queue at most {READS.most} times an hour.")
-    queue = await current_queue(
-        thread, MOST_PULLS if await thread.people.insiders([call.by]) else MOST_READ_FOR_AN_OUTSIDER
-    )
+    queue = await thread.queue(MOST_PULLS if await thread.people.insiders([call.by]) else MOST_READ_FOR_AN_OUTSIDER)
     groups, name = queue.groups(call.by.login), plain(call.by.login)
     parts = [f"This is waiting for {name}:" if groups else f"Nothing is waiting for {name}."]
     parts += [queue_text(groups, thread.site, thread.project.name_with_owner, MOST_IN_A_GROUP)]

@@ -7,14 +7,15 @@ from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
 from bot.dispatch.feature import CommandCall, Event, Feature
 from bot.dispatch.markup import mentions
-from bot.dispatch.periods import end_of
-from bot.dispatch.review import account_of
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
-from bot.dispatch.turn import Turn, Whose, holder_groups
+from bot.features.periods import end_of
 from bot.github.nodes import Account
 from bot.records.limits import Quota
+from bot.review.state import account_of
+from bot.review.turn import Turn, Whose, holder_groups
 from bot.text.mentions import handles_in
+from bot.text.sticky import CCS, key_of
 
 GIVE_UP_AFTER = timedelta(days=180)  # of silence, when nobody can be reached
 REMINDERS = Quota("reminders", 5, timedelta(days=1))
@@ -37,7 +38,7 @@ class Reminded(State):
     not_before: datetime | None = None
 
 
-feature = Feature("reminders", Reminders, off_by_default=True)
+feature = Feature("reminders", Reminders, off_by_default=True, at_once={})
 
 
 @feature.register_for_moves
@@ -46,9 +47,10 @@ async def remind(event: Event, pull: Thread) -> None:
     if not (pull.is_pull and await pull.may_ping()):
         return None
     turn, patience = await pull.turn(), timedelta(days=settings.after_days)
-    if state.turn != (this_turn := f"{turn.whose.value} {turn.follows.timestamp()}"):
-        state.turn, state.sent_before_turn = this_turn, state.sent if state.turn else 0
-    if state.sent - state.sent_before_turn >= settings.times:
+    this_turn = f"{turn.whose.value} {turn.follows.timestamp()}"
+    _count_those_on_github(pull, state, turn, this_turn, patience)
+    sent_before_turn = state.sent_before_turn if state.turn in (this_turn, "") else state.sent
+    if state.sent - sent_before_turn >= settings.times:
         return None
     if pull.now < (due := max(turn.since + patience, state.not_before or turn.since)):
         return pull.wake_at(due)
@@ -60,10 +62,21 @@ async def remind(event: Event, pull: Thread) -> None:
     if people := await pull.people.within_quota(overdue, REMINDERS, f"{state.sent}"):
         text = f"{mentions(people)}, this is waiting for {turn.waiting_for}. (`/usher snooze`)"
         pull.say_once(f"reminder:{state.sent}", text)
+        state.turn, state.sent_before_turn = this_turn, sent_before_turn
         state.sent += 1
-    state.not_before = pull.now + patience
+        state.not_before = pull.now + patience
     if pull.now - turn.moved_at < GIVE_UP_AFTER:
         pull.wake_at(pull.now + patience)
+
+
+def _count_those_on_github(pull: Thread, state: Reminded, turn: Turn, this_turn: str, patience: timedelta) -> None:
+    """Takes in the reminders that were sent while the state was kept elsewhere."""
+    own = (each for each in pull.node.comments if each.author and each.author.type == "Bot")
+    times = [each.created_at for each in own if (key_of(each.body) or "").startswith("reminder:")]
+    if len(times) > state.sent:
+        state.sent, state.turn = len(times), this_turn
+        state.sent_before_turn = sum(at < turn.since for at in times)
+        state.not_before = max(times[-1] + patience, state.not_before or times[-1])
 
 
 @feature.command(
@@ -81,7 +94,7 @@ async def _holders(pull: Thread, turn: Turn) -> list[Account]:
         groups = [[who for who in group if await pull.people.can_write(who)] for group in groups]
     elif turn.whose is Whose.REVIEWERS:
         # A name that was edited out of the comment, or given without a ping, is left alone.
-        pinged = {*handles_in(pull.section("ccs")), *(who.login for who in review.requested)}
+        pinged = {*handles_in(pull.section(CCS)), *(who.login for who in review.requested)}
         unpinged = [account_of(ask) for ask in review.waiting if ask.kind == "suggested" and ask.login not in pinged]
         groups[-1] = [who for who in groups[-1] if who not in unpinged]
     for group in groups:

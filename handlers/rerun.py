@@ -1,12 +1,12 @@
 """`rerun`: run this pull request's failed GitHub Actions jobs again."""
 
-from bot.dispatch import effects
-from bot.dispatch.confirmation import confirm
 from bot.dispatch.effects import Outcome
 from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
+from bot.features.confirmation import confirm
 from bot.github.remote import WorkflowRun
+from bot.writing import steps
 
 NEED = Need("rerun", "`/usher rerun`", {"actions": "write"})
 # A run that awaits a maintainer's approval is "action_required", and is not ours to start.
@@ -46,7 +46,7 @@ async def rerun(call: CommandCall, pull: Thread) -> Outcome | None:
         raise Refusal("No finished GitHub Actions run of this pull request has failed. I cannot rerun other CI.")
     if (cause := await _why_only_for_writers(pull, failed)) and not await pull.people.can_write(call.by):
         raise Refusal(f"Not rerun. {cause} Someone with write access can do it.")
-    return Outcome([effects.Rerun(run.id) for run in failed])
+    return Outcome([steps.Rerun(run.id) for run in failed])
 
 
 async def _own_runs(pull: Thread) -> list[WorkflowRun]:

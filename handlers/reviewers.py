@@ -7,20 +7,21 @@ import zlib
 from datetime import datetime, timedelta
 
 from bot.config.policy import Reviewers
-from bot.dispatch import cc_section
-from bot.dispatch.advice import Advice, advise
-from bot.dispatch.cc_section import CCS, NOBODY_ELSE
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, CommandCall, Event, Feature, Refusal
+from bot.dispatch.feature import BECAME_READY, PULL_CHANGED, CommandCall, Event, Feature, Refusal
 from bot.dispatch.markup import code
 from bot.dispatch.needs import TEAMS
-from bot.dispatch.review import account_of
 from bot.dispatch.thread import Thread
-from bot.dispatch.turn import Whose
+from bot.features import cc_section
+from bot.features.advice import Advice, advise
+from bot.features.cc_section import NOBODY_ELSE, PROMISE
 from bot.github.nodes import Account
 from bot.records.asks import Ask, AskKind
 from bot.records.limits import Quota
+from bot.review.state import account_of
+from bot.review.turn import Whose
 from bot.reviewers.pick import WORTH_A_PING, Planned
+from bot.text.sticky import CCS
 
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
@@ -42,7 +43,14 @@ class Suggestions(State):
     rounds: int = 0  # of `suggest`
 
 
-feature = Feature("reviewers", Reviewers, needs=[TEAMS], ignores_talk=True)
+feature = Feature(
+    "reviewers",
+    Reviewers,
+    needs=[TEAMS],
+    greets=True,
+    ignores_talk=True,
+    at_once={"pull_request": [*BECAME_READY, "review_request_removed"]},
+)
 
 
 @feature.register_for_moves
@@ -54,6 +62,9 @@ async def ask_in_turn(event: Event, pull: Thread) -> None:
         if event.payload.action in (*PULL_CHANGED, None):  # a timer has no action
             await _ask_first(pull, state)
         return
+    if not state.has_suggested and PROMISE in pull.section(CCS):  # it was made while the state was kept elsewhere
+        state.has_suggested = state.asks_in_turn = state.has_section = True
+        state.next_at = pull.now
     is_edited_out = state.has_section and not pull.section(CCS)
     is_bulk_edit = event.payload.action in ("labeled", "unlabeled") and not state.next_at
     if (state.asks_in_turn or _has_passed(pull)) and not (is_edited_out or is_bulk_edit):
@@ -62,8 +73,9 @@ async def ask_in_turn(event: Event, pull: Thread) -> None:
 
 
 async def _ask_first(pull: Thread, state: Suggestions) -> None:
-    known, advice = pull.known, await advise(pull)
-    if not advice.choice.plan and not known.has_all_history and pull.now < known.installed_at + WAIT_FOR_IMPORT:
+    advice = await advise(pull)
+    may_wait = pull.now < max(pull.known.installed_at, pull.node.created_at) + WAIT_FOR_IMPORT
+    if not advice.choice.plan and not pull.known.has_all_history and may_wait:
         return pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
     state.has_suggested = state.asks_in_turn = True
     state.base, state.paths = pull.node.base_ref_name, await _checksum_of_paths(pull)
@@ -88,8 +100,8 @@ async def _ask_next(pull: Thread, state: Suggestions) -> None:
     advice = await advise(pull, is_first=not review.last_asked_at)
     people = [advice.accounts[each.person] for each in advice.choice.reviewers]
     if await pull.people.within_quota(people, LATER_ASKS, "") != people:
-        state.next_at = pull.now + WAIT_FOR_QUOTA
-        return pull.wake_at(state.next_at)
+        state.next_at = min(state.next_at or pull.now, pull.now)  # it stays due
+        return pull.wake_at(pull.now + WAIT_FOR_QUOTA)
     await _ask(pull, state, advice)
 
 
@@ -186,6 +198,8 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
         raise Refusal("I suggest reviewers only while a pull request is open and ready for review.")
     if not pull.config.may_ping:
         raise Refusal("I ping nobody until the config is fixed.")
+    if unread := pull.known.unread_preferences:
+        raise Refusal(f"I ping nobody just now, because {unread}. Please ask again later.")
     if not can_write and (pull.is_ignored or await pull.has_foreign_commits()):
         raise Refusal("On this pull request, `suggest` is for people with write access.")
     if state.rounds >= (ROUNDS_FOR_WRITERS if can_write else ROUNDS_FOR_THE_AUTHOR):

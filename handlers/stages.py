@@ -1,27 +1,38 @@
 """Keep one label on each open pull request, which says whose turn it is. Settings: `stages`, in bot/config/policy.py.
 
-A person's own change of label stands until the next move.
+A person's own change of label stands until the next move. What has been done is read from the pull request's timeline.
 """
 
-from datetime import timedelta
+from datetime import datetime
 
 from bot.config.policy import Stages
 from bot.dispatch.effects import State
-from bot.dispatch.feature import Event, Feature
+from bot.dispatch.feature import BECAME_READY, Event, Feature
 from bot.dispatch.thread import Thread
-from bot.dispatch.turn import Whose
-
-# No event tells of a conflict, so it is looked for.
-LOOK_EVERY, LOOK_FOR = timedelta(days=1), timedelta(days=30)
 
 
 class Labelled(State):
+    """Labels are still removed after their names have changed in the config."""
+
     key = "stages"
-    move: str = ""  # the one that the label is for
-    label: str = ""  # so that it is still removed after its name has changed in the config
+    names: list[str] = []  # of all the stage labels that the config has had
+    label: str = ""  # the last one that an earlier release added
 
 
-feature = Feature("stages", Stages, off_by_default=True)
+feature = Feature(
+    "stages",
+    Stages,
+    off_by_default=True,
+    watches_conflicts=True,
+    at_once={"pull_request": [*BECAME_READY, "synchronize", "converted_to_draft", "closed"]},
+)
+
+
+@feature.register_for_moves
+async def note_names(event: Event, pull: Thread) -> None:
+    state = pull.state(Labelled)
+    if pull.is_pull and pull.is_ours and state.label not in pull.stage_labels.values():
+        state.names = list(dict.fromkeys([*state.names, *pull.stage_labels.values()]))
 
 
 @feature.register_for_moves
@@ -29,18 +40,22 @@ feature = Feature("stages", Stages, off_by_default=True)
 async def label(event: Event, pull: Thread) -> None:
     if not (pull.is_pull and pull.is_ours):
         return
-    state, wanted, move = pull.state(Labelled), "", "closed"
+    state, wanted = pull.state(Labelled), ""
+    stage_names = {name.lower() for name in (*pull.stage_labels.values(), *state.names, state.label)}
     if not pull.node.closed:
         turn = await pull.turn()
-        wanted, move = pull.stage_labels[turn.whose], f"{turn.whose.value} {turn.moved_at.timestamp()}"
-        if turn.whose is not Whose.AUTHOR and pull.now < turn.moved_at + LOOK_FOR:
-            pull.wake_at(pull.now + LOOK_EVERY)
-    if (state.move, state.label) == (move, wanted):
-        return
-    others = {name.lower() for name in (*pull.stage_labels.values(), state.label)} - {wanted.lower()}
-    if wanted and wanted.lower() not in map(str.lower, pull.node.label_names):
-        pull.edit("add label", wanted)
+        wanted = pull.stage_labels[turn.whose]
+        is_there = wanted.lower() in map(str.lower, pull.node.label_names)
+        if not is_there and _last_added(pull, stage_names, turn.moved_at) != wanted.lower():
+            pull.edit("add label", wanted)
     for name in pull.node.label_names:
-        if name.lower() in others:
+        if name.lower() in stage_names - {wanted.lower()}:
             pull.edit("remove label", name)
-    state.move, state.label = move, wanted
+
+
+def _last_added(pull: Thread, names: set[str], since: datetime) -> str:
+    """The last of these labels that was added since then. If it is gone, a person has taken it off."""
+    since = since.replace(microsecond=0)
+    events = (each for each in pull.node.labelings if each.created_at and each.created_at >= since)
+    added = [each.label.name.lower() for each in events if each.label]
+    return next((name for name in reversed(added) if name in names), "")

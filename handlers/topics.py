@@ -5,13 +5,14 @@ Commands: `subscribe`, `unsubscribe`. Subscribers come on top of the suggested r
 
 from datetime import timedelta
 
+from bot.config.loading import Config
 from bot.config.policy import Topics
-from bot.dispatch.advice import advise, not_yet_told
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, CommandCall, Event, Feature, Need, Refusal
+from bot.dispatch.feature import PULL_CHANGED, Actions, CommandCall, Event, Feature, Need, Refusal
 from bot.dispatch.markup import code, mentions, plain
-from bot.dispatch.subscribers import subscribers_of
 from bot.dispatch.thread import Thread
+from bot.features.advice import advise, not_yet_told
+from bot.features.subscribers import subscribers_of
 from bot.owners.topics import topics_of, typed_topics
 from bot.records.limits import Quota
 from bot.records.preferences import EVERY_TOPIC, subscription
@@ -27,7 +28,12 @@ class Told(State):
     past_quota: dict[int, bool] = {}  # they are not told later either, or a flood would only be slower
 
 
-feature = Feature("topics", Topics, needs=[ON_ISSUES])
+def _at_once(config: Config) -> Actions:
+    topics = config.settings(Topics)
+    return {"pull_request": ["labeled"], "issues": ["opened", "labeled"]} if topics.teams or topics.issue else {}
+
+
+feature = Feature("topics", Topics, needs=[ON_ISSUES], at_once=_at_once, notices=["topics", "issues"])
 
 
 @feature.register("pull_request", action=PULL_CHANGED)

@@ -3,12 +3,12 @@
 from typing import Annotated, Literal
 
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.feature import BECAME_READY, PULL_CHANGED, Event, Feature
 from bot.dispatch.markup import fill, plain, url
 from bot.dispatch.settings import Settings, about
-from bot.dispatch.sticky import GREETING
 from bot.dispatch.thread import Thread
 from bot.github.nodes import MAINTAINERS
+from bot.text.sticky import GREETING
 
 THANKS = "Thanks for contributing to {repo}!"
 FIRST_THANKS = "Welcome, {author}, and thanks for your first pull request to {repo}! We're glad that you're here."
@@ -32,7 +32,7 @@ class Greeting(State):
     is_greeted: bool = False
 
 
-feature = Feature("welcome", Welcome)
+feature = Feature("welcome", Welcome, greets=True, at_once={"pull_request": BECAME_READY})
 
 
 @feature.register("pull_request", action=PULL_CHANGED)

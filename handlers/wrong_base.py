@@ -4,7 +4,7 @@ from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.markup import code
 from bot.dispatch.thread import Thread
 
-feature = Feature("wrong_base")
+feature = Feature("wrong_base", at_once={})
 
 
 @feature.register("pull_request", action=PULL_CHANGED)

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 
 from bot.action.inputs import WORKFLOW_PATH, read_inputs
 from bot.action.run import Failed, Run
-from bot.dispatch import seals, sticky
-from bot.dispatch.carried import Carried
+from bot.sealed import seals
+from bot.sealed.threads import Carried
 from tests.world import World
 
 PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "actions"), "write")
@@ -67,7 +67,7 @@ class ActionWorld(World):
                 await (run := Run(inputs, self.features, self.transport, self.clock, cache)).run()
             finally:
                 self.output, self.summary = printed.getvalue(), inputs.summary_file.read_text()
-                self._notices = run._storage.notices
+                self._notices = run._notices()
 
     async def deliver(self, *deliveries):
         for delivery in deliveries:
@@ -99,7 +99,7 @@ class ActionWorld(World):
         return [pull for each in self._installed for pull in each.pulls.values() if not pull.closed]
 
     def state_of(self, pull):
-        found = (sticky.SEAL.search(comment.body) for comment in pull.comments)
+        found = (seals.SEAL.search(comment.body) for comment in pull.comments)
         states = (seals.decode(seals.Seal(0, 0, seal[3]), Carried) for seal in found if seal)
         return max((each.thread for each in states if each), key=lambda thread: thread.version, default=None)
 
@@ -109,7 +109,7 @@ class ActionWorld(World):
     def said(self, pull):
         """Without the seals, so that it reads as the App's would."""
         own = (comment.body for comment in pull.comments if comment.author is self.github.user(self.login))
-        return [re.sub(rf"\n?{sticky.SEAL.pattern}", "", body).lstrip() for body in own]
+        return [re.sub(rf"\n?{seals.SEAL.pattern}", "", body).lstrip() for body in own]
 
     async def stored(self):
         return SimpleNamespace(notices=self._notices)

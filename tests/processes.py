@@ -15,11 +15,11 @@ import msgspec
 
 from bot.clock import Clock
 from bot.listening import listening
-from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.model import DeliveryAttempt
 from bot.offline.github.webhooks import about_installation
 from bot.store import repositories
 from bot.store.database import open_database
+from tests.faulty_github import FaultyGitHub
 from tests.world import PARSER, app_environment, plain_history
 
 USHER = [sys.executable, "-m", "bot"]
@@ -158,7 +158,7 @@ class Deployment:
 
 
 @asynccontextmanager
-async def deployment(folder, database_url=None, kind=OfflineGitHub):
+async def deployment(folder, database_url=None, kind=FaultyGitHub):
     """Logs go to the folder, and so does the database unless one is given. Whatever still runs at the end is killed."""
     github = kind(Clock())
     async with (

@@ -18,17 +18,22 @@ from bot.jobs.services import open_services
 from bot.jobs.upkeep import start_upkeep
 from bot.jobs.worker import start_working
 from bot.listening import listening
-from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.keys import new_private_key
-from bot.offline.github.model import DeliveryAttempt, Review, stamp
+from bot.offline.github.model import DeliveryAttempt, PullEvent, Review, stamp
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull, comment_json, user_json
 from bot.offline.made_up import AREAS
 from bot.offline.replay.player import run_until
 from bot.store import inbox, repositories, threads
 from bot.web.server import make_app
 from handlers import FEATURES
+from tests.faulty_github import FaultyGitHub
 
 START = datetime(2030, 3, 4, 12, tzinfo=UTC)
+ON_THE_TIMELINE = {
+    "ready_for_review": "ReadyForReviewEvent",
+    "converted_to_draft": "ConvertToDraftEvent",
+    "reopened": "ReopenedEvent",
+}
 PARSER, DOCS = ["src/parser/lexer.py"], ["docs/intro.md"]  # ada and lin review the one, mei and ines the other
 
 
@@ -59,7 +64,7 @@ def plain_history(end):
 class World:
     def __init__(self, database_url, start=START):
         self.clock = ManualClock(start)
-        self.github = OfflineGitHub(self.clock)
+        self.github = FaultyGitHub(self.clock)
         self.github.check_jwt = lambda token: jwt.decode(token, _keys()[1], ["RS256"], issuer="1")
         self.repository = self.add_project("made-up/lantern")
         self.environment = replace(app_environment(), database_url=database_url)
@@ -130,6 +135,8 @@ class World:
     async def change(self, pull, action, by=None, **details):
         for name, value in (details | {"updated_at": self.clock.now()}).items():
             setattr(pull, name, value)
+        if action in ON_THE_TIMELINE:
+            pull.timeline.append(PullEvent(ON_THE_TIMELINE[action], self.clock.now(), actor=pull.author))
         await self.deliver(about_pull(pull, action, sender=by and self.github.user(by)))
 
     async def push(self, pull, by=None):

@@ -12,9 +12,12 @@ import msgspec
 
 from bot import __version__
 from bot.atomic import write_atomically
+from bot.jobs.unread import Search
+from bot.records.preferences import Preference
 from bot.records.progress import Progress
 from bot.records.queue import Queue
 from bot.reviewers.history import History
+from bot.sealed.threads import RepositoryNotes
 
 _FILE = "usher.cache"
 # A cache is data, never code: unpickling may build these and nothing else.
@@ -31,18 +34,28 @@ _ALLOWED = {
 
 
 class Look(msgspec.Struct):
-    """When a sweep last read a pull request, and when it is due again."""
+    """When a run last read a pull request, and what it found that tells when to read it again."""
 
     at: datetime
+    ended_at: datetime  # its own writes updated the pull request until then
     alarm: datetime | None
+    head: str
+    conflicts: bool
+    is_held: bool
+    is_unfinished: bool
+    follows_checks_until: datetime | None
+    waits_for: list[int]  # account ids
 
 
 class Cache(msgspec.Struct):
     made_for: str
-    installed_at: datetime | None = None
+    notes: RepositoryNotes | None = None
     swept_at: datetime | None = None
-    looks: dict[int, Look] = {}
-    quota_uses: dict[str, datetime] = {}  # when each ends
+    looks: dict[int, Look] = msgspec.field(default_factory=dict, name="last_looks")
+    search: Search | None = None  # for unread commands, if one is under way
+    unanswered: dict[int, datetime] = {}  # what that has found so far
+    preferences: list[Preference] = []  # a spare copy
+    homes_read_until: dict[int, int] = {}  # the id of the last comment that the copy has taken in, by issue
     queues: dict[int, Queue] = {}  # by the repository's id
     progress: Progress = msgspec.field(default_factory=Progress)
     changes: bytes = b""  # the merges, as MessagePack

@@ -1,40 +1,92 @@
-"""Which pull requests a sweep has to read, going by the list of them and the state in their comments."""
+"""Which pull requests a sweep has to read, going by the list of them and by when each was last read."""
 
 from datetime import datetime, timedelta
+from enum import IntEnum
+from typing import NamedTuple
 
 from bot.action.cache import Look
-from bot.dispatch.carried import Carried, carried_in, is_the_apps
-from bot.github.nodes import Comment, Listed
+from bot.github.nodes import Listed
+from bot.records.memory import StoredThread
+from bot.sealed.threads import Found
 
-CHECKS_FOLLOWED_FOR = timedelta(days=1)  # a check's result changes nothing in the list
-
-
-def needs_a_look(pull: Listed, look: Look | None, installed_at: datetime, since: datetime, now: datetime) -> bool:
-    """`look` is the last one that the cache knows of, and `since` the start of the last whole sweep."""
-    assert pull.created_at and pull.updated_at
-    if any(is_the_apps(comment, pull.number) for comment in pull.comments):
-        return False
-    found = carried_in(pull.comments, pull.number)
-    thread = found[1].thread if found else None
-    if pull.closed:
-        return bool(thread and not thread.closed) or (not found and pull.created_at >= installed_at and bool(look))
-    alarm = thread.memory.alarm if thread else look.alarm if look else None
-    if (alarm and alarm <= now) or (thread and thread.head and now < pull.updated_at + CHECKS_FOLLOWED_FOR):
-        return True
-    if look and pull.updated_at < look.at:
-        return False
-    if found:
-        return _has_changed(pull, *found)
-    has_new_review = any(each.submitted_at and each.submitted_at >= since for each in pull.reviews or ())
-    return pull.created_at >= installed_at or has_new_review
+CHECKS_FOLLOWED_FOR = timedelta(days=1)  # after a push, since a check's result changes nothing in the list
 
 
-def _has_changed(pull: Listed, comment: Comment, carried: Carried) -> bool:
-    """Usher's last write updates the pull request too, and so hides what happened while that run was under way."""
-    times = [each.created_at for each in pull.latest or () if not each.viewer_did_author]
-    times += [each.submitted_at for each in pull.reviews or () if each.submitted_at]
-    return (
-        bool(pull.updated_at and pull.updated_at > (comment.last_edited_at or comment.created_at))
-        or any(at >= carried.looked_at.replace(microsecond=0) for at in times)
-        or pull.head_ref_oid != carried.thread.memory.seen_head
+class Reason(IntEnum):
+    """Why a pull request is read. The first two cannot wait, and the others share the time that is left."""
+
+    NEW = 1
+    CHANGED = 2
+    TIMER = 3
+    MAY_HAVE_CHANGED = 4
+
+
+class Situation(NamedTuple):
+    """What holds for all the pull requests of one sweep."""
+
+    now: datetime
+    served_since: datetime
+    changes_since: datetime  # an earlier sweep has most likely dealt with what changed before this
+    may_ping: bool
+    absences: dict[int, datetime]  # when each person who is opted out or away said so
+
+
+def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at: datetime) -> Look:
+    memory = state.memory
+    has_more_to_write = memory.is_unfinished or memory.attempts or memory.requests or memory.reactions
+    return Look(
+        at=at.replace(microsecond=0),
+        ended_at=ended_at,
+        alarm=memory.alarm,
+        head=memory.seen_head,
+        conflicts=bool(memory.conflicting_head),
+        is_held=bool(memory.held_since),
+        is_unfinished=bool(has_more_to_write or memory.inline_reactions),
+        follows_checks_until=(memory.head_moved_at or created_at) + CHECKS_FOLLOWED_FOR if state.head else None,
+        waits_for=[ask.person_id for ask in state.asks if ask.state == "waiting" and ask.kind != "passed_over"],
     )
+
+
+def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | None:
+    """The cache knows of the runs that wrote nothing, and the seal of those that could not save the cache."""
+    if not found:
+        return cached
+    comment, carried = found
+    if cached and cached.at >= carried.looked_at.replace(microsecond=0):
+        return cached
+    return look_from(carried.thread, pull.created_at, carried.looked_at, comment.last_edited_at or comment.created_at)
+
+
+def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: Situation) -> Reason | None:
+    """`mergeable` is GitHub's word on conflicts, or UNKNOWN if no feature watches them."""
+    if pull.locked or not (look or pull.created_at >= situation.served_since):
+        return None
+    is_recent = pull.updated_at >= situation.changes_since
+    if not look:
+        is_new = not (pull.closed or pull.is_draft)
+        return Reason.MAY_HAVE_CHANGED if not is_recent else Reason.NEW if is_new else Reason.CHANGED
+    if _has_changed(pull, look):
+        return Reason.CHANGED if is_recent else Reason.MAY_HAVE_CHANGED
+    if not situation.may_ping:
+        return None
+    if pull.closed:
+        return Reason.MAY_HAVE_CHANGED if look.is_unfinished else None
+    has_new_conflicts = mergeable != "UNKNOWN" and look.conflicts != (mergeable == "CONFLICTING")
+    if look.is_held or has_new_conflicts or waits_for_someone_absent(look, situation.absences):
+        return Reason.CHANGED
+    if look.alarm and look.alarm <= situation.now:
+        return Reason.TIMER
+    follows_checks = look.follows_checks_until and situation.now < look.follows_checks_until
+    return Reason.MAY_HAVE_CHANGED if look.is_unfinished or follows_checks else None
+
+
+def waits_for_someone_absent(look: Look, absences: dict[int, datetime]) -> bool:
+    """Whether one of those who were asked has opted out or gone away since."""
+    return any(person_id in absences and absences[person_id] >= look.at for person_id in look.waits_for)
+
+
+def _has_changed(pull: Listed, look: Look) -> bool:
+    """Usher's last write updates the pull request too, and so hides what happened while that run was under way."""
+    times = [each.created_at for each in pull.latest if not each.viewer_did_author]
+    times += [each.submitted_at for each in pull.reviews or () if each.submitted_at]
+    return pull.updated_at > look.ended_at or any(at >= look.at for at in times) or pull.head_ref_oid != look.head

@@ -10,9 +10,9 @@ import msgspec
 from bot.dispatch.feature import Event
 from bot.errors import BadInput
 from bot.github.payloads import LARGEST_PAYLOAD, decode_payload
+from bot.github.remote import WORKFLOW_PATH
 from bot.github.token import could_be_a_token
 
-WORKFLOW_PATH = ".github/workflows/usher.yml"
 SWEEP_EVENTS = ("schedule", "workflow_dispatch", "repository_dispatch", "push", "workflow_run")
 THREAD_EVENTS = ("pull_request", "pull_request_review", "pull_request_review_comment", "issue_comment", "issues")
 

@@ -13,9 +13,12 @@ class Overtaken(Exception):
     """Another run has posted the same comment first, and does the rest."""
 
 
-async def rewrite_and_list(client: Client, node_id: str, body: str, *, is_pull: bool) -> list[Comment]:
-    """Edits a comment, and returns the thread's latest comments as they then are, in one request."""
-    answer = await client.query(dict[str, Any], queries.REWRITE, id=node_id, body=body, isPull=is_pull)
+async def rewrite_and_list(
+    client: Client, node_id: str, body: str, *, is_pull: bool, thread_to_mark: str = ""
+) -> list[Comment]:
+    """Edits a comment, and returns the thread's latest comments as they then are. It can mark the thread as well."""
+    marking = {"thread": thread_to_mark or node_id, "marks": bool(thread_to_mark)}
+    answer = await client.query(dict[str, Any], queries.REWRITE, id=node_id, body=body, isPull=is_pull, **marking)
     if not answer["updateIssueComment"]:
         raise Overtaken  # which has deleted it
     thread = answer["updateIssueComment"]["issueComment"]["pullRequest" if is_pull else "issue"]

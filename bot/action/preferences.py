@@ -1,94 +1,159 @@
-"""Opt-outs, absences, limits and subscriptions, kept as sealed comments on a closed issue.
+"""Keeping opt-outs, absences, limits and subscriptions as sealed comments on a closed issue, which is their home.
 
-Each comment holds all that one person has said. A change adds a comment, and only then deletes those that it has taken
-in. So two runs at once leave two comments, which are read together, and lose nothing.
+A change adds a comment with all that the person has said, and only then deletes those that it has taken in. So two
+runs at once leave two comments, which are read together, and lose nothing.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 
 from gidgethub import BadRequest
 
+from bot.action.cache import Cache
 from bot.action.posting import rewrite_and_list
-from bot.action.remote import TokenRemote
-from bot.dispatch import seals
 from bot.dispatch.markup import plain
-from bot.dispatch.storage import TOO_MANY_TOPICS, NotKept
 from bot.github.client import QueryRefused, is_final
+from bot.github.nodes import Account, Home, Page
 from bot.github.queries import PREFERENCES_LABEL
-from bot.records.preferences import MOST_TOPICS, Preference, is_overruled, is_subscription
+from bot.github.remote import Remote
+from bot.records.preferences import MOST_TOPICS, Preference, is_subscription
+from bot.sealed import seals
+from bot.sealed.preferences import last_words, read_home
+from bot.sealed.trust import Trust
+from bot.writing.storage import TOO_MANY_TOPICS, NotKept
 
 MOST_PEOPLE = 1500
 MOST_SUBSCRIBERS = 500  # so that strangers' subscriptions always leave room for an opt-out
+MOST_IN_A_COMMENT = 400  # preferences, which keeps it well within GitHub's limit
 NO_HOME = (
     "I have nowhere to keep that, so it has not taken effect. A maintainer can fix this: the repository needs issues "
     "switched on, and Usher's workflow needs the permission `issues: write`."
 )
 _ISSUE = {
     "title": "Usher keeps opt-outs, absences and subscriptions here",
-    "body": "Each comment below holds what one person has told Usher. Please leave this issue, its label and its "
-    "comments as they are: without them, people who have opted out would be pinged again.",
+    "body": "The comments below hold what people have told Usher. Please leave this issue, its label and its "
+    "comments as they are: without them, people who have opted out may be pinged again.",
     "labels": [PREFERENCES_LABEL],
 }
 
 
 class KeptPreferences:
-    def __init__(self, remote: TokenRemote) -> None:
+    def __init__(self, remote: Remote, trust: Trust, cache: Cache) -> None:
         self._remote = remote
-        self._new_home = 0
-        self.by_comment: dict[int, list[Preference]] = {}
+        self._trust = trust
+        self._cache = cache
+        self._by_comment: dict[int, list[Preference]] = {}
+        self._writable: list[Home] = []
+        self._can_make_a_home = True
+        self.homes: list[int] = []
+        self.all: list[Preference] = []  # oldest first
 
     @property
-    def all(self) -> list[Preference]:
-        """Oldest first."""
-        return _last_words(each for said in self.by_comment.values() for each in said)
+    def people(self) -> int:
+        return len({each.person_id for each in self.all})
 
-    async def save(self, said: list[Preference]) -> bool:
-        """Returns whether anything changed. Raises NotKept."""
-        own = {key: each for key, each in self.by_comment.items() if each[0].person_id == said[0].person_id}
-        before = _last_words(each for group in own.values() for each in group)
-        if (after := _last_words([*before, *said])) == before:
-            return False
-        if sum(map(is_subscription, after)) > MOST_TOPICS:
+    async def read(self, homes: list[Home], viewer: Account | None, *, whole: bool) -> None:
+        """Unless `whole`, the cache's copy stands in for the long lists of comments that it was made from."""
+        read_until = {} if whole else self._cache.homes_read_until
+        for home in homes:
+            newest = max((each.id for each in home.comments), default=0)
+            self._by_comment |= await read_home(self._remote, home, self._trust, read_until.get(home.number, 0))
+            if not home.comments.page_info.more:
+                self._cache.homes_read_until[home.number] = newest
+        is_cut = any(home.comments.page_info.more for home in homes)
+        self._take_in([*(self._cache.preferences if is_cut else ()), *_flat(self._by_comment.values())])
+        self.homes = sorted({*self.homes, *(home.number for home in homes)})
+        # A person's comments are believed for good only on their own issue, since they may lose their access.
+        own = [home for home in homes if viewer and (viewer.is_machine or home.author == viewer)]
+        self._writable = sorted(own, key=lambda home: (home.locked, -home.number)) or self._writable
+
+    async def lacking(self, former_homes: Iterable[int]) -> list[Preference]:
+        """What the homes no longer hold, but the cache's copy or an issue that has lost its label still does."""
+        copies = list(self._cache.preferences)
+        for number in set(former_homes) - set(self.homes):
+            async for page in self._remote.comment_pages(number):
+                unlabelled = Home(number, comments=Page(page.nodes))
+                copies += _flat((await read_home(self._remote, unlabelled, self._trust)).values())
+        return self._new_among(copies)
+
+    def check(self, said: list[Preference]) -> None:
+        """Raises NotKept if what one command sets is past a limit."""
+        own = [each for each in self.all if each.person_id == said[0].person_id]
+        if sum(map(is_subscription, last_words([*own, *said]))) > MOST_TOPICS:
             raise NotKept(TOO_MANY_TOPICS)
-        if not own and len(self.by_comment) >= (MOST_SUBSCRIBERS if is_subscription(said[0]) else MOST_PEOPLE):
+        if not own and self.people >= (MOST_SUBSCRIBERS if is_subscription(said[0]) else MOST_PEOPLE):
             raise NotKept("I can keep no more people's preferences here, so that has not taken effect.")
+
+    async def save(self, said: list[Preference]) -> list[Preference]:
+        """Saves those of these that are not kept yet, and returns them. Raises NotKept."""
+        if not (new := self._new_among(said)):
+            return []
+        people = {each.person_id for each in new}
+        theirs = last_words(each for each in (*self.all, *new) if each.person_id in people)
+        taken_in = [key for key, held in self._by_comment.items() if all(each.person_id in people for each in held)]
         try:
-            self.by_comment[await self._add(after)] = after
+            async with self._open_home() as number:
+                for start in range(0, len(theirs), MOST_IN_A_COMMENT):
+                    await self._add(number, theirs[start : start + MOST_IN_A_COMMENT])
+                for comment_id in taken_in:
+                    del self._by_comment[comment_id]
+                    with suppress(BadRequest):  # another run was first, or it is on an issue that is locked
+                        await self._send("DELETE", f"issues/comments/{comment_id}")
         except (BadRequest, QueryRefused) as error:
             if isinstance(error, BadRequest) and not is_final(error):
                 raise
-            raise NotKept(NO_HOME) from None
-        for comment_id in own:
-            with suppress(BadRequest):  # another run was first
-                await self._remote.client.send("DELETE", f"{self._remote.path}/issues/comments/{comment_id}")
-            del self.by_comment[comment_id]
-        return True
+            if not self._writable:
+                self._can_make_a_home = False
+                raise NotKept(NO_HOME) from None
+            del self._writable[0]  # it may be full, so the next one is tried, and at last a new one
+            self._can_make_a_home &= "more than 2500 comments" in str(error) or "locked" in str(error)
+            await self.save(said)
+        return new
 
-    async def _add(self, said: list[Preference]) -> int:
-        client, number, text = self._remote.client, await self._home(), f"The preferences of {plain(said[-1].login)}."
+    def _new_among(self, said: list[Preference]) -> list[Preference]:
+        kept = {(each.person_id, each.name): (each.value, each.said_at) for each in self.all}
+        merged = last_words([*self.all, *said]) if said else []
+        return [each for each in merged if kept.get((each.person_id, each.name)) != (each.value, each.said_at)]
+
+    def _take_in(self, said: Iterable[Preference]) -> None:
+        self.all = last_words([*self.all, *said])
+
+    async def _add(self, number: int, said: list[Preference]) -> None:
+        is_of_one = len({each.person_id for each in said}) == 1
+        text = f"The preferences of {plain(said[-1].login) if is_of_one else 'several people'}."
         body = {"body": seals.sealed(text, seals.Seal(number))}
-        posted = await client.send("POST", f"{self._remote.path}/issues/{number}/comments", body)
+        posted = await self._remote.client.send("POST", f"{self._remote.path}/issues/{number}/comments", body)
         seal = seals.Seal(number, posted["id"], seals.encode(said))
-        await rewrite_and_list(client, posted["node_id"], seals.sealed(text, seal), is_pull=False)
-        return seal.comment_id
+        await rewrite_and_list(self._remote.client, posted["node_id"], seals.sealed(text, seal), is_pull=False)
+        self._by_comment[seal.comment_id] = said
+        self._take_in(said)
 
-    async def _home(self) -> int:
-        usable = [issue.number for issue in self._remote.project.kept or () if not issue.locked]
-        if not (usable or self._new_home):
-            made = await self._remote.client.send("POST", f"{self._remote.path}/issues", _ISSUE)
-            await self._remote.client.send("PATCH", f"{self._remote.path}/issues/{made['number']}", {"state": "closed"})
-            if not made["labels"]:  # GitHub drops them in silence for a token that may not set them
-                raise NotKept(NO_HOME)
-            self._new_home = made["number"]
-        return usable[0] if usable else self._new_home
+    @asynccontextmanager
+    async def _open_home(self) -> AsyncIterator[int]:
+        """Gives the number of a home that takes comments. One that is locked is unlocked only for that long."""
+        if not self._writable:
+            self._writable = [await self._make_home()]
+        home = self._writable[0]
+        if home.locked:
+            await self._send("DELETE", f"issues/{home.number}/lock")
+        yield home.number
+        if home.locked:
+            await self._send("PUT", f"issues/{home.number}/lock")
+
+    async def _make_home(self) -> Home:
+        if not self._can_make_a_home:
+            raise NotKept(NO_HOME)
+        self._can_make_a_home = False  # one for each run at most
+        made = await self._remote.client.send("POST", f"{self._remote.path}/issues", _ISSUE)
+        await self._send("PATCH", f"issues/{made['number']}", {"state": "closed"})
+        if not made["labels"]:  # GitHub drops them in silence for a token that may not set them
+            raise NotKept(NO_HOME)
+        self.homes.append(made["number"])
+        return Home(made["number"])
+
+    async def _send(self, method: str, path: str, body: object = None) -> None:
+        await self._remote.client.send(method, f"{self._remote.path}/{path}", body)
 
 
-def _last_words(said: Iterable[Preference]) -> list[Preference]:
-    """The latest of each person's preferences of each name, oldest first."""
-    latest = {(each.person_id, each.name): each for each in sorted(said, key=lambda each: each.said_at)}
-    by_person: dict[int, list[Preference]] = {}
-    for each in latest.values():
-        by_person.setdefault(each.person_id, []).append(each)
-    kept = (each for own in by_person.values() for each in own if not is_overruled(each, own))
-    return sorted(kept, key=lambda each: (each.said_at, each.name))
+def _flat(groups: Iterable[list[Preference]]) -> list[Preference]:
+    return [each for group in groups for each in group]

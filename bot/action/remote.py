@@ -1,22 +1,34 @@
 """Reading a repository with a token: more comes with each thread, and Usher's own jobs are no checks."""
 
-from typing import Any
+from datetime import datetime
 
 from bot.action.inputs import Inputs
 from bot.dispatch.caches import Caches
-from bot.github.nodes import Check, CheckSuite, RepositoryNode
+from bot.github.nodes import Check, CheckSuite, Overview, RepositoryNode
 from bot.github.remote import Collaborators, Remote, assignable_in
 from bot.github.token import TokenClient
 
+KEPT_FOR_OTHERS = 0.2  # of the hour's requests, which all the repository's workflows share
+
 
 class TokenRemote(Remote):
+    client: TokenClient
+
     def __init__(self, client: TokenClient, inputs: Inputs, caches: Caches) -> None:
         super().__init__(client, inputs.repository)
-        self.project = RepositoryNode()  # as last read
-        self._token_client, self._inputs, self._caches = client, inputs, caches
+        self.latest_overview = Overview(RepositoryNode())  # of those that had the token's parts
+        self._inputs = inputs
+        self._caches = caches
+
+    @property
+    def is_low_on_requests(self) -> bool:
+        return any(each.remaining < KEPT_FOR_OTHERS * each.limit for each in self.client.rate_limits.values())
+
+    async def workflow_added_at(self) -> datetime | None:
+        return await self.added_at(self._inputs.workflow_path)
 
     async def collaborators(self) -> Collaborators:
-        return assignable_in(self.project)
+        return assignable_in(self.latest_overview)
 
     async def checks(self, sha: str) -> list[Check]:
         return [each for each in await super().checks(sha) if not self._is_own(each.check_suite, each.name)]
@@ -40,10 +52,11 @@ class TokenRemote(Remote):
         # On `pull_request`, the file that ran is the author's.
         return bool(run.file and run.file.path == self._inputs.workflow_path and run.event != "pull_request")
 
-    async def _read_thread(self, number: int, **variables: object) -> Any:
-        answer = await super()._read_thread(number, asToken=True, **variables)
-        self.project = answer.repository
-        if answer.viewer:
-            self._token_client.login = answer.viewer.login.removesuffix("[bot]")
-        self._caches.profiles.update({(self._token_client.id, each.id): each for each in self.project.assignable or ()})
-        return answer
+    async def _read_thread(self, number: int, parts: dict[str, bool]) -> tuple[Overview, bool]:
+        overview, is_in_full = await super()._read_thread(number, parts)
+        if overview.viewer:
+            self.latest_overview = overview
+            self.client.login = overview.viewer.login.removesuffix("[bot]")
+            profiles = overview.assignable.page if overview.assignable else ()
+            self._caches.profiles.update({(self.client.id, each.id): each for each in profiles})
+        return overview, is_in_full

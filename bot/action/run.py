@@ -1,7 +1,7 @@
 """One run of the Action: an event's thread, or a sweep of all that has changed or fallen due."""
 
-from collections.abc import Awaitable, Callable, Container, Iterable, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -10,41 +10,41 @@ from urllib.parse import urlsplit
 
 from gidgethub import BadRequest
 
-from bot.action.cache import Look, read_cache, write_cache
-from bot.action.due import needs_a_look
+from bot.action import sweep
+from bot.action.cache import read_cache, write_cache
+from bot.action.due import Reason, last_look, look_from, waits_for_someone_absent
 from bot.action.inputs import Inputs
 from bot.action.posting import Overtaken
 from bot.action.remote import TokenRemote
 from bot.action.report import Report, describe_write
-from bot.action.storage import LOOK_BACK, ActionStorage, OutOfBudget, ReadFirst
-from bot.action.writer import CommentWriter
+from bot.action.sharing import LeftToTheApp
+from bot.action.storage import ActionStorage
 from bot.clock import Clock
 from bot.dispatch import pipeline
 from bot.dispatch.caches import Caches
-from bot.dispatch.carried import carried_in
-from bot.dispatch.effects import OtherTimer
-from bot.dispatch.feature import TIMER, Event, Feature, schema_of
-from bot.dispatch.missed_events import SWEEP
+from bot.dispatch.feature import TIMER, Event, Feature, schema_of, switched_on
+from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.dispatch.notices import look_at_repository
-from bot.dispatch.own_comments import LeftToTheApp
-from bot.dispatch.repository import Context, read_repository
+from bot.dispatch.repository import Context, RepositoryFacts
 from bot.errors import BadInput, Later
 from bot.github.client import QueryRefused
 from bot.github.payloads import Payload
 from bot.github.remote import Gone
 from bot.github.token import TokenClient
 from bot.github.transport import Reply, Transport, Unavailable
-from bot.jobs.sweep import spoken_to, sweep_payload, updated_since
+from bot.records.preferences import absence
+from bot.writing.steps import OtherTimer
 
 T = TypeVar("T")
 
-LONGEST_SWEEP = timedelta(minutes=10)
-KEPT_FOR_OTHERS = 0.2  # of the hour's requests, which all the repository's workflows share
-MOST_COMMENTS = 200  # the newest; commands on greeted pull requests are found without these
+LONGEST_RUN = timedelta(minutes=5)  # since every other run waits for it
+TIME_FOR_WHAT_CAN_WAIT = timedelta(seconds=45)  # from a sweep's start, since each minute that it begins is billed
+MOST_WRITES = 200  # in a run. A comment takes two, and GitHub allows 500 an hour
+MOST_OTHER_THREADS = 5  # whose commands an event's run answers as well
 PAUSES = (2, 8, 20)  # seconds, before each further try
 LONGEST_WAIT = timedelta(minutes=1)  # for a rate limit
+MOST_WAITS = 5  # for one piece of work
 _TIMER = Event(TIMER, TIMER, Payload())
-_OVERLAP = timedelta(minutes=5)
 _READ_ONLY_EVENTS = ("pull_request", "pull_request_review", "pull_request_review_comment")
 
 
@@ -56,142 +56,170 @@ class Run:
     def __init__(
         self, inputs: Inputs, features: tuple[Feature, ...], transport: Transport, clock: Clock, folder: Path | None
     ) -> None:
-        self._inputs, self._features, self._transport = inputs, features, transport
-        self._clock, self._folder = clock, folder
-        self._started_at, self._cache, self._report = clock.now(), read_cache(folder, inputs.repository), Report()
+        self._inputs = inputs
+        self._features = features
+        self._transport = transport
+        self._clock = clock
+        self._folder = folder
+        self._started_at = clock.now()
+        self._cache = read_cache(folder, inputs.repository)
+        self._report = Report()
         self._client = TokenClient(self._request, inputs.api_url, clock, inputs.token, inputs.graphql_url)
         self._caches = Caches(clock)
-        self._remote = TokenRemote(self._client, inputs, self._caches)
-        self._storage = ActionStorage(self._remote, self._cache, clock, self._started_at)
-        self._context = Context(self._remote, self._client, self._storage, self._caches, schema_of(features))
         self._caches.queues.update(self._cache.queues)
+        self._remote = TokenRemote(self._client, inputs, self._caches)
+        self._storage = ActionStorage(self._remote, features, self._cache, is_sweep=not inputs.event)
+        self._context = Context(self._remote, self._client, self._storage, self._caches, schema_of(features))
         self._number = 0  # of the thread in hand
         self._refused: dict[str, None] = {}  # the permissions that writes lacked
         self._failure = ""
+        self._stopped_at = ""  # the limit that has left some work to the next sweep
 
     async def run(self) -> None:
         """Raises BadInput or Failed, once the summary is written."""
         progress = self._cache.progress
         try:
             await self._work()
-        except (Later, OutOfBudget) as limit:
-            self._report.notes.append(f"Stopped at {limit}. The next sweep does the rest.")
+        except Later as limit:
+            self._stopped_at = str(limit)
         except Unavailable as error:
             self._failure = str(error)
         except (BadRequest, QueryRefused, Gone) as error:
             if not self._refused:
                 raise BadInput(_unreadable(error, self._inputs.repository)) from None
         finally:
+            if self._stopped_at:
+                self._report.notes.append(f"Stopped at {self._stopped_at}. The next sweep does the rest.")
             problem = self._problem()
-            self._report.write(self._inputs.summary_file, self._storage.notices, problem)
+            self._report.write(self._inputs.summary_file, self._notices(), problem)
         if self._folder and (not self._inputs.event or self._cache.progress is not progress):
+            self._storage.catch_up.leave_in_cache()
             self._cache.queues = dict(self._caches.queues)
             write_cache(self._folder, self._cache)
         if problem:
             raise (BadInput if self._refused else Failed)(problem)
 
     async def _work(self) -> None:
-        event, storage = self._inputs.event, self._storage
-        if event and event.said and event.said.user and event.said.user.is_machine:
-            return
-        installed_at = self._cache.installed_at = await self._patiently(self._installed_at)
-        storage.known = storage.known._replace(installed_at=installed_at, remembers_since=installed_at)
-        if event and event.payload.thread:
+        event = self._inputs.event
+        if not (event and event.payload.thread):
+            await self._sweep()
+        elif not (event.said and event.said.user and event.said.user.is_machine):
             await self._patiently(partial(self._look, event.payload.thread.number, [event]))
-        else:
-            await self._look_at_each(*await self._patiently(partial(self._find_due, installed_at)))
-            self._cache.swept_at = self._cache.swept_at if self._failure else self._started_at
-            await self._patiently(self._look_at_repository)
-        while absent := storage.newly_absent:
-            storage.newly_absent = set()
-            asks = storage.asks_on(await storage.open_pulls()).items()
+            await self._look_at_each(list(self._storage.catch_up.unanswered)[:MOST_OTHER_THREADS])
+            await self._move_on_from_the_absent()
+
+    async def _sweep(self) -> None:
+        """Commands come first, then what is new or has changed, then the board, and last what can wait."""
+        storage, cache = self._storage, self._cache
+        facts = RepositoryFacts(self._context, await self._patiently(storage.read_overview), self._started_at)
+        records = await self._patiently(
+            partial(look_at_repository, facts, self._features, await self._client.app_name())
+        )
+        await storage.record(0, records)
+        await self._look_at_each(storage.catch_up.unanswered)
+        may_ping = facts.config.may_ping and not facts.known.unread_preferences
+        watches = any(feature.watches_conflicts for feature in switched_on(self._features, facts.config))
+        due = await self._patiently(
+            partial(sweep.find_due, self._remote, storage, cache, may_ping=may_ping, watches_conflicts=watches)
+        )
+        await self._look_at_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
+        # With a broken config, a closed pull request may have lacked a feature, and so is read again.
+        if may_ping and not (self._failure or self._stopped_at):
+            cache.swept_at = self._started_at
+        if not (self._remote.is_low_on_requests or self._refused):
+            for woken in (each for each in records if isinstance(each, OtherTimer)):
+                await self._patiently(partial(self._look, woken.number, [_TIMER]))
+        await self._look_at_what_can_wait({n: reason for n, reason in due.items() if reason > Reason.CHANGED})
+        if self._folder and not (self._remote.is_low_on_requests or self._failure):
+            await self._patiently(partial(sweep.learn, self._remote, storage, self._started_at))
+
+    async def _look_at_what_can_wait(self, due: dict[int, Reason]) -> None:
+        """Some are read however late it is, or a sweep that is always busy would never come to them."""
+        for count, (number, reason) in enumerate(due.items()):
+            is_late = self._clock.now() > self._started_at + TIME_FOR_WHAT_CAN_WAIT and count >= MOST_OTHER_THREADS
+            if is_late or count >= sweep.MOST_THAT_CAN_WAIT:
+                if reason is Reason.TIMER:
+                    self._stopped_at = self._stopped_at or "its limit for timers"
+                return
+            await self._look_at_each([number])
+
+    async def _move_on_from_the_absent(self) -> None:
+        """Reads the pull requests that wait for someone who has just opted out or gone away."""
+        catch_up, now = self._storage.catch_up, self._clock.now()
+        if absences := {each.person_id: each.said_at for each in catch_up.newly_saved if absence(each, now)}:
+            pulls = [pull for pull in await self._patiently(self._storage.open_pulls) if not pull.locked]
+            looks = {p.number: last_look(p, await catch_up.found_on(p), self._cache.looks.get(p.number)) for p in pulls}
             await self._look_at_each(
-                n for n, own in asks if any(a.person_id in absent and a.state == "waiting" for a in own)
+                number
+                for number, look in sorted(looks.items())
+                if look and number not in self._storage.threads and waits_for_someone_absent(look, absences)
             )
 
-    async def _look_at_repository(self) -> None:
-        """Reports what is wrong with the settings, and updates the board."""
-        records = await look_at_repository(await read_repository(self._context))
-        await self._storage.record(0, records)
-        woken = [each.number for each in records if isinstance(each, OtherTimer)]
-        await self._look_at_each(woken, woken)
-
-    async def _installed_at(self) -> datetime:
-        """When the workflow reached the default branch. Failing that, the earliest that any run has known."""
-        if known := self._cache.installed_at or await self._remote.added_at(self._inputs.workflow_path):
-            return known
-        pulls = [] if self._inputs.event else await self._storage.open_pulls()
-        carried = (found[1].installed_at for pull in pulls if (found := carried_in(pull.comments, pull.number)))
-        return min(carried, default=self._started_at.replace(microsecond=0))
-
-    async def _find_due(self, installed_at: datetime) -> tuple[list[int], set[int]]:
-        """The threads to read, and those of them that have been greeted.
-
-        Commands go first, so that an opt-out counts before anyone is asked. Greetings come next.
-        """
-        cache, now = self._cache, self._clock.now()
-        since = max(installed_at, cache.swept_at - _OVERLAP if cache.swept_at else now - LOOK_BACK)
-        spoken = await spoken_to(self._remote, since, await self._client.app_name(), MOST_COMMENTS)
-        pulls = [*await self._storage.open_pulls(), *await updated_since(self._remote, since, "CLOSED", "MERGED")]
-        due = [pull for pull in pulls if needs_a_look(pull, cache.looks.get(pull.number), installed_at, since, now)]
-        cache.looks = {
-            pull.number: cache.looks[pull.number] for pull in pulls if pull.number in cache.looks and not pull.closed
-        }
-        greeted = {pull.number for pull in due if carried_in(pull.comments, pull.number)}
-        due.sort(key=lambda pull: (pull.closed, pull.number in greeted, pull.number))
-        if self._folder:
-            await self._storage.learner.catch_up()
-        return list(dict.fromkeys([*spoken, *(pull.number for pull in due)])), greeted
-
-    async def _look_at_each(self, numbers: Iterable[int], with_timers: Container[int] = ()) -> None:
+    async def _look_at_each(self, numbers: Iterable[int]) -> None:
         for number in list(numbers):
-            if self._refused or self._clock.now() > self._started_at + LONGEST_SWEEP:
-                raise OutOfBudget("a refused write" if self._refused else "its limit of time")
-            if any(each.remaining < KEPT_FOR_OTHERS * each.limit for each in self._client.rate_limits.values()):
-                raise OutOfBudget("the part of the token's budget that is left to other workflows")
+            if limit := self._reached_limit():
+                self._stopped_at = limit
+                return
             try:
-                await self._patiently(partial(self._look, number, [_TIMER] * (number in with_timers)))
+                await self._patiently(partial(self._look, number, [_TIMER] * (not self._inputs.event)))
             except Unavailable as error:
                 if self._failure:  # so it is an outage, and not that one thread
                     raise
                 self._failure = str(error)
 
+    def _reached_limit(self) -> str:
+        limits = {
+            "a refused write": "pull-requests: write" in self._refused,
+            "its limit of time": self._clock.now() > self._started_at + LONGEST_RUN,
+            "GitHub's limit on writes": self._storage.writes >= MOST_WRITES,
+            "the part of the token's budget that is left to other workflows": self._remote.is_low_on_requests,
+        }
+        return next((limit for limit, is_reached in limits.items() if is_reached), "")
+
     async def _patiently(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Tries again after a failure, or a short wait for a rate limit."""
-        for pause in PAUSES:
+        """Tries again after a failure, or after a short wait."""
+        pauses, waits_left = list(PAUSES), MOST_WAITS
+        while True:
             try:
                 return await work()
             except Unavailable:
-                await self._client.sleep(pause)
-            except Later as limit:
-                if limit.at > self._clock.now() + LONGEST_WAIT:
+                if not pauses:
                     raise
+                await self._client.sleep(pauses.pop(0))
+            except Later as limit:
+                if not waits_left or limit.at > self._clock.now() + LONGEST_WAIT:
+                    raise
+                waits_left -= 1
                 await self._clock.sleep_until(limit.at)
-        return await work()
 
     async def _look(self, number: int, events: list[Event]) -> None:
-        storage, self._number, at = self._storage, number, self._clock.now()
-        sweep = Event(SWEEP, SWEEP, sweep_payload(0, self._inputs.repository, number, storage.known.installed_at))
+        storage, at, writes_before = self._storage, self._clock.now(), self._storage.writes
+        self._number = number
+        missed = Event(SWEEP, SWEEP, sweep_payload(0, self._inputs.repository, number))
         try:
-            failures = await pipeline.run(
-                self._context, self._features, self._clock, number, [*events, sweep], writer=CommentWriter
-            )
-        except ReadFirst as first:
-            await self._look_at_each(first.numbers)
-            await self._look(number, events)
+            failures = await pipeline.run(self._context, self._features, self._clock, number, [*events, missed])
         except LeftToTheApp:
             self._report.add(number, "left alone, because Usher's App serves it. This workflow can be removed")
         except Overtaken:
             self._report.add(number, "left to another run, which was first")
         except Gone:
-            if not self._remote.project.id:
-                raise
+            if not storage.catch_up.has_run:  # which fails if it is the repository that is out of reach
+                await storage.read_overview()
         else:
             for error in failures.values():
                 raise error
-            thread = storage.threads.get(number)
-            self._report.add_asks(number, (ask for ask in thread.asks if ask.asked_at >= at) if thread else ())
-            self._cache.looks[number] = Look(at.replace(microsecond=0), thread.memory.alarm if thread else None)
+            thread = storage.threads[number]
+            self._report.add_asks(number, (ask for ask in thread.state.asks if ask.asked_at >= at))
+            if thread.has_lost_state and events and events[0] is not _TIMER:
+                self._report.add(number, "nobody more is asked, because Usher's comment was deleted or overwritten")
+            # GitHub's times are whole seconds, so a change in the same second as the read must still count.
+            ended_at = self._clock.now() if storage.writes > writes_before else at - timedelta(seconds=1)
+            self._cache.looks[number] = look_from(thread.state, thread.snapshot.thread.created_at, at, ended_at)
+        storage.catch_up.unanswered.pop(number, None)
+
+    def _notices(self) -> dict[str, str]:
+        problem = self._storage.catch_up.problem
+        return self._storage.notices | ({"preferences": problem} if problem else {})
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         """Notes each write, and each that the token may not make."""
@@ -201,7 +229,8 @@ class Run:
             if status < 300:
                 self._report.add(self._number, what)
             elif status == HTTPStatus.FORBIDDEN and b"not accessible" in content:
-                is_pull = (thread := self._remote.project.thread) and thread.type == "PullRequest"
+                thread = self._storage.threads.get(self._number)
+                is_pull = thread and thread.snapshot.thread.type == "PullRequest"
                 is_elsewhere = path.endswith("/comments") and f"/issues/{self._number}/" not in path
                 self._refused[permission if is_pull and not is_elsewhere else "issues: write"] = None
         return reply

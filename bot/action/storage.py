@@ -1,67 +1,154 @@
-"""A run's storage in the Action. A thread's own state is in Usher's comment, where the writer puts it."""
+"""A run's storage in the Action, which is GitHub itself. The cache only saves time."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from msgspec.structs import replace
 
 from bot.action.cache import Cache
+from bot.action.catching_up import CatchUp
+from bot.action.kept_thread import SealedThread
 from bot.action.learning import Learner
-from bot.action.preferences import KeptPreferences
+from bot.action.quotas import Quotas
 from bot.action.remote import TokenRemote
-from bot.clock import Clock
-from bot.dispatch.carried import carried_in
-from bot.dispatch.effects import Notice, Record
-from bot.dispatch.invocations import may_hold_commands
-from bot.dispatch.storage import Known
-from bot.github.nodes import Listed
-from bot.jobs.sweep import updated_since
+from bot.action.sharing import TIME_FOR_THE_APP, LeftToTheApp, state_from_the_apps_comments
+from bot.action.stored_state import without_what_is_done
+from bot.dispatch.feature import Feature
+from bot.dispatch.missed_events import may_need_an_answer
+from bot.errors import Later
+from bot.github.nodes import Comment, Listed, Overview, ThreadNode
+from bot.github.remote import ThreadSnapshot
 from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, REVIEW_KINDS, Ask, Workload
 from bot.records.limits import Priority, Quota
-from bot.records.memory import StoredThread
-from bot.records.preferences import LIMIT, NO_LIMIT, Preference, WhyNot, absence, unavailable_among
+from bot.records.memory import OwnComment, StoredThread, copy_of
+from bot.records.preferences import LIMIT, NO_LIMIT, Preference, WhyNot, unavailable_among
+from bot.review.state import ReviewState
 from bot.reviewers.history import History
+from bot.sealed.preferences import last_words
+from bot.sealed.threads import Sealed, as_if_landed, had_a_comment, is_the_apps, read_sealed, sealed_states
+from bot.text import sticky
+from bot.text.invocations import may_hold_commands
+from bot.writing.steps import Notice, Record
+from bot.writing.storage import Known
 
 WRITES_WITHOUT_A_PAUSE = 20  # after these, one a second, which is under GitHub's 80 a minute
-LOOK_BACK = timedelta(days=3)  # for commands and closings, when the cache does not say when the last sweep was
-_MAY_OPT_OUT = re.compile(r"\b(?:opt.?out|stop|away|limit|unsubscribe)\b", re.IGNORECASE)
-MOST_WRITES = 200  # in a run. A comment takes two, and GitHub allows 500 an hour
-
-
-class ReadFirst(Exception):
-    """These threads must be read before anyone is asked on another."""
-
-    def __init__(self, numbers: list[int]) -> None:
-        self.numbers = numbers
-
-
-class OutOfBudget(Exception):
-    """The run stops here, and the next sweep does the rest. The message says what has run out."""
+CATCH_UP_EVERY = timedelta(seconds=30)  # in a long run
+SLOW_STEP = timedelta(seconds=8)  # a thread that was read longer ago than this is read again before the first write
 
 
 class ActionStorage:
-    def __init__(self, remote: TokenRemote, cache: Cache, clock: Clock, installed_at: datetime) -> None:
-        self.known = Known(0, installed_at, installed_at, True, {}, None, {})
-        self.learner, self.kept = Learner(remote, cache, clock), KeptPreferences(remote)
-        self.threads: dict[int, StoredThread] = {}  # as this run has left them
-        self.notices: dict[str, str] = {}
-        self.newly_absent: set[int] = set()
-        self._remote, self._cache, self._clock = remote, cache, clock
+    def __init__(self, remote: TokenRemote, features: tuple[Feature, ...], cache: Cache, *, is_sweep: bool) -> None:
+        self._remote = remote
+        self._clock = remote.client.clock
+        self._cache = cache
+        self._caught_up_at: datetime | None = None
+        self._read_at: datetime | None = None  # of the thread in hand, until its first write
+        self._is_read_again = False
         self._open_pulls: list[Listed] | None = None
-        self._writes = 0
-        self._has_looked_for_opt_outs = False
+        self.catch_up = CatchUp(remote, features, cache, is_sweep=is_sweep)
+        self._quotas = Quotas(remote, self.catch_up)
+        self.learner = Learner(remote, cache)
+        self.threads: dict[int, SealedThread] = {}  # as this run has left them
+        self.notices: dict[str, str] = {}
+        self.writes = 0
 
-    async def load_thread(self, number: int) -> StoredThread:
-        return StoredThread()
+    @property
+    def known(self) -> Known:
+        notes = self.catch_up.times
+        return Known(
+            id=self._remote.latest_overview.project.id,
+            installed_at=notes.installed_at,
+            remembers_since=notes.served_since,
+            has_all_history=self.learner.has_all,
+            good_config={},
+            organisation_config=None,
+            notices={},
+            unread_preferences=self.catch_up.unread,
+            sees_conflicts=True,
+        )
 
-    async def load_threads(self, numbers: list[int]) -> dict[int, StoredThread]:
-        return {}
+    async def read_overview(self) -> Overview:
+        """Reads the repository, and catches up on what has been said in it."""
+        began_at = self._clock.now()
+        await self._catch_up(overview := await self._remote.overview(asToken=True, withActivity=True), began_at)
+        return overview
 
-    async def save_thread(self, number: int, old: StoredThread, new: StoredThread) -> bool:
-        self.threads[number] = new
-        return True
+    async def load_thread(self, number: int) -> SealedThread:
+        began_at = self._clock.now()
+        is_behind = not self._caught_up_at or began_at > self._caught_up_at + CATCH_UP_EVERY
+        snapshot = await self._remote.snapshot(number, asToken=is_behind, withActivity=is_behind)
+        self._is_read_again &= number == next(reversed(self.threads), None)
+        self._read_at = self._clock.now()
+        if is_behind:
+            await self._catch_up(snapshot.overview, began_at)
+        self.threads.pop(number, None)
+        self.threads[number] = thread = await self._open(snapshot, began_at)
+        return thread
+
+    async def _catch_up(self, overview: Overview, read_at: datetime) -> None:
+        await self.catch_up.run(overview, read_at)
+        self._quotas.count_again()
+        self._caught_up_at = self._clock.now()
+
+    async def _open(self, snapshot: ThreadSnapshot, read_at: datetime) -> SealedThread:
+        node, trust, sharing = snapshot.thread, self.catch_up.trust, self.catch_up.sharing
+        app_name = await self._remote.client.app_name()
+        await self._remote.add_earlier_comments(
+            node.number,
+            node.comments,
+            lambda each: bool(sticky.key_of(each.body)) or may_need_an_answer(each.body, app_name),
+        )
+        sealed = await read_sealed(node, trust)
+        sharing.note(node.comments, node.number, sealed.found)
+        apps_welcome = next((each for each in node.comments if is_the_apps(each, node.number, trust)), None)
+        if sharing.is_app_there(self.known.installed_at, read_at):
+            self._leave_to_the_app(node, bool(apps_welcome), app_name)
+        own = [each for each in node.comments if each in sealed.comments or sharing.is_by_the_app(each)]
+        if apps_welcome and not _is_newer_than(sealed, apps_welcome):
+            sealed, state = sealed._replace(found=None), await state_from_the_apps_comments(self._remote, node, own)
+        else:
+            state = self._state_in(sealed, own, node)
+        self._quotas.note(node.number, sealed.found.carried.quota_uses if sealed.found else {})
+        wait = partial(self.wait_to_write, Priority.ROUTINE, timedelta())
+        return SealedThread(self._remote, self.catch_up, self._quotas, wait, snapshot, read_at, sealed, own, state)
+
+    def _leave_to_the_app(self, node: ThreadNode, has_its_comment: bool, app_name: str) -> None:
+        """Raises LeftToTheApp, or Later while the App may still act. Returns if there is work that it has not done."""
+        keys = {sticky.key_of(each.body) for each in node.comments}
+        commands = [(each, f"reply:{each.id}") for each in (*node.comments, *node.inline_comments)]
+        times = [
+            each.created_at
+            for each, reply in commands
+            if each.author and each.author.is_person and may_hold_commands(each.body, app_name)
+            if not each.answer_reactions and reply not in keys
+        ]
+        times += [
+            each.submitted_at
+            for each in node.reviews or ()
+            if each.submitted_at and may_hold_commands(each.body, app_name) and f"reply:review-{each.id}" not in keys
+        ]
+        if has_its_comment and not times:
+            raise LeftToTheApp
+        ready_at = max((at for at, _ in node.events("ReadyForReviewEvent")), default=node.created_at)
+        if (until := max([ready_at, *times]) + TIME_FOR_THE_APP) > self._clock.now():
+            raise Later(until, "the time that is left to Usher's App")
+
+    def _state_in(self, sealed: Sealed, own: list[Comment], node: ThreadNode) -> StoredThread:
+        state = without_what_is_done(copy_of(sealed.found.carried.thread), node) if sealed.found else StoredThread()
+        memory, look = state.memory, self._cache.looks.get(node.number)
+        if look and look.head == memory.seen_head:
+            memory.last_read_at = max(look.at, memory.last_read_at or look.at)
+        if not any(sticky.key_of(each.body) == sticky.STICKY for each in (*own, *sealed.unsealed)):
+            is_the_apps_gone = any(each.deleted_comment_author in self.catch_up.sharing.apps for each in node.deletions)
+            is_known = memory.posts.get(sticky.STICKY, OwnComment()).comment_id or is_the_apps_gone
+            if is_known or had_a_comment(node, self.catch_up.trust, self.catch_up.times.marks_since):
+                memory.posts[sticky.STICKY] = OwnComment(deleted=True)
+        return state
+
+    async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
+        return await sealed_states(self.catch_up.trust, nodes)
 
     async def record(self, number: int, records: Sequence[Record]) -> None:
         """A timer is the alarm in the thread's state, and merges are read by the next sweep."""
@@ -71,86 +158,69 @@ class ActionStorage:
         return await self.learner.history()
 
     async def unavailable(self, person_ids: Collection[int]) -> dict[int, WhyNot]:
-        said = [each for each in self.kept.all if each.person_id in person_ids]
+        said = [each for each in self._preferences() if each.person_id in person_ids]
         has_limit = any(each.name == LIMIT and each.value != NO_LIMIT for each in said)
-        asks = self.asks_on(await self.open_pulls()) if has_limit else {}
+        asks = await self.asks_on(await self.open_pulls()) if has_limit else {}
         waiting = Counter(who for own in asks.values() for who in {a.person_id for a in own if a.state == "waiting"})
         return {who: why for who, (_, why) in unavailable_among(said, self._clock.now(), waiting.__getitem__).items()}
 
     async def preferences(self, names: list[str]) -> list[Preference]:
-        return [each for each in self.kept.all if each.name in names]
+        return [each for each in self._preferences() if each.name in names]
+
+    def _preferences(self) -> list[Preference]:
+        kept, unkept = self.catch_up.kept.all, self.catch_up.unkept
+        return last_words([*kept, *unkept]) if unkept else kept
 
     async def save_preferences(self, said: list[Preference]) -> None:
-        if await self.kept.save(said):
-            self.newly_absent |= {each.person_id for each in said if absence(each, self._clock.now())}
-            await self.wait_to_write(Priority.ROUTINE, timedelta())
-
-    async def adopt_preferences(self, kept: dict[int, list[Preference]]) -> None:
-        self.known = self.known._replace(id=self._remote.project.id)
-        self.kept.by_comment |= kept  # what this run has saved may not be listed yet
-        if not self._has_looked_for_opt_outs:
-            self._has_looked_for_opt_outs = True
-            if numbers := self._with_unanswered_opt_outs():
-                raise ReadFirst(numbers)
-
-    def _with_unanswered_opt_outs(self) -> list[int]:
-        """The newest pull requests that seem to have one, because its run failed or is still to come."""
-        project, since = self._remote.project, max(self.known.installed_at, self._clock.now() - LOOK_BACK)
-        return [
-            pull.number
-            for pull in project.recent or ()
-            if project.thread
-            and pull.number != project.thread.number
-            and any(
-                each.author
-                and each.author.is_person
-                and each.created_at >= since
-                and not each.is_answered
-                and may_hold_commands(each.body, "")
-                and _MAY_OPT_OUT.search(each.body)
-                for each in pull.latest or ()
-            )
-        ]
+        self.catch_up.kept.check(said)
+        await self.catch_up.save(said)
 
     async def workload(self, now: datetime) -> list[Workload]:
-        """On the newest pull requests, which come with each thread."""
-        found: dict[int, Workload] = {}
-        for ask in (ask for asks in self.asks_on(self._remote.project.recent or ()).values() for ask in asks):
+        """On the pull requests that were updated last, which come with the first query."""
+        recent, found = self._remote.latest_overview.active_pulls, dict[int, Workload]()
+        for ask in (ask for asks in (await self.asks_on(recent.page if recent else ())).values() for ask in asks):
             own = found.setdefault(ask.person_id, Workload(ask.person_id, ask.login, 0, 0, 0))
             own.suggested += ask.kind == "suggested"
             own.waiting += ask.state == "waiting"
             own.newly_waiting += ask.state == "waiting" and ask.asked_at >= now - BURST_WINDOW
         return list(found.values())
 
-    async def use_quota(self, quota: Quota, person_id: int, subject: str) -> bool:
-        now, start = self._clock.now(), f"{quota.name}:{person_id}:"
-        uses = self._cache.quota_uses = {key: end for key, end in self._cache.quota_uses.items() if end > now}
-        if start + subject not in uses and sum(key.startswith(start) for key in uses) >= quota.most:
-            return False
-        uses.setdefault(start + subject, now + quota.period)
-        return True
+    async def use_quota(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
+        return await self._quotas.use(quota, person_id, number, subject)
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
-        self._writes += 1
-        if self._writes > MOST_WRITES:
-            raise OutOfBudget("GitHub's limit on writes")
-        if self._writes > WRITES_WITHOUT_A_PAUSE:
+        self.writes += 1
+        if self.writes > WRITES_WITHOUT_A_PAUSE:
             await self._remote.client.sleep(1)
 
-    async def has_newer_events(self) -> bool:
-        return False
+    async def is_out_of_date(self) -> bool:
+        """True after a slow step, but only once in a row, so that a slow GitHub cannot keep a run from ending."""
+        read_at, self._read_at = self._read_at, None
+        if not read_at or self._is_read_again or self._clock.now() < read_at + SLOW_STEP:
+            return False
+        self._is_read_again, self._caught_up_at = True, None
+        next(reversed(self.threads.values())).give_up()
+        return True
 
     async def open_pulls(self) -> list[Listed]:
         if self._open_pulls is None:
-            self._open_pulls = await updated_since(self._remote, None, "OPEN")
+            self._open_pulls = await self._remote.pulls("OPEN")
         return self._open_pulls
 
-    def asks_on(self, pulls: Iterable[Listed]) -> dict[int, list[Ask]]:
+    async def asks_on(self, pulls: Iterable[Listed]) -> dict[int, list[Ask]]:
         """The recent asks for a review, by number. Nothing waits on a closed pull request."""
-        found, since = {}, self._clock.now() - LOAD_WINDOW
+        by_number, now = {}, self._clock.now()
         for pull in pulls:
-            carried = carried_in(pull.comments, pull.number)
-            if thread := self.threads.get(pull.number) or (carried[1].thread if carried else None):
-                asks = (ask for ask in thread.asks if ask.kind in REVIEW_KINDS and ask.asked_at >= since)
-                found[pull.number] = [replace(ask, state="over") if pull.closed else ask for ask in asks]
-        return found
+            if thread := self.threads.get(pull.number):
+                every = ReviewState(thread.snapshot.thread, thread.state.asks, now).asks
+            else:
+                found = await self.catch_up.found_on(pull)
+                every = as_if_landed(found.carried.thread).asks if found else []
+            asks = (ask for ask in every if ask.kind in REVIEW_KINDS and ask.asked_at >= now - LOAD_WINDOW)
+            by_number[pull.number] = [replace(ask, state="over") if pull.closed else ask for ask in asks]
+        return by_number
+
+
+def _is_newer_than(sealed: Sealed, welcome: Comment) -> bool:
+    """Whether the Action has written a state since the App last wrote its comment."""
+    return bool(sealed.found and sealed.found.carried.looked_at > (welcome.last_edited_at or welcome.created_at))

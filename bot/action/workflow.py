@@ -1,9 +1,11 @@
 """The workflow that `usher init` writes: the triggers and the least permissions for a repository's config."""
 
+import json
+import re
 from collections.abc import Iterable
 
 from bot.config.loading import Config
-from bot.dispatch.feature import Feature, needs_of
+from bot.dispatch.feature import Feature, needs_of, switched_on
 
 SWEEPS_A_MONTH = 24 * 30
 # `issues: write` is for the issue that keeps preferences.
@@ -18,14 +20,18 @@ on:
     types: [{types}]
   issue_comment:
     types: [created]{issues}
+  # Each of the rest starts a sweep. GitHub often runs a schedule hours late, so a push starts one too.
   schedule:
-    - cron: "{minute} * * * *" # the sweep
+    - cron: "{minute} * * * *"
+  push:
+    branches: [{branch}]
   workflow_dispatch:
 
 permissions: {{}}
 
+# One run at a time, so that none overwrites what another has saved.
 concurrency:
-  group: usher-${{{{ github.event.pull_request.number || github.event.issue.number || 'sweep' }}}}
+  group: usher
   queue: max
 
 jobs:
@@ -47,7 +53,7 @@ jobs:
 
 def permissions_for(features: Iterable[Feature], config: Config) -> dict[str, tuple[str, str]]:
     """Each key of `permissions`, with its level and what it is for."""
-    needs = needs_of(feature for feature in features if feature.name not in config.switched_off)
+    needs = needs_of(switched_on(features, config))
     wanted = [(name, level, need.name) for need in needs for name, level in need.permissions.items()]
     wanted += [(name, level, "keeping opt-outs") for name, level in _ALWAYS.items()]
     return {
@@ -57,16 +63,21 @@ def permissions_for(features: Iterable[Feature], config: Config) -> dict[str, tu
     }
 
 
-def workflow_text(features: Iterable[Feature], config: Config, uses: str, minute: int) -> str:
-    topics, stages = config.policy.topics, "stages" not in config.switched_off
-    has_topics = bool(topics.teams or topics.issue)
-    types = ["opened", "reopened", "ready_for_review", "review_request_removed"]
-    types += ["synchronize", "converted_to_draft", "closed"] * stages + ["labeled"] * has_topics
+def actions_for(features: Iterable[Feature], config: Config, event: str) -> list[str]:
+    """The actions of an event that start a run, because some feature cannot leave them to a sweep."""
+    wanted = (feature.wanted_at_once(config).get(event, ()) for feature in switched_on(features, config))
+    return list(dict.fromkeys(action for actions in wanted for action in actions))
+
+
+def workflow_text(features: tuple[Feature, ...], config: Config, uses: str, minute: int, branch: str = "main") -> str:
+    types = actions_for(features, config, "pull_request") or ["opened"]
+    of_issues = actions_for(features, config, "issues")
     permissions = permissions_for(features, config).items()
     is_pinned = len(uses.rpartition("@")[2]) == 40
     return _TEMPLATE.format(
         types=", ".join(types),
-        issues="\n  issues:\n    types: [opened, labeled]" * has_topics,
+        issues=f"\n  issues:\n    types: [{', '.join(of_issues)}]" if of_issues else "",
+        branch=json.dumps(re.sub(r"([*?+!\[\]])", r"\\\1", branch)),  # GitHub reads it as a pattern
         minute=minute,
         permissions="\n".join(f"      {name}: {level} # {purpose}" for name, (level, purpose) in permissions),
         uses=uses if is_pinned else f"{uses} # zizmor: ignore[unpinned-uses] a commit's hash is safer than this",

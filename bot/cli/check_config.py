@@ -13,8 +13,8 @@ from bot.cli.options import GitHubOption, GitOption, HistoryOption, RepoOption
 from bot.config.loading import LARGEST_CONFIG, Source
 from bot.config.policy import Policy
 from bot.dispatch.feature import schema_of
-from bot.dispatch.reference import json_schema, reference_page
 from bot.errors import BadInput
+from bot.features.reference import json_schema, reference_page
 from bot.history.git.clone import Clone
 from bot.local.checkout import read_files, repository_paths
 from bot.local.config import checked_config, config_sources

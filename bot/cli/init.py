@@ -12,17 +12,17 @@ from urllib.parse import unquote, urlsplit
 import typer
 
 import bot
-from bot.action.inputs import WORKFLOW_PATH
 from bot.action.workflow import SWEEPS_A_MONTH, permissions_for, workflow_text
 from bot.dispatch.feature import schema_of
 from bot.errors import BadInput
+from bot.github.remote import WORKFLOW_PATH
 from bot.history.git.clone import Clone
 from bot.local.config import checked_config, config_sources
 from bot.terminal import count_of
 
 _USES = r"[\w-]+/[\w.-]+(?:/[\w./-]+)?@[\w./-]+"
 _ON_GITHUB = re.compile(r"github\.com[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$")
-_RUNS_A_PULL_REQUEST = 3
+_RUNS_A_PULL_REQUEST = 4
 _ADVICE = """\
 Wrote {path}, with the permissions {permissions}.
 Commit it to the default branch. Pull requests from before that are left alone. After you switch on `merge`, `rerun`,
@@ -33,7 +33,11 @@ Cost: each run is billed as a whole minute. The hourly sweep takes {sweeps} minu
 repository on the Free plan has 2,000.
 
 Policy: on a public repository, GitHub blocks `pull_request_target` unless an administrator allows it for this file
-under Settings > Actions > Policies. If they will not, delete that trigger: the sweep then greets within the hour."""
+under Settings > Actions > Policies. If they will not, delete that trigger: the next sweep then greets, which
+can take several hours.
+
+Access: a public repository cannot use an action from a private one. If {source} is private, make it public, or share
+it with your other private repositories under its Settings > Actions > General > Access."""
 
 
 def run(
@@ -53,7 +57,8 @@ def run(
     uses = source or f"{owner}/usher@{_own_commit() or 'main'}"
     path = root / WORKFLOW_PATH
     # GitHub delays scheduled runs most at the top of the hour.
-    text = workflow_text(features, config, uses, minute=5 + zlib.crc32(root.name.encode(errors="replace")) % 50)
+    minute = 5 + zlib.crc32(root.name.encode(errors="replace")) % 50
+    text = workflow_text(features, config, uses, minute, clone.default_branch_name())
     if path.is_symlink() or path.exists() or path.with_suffix(".yaml").exists():
         raise BadInput(f"{WORKFLOW_PATH}: exists already, and was left as it is. Move it away to get a new one")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +68,10 @@ def run(
     permissions = ", ".join(f"`{name}: {level}`" for name, (level, _) in permissions_for(features, config).items())
     figures = {"sweeps": SWEEPS_A_MONTH, "runs": _RUNS_A_PULL_REQUEST, "commits": count_of(commits, "commit")}
     minutes = SWEEPS_A_MONTH + _RUNS_A_PULL_REQUEST * commits
-    print(_ADVICE.format(path=WORKFLOW_PATH, permissions=permissions, minutes=minutes, **figures))
+    own_repository = "/".join(uses.partition("@")[0].split("/")[:2])
+    print(
+        _ADVICE.format(path=WORKFLOW_PATH, permissions=permissions, minutes=minutes, source=own_repository, **figures)
+    )
     if not source:
         print(f"\nThis copy of Usher does not say where it is on GitHub, so the workflow uses {uses}.")
         print("Push Usher's repository there first, or change that line.")

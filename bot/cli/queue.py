@@ -8,9 +8,9 @@ import msgspec
 import typer
 
 from bot.cli.options import schema_loader
-from bot.dispatch.queue import MOST_PULLS
 from bot.environment import read_environment
 from bot.github.hosts import site_of
+from bot.github.remote import MOST_PULLS
 from bot.local.github_history import open_pulls
 from bot.local.repository_names import name_here, name_in
 from bot.records.queue import HEADINGS, Entry, Group, Queue

@@ -107,10 +107,9 @@ class Stages(Struct):
     ready_to_merge: Annotated[LabelName, Meta(description="When it is approved.")] = "ready-to-merge"
 
 
-class Board(Struct):
-    """The queue of open pull requests, kept current in one comment."""
-
-    issue: Annotated[int, Meta(description="The number of the issue that gets the comment.", ge=0, le=10**9)] = 0
+# Every config has these, whichever features there are, because choosing reviewers and the turn depend on them.
+SECTIONS: dict[str, type[Struct]] = {"reviewers": Reviewers, "topics": Topics, "stages": Stages, "ignore": Ignore}
+OFF_BY_DEFAULT = frozenset({"stages"})
 
 
 class Paths(NamedTuple):

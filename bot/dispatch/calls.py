@@ -1,29 +1,35 @@
 """From a delivered comment to the commands in it. Nothing here asks GitHub, so intake can use it too."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 
 from bot.config.loading import Config
 from bot.dispatch.feature import Command, CommandCall, Feature, Refusal
-from bot.dispatch.invocations import BARE, TVM_BOT, Invocation, invocations_in
 from bot.github.payloads import Payload
 from bot.records.asks import Ask
 from bot.records.preferences import Preference
 from bot.text.background import without_blocking
+from bot.text.invocations import BARE, TVM_BOT, Invocation, invocations_in
 
 
-async def calls_in(payload: Payload, app_name: str, asks: Iterable[Ask]) -> list[tuple[Invocation, CommandCall]]:
+async def calls_in(payload: Payload, app_name: str, was_named: bool) -> list[tuple[Invocation, CommandCall]]:
     """The commands in a delivered comment. A bare "stop" counts only from someone whom Usher has named."""
     comment, thread, repository = payload.said, payload.thread, payload.repository
     if not (comment and (text := comment.body) and (by := comment.user) and by.is_person and thread and repository):
         return []
-    was_named = any(ask.person_id == by.id and ask.kind in ("suggested", "told") for ask in asks)
     where = by, comment, thread, repository.id, bool(payload.review), bool(payload.comment and payload.pull_request)
     return [
         (each, CommandCall(*where, each.words, each.prefix == BARE, each.is_first))
         for each in await without_blocking([text], lambda: invocations_in(text, app_name))
         if each.prefix != BARE or was_named
     ]
+
+
+def names_speaker(asks: Iterable[Ask], payload: Payload) -> bool:
+    """Whether Usher has named the writer of a delivered comment on its thread."""
+    speaker = payload.said and payload.said.user
+    return any(speaker and ask.person_id == speaker.id and ask.kind in ("suggested", "told") for ask in asks)
 
 
 def find_command(invocation: Invocation, features: Iterable[Feature], config: Config, app_name: str) -> Command | None:
@@ -63,3 +69,16 @@ def preferences_set_by(command: Command, call: CommandCall) -> list[Preference]:
         Preference(person_id=call.by.id, login=call.by.login, name=name, value=float(value), said_at=call.at)
         for name, value in (command.sets(call) if command.sets else {}).items()
     ]
+
+
+async def preferences_in(
+    payload: Payload, features: Iterable[Feature], config: Config, app_name: str, was_named: bool
+) -> list[list[Preference]]:
+    """What each command in a comment sets. One that is refused sets nothing, and is answered by its thread's run."""
+    found = []
+    for invocation, call in await calls_in(payload, app_name, was_named):
+        with suppress(Refusal):
+            command = find_command(invocation, features, config, app_name)
+            if command and (said := preferences_set_by(command, call)):
+                found.append(said)
+    return found

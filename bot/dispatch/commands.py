@@ -4,16 +4,17 @@ import zlib
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.dispatch.advice import involved
-from bot.dispatch.calls import calls_in, find_command, preferences_set_by
+from bot.dispatch.calls import calls_in, find_command, names_speaker, preferences_set_by
 from bot.dispatch.effects import Outcome, State
-from bot.dispatch.feature import WHO_MAY, Command, CommandCall, Event, Feature, Refusal, Withdrawn
-from bot.dispatch.outlet import Outlet
+from bot.dispatch.feature import WHO_MAY, Command, CommandCall, Event, Feature, Refusal, Withdrawn, switched_on
+from bot.dispatch.markup import code
 from bot.dispatch.repository import Context
-from bot.dispatch.storage import NotKept
 from bot.dispatch.thread import Thread
-from bot.github.nodes import Account
+from bot.github.nodes import Account, Comment
 from bot.records.limits import Quota
+from bot.writing.outlet import ActionRefused, Outlet
+from bot.writing.steps import Merge
+from bot.writing.storage import KeptThread, NotKept
 
 # On one thread. Past these a command still takes effect, in silence.
 MOST_REPLIES_TO_A_PERSON = 5
@@ -32,36 +33,61 @@ class Answers(State):
     reactions: dict[str, int] = {}
 
 
-async def answer(event: Event, thread: Thread, features: tuple[Feature, ...], context: Context, outlet: Outlet) -> None:
+async def answer(
+    event: Event, thread: Thread, features: tuple[Feature, ...], context: Context, kept: KeptThread, outlet: Outlet
+) -> None:
     if not event.said:
         return
     app_name, state = await context.credentials.app_name(), thread.state(Answers)
-    if not (calls := await calls_in(event.payload, app_name, thread.review.asks)):
+    if not (calls := await calls_in(event.payload, app_name, names_speaker(thread.review.asks, event.payload))):
         return
     first = calls[0][1]
     key = f"{'review-' if first.is_in_review else 'inline-' if first.is_inline else ''}{first.comment.id}"
-    if key in state.answered:
+    if key in state.answered or await _has_an_answer(first, key, thread, context, kept):
         return
     state.answered[key] = True
-    switched_on = (feature for feature in features if feature.name not in thread.config.switched_off)
-    available = tuple(each for feature in switched_on for each in feature.commands if thread.is_pull or each.on_issues)
-    # With no state to go by, a reaction shows that a command was answered. Saving a preference twice does no harm.
-    is_repeat = not thread.can_remember and _has_reacted(thread, first)
+    commands = (each for feature in switched_on(features, thread.config) for each in feature.commands)
+    available = tuple(each for each in commands if thread.is_pull or each.on_issues)
     replies, reaction = [], None
     for invocation, call in calls:
         try:
-            command = find_command(invocation, features, thread.config, app_name)
-            if command and (command.sets or not is_repeat):
-                reply = await _carry_out(command, replace(call, available=available), thread, context, outlet)
-                replies.append(reply or ("" if thread.can_remember or command.sets else "Done."))
-                reaction = reaction or "+1"
+            if not (command := find_command(invocation, features, thread.config, app_name)):
+                continue
+            if command.acts_on_repository and f"reply:{key}" in kept.half_posted:
+                return  # people can read that reply, which may be a refusal
+            reply = await _carry_out(command, replace(call, available=available), thread, context, outlet)
+            # Where state needs a comment to live in, the reply is that comment.
+            replies.append(reply or ("" if thread.can_remember or command.sets else "Done."))
+            reaction = reaction or "+1"
         except (Refusal, NotKept) as refusal:
             replies.append(str(refusal))
             reaction = "confused"
         except Withdrawn:
             return
-    if reaction and not is_repeat:
+    if reaction:
         await _respond(thread, first, key, reaction, "\n\n".join(dict.fromkeys(filter(None, replies))))
+
+
+async def _has_an_answer(call: CommandCall, key: str, thread: Thread, context: Context, kept: KeptThread) -> bool:
+    """A command's answer is its record: a reply or a reaction on GitHub means that it is done, whatever the state says.
+
+    Any App's reaction counts, since Usher may have been running as that App.
+    """
+    if f"reply:{key}" in kept.own:
+        return True
+    comment = next((each for each in _comments_like(call, thread) if each.id == call.comment.id), None)
+    if not (comment and comment.answer_reactions):
+        return False
+    if comment.is_answered:
+        return True
+    answerers = await context.remote.answerers(comment.id, is_inline=call.is_inline)
+    return any(who.login.endswith("[bot]") or kept.is_usher(who) for who in answerers)
+
+
+def _comments_like(call: CommandCall, thread: Thread) -> list[Comment]:
+    if call.is_in_review:
+        return []
+    return thread.node.inline_comments if call.is_inline else list(thread.node.comments)
 
 
 async def _carry_out(
@@ -73,13 +99,17 @@ async def _carry_out(
     if call.is_inline and command.acts_on_repository:
         raise Refusal(f"Nothing was done. Say `/usher {command.verb}` in the conversation, not in a review thread.")
     await _check_permission(command, call.by, thread)
-    # Intake has usually stored these already. Storing them again tells whether they were kept.
+    # These are usually stored already. Storing them again tells whether they were kept.
     if said := preferences_set_by(command, call):
         await context.storage.save_preferences(said)
     if not isinstance(outcome := await command.handler(call, thread), Outcome):
         return outcome
     for action in outcome.actions:
-        await outlet.perform(action)
+        try:
+            await outlet.perform(action)
+        except ActionRefused as error:
+            hint = action.hint if isinstance(action, Merge) else ""
+            raise Refusal(f"GitHub refused: {code(str(error), 300)} {hint}".strip()) from None
     return outcome.reply
 
 
@@ -87,18 +117,19 @@ async def _check_permission(command: Command, person: Account, thread: Thread) -
     who = command.allowed(thread.config)
     if who == "anyone" or (who != "writers" and person.id == thread.author.id):
         return
-    if who == "participants" and person.login.lower() in await involved(thread):
+    if who == "participants" and person.login.lower() in await thread.people.involved(thread.review):
         return
     if not await thread.people.can_write(person):
         raise Refusal(f"`{command.verb}` is for {WHO_MAY[who]}.")
 
 
 async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, reply: str) -> None:
-    state, person, is_collaborator = (
-        thread.state(Answers),
-        f"{call.by.id}",
-        await thread.people.is_collaborator(call.by),
-    )
+    state, person = thread.state(Answers), f"{call.by.id}"
+    is_collaborator = await thread.people.is_collaborator(call.by)
+    if not thread.can_remember:
+        state.reactions[person] = sum(
+            each.is_answered for each in _comments_like(call, thread) if each.author == call.by
+        )
     quota = ANSWERS_TO_A_COLLABORATOR if is_collaborator else ANSWERS_TO_AN_OUTSIDER
     if not await thread.people.within_quota([call.by], quota, key):
         return
@@ -112,11 +143,6 @@ async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, r
     is_within = _count(state.replies, person) <= MOST_REPLIES_TO_A_PERSON * (2 if is_collaborator else 1)
     if is_within and (is_collaborator or _count(state.replies, "outsiders") <= MOST_REPLIES_TO_OUTSIDERS):
         thread.say_once(f"reply:{key}", reply)
-
-
-def _has_reacted(thread: Thread, call: CommandCall) -> bool:
-    comments = thread.node.inline_comments if call.is_inline else thread.node.comments
-    return any(each.id == call.comment.id and each.is_answered for each in comments)
 
 
 def _count(counts: dict[str, int], key: str) -> int:

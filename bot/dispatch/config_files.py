@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.config.loading import CONFIG_PATHS, ORGANISATIONS, Config, Schema, Source, load_config, organisation_source
-from bot.github.nodes import RepositoryNode
+from bot.github.nodes import Overview, RepositoryNode
 
 
 class ConfigFiles(NamedTuple):
@@ -15,13 +15,13 @@ class ConfigFiles(NamedTuple):
 
 
 def config_files(
-    project: RepositoryNode,
-    organisation: RepositoryNode | None,
+    overview: Overview,
     schema: Schema,
     good_texts: Mapping[str, str] = {},
     last_shared: str | None = None,
 ) -> ConfigFiles:
     """The last two are what earlier runs have read. They stand in for a file that is broken or out of reach."""
+    project, organisation = overview.project, overview.organisation
     own, shared, is_lost = _config_file(project, ""), None, False
     if not project.name_with_owner.endswith("/.github"):
         shared = _config_file(organisation, ORGANISATIONS)

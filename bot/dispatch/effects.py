@@ -1,59 +1,14 @@
-"""What handlers want done, as plain data, and collecting it one handler at a time."""
+"""Collecting what handlers want done, one handler at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import msgspec
 
-from bot.history.change import Change
 from bot.records.asks import Ask
-from bot.records.memory import Decision, Memory
-
-
-class Timer(NamedTuple):
-    at: datetime
-
-
-class OtherTimer(NamedTuple):
-    number: int
-    at: datetime
-
-
-class Notice(NamedTuple):
-    subject: str
-    text: str  # empty withdraws it
-
-
-class RepositorySeen(NamedTuple):
-    full_name: str
-    private: bool
-    good_config: dict[str, str]
-    organisation_config: str | None
-    app_name: str
-
-
-Record = Timer | OtherTimer | Notice | RepositorySeen | Change  # for storage, and all safe to repeat
-
-
-class Merge(NamedTuple):
-    sha: str
-    title: str
-    message: str
-    hint: str = ""  # added to the reply if GitHub refuses
-
-
-class Enqueue(NamedTuple):
-    node_id: str
-    sha: str
-
-
-class Rerun(NamedTuple):
-    run_id: int
-
-
-Action = Merge | Enqueue | Rerun
+from bot.records.memory import Memory, merged
+from bot.writing.steps import Action, Step
 
 
 class Outcome(NamedTuple):
@@ -63,16 +18,6 @@ class Outcome(NamedTuple):
     reply: str = ""
 
 
-EditKind = Literal["add label", "remove label", "assign", "unassign", "withdraw request"]
-
-
-class Edit(NamedTuple):
-    """A change to a pull request that is safe to repeat."""
-
-    kind: EditKind
-    name: str  # of the label, or a login
-
-
 class State(msgspec.Struct):
     """What a feature remembers about one thread. Every field has a default, and `key` names it in storage."""
 
@@ -80,17 +25,6 @@ class State(msgspec.Struct):
 
 
 S = TypeVar("S", bound=State)
-
-
-class Step(msgspec.Struct):
-    """One handler's effects. The decision is remembered only once the sections, comments and edits are written."""
-
-    sections: dict[str, str] = {}
-    comments: dict[str, str] = {}
-    edits: list[Edit] = []
-    records: list[Record] = []
-    watched_head: str = ""
-    decision: Decision = msgspec.field(default_factory=Decision)
 
 
 _NOTHING = Step()
@@ -123,7 +57,7 @@ class Effects:
         return state
 
     @contextmanager
-    def one_step(self) -> Iterator[None]:
+    def one_step(self, *, is_welcome: bool = False, is_answer: bool = False) -> Iterator[None]:
         """Collects one handler's effects. A handler that fails leaves none behind, so it can simply run again."""
         notes, step = dict(self.notes), self.step
         try:
@@ -139,6 +73,7 @@ class Effects:
                     step.decision.states |= changed({kind.key: before}, {kind.key: after})
             if step == _NOTHING:
                 return
+            step.is_welcome, step.is_answer = is_welcome, is_answer
             self._states = merged(self._states, step.decision.states)
             self._sections |= step.sections
             self._asks += step.decision.asks
@@ -156,11 +91,4 @@ def changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
         key: changed(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
         for key, value in new.items()
         if key not in old or old[key] != value
-    }
-
-
-def merged(old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    return old | {
-        key: merged(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
-        for key, value in changes.items()
     }

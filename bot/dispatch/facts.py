@@ -41,7 +41,7 @@ def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaita
 
 class Facts(RepositoryFacts):
     def __init__(self, context: Context, snapshot: ThreadSnapshot, now: datetime) -> None:
-        super().__init__(context, snapshot.project, snapshot.organisation, now)
+        super().__init__(context, snapshot.overview, now)
         self._loaded: dict[object, Any] = {}
         self.node = snapshot.thread
         self.number = self.node.number
@@ -69,7 +69,7 @@ class Facts(RepositoryFacts):
 
     @_once
     async def history(self) -> History:
-        return await self.context.storage.history()
+        return await self._context.storage.history()
 
     @_once
     async def changed_files(self) -> list[FileChange]:

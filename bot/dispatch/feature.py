@@ -1,6 +1,6 @@
 """What a feature declares: its handlers, settings, commands and needs. Help, set-up and the docs derive from it."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -10,23 +10,27 @@ import msgspec
 from gidgethub import routing, sansio
 
 from bot.config.loading import Config, Schema
-from bot.config.policy import Ignore, Reviewers, Stages, Topics
+from bot.config.policy import OFF_BY_DEFAULT, SECTIONS
 from bot.dispatch.effects import Outcome
 from bot.dispatch.needs import BASICS
 from bot.dispatch.needs import Need as Need
+from bot.dispatch.repository import RepositoryFacts
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.github.payloads import CommentPart, Payload, ThreadPart
+from bot.writing.steps import Record
 
 TIMER = "timer"  # the event that `wake_at` brings
+BECAME_READY = ("opened", "reopened", "ready_for_review")
 # After any of these, a pull request may have become ready for what Usher does unprompted.
-PULL_CHANGED = ("opened", "reopened", "ready_for_review", "edited", "synchronize", "labeled", "unlabeled")
+PULL_CHANGED = (*BECAME_READY, "edited", "synchronize", "labeled", "unlabeled")
 COMMENT_EVENTS = {
     ("issue_comment", "created"),
     ("pull_request_review", "submitted"),
     ("pull_request_review_comment", "created"),
 }
 _REVIEWERS_CHANGED = ("review_requested", "review_request_removed", "assigned", "unassigned")
+_USUAL_ACTIONS = {"pull_request": (*PULL_CHANGED, "closed"), "issues": ("opened", "reopened", "edited", "closed")}
 
 
 class Event(sansio.Event):
@@ -71,6 +75,8 @@ class CommandCall:
 
 
 Handler = Callable[[Event, Thread], Awaitable[None]]
+RepositoryHandler = Callable[[RepositoryFacts], Awaitable[list[Record]]]
+Actions = Mapping[str, Sequence[str]]  # by event
 CommandHandler = Callable[[CommandCall, Thread], Awaitable[str | Outcome | None]]  # a string is the reply
 Preferences = Callable[[CommandCall], dict[str, float]]  # what a command sets for its speaker, by name
 Who = Literal["anyone", "participants", "author", "writers"]  # those with write access are always let in
@@ -106,7 +112,11 @@ class Command:
 class Feature(routing.Router):
     """A gidgethub router. The feature's name is its key in the config, if it has settings.
 
-    One that `ignores_talk` may miss comments that hold no command and ask nobody, once the review has been taken up.
+    - `greets`: what it puts in Usher's comment goes first when writes have to wait.
+    - `ignores_talk`: it may miss comments that hold no command and ask nobody, once the review has been taken up.
+    - `watches_conflicts`: it gets a timer event when a pull request may have a new conflict.
+    - `at_once`: the events that it cannot leave to a sweep, given the config. By default, all that it registers for.
+    - `notices`: the subjects of its notices, which are withdrawn when it is switched off.
     """
 
     def __init__(
@@ -116,14 +126,24 @@ class Feature(routing.Router):
         *,
         needs: Iterable[Need] = (),
         off_by_default: bool = False,
+        greets: bool = False,
         ignores_talk: bool = False,
+        watches_conflicts: bool = False,
+        at_once: Actions | Callable[[Config], Actions] | None = None,
+        notices: Iterable[str] = (),
     ) -> None:
         super().__init__()
         self.name = name
         self.settings = settings
         self.needs = (BASICS, *needs)
         self.off_by_default = off_by_default
+        self.greets = greets
         self.ignores_talk = ignores_talk
+        self.watches_conflicts = watches_conflicts
+        self.notices = tuple(notices)
+        self.repository_handlers: list[RepositoryHandler] = []
+        self._at_once = at_once
+        self._actions: dict[str, list[str]] = {}
         self.commands: list[Command] = []
         self.events: set[str] = set()
         self._order: dict[Handler, None] = {}
@@ -135,8 +155,11 @@ class Feature(routing.Router):
         for key, values in data_detail.items():
             for value in values if isinstance(values, tuple) else [values]:
                 super().add(func, event_type, **{key: value})
+                if key == "action":
+                    self._actions.setdefault(event_type, []).append(value)
         if not data_detail:
             super().add(func, event_type)
+            self._actions.setdefault(event_type, []).extend(_USUAL_ACTIONS.get(event_type, ()))
 
     def register_for_moves(self, handler: Handler) -> Handler:
         """Registers a handler for timers, and for every event that can change whose turn it is or who is asked."""
@@ -146,6 +169,16 @@ class Feature(routing.Router):
             self.add(handler, name, action=action)
         self.add(handler, TIMER)
         return handler
+
+    def register_for_repository(self, handler: RepositoryHandler) -> RepositoryHandler:
+        """Registers a handler for the look at the whole repository, which comes about once an hour."""
+        self.repository_handlers.append(handler)
+        return handler
+
+    def wanted_at_once(self, config: Config) -> Actions:
+        if self._at_once is None:
+            return self._actions
+        return self._at_once(config) if callable(self._at_once) else self._at_once
 
     def handlers_for(self, event: Event) -> list[Handler]:
         """The event's handlers in the order in which they are written, which gidgethub does not keep."""
@@ -180,5 +213,9 @@ def needs_of(features: Iterable[Feature]) -> list[Need]:
 @cache
 def schema_of(features: tuple[Feature, ...]) -> Schema:
     declared = {feature.name: feature.settings for feature in features if feature.settings}
-    off = frozenset({"stages", *(feature.name for feature in features if feature.off_by_default)})
-    return Schema(declared | {"reviewers": Reviewers, "topics": Topics, "stages": Stages, "ignore": Ignore}, off)
+    off = OFF_BY_DEFAULT | {feature.name for feature in features if feature.off_by_default}
+    return Schema(declared | SECTIONS, off)
+
+
+def switched_on(features: Iterable[Feature], config: Config) -> list[Feature]:
+    return [feature for feature in features if feature.name not in config.switched_off]

@@ -1,18 +1,18 @@
 """The events that no delivery told of, made up from the thread as it is now. A `sweep` event stands for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import datetime
 
-from bot.dispatch.carried import carried_in
 from bot.dispatch.feature import TIMER, Event
-from bot.dispatch.invocations import may_hold_commands
-from bot.github.nodes import Account, Comment, ThreadNode
+from bot.github.nodes import Comment, Listed, ThreadNode
 from bot.github.payloads import CommentPart, Payload, RepositoryPart, ReviewPart, ThreadPart
 from bot.github.remote import ThreadSnapshot
 from bot.records.memory import Memory
+from bot.review.head import unseen_push
+from bot.text.invocations import may_hold_commands
 
-SWEEP = "sweep"  # its thread's `updated_at` is the time from which comments may have been missed
-MOST_COMMENTS = 40  # the newest; older commands of one thread are not caught up on
+SWEEP = "sweep"  # comments may have been missed from its thread's `updated_at`, or else from the installation
+MOST_COMMENTS = 40  # the newest; older commands of one thread are not answered, though their preferences count
 
 
 def may_need_an_answer(text: str, app_name: str) -> bool:
@@ -20,73 +20,72 @@ def may_need_an_answer(text: str, app_name: str) -> bool:
     return may_hold_commands(text, app_name) or "r?" in text.lower()
 
 
+def sweep_payload(repository_id: int, full_name: str, number: int, since: datetime | None = None) -> Payload:
+    return Payload(repository=RepositoryPart(repository_id, full_name), issue=ThreadPart(number, since))
+
+
 def with_missed_events(
-    events: list[Event], snapshot: ThreadSnapshot, memory: Memory, app_name: str, now: datetime
+    events: list[Event], snapshot: ThreadSnapshot, memory: Memory, app_name: str, installed_at: datetime, now: datetime
 ) -> list[Event]:
-    """Comments come first, so that an opt-out counts before anyone is asked."""
-    sweeps, real = [each for each in events if each.event == SWEEP], [each for each in events if each.event != SWEEP]
-    if not sweeps:
+    """What came while Usher was holding back its pings counts as missed too. Comments come first, in their order."""
+    real = [each for each in events if each.event != SWEEP]
+    sweeps = [each.payload for each in events if each.event == SWEEP]
+    times = [each.thread.updated_at or installed_at for each in sweeps if each.thread]
+    if not (since := min(filter(None, (*times, memory.held_since)), default=None)):
         return events
-    node, guid = snapshot.thread, sweeps[0].delivery_id
-    since = min(each.payload.thread.updated_at or now for each in sweeps if each.payload.thread)
-    repository = RepositoryPart(snapshot.project.id, snapshot.project.name_with_owner)
-    missed = [*_comments(node, since, app_name)][-MOST_COMMENTS:]
+    node, project = snapshot.thread, snapshot.overview.project
+    said = comment_events(node, node.comments, project.id, app_name)
+    delivered = {(each.event, each.said.id) for each in real if each.said}
+    missed = [
+        (each.event, each.payload)
+        for each in said
+        if each.said and each.said.created_at >= since and (each.event, each.said.id) not in delivered
+    ][-MOST_COMMENTS:]
     if node.type == "PullRequest":
         actions = {each.payload.action for each in real if each.event == "pull_request"}
         if "synchronize" not in actions and (pushed_at := unseen_push(node, memory, now)):
             missed.append(("pull_request", Payload("synchronize", pull_request=ThreadPart(node.number, pushed_at))))
-        if not actions:
-            missed.append(("pull_request", Payload("closed" if node.closed else "edited")))
-        missed.append((TIMER, Payload()))
+        action = "closed" if node.closed else next((each.action for each in sweeps if each.action), "edited")
+        missed += [("pull_request", Payload(action)), (TIMER, Payload())]
     for _, payload in missed:
-        payload.repository = repository
-    made_up = [Event(name, guid, payload) for name, payload in missed]
-    said = [each for each in (*real, *made_up) if each.said]
-    return said + [each for each in (*real, *made_up) if not each.said]
+        payload.repository = RepositoryPart(project.id, project.name_with_owner)
+    # A failure is reported by delivery, so the made-up events take the id of one that really came.
+    every = [*real, *(Event(name, events[0].delivery_id, payload) for name, payload in missed)]
+    return sorted(every, key=lambda each: (not each.said, each.said.created_at if each.said else now))
 
 
-def _comments(node: ThreadNode, since: datetime, app_name: str) -> Iterator[tuple[str, Payload]]:
-    thread, found = ThreadPart(node.number), list[tuple[datetime, str, Payload]]()
+def comment_events(
+    thread: ThreadNode | Listed, comments: Iterable[Comment], repository_id: int, app_name: str
+) -> list[Event]:
+    """An event for each of these comments, and each review and inline comment, that may need an answer. Oldest first."""
+    where, found = ThreadPart(thread.number), list[tuple[str, Payload]]()
 
-    def is_wanted(author: Account | None, text: str, at: datetime) -> bool:
-        return bool(author and author.is_person) and at >= since and may_need_an_answer(text, app_name)
+    def own_words_of(comments: Iterable[Comment]) -> list[CommentPart]:
+        # A maintainer can edit words into anyone's comment.
+        return [
+            CommentPart(id=each.id, user=each.author, body=each.body, created_at=each.published_at or each.created_at)
+            for each in comments
+            if each.editor in (None, each.author)
+        ]
 
-    def part(comment: Comment) -> CommentPart | None:
-        is_own = comment.editor in (None, comment.author)  # a maintainer can edit words into anyone's comment
-        said = CommentPart(id=comment.id, user=comment.author, body=comment.body, created_at=comment.created_at)
-        return said if is_own and is_wanted(comment.author, comment.body, comment.created_at) else None
-
-    for said in filter(None, map(part, node.comments)):
-        found.append(
-            (said.created_at, "issue_comment", Payload("created", sender=said.user, issue=thread, comment=said))
-        )
-    for said in filter(None, map(part, node.inline_comments)):
-        payload = Payload("created", sender=said.user, pull_request=thread, comment=said)
-        found.append((said.created_at, "pull_request_review_comment", payload))
-    for review in node.reviews or ():
-        if (at := review.submitted_at) and not review.last_edited_at and is_wanted(review.author, review.body, at):
-            summary = ReviewPart(review.id, review.author, review.body, at)
-            found.append(
-                (
-                    at,
-                    "pull_request_review",
-                    Payload("submitted", sender=review.author, pull_request=thread, review=summary),
-                )
-            )
-    return ((name, payload) for _, name, payload in sorted(found, key=lambda each: each[0]))
-
-
-def unseen_push(node: ThreadNode, memory: Memory, now: datetime) -> datetime | None:
-    """When an unseen push was made, going by its commit's date. It cannot have been before the thread was last read."""
-    committed_at = node.committed_at or now
-    if memory.seen_head == node.head_ref_oid or (not memory.seen_head and committed_at <= node.created_at):
-        return None
-    carried = carried_in(node.comments, node.number)
-    return min(now, max(committed_at, carried[1].looked_at if carried else committed_at))
-
-
-def note_conflicts(memory: Memory, node: ThreadNode) -> None:
-    """Whenever the base moves, GitHub stops telling for a moment. Until it does, the last answer stands."""
-    if node.is_unsure_of_conflicts and memory.conflicting_head == node.head_ref_oid:
-        node.mergeable = "CONFLICTING"
-    memory.conflicting_head = node.head_ref_oid if node.mergeable == "CONFLICTING" else ""
+    for said in own_words_of(comments):
+        found.append(("issue_comment", Payload("created", sender=said.user, issue=where, comment=said)))
+    for said in own_words_of(thread.inline_comments):
+        payload = Payload("created", sender=said.user, pull_request=where, comment=said)
+        found.append(("pull_request_review_comment", payload))
+    for review in thread.reviews or ():
+        if review.submitted_at and not review.last_edited_at:
+            summary = ReviewPart(review.id, review.author, review.body, review.submitted_at)
+            payload = Payload("submitted", sender=review.author, pull_request=where, review=summary)
+            found.append(("pull_request_review", payload))
+    events = []
+    for name, payload in found:
+        if (
+            (part := payload.said)
+            and part.user
+            and part.user.is_person
+            and may_need_an_answer(part.body or "", app_name)
+        ):
+            payload.repository = RepositoryPart(repository_id, "")
+            events.append((part.created_at, Event(name, SWEEP, payload)))
+    return [event for _, event in sorted(events, key=lambda each: each[0])]

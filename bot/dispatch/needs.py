@@ -11,6 +11,7 @@ class Need:
     purpose: str
     permissions: dict[str, str]
     events: tuple[str, ...] = ()
+    starts_workflows: bool = False  # whether it works only if what Usher does can start a workflow
 
 
 BASICS = Need(

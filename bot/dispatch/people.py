@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from bot.dispatch.facts import Facts
 from bot.dispatch.repository import Context
 from bot.github.nodes import Account, Profile
+from bot.records.asks import REVIEW_KINDS
 from bot.records.limits import Quota
 from bot.records.preferences import Preference, WhyNot, subscription
+from bot.review.state import ReviewState
+from bot.reviewers.history import REPEAT_REVIEWS
 from bot.reviewers.load import Load, load_of
 
-REPEAT_REVIEWS = 2  # this many make a tie to a public repository
 MOST_LOOKED_UP = 100
 
 
@@ -29,6 +31,15 @@ class People:
         self._declined = declined
         self._cleared = cleared  # gains everyone found free to ping, so that the writer can look again
 
+    @property
+    def can_be_pinged(self) -> bool:
+        """False while the config or some preferences cannot be read, since either may rule someone out."""
+        return self._facts.config.may_ping and not self._facts.known.unread_preferences
+
+    async def is_anyone_unavailable(self, person_ids: Collection[int]) -> bool:
+        """Whether any of them has opted out, is away or is at their limit. It asks GitHub nothing."""
+        return bool(await self._context.storage.unavailable(person_ids))
+
     async def collaborators(self) -> dict[str, Account]:
         """The collaborators that GitHub lists, by login in lower case."""
         return (await self._facts.collaborators()).by_login
@@ -45,6 +56,12 @@ class People:
         ids = {person.login.lower(): person.id for person in people if person.is_person}
         return {account.id for account in (await self.with_a_tie(ids, ids)).values()}
 
+    async def involved(self, review: ReviewState) -> set[str]:
+        """Those whom anyone has asked for a review, or who have taken or given one: logins and teams, in lower case."""
+        logins = [who.login for who in (*review.requested, *review.reviewers, *review.takers) if not who.is_machine]
+        logins += [ask.login for ask in review.asks if ask.kind in REVIEW_KINDS]
+        return {login.lower() for login in logins} | set(await self._facts.named_in_cc_lines())
+
     async def subscriptions(self, topics: Iterable[str]) -> list[tuple[str, Preference]]:
         """What people have said of each topic, oldest first, with collaborators under their current logins."""
         names = {subscription(self._facts.known.id, topic): topic for topic in topics}
@@ -59,11 +76,13 @@ class People:
 
     async def within_quota(self, people: Iterable[Account], quota: Quota, subject: str) -> list[Account]:
         """Those who have a use left, which is now counted. The subject tells one use on this thread from another."""
-        subject = f"{self._facts.known.id}:{self._facts.number}:{subject}"
-        return [person for person in people if await self._context.storage.use_quota(quota, person.id, subject)]
+        storage, number = self._context.storage, self._facts.number
+        return [person for person in people if await storage.use_quota(quota, person.id, number, subject)]
 
     async def available(self, names: Iterable[str], *, new_work: bool = True, **options: Any) -> dict[str, Account]:
         """The accounts of those who may be pinged, by name. Personal limits hold back only `new_work`."""
+        if not self.can_be_pinged:
+            return {}
         accounts, unavailable = await self.check(names, **options)
         return {name: account for name, account in accounts.items() if not (new_work and name in unavailable)}
 

@@ -1,23 +1,30 @@
 """One run for one pull request or issue: read it as it is now, give each event to its handlers, apply the effects."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from datetime import datetime
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
 from functools import partial
 
 from bot.clock import Clock
-from bot.dispatch import commands, sticky
-from bot.dispatch.carried import kept_preferences
+from bot.dispatch import commands
 from bot.dispatch.effects import Effects
-from bot.dispatch.feature import TIMER, Event, Feature, Handler
-from bot.dispatch.missed_events import note_conflicts, with_missed_events
+from bot.dispatch.feature import TIMER, Event, Feature, Handler, switched_on
+from bot.dispatch.missed_events import with_missed_events
 from bot.dispatch.notices import note_settings
-from bot.dispatch.outlet import Outlet
-from bot.dispatch.own_comments import find_own_comments, settle_attempts, sticky_among
 from bot.dispatch.repository import Context
 from bot.dispatch.thread import Thread
-from bot.dispatch.writer import Writer
 from bot.github.remote import TIME_TO_FIND_CONFLICTS
 from bot.records.memory import Memory, OwnComment
+from bot.review.head import note_conflicts
+from bot.review.turn import Whose
+from bot.text import sticky
+from bot.writing.outlet import Outlet
+from bot.writing.own_comments import settle_attempts, sticky_among
+from bot.writing.writer import Writer
+
+# While pings are held back, the pause before the next try grows from the first of these to the second.
+SHORTEST_HOLD, LONGEST_HOLD = timedelta(minutes=2), timedelta(hours=6)
+# No event tells of a conflict, so it is looked for this often, and for this long after the last move.
+CONFLICTS_EVERY, CONFLICTS_FOR = timedelta(days=1), timedelta(days=30)
 
 
 async def run(
@@ -28,54 +35,104 @@ async def run(
     events: list[Event],
     *,
     dry_run: bool = False,
-    writer: type[Writer] = Writer,
     before_writing: Callable[[Thread], Awaitable[None]] | None = None,
 ) -> dict[str, Exception]:
     """Returns the failures by delivery. A handler that fails does not stop the others."""
-    saved, now = await context.storage.load_thread(number), clock.now()
-    snapshot = await context.remote.snapshot(number)
-    if snapshot.thread.is_unsure_of_conflicts and any(event.event == TIMER for event in events):
+    now, kept = clock.now(), await context.storage.load_thread(number)
+    if kept.snapshot.thread.is_unsure_of_conflicts and any(event.event == TIMER for event in events):
         await clock.sleep_until(now + TIME_TO_FIND_CONFLICTS)
-        now, snapshot = clock.now(), await context.remote.snapshot(number)
-    own, stored = await find_own_comments(context, snapshot.thread, saved)
-    await context.storage.adopt_preferences(await kept_preferences(context, snapshot.project))
-    events = with_missed_events(events, snapshot, stored.memory, await context.credentials.app_name(), now)
-    note_conflicts(stored.memory, snapshot.thread)
-    stored.memory.seen_head = snapshot.thread.head_ref_oid
-    sections = sticky.parse(comment.body) if (comment := sticky_among(own, stored)) else {}
-    stored.memory.saw_opening |= snapshot.thread.created_at >= context.storage.known.remembers_since
+        now, kept = clock.now(), await context.storage.load_thread(number)
+    node, stored, memory = kept.snapshot.thread, kept.state, kept.state.memory
+    app_name = await context.credentials.app_name()
+    events = with_missed_events(events, kept.snapshot, memory, app_name, context.storage.known.installed_at, now)
+    note_conflicts(memory, node)
+    memory.seen_head = node.head_ref_oid
+    memory.saw_opening |= node.created_at >= context.storage.known.remembers_since
     for event in events:
-        _note_event(stored.memory, event, now)
-    if snapshot.thread.closed:  # so that a timer that is still to come changes nothing
-        stored.memory.alarm = None
-    settle_attempts(stored, snapshot.thread, sections, now)
+        _note_event(memory, event, now)
+    if node.closed:  # so that a timer that is still to come changes nothing
+        memory.alarm = None
+    sections = sticky.parse(comment.body) if (comment := sticky_among(kept.own, stored)) else {}
+    settle_attempts(stored, node, sections, now)
 
-    effects = Effects(stored.memory, stored.asks, sections)
-    thread = Thread(context, snapshot, now, stored.memory, effects)
-    thread.can_remember = context.credentials.has_own_login or bool(own)
-    outlet = Outlet(context, clock, number, effects.cleared, dry_run)
+    effects = Effects(memory, stored.asks, sections)
+    thread = Thread(context, kept.snapshot, now, memory, effects)
+    thread.can_remember = kept.can_keep_state
+    outlet = Outlet(context.remote, context.storage, clock, number, effects.cleared, dry_run)
     with effects.one_step():
-        effects.step.records += await note_settings(thread)
-    answer: Handler = partial(commands.answer, features=features, context=context, outlet=outlet)
-    switched_on = [feature for feature in features if feature.name not in thread.config.switched_off]
-    failures: dict[str, Exception] = {}
-    for event in _distinct(events):
-        for handler in (answer, *(handler for feature in switched_on for handler in feature.handlers_for(event))):
-            try:
-                with effects.one_step():
-                    await handler(event, thread)
-            except Exception as error:
-                failures[event.delivery_id] = error
-    if stored.memory.saw_opening and not snapshot.thread.closed:
-        stored.memory.why_quiet = thread.why_quiet
-        stored.memory.is_taken_up = thread.review.is_plainly_taken_up
+        effects.step.records += await note_settings(thread, features, app_name)
+    answer = partial(commands.answer, features=features, context=context, kept=kept, outlet=outlet)
+    failures = await _handle(_distinct(events), thread, effects, answer, switched_on(features, thread.config))
+    _note_hold(thread, memory, effects)
+    if memory.saw_opening and not node.closed:
+        memory.why_quiet = await _why_quiet(thread)
+        memory.is_taken_up = thread.review.is_plainly_taken_up
     if before_writing:
         await before_writing(thread)
-    await writer(thread, context, outlet, clock, own, saved, stored).apply(effects.steps)
+    writer = Writer(kept, context.storage, outlet, clock, now, partial(_still_wanted, thread))
+    await writer.apply(effects.steps, are_all=not failures)
     return failures
 
 
-def _distinct(events: list[Event]) -> Iterable[Event]:
+async def _handle(
+    events: list[Event], thread: Thread, effects: Effects, answer: Handler, features: list[Feature]
+) -> dict[str, Exception]:
+    """Commands go first, so that nothing is decided that a later one of them would undo."""
+    failures: dict[str, Exception] = {}
+
+    async def call(handler: Handler, event: Event, **kind_of_step: bool) -> None:
+        try:
+            with effects.one_step(**kind_of_step):
+                await handler(event, thread)
+        except Exception as error:
+            failures[event.delivery_id] = error
+
+    for event in events:
+        await call(answer, event, is_answer=True)
+    for event in events:
+        for feature in features:
+            for handler in feature.handlers_for(event):
+                await call(handler, event, is_welcome=feature.greets)
+    if any(feature.watches_conflicts for feature in features):
+        await call(_watch_conflicts, events[-1])
+    return failures
+
+
+async def _watch_conflicts(event: Event, pull: Thread) -> None:
+    if pull.is_pull and pull.is_ready and not pull.known.sees_conflicts:
+        turn = await pull.turn()
+        if turn.whose is not Whose.AUTHOR and pull.now < turn.moved_at + CONFLICTS_FOR:
+            pull.wake_at(pull.now + CONFLICTS_EVERY)
+
+
+def _note_hold(thread: Thread, memory: Memory, effects: Effects) -> None:
+    """While nobody may be pinged, handlers set no timers. This one brings Usher back to do what it held back."""
+    if thread.people.can_be_pinged or not thread.is_ready:
+        memory.held_since = None
+        return
+    # What started this run may have been said a little before it.
+    memory.held_since = memory.held_since or thread.now - SHORTEST_HOLD
+    with effects.one_step():
+        thread.wake_at(thread.now + min(max(thread.now - memory.held_since, SHORTEST_HOLD), LONGEST_HOLD))
+
+
+async def _why_quiet(thread: Thread) -> str:
+    if not thread.why_quiet and thread.is_pull and await thread.has_foreign_commits():
+        return "it seems to have the wrong base"
+    return thread.why_quiet
+
+
+async def _still_wanted(thread: Thread, names: list[str]) -> list[str] | None:
+    """Those of these people and teams whose review may still be requested, or None if that must wait."""
+    if thread.node.closed:
+        return []
+    if thread.is_draft or not thread.people.can_be_pinged:
+        return None
+    free = await thread.people.available([name for name in names if "/" not in name], for_request=True, new_work=False)
+    return [name for name in names if name in free or "/" in name]
+
+
+def _distinct(events: list[Event]) -> list[Event]:
     """Handlers see the thread as it is now, so several events such as `labeled` by one person come to the same."""
 
     def key(event: Event) -> object:
@@ -83,7 +140,7 @@ def _distinct(events: list[Event]) -> Iterable[Event]:
         has_own_subject = payload.comment or payload.review or payload.commit
         return id(event) if has_own_subject else (event.event, payload.action, payload.sender)
 
-    return {key(event): event for event in events}.values()
+    return list({key(event): event for event in events}.values())
 
 
 def _note_event(memory: Memory, event: Event, now: datetime) -> None:

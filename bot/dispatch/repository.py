@@ -5,17 +5,19 @@ from datetime import datetime
 from typing import NamedTuple
 
 from bot.config.loading import S, Schema
-from bot.config.policy import Board
 from bot.config.teams import MOST_TEAMS, teams_in, with_members
 from bot.dispatch.caches import Caches
 from bot.dispatch.config_files import config_files
 from bot.dispatch.needs import Need
-from bot.dispatch.storage import Storage
 from bot.github.credentials import Credentials
 from bot.github.hosts import site_of
-from bot.github.nodes import Account, Comment, Link, RepositoryNode, ThreadNode
-from bot.github.remote import Collaborators, Gone, Remote
+from bot.github.nodes import Account, Comment, Link, Overview, ThreadNode
+from bot.github.remote import MOST_PULLS, Collaborators, Gone, Remote
 from bot.history.accounts import is_login
+from bot.queue_reader import read_queue
+from bot.records.queue import Queue
+from bot.review.entries import Project
+from bot.writing.storage import Known, Storage
 
 MOST_ASKED_ABOUT = 15  # people in one run, where GitHub gives no full list of collaborators
 SHORT_COMMENT = 1000  # characters
@@ -32,27 +34,25 @@ class Context(NamedTuple):
 
 
 class RepositoryFacts:
-    def __init__(
-        self, context: Context, project: RepositoryNode, organisation: RepositoryNode | None, now: datetime
-    ) -> None:
-        self.context, self._remote, self.known = context, context.remote, context.storage.known
+    def __init__(self, context: Context, overview: Overview, now: datetime) -> None:
+        self._context = context
+        self._remote = context.remote
         self._looked_up: set[str] = set()
-        self.project = project
+        self.project = overview.project
         self.now = now  # from just before GitHub was asked
-        self.default_branch = project.default_branch_ref
+        self.default_branch = self.project.default_branch_ref
         self.site = site_of(self._remote.client.base_url)
-        self.guide = (project.contributing_guidelines or Link()).url or ""
+        self.guide = (self.project.contributing_guidelines or Link()).url or ""
         self.config, self.own_config, self.organisation_config, self.has_lost_organisation = config_files(
-            project, organisation, context.schema, self.known.good_config, self.known.organisation_config
+            overview, context.schema, self.known.good_config, self.known.organisation_config
         )
 
     def settings(self, kind: type[S]) -> S:
         return self.config.settings(kind)
 
     @property
-    def board_issue(self) -> int:
-        """0 if there is no board."""
-        return 0 if "board" in self.config.switched_off else self.settings(Board).issue
+    def known(self) -> Known:
+        return self._context.storage.known
 
     async def expand_teams(self) -> list[str]:
         """Puts each team's members in its place in the config. Returns the teams that could not be read."""
@@ -66,15 +66,16 @@ class RepositoryFacts:
         return unread
 
     async def members_of(self, team: str) -> list[Account] | None:
-        key = (self.context.credentials.id, "team", team)
-        return await self.context.caches.recent(key, lambda: self._remote.team_members(team))
+        key = (self._context.credentials.id, "team", team)
+        return await self._context.caches.recent(key, lambda: self._remote.team_members(team))
 
     async def lacks(self, need: Need) -> str:
         """A sentence that names the missing permissions, or nothing."""
-        missing = " and ".join(
-            f"`{permission}`" for permission in await self.context.credentials.lacks(need.permissions)
-        )
-        return missing and self.context.credentials.lack_message.format(missing)
+        credentials = self._context.credentials
+        if need.starts_workflows and not credentials.starts_workflows():
+            return "Nothing that the workflow's token does starts another workflow. Give the action an App's token."
+        missing = " and ".join(f"`{permission}`" for permission in await credentials.lacks(need.permissions))
+        return missing and credentials.lack_message.format(missing)
 
     async def default_texts(self, paths: list[str]) -> dict[str, str]:
         """Those of these files that the default branch has."""
@@ -83,7 +84,7 @@ class RepositoryFacts:
 
     async def texts(self, commit: str, paths: list[str]) -> dict[str, str]:
         """Those of these files that exist at this commit."""
-        cache = self.context.caches.texts
+        cache = self._context.caches.texts
         found = {path: cache[key] for path in paths if (key := (self.known.id, commit, path)) in cache}
         if missing := [path for path in paths if path not in found]:
             for path, text in (await self._remote.texts(commit, missing)).items():
@@ -104,13 +105,13 @@ class RepositoryFacts:
                 return len(comment.body) <= SHORT_COMMENT or bool(comment.author and comment.author.id in collaborators)
 
             thread.comments.nodes[:] = [each for each in thread.comments if is_wanted(each)]
-            await self._remote.add_earlier_comments(thread, is_wanted)
+            await self._remote.add_earlier_comments(number, thread.comments, is_wanted)
             return thread
 
-        return await self.context.caches.recent((self.known.id, "thread", number), fetch)
+        return await self._context.caches.recent((self.known.id, "thread", number), fetch)
 
     async def collaborators(self) -> Collaborators:
-        return await self.context.caches.recent((self.known.id, "collaborators"), self._remote.collaborators)
+        return await self._context.caches.recent((self.known.id, "collaborators"), self._remote.collaborators)
 
     async def unlisted_collaborator(self, login: str) -> Account | None:
         """Someone whom an incomplete list of collaborators has left out."""
@@ -120,7 +121,7 @@ class RepositoryFacts:
             return None
         self._looked_up.add(login)
         key, is_private = (self.known.id, "access", login), self.project.is_private
-        return await self.context.caches.recent(key, lambda: self._remote.access_of(login, is_private))
+        return await self._context.caches.recent(key, lambda: self._remote.access_of(login, is_private))
 
     async def is_collaborator(self, person: Account) -> bool:
         if person.id in (await self.collaborators()).by_id:
@@ -129,8 +130,17 @@ class RepositoryFacts:
             (found := await self.unlisted_collaborator(person.login)) and found.id == person.id
         )
 
+    async def queue(self, most: int = MOST_PULLS) -> Queue:
+        """The queue that this process holds, brought up to date by reading at most so many pull requests."""
+        storage, queues, key = self._context.storage, self._context.caches.queues, self.known.id
+        project = Project(self.config, await self.collaborators(), await storage.history(), self.project.is_private)
+        async with self._context.caches.lock_on(key):
+            queue = await read_queue(self._remote, project, queues.get(key), storage.states_of, most)
+            if most == MOST_PULLS or not queue.is_cut:
+                queues[key] = queue
+            return queue
+
 
 async def read_repository(context: Context) -> RepositoryFacts:
     now = context.remote.client.clock.now()
-    project, organisation, _ = await context.remote.settings()
-    return RepositoryFacts(context, project, organisation, now)
+    return RepositoryFacts(context, await context.remote.overview(), now)

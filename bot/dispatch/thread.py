@@ -3,20 +3,21 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from bot.dispatch.effects import Edit, EditKind, Effects, Notice, OtherTimer, S, Timer
+from bot.dispatch.effects import Effects, S
 from bot.dispatch.facts import Facts
 from bot.dispatch.people import People
 from bot.dispatch.repository import Context
-from bot.dispatch.review import ReviewState
-from bot.dispatch.sticky import STICKY
-from bot.dispatch.turn import Turn, Whose, stage_labels, whose_turn
 from bot.github.nodes import Account
 from bot.github.remote import ThreadSnapshot
 from bot.history.change import Change
 from bot.records.asks import REVIEW_KINDS, Ask, AskKind
 from bot.records.memory import Memory, request_note
+from bot.review.state import ReviewState
+from bot.review.turn import Turn, Whose, stage_labels, whose_turn
 from bot.text.background import without_blocking
 from bot.text.remarks import new_among
+from bot.text.sticky import STICKY
+from bot.writing.steps import Edit, EditKind, Notice, OtherTimer, Timer
 
 
 class Thread(Facts):
@@ -26,7 +27,7 @@ class Thread(Facts):
         super().__init__(context, snapshot, now)
         self.pushed_at = memory.pushed_at  # last, by a person
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
-        self.can_remember = True  # false in the Action, while there is no comment of Usher's to keep the state in
+        self.can_remember = True  # false while state is kept only in a comment of Usher's, and there is none
         self._memory = memory
         self._stored_asks = effects.asks
         self._effects = effects
@@ -51,9 +52,9 @@ class Thread(Facts):
             "it is a draft, or work in progress": self.is_draft,
             "it is locked, or the repository is archived": self.node.locked or self.project.is_archived,
             "the config cannot be read": not self.config.may_ping,
+            "some opt-outs may not have been read yet": bool(self.known.unread_preferences),
             "the config switches `reviewers` off": not self.config.policy.suggests,
             "Usher's comment was deleted": self.is_silenced,
-            "it seems to have the wrong base": bool(self.section("base")),
         }
         return next((cause for cause, holds in causes.items() if holds and self.is_pull), "")
 
@@ -104,7 +105,7 @@ class Thread(Facts):
     @property
     def people(self) -> People:
         # Not kept: a cycle would hold a whole history in memory until the next full collection.
-        return People(self.context, self, self.review.declined, self._effects.cleared)
+        return People(self._context, self, self.review.declined, self._effects.cleared)
 
     @property
     def notes(self) -> dict[str, float]:
@@ -112,12 +113,12 @@ class Thread(Facts):
         return self._effects.notes
 
     async def may_ping(self) -> bool:
-        return self.is_ready and self.config.may_ping and not await self.has_foreign_commits()
+        return self.is_ready and self.people.can_be_pinged and not await self.has_foreign_commits()
 
     async def may_request(self) -> bool:
         """Whether a person's cc line counts here. It does on a machine's pull request too."""
         is_wanted = self._memory.saw_opening and not self.is_ruled_out and self.is_pull and self._is_open_for_review
-        return is_wanted and self.config.may_ping and not await self.has_foreign_commits()
+        return is_wanted and self.people.can_be_pinged and not await self.has_foreign_commits()
 
     def state(self, kind: type[S]) -> S:
         """A feature's own state. Changes to it are kept once the handler's writes have landed."""
@@ -183,7 +184,7 @@ class Thread(Facts):
         self._effects.step.records.append(Timer(moment))
 
     def wake_other(self, number: int, moment: datetime) -> None:
-        """Brings a `timer` event to another thread. In the Action, only a sweep does that."""
+        """Brings a `timer` event to another thread."""
         self._effects.step.records.append(OtherTimer(number, moment))
 
     def watch_head(self) -> None:

@@ -45,7 +45,6 @@ def jwt_signer(environment: Environment) -> Callable[[], str]:
 
 
 class Installation(Client):
-    has_own_login = True
     lack_message = "The App lacks the permission {}, which an owner can grant in its settings."
 
     def __init__(self, app: "GitHubApp", installation_id: int) -> None:
@@ -61,6 +60,9 @@ class Installation(Client):
 
     async def app_name(self) -> str:
         return await self._app.slug()
+
+    def starts_workflows(self) -> bool:
+        return True
 
     def drop_token(self) -> None:
         """Makes the next request fetch a new token, since a token keeps the permissions that it was made with."""

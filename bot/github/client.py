@@ -14,6 +14,7 @@ from gidgethub.abc import GitHubAPI
 
 from bot.clock import Clock
 from bot.errors import Later
+from bot.github.queries import TEAM_NAME
 from bot.github.transport import Reply, Transport, Unavailable
 
 T = TypeVar("T")
@@ -23,14 +24,30 @@ _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
 RATE_LIMIT_MESSAGE = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
 _NO_DIFF_MESSAGE = re.compile(rb"diff is (?:taking too long|unavailable)|problem generating this diff")
 _SECONDARY_LIMIT = "secondary"  # blocks both REST and GraphQL
+_MAY_BE_HIDDEN = {
+    "organisation",
+    "requestedReviewer",
+    "workflowRun",
+    "protection",
+    "assignable",
+    "homes",
+    "activeIssues",
+}
 
 
 class QueryRefused(Exception):
     """GitHub understood a GraphQL request and would not do it."""
 
 
+class LacksScope(QueryRefused):
+    """A classic token lacks the scope for some field, so GitHub has refused the whole query."""
+
+
 class NoDiff(Exception):
     """GitHub cannot compute a pull request's diff, however often it is asked."""
+
+
+_REFUSALS = {"FORBIDDEN": QueryRefused, "UNPROCESSABLE": QueryRefused, "INSUFFICIENT_SCOPES": LacksScope}
 
 
 def is_final(error: BadRequest) -> bool:
@@ -54,11 +71,9 @@ class _Error(msgspec.Struct):
         if self.type == "RESOURCE_LIMITS_EXCEEDED":  # the rest of the answer is missing, and a smaller query gets it
             return False
         path = set(self.path or ())
-        hidden = self.type == "FORBIDDEN" and bool(
-            path & {"organisation", "requestedReviewer", "workflowRun", "protection", "kept", "assignable"}
-        )
+        hidden = self.type == "FORBIDDEN" and bool(path & _MAY_BE_HIDDEN)
         is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
-        is_optional = bool(path & {"status", "contributingGuidelines", "files", "size"})
+        is_optional = bool(path & {"status", "contributingGuidelines", "files", "size", "mark"})
         return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
 
@@ -84,8 +99,18 @@ class Client(GitHubAPI):
         self._authorize = authorize
         self._blocked_until: dict[str, datetime] = {}
         self._backoff_exponent = 0
+        self._may_name_teams = True
 
     async def query(self, kind: type[T], document: str, /, **variables: object) -> T:
+        """With a token that may not read teams, each team comes without its name."""
+        if self._may_name_teams:
+            try:
+                return await self._query(kind, document, variables)
+            except LacksScope:
+                self._may_name_teams = False
+        return await self._query(kind, document.replace(TEAM_NAME, ""), variables)
+
+    async def _query(self, kind: type[T], document: str, variables: dict[str, object]) -> T:
         body = msgspec.json.encode({"query": document, "variables": variables})
         headers = {"content-type": "application/json"}
         status, reply_headers, content = await self._request("POST", self._graphql_url, headers, body)
@@ -101,9 +126,7 @@ class Client(GitHubAPI):
             if problem.type.startswith("RATE_LIMIT") or RATE_LIMIT_MESSAGE.search(problem.message.encode()):
                 raise self._back_off("graphql", reply_headers)
             if not problem.is_ignorable():
-                failure = (QueryRefused if problem.type in ("FORBIDDEN", "UNPROCESSABLE") else Unavailable)(
-                    problem.message
-                )
+                failure = _REFUSALS.get(problem.type, Unavailable)(problem.message)
                 failure.add_note(
                     f"({document.partition('(')[0]}, at {'.'.join(map(str, problem.path or ['the top']))})"
                 )

@@ -5,7 +5,6 @@ from typing import Protocol
 
 class Credentials(Protocol):
     id: int  # what is cached for one id is never shown to another
-    has_own_login: bool  # false if other programs may comment under the same one
     lack_message: str  # a sentence, with `{}` for the missing permissions
 
     async def lacks(self, needed: dict[str, str]) -> list[str]:
@@ -13,3 +12,6 @@ class Credentials(Protocol):
 
     async def app_name(self) -> str:
         """The login under which Usher comments, without `[bot]`. Empty if it is not one that people can address."""
+
+    def starts_workflows(self) -> bool:
+        """Whether what Usher does can start a workflow. Nothing that a workflow's own token does can."""

@@ -51,8 +51,12 @@ class Page(Node, Generic[T]):
 
 
 class Reactions(Node):
+    """All the reactions of one kind."""
+
     content: str
     viewer_has_reacted: bool
+    created_at: datetime | None = None  # None if nobody has reacted so
+    reactors: Page[Account] | None = None
 
 
 class Comment(Node, kw_only=True):
@@ -62,6 +66,7 @@ class Comment(Node, kw_only=True):
     author_association: str = "NONE"
     body: str = ""
     created_at: datetime
+    published_at: datetime | None = None  # one in a review is written first, and published with that review
     viewer_did_author: bool = False
     created_via_email: bool = False
     last_edited_at: datetime | None = None
@@ -69,10 +74,15 @@ class Comment(Node, kw_only=True):
     reaction_groups: list[Reactions] | None = None
 
     @property
+    def answer_reactions(self) -> list[Reactions]:
+        """Anyone's reactions of the kinds with which Usher answers a command."""
+        groups = (each for each in self.reaction_groups or () if each.content in ("THUMBS_UP", "CONFUSED"))
+        return [each for each in groups if each.created_at or each.viewer_has_reacted]
+
+    @property
     def is_answered(self) -> bool:
         """Whether our token has reacted to it as Usher does to a command."""
-        reactions = (each.content for each in self.reaction_groups or () if each.viewer_has_reacted)
-        return any(content in ("THUMBS_UP", "CONFUSED") for content in reactions)
+        return any(each.viewer_has_reacted for each in self.answer_reactions)
 
 
 class ReviewThread(Node):
@@ -167,9 +177,7 @@ class Review(Node):
     last_edited_at: datetime | None = None
     author_can_push_to_repository: bool = False
     commit: Commit | None = None
-
-    def is_of(self, sha: str) -> bool:
-        return self.commit is not None and self.commit.oid == sha
+    comments: Page[Comment] | None = None
 
 
 class Label(Node):
@@ -198,6 +206,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     type: str = "PullRequest"
     number: int
+    node_id: str = ""
     title: str
     body: str
     author: Account | None
@@ -207,6 +216,8 @@ class ThreadNode(Node, kw_only=True, dict=True):
     locked: bool = False
     labels: Page[Label] | None = None
     comments: Page[Comment] = msgspec.field(default_factory=Page)
+    deletions: Page[TimelineEvent] = msgspec.field(default_factory=Page)  # of comments
+    reaction_groups: list[Reactions] | None = None
 
     is_draft: bool = False
     updated_at: datetime | None = None
@@ -222,7 +233,6 @@ class ThreadNode(Node, kw_only=True, dict=True):
     review_requests: Page[TimelineEvent] | None = None
     timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     labelings: Page[TimelineEvent] = msgspec.field(default_factory=Page)
-    deletions: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     review_threads: Page[ReviewThread] | None = None
     assignees: Page[Account] | None = None
     mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off
@@ -267,11 +277,15 @@ class ThreadNode(Node, kw_only=True, dict=True):
             found += [Remark(each.author, each.created_at, each.body, kind) for each in thread.comments if each.author]
         for review in self.reviews or ():
             if review.author and review.submitted_at:
-                kind = (
-                    "OUTDATED" if review.state == "APPROVED" and not review.is_of(self.head_ref_oid) else review.state
-                )
+                kind = "OUTDATED" if review.state == "APPROVED" and not self.is_current(review) else review.state
                 found.append(Remark(review.author, review.submitted_at, review.body, kind))
         return sorted(found, key=lambda remark: remark.at)
+
+    def is_current(self, review: Review) -> bool:
+        """Whether it is about the code as it is. After a force push, GitHub can point an old review at the new head."""
+        if not (review.commit and review.commit.oid == self.head_ref_oid):
+            return False
+        return all(review.submitted_at and review.submitted_at > at for at, _ in self.events("HeadRefForcePushedEvent"))
 
     def events(self, *kinds: str) -> list[tuple[datetime, Account | None]]:
         """When each event of these kinds happened, and the reviewer that it is about."""
@@ -279,17 +293,37 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
 
 class Listed(Node, kw_only=True):
-    """A pull request or an issue in a list, with a few of its comments."""
+    """A pull request or an issue in a list, with its first and its latest few comments."""
+
+    type: str
+    number: int
+    closed: bool
+    locked: bool
+    created_at: datetime
+    updated_at: datetime
+    comments: Page[Comment]
+    latest: Page[Comment]
+    is_draft: bool = False
+    head_ref_oid: str = ""
+    reviews: Page[Review] | None = None
+    reaction_groups: list[Reactions] | None = None
+
+    @property
+    def is_pull(self) -> bool:
+        return self.type == "PullRequest"
+
+    @property
+    def inline_comments(self) -> list[Comment]:
+        return [comment for review in self.reviews or () if review.submitted_at for comment in review.comments or ()]
+
+
+class Home(Node):
+    """An issue in whose comments the Action keeps preferences."""
 
     number: int
-    closed: bool = False
     locked: bool = False
-    comments: Page[Comment]
-    created_at: datetime | None = None
-    updated_at: datetime | None = None
-    head_ref_oid: str = ""
-    latest: Page[Comment] | None = None
-    reviews: Page[Review] | None = None
+    author: Account | None = None
+    comments: Page[Comment] = msgspec.field(default_factory=Page)
 
 
 class Blob(Node):
@@ -339,15 +373,29 @@ class RepositoryNode(Node):
     yaml: Blob | None = None
     thread: ThreadNode | None = None
     size: Size | None = None  # of the thread
-    kept: Page[Listed] | None = None  # the issues in which the Action keeps preferences
-    assignable: Page[Profile] | None = None
-    recent: Page[Listed] | None = None
 
 
-class Snapshot(Node):
+class Apart(Node, Generic[T]):
+    """A list that was asked for under an alias of its own, so that its refusal loses nothing else."""
+
+    page: Page[T]
+
+
+class Overview(Node):
+    """The answer to the thread's query. Each list is None if it was refused, or was not asked for."""
+
     repository: RepositoryNode | None
     organisation: RepositoryNode | None = None  # its .github repository
-    viewer: Account | None = None
+    viewer: Account | None = None  # whose token it is
+    assignable: Apart[Profile] | None = None
+    homes: Apart[Home] | None = None
+    active_pulls: Apart[Listed] | None = None
+    active_issues: Apart[Listed] | None = None
+
+    @property
+    def project(self) -> RepositoryNode:
+        assert self.repository
+        return self.repository
 
 
 class MergeState(Node):

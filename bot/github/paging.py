@@ -1,6 +1,6 @@
 """Reading a GraphQL list page by page. GitHub gives up on a query that is too slow or too large, so pages shrink."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import TypeVar
 
 from bot.github.nodes import Page
@@ -16,10 +16,13 @@ def smaller(size: int) -> int:
 
 
 async def each_page(
-    read: Callable[[int, str | None], Awaitable[Page[T]]], usual_size: int, first_size: int = 0
-) -> AsyncIterator[Page[T]]:
+    read: Callable[[int, str | None], Awaitable[Page[T]]],
+    usual_size: int,
+    first_size: int = 0,
+    after: str | None = None,
+) -> AsyncGenerator[Page[T]]:
     """`read` takes a size and a cursor. Each page is read when it is reached."""
-    after, size, failures = None, first_size or usual_size, 0
+    size, failures = first_size or usual_size, 0
     while True:
         try:
             page = await read(size, after)

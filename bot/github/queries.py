@@ -12,9 +12,8 @@ _REPOSITORY_VARS = "$owner: String!, $name: String!"
 _THREAD_VARS = f"{_REPOSITORY_VARS}, $number: Int!"
 _PAGE_INFO = "pageInfo { more: hasNextPage cursor: endCursor }"
 _ACCOUNT = "{ type: __typename login ... on User { id: databaseId } }"
-_REVIEWER = (
-    "requestedReviewer { type: __typename ... on User { id: databaseId login } ... on Team { login: combinedSlug } }"
-)
+TEAM_NAME = " ... on Team { login: combinedSlug }"  # a classic token needs the scope `read:org` to ask for it
+_REVIEWER = f"requestedReviewer {{ type: __typename ... on User {{ id: databaseId login }}{TEAM_NAME} }}"
 _REVIEW = f"author {_ACCOUNT} state submittedAt lastEditedAt authorCanPushToRepository commit {{ oid }}"
 _EVENT = f"createdAt actor {_ACCOUNT}"
 _SUITE = "id: databaseId app { login: slug } status conclusion "
@@ -26,16 +25,38 @@ _CONFIG = f"""isPrivate
 _BASICS = f"number title body createdAt author {_ACCOUNT} labels(first: 100) {{ nodes {{ name }} }}"
 _PROFILE = "id: databaseId login status { indicatesLimitedAvailability expiresAt }"
 _WRITTEN = f"id: fullDatabaseId author {_ACCOUNT} body createdAt lastEditedAt editor {_ACCOUNT} viewerDidAuthor"
-_REACTIONS = "reactionGroups @include(if: $asToken) { content viewerHasReacted }"
+_REACTIONS = "reactionGroups { content createdAt viewerHasReacted }"
 _EARLIER = "pageInfo { more: hasPreviousPage cursor: startCursor }"
-_DISCUSSION = f"""{_BASICS} authorAssociation closed locked
+_COMMENTS = f"{{ {_EARLIER} nodes {{ {_WRITTEN} nodeId: id createdViaEmail {_REACTIONS} }} }}"
+_REVIEW_THREADS = f"""reviewThreads(last: 50) {{
+      nodes {{ isResolved comments(last: 10) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }} }}
+    }}"""
+_DISCUSSION = f"""{_BASICS} nodeId: id authorAssociation closed locked
+    reactionGroups {{
+      content viewerHasReacted
+      reactors(first: 20) {{
+        nodes {{ type: __typename ... on User {{ id: databaseId login }} ... on Bot {{ login }} }}
+      }}
+    }}
     deletions: timelineItems(last: 20, itemTypes: [COMMENT_DELETED_EVENT]) {{
       nodes {{ type: __typename ... on CommentDeletedEvent {{ {_EVENT} deletedCommentAuthor {_ACCOUNT} }} }}
     }}
-    comments(last: 100, before: $before) {{
-      {_EARLIER} nodes {{ {_WRITTEN} nodeId: id createdViaEmail {_REACTIONS} }}
-    }}"""
-_OUTCOME = f"mergedAt mergedBy {_ACCOUNT} files(first: 100) {{ nodes {{ path changeType }} }}"
+    comments(last: 100) @include(if: $inFull) {_COMMENTS}"""
+_MERGE = f"mergedAt mergedBy {_ACCOUNT}"
+_FILES = "files(first: 100) { nodes { path changeType } }"
+_LAST_UPDATED_FIRST = "orderBy: {field: UPDATED_AT, direction: DESC}"
+# Usher's comment is nearly always among the first.
+_LISTED = f"type: __typename number closed locked createdAt updatedAt comments(first: 8) {{ nodes {{ {_WRITTEN} }} }}"
+_LATELY_SAID = f"""{_LISTED} reactionGroups {{ content viewerHasReacted }}
+    latest: comments(last: 8) {_COMMENTS}"""
+_ACTIVE_ISSUES = f"{{ {_PAGE_INFO} nodes {{ {_LATELY_SAID} }} }}"
+_ACTIVE_PULLS = f"""{{ {_PAGE_INFO} nodes {{
+    {_LATELY_SAID}
+    reviews(last: 4) {{ {_EARLIER} nodes {{
+      author {_ACCOUNT} state submittedAt lastEditedAt body id: fullDatabaseId
+      comments(last: 10) {{ {_EARLIER} nodes {{ {_WRITTEN} publishedAt {_REACTIONS} }} }}
+    }} }}
+  }} }}"""
 # With the comments, these tell whose turn it is.
 _MOVES = f"""isDraft baseRefName headRefOid mergeable
     commits(last: 1) {{ totalCount nodes {{ commit {{ committedDate }} }} }}
@@ -46,57 +67,86 @@ _MOVES = f"""isDraft baseRefName headRefOid mergeable
     }}
     reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
     timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT, ASSIGNED_EVENT,
-                                         READY_FOR_REVIEW_EVENT, REOPENED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) {{
+                                         READY_FOR_REVIEW_EVENT, CONVERT_TO_DRAFT_EVENT, REOPENED_EVENT,
+                                         HEAD_REF_FORCE_PUSHED_EVENT]) {{
       nodes {{
         type: __typename
         ... on ReviewRequestedEvent {{ {_EVENT} {_REVIEWER} }}
         ... on ReviewRequestRemovedEvent {{ {_EVENT} {_REVIEWER} }}
         ... on AssignedEvent {{ {_EVENT} assignee {{ type: __typename ... on User {{ id: databaseId login }} }} }}
         ... on ReadyForReviewEvent {{ {_EVENT} }}
+        ... on ConvertToDraftEvent {{ {_EVENT} }}
         ... on ReopenedEvent {{ {_EVENT} }}
         ... on HeadRefForcePushedEvent {{ {_EVENT} }}
       }}
     }}"""
 
-# `changedFiles` may not be null. It stands apart, or a diff that GitHub cannot compute would lose the whole thread.
-THREAD = f"""query Thread({_THREAD_VARS}, $before: String, $asToken: Boolean = false) {{
-  viewer @include(if: $asToken) {{ login }}
+# A field that may not be null takes its parent with it when it is refused or fails. So each such field stands apart:
+# the lists under their own `repository`, and `changedFiles` under its own `issueOrPullRequest`.
+THREAD = f"""query Thread(
+  {_THREAD_VARS}, $inFull: Boolean = true, $asToken: Boolean = false, $withActivity: Boolean = false
+) {{
+  viewer @include(if: $asToken) {{ id: databaseId login }}
+  assignable: {_REPOSITORY_FIELD} @include(if: $asToken) {{
+    page: assignableUsers(first: 100) {{ nodes {{ {_PROFILE} }} }}
+  }}
+  homes: {_REPOSITORY_FIELD} @include(if: $asToken) {{
+    page: issues(labels: ["{PREFERENCES_LABEL}"], last: 100) {{
+      nodes {{ number locked author {_ACCOUNT} comments(last: 100) {{ {_EARLIER} nodes {{ {_WRITTEN} }} }} }}
+    }}
+  }}
+  activePulls: {_REPOSITORY_FIELD} @include(if: $withActivity) {{
+    page: pullRequests(first: 30, {_LAST_UPDATED_FIRST}) {_ACTIVE_PULLS}
+  }}
+  activeIssues: {_REPOSITORY_FIELD} @include(if: $withActivity) {{
+    page: issues(first: 20, {_LAST_UPDATED_FIRST}) {_ACTIVE_ISSUES}
+  }}
   organisation: repository(owner: $owner, name: ".github") {{ {_CONFIG} }}
   {_REPOSITORY_FIELD} {{
     id: databaseId nameWithOwner isArchived contributingGuidelines {{ url }}
     defaultBranchRef {{ name target {{ oid }} }} {_CONFIG}
-    kept: issues(labels: ["{PREFERENCES_LABEL}"], last: 10) {{
-      nodes {{ number locked comments(last: 100) {{ {_EARLIER} nodes {{ {_WRITTEN} }} }} }}
+    size: issueOrPullRequest(number: $number) @include(if: $inFull) {{
+      type: __typename ... on PullRequest {{ changedFiles }}
     }}
-    assignable: assignableUsers(first: 100) @include(if: $asToken) {{ nodes {{ {_PROFILE} }} }}
-    recent: pullRequests(last: 30) @include(if: $asToken) {{
-      nodes {{
-        number closed comments(first: 5) {{ nodes {{ {_WRITTEN} }} }}
-        latest: comments(last: 5) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }}
-      }}
-    }}
-    size: issueOrPullRequest(number: $number) {{ type: __typename ... on PullRequest {{ changedFiles }} }}
     thread: issueOrPullRequest(number: $number) {{
       type: __typename
       ... on Issue {{ {_DISCUSSION} }}
       ... on PullRequest {{
-        {_DISCUSSION} {_OUTCOME} {_MOVES}
+        {_DISCUSSION} {_MERGE} {_MOVES}
         latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
-        reviewThreads(last: 50) {{
-          nodes {{ isResolved comments(last: 10) {{ nodes {{ {_WRITTEN} {_REACTIONS} }} }} }}
-        }}
       }}
+      ... on PullRequest @include(if: $inFull) {{ {_FILES} {_REVIEW_THREADS} }}
     }}
   }}
+}}"""
+
+COMMENTS = f"""query Comments({_THREAD_VARS}, $size: Int!, $before: String) {{
+  {_REPOSITORY_FIELD} {{ thread: issueOrPullRequest(number: $number) {{
+    type: __typename
+    ... on Issue {{ comments(last: $size, before: $before) {_COMMENTS} }}
+    ... on PullRequest {{ comments(last: $size, before: $before) {_COMMENTS} }}
+  }} }}
+}}"""
+
+REVIEW_THREADS = f"""query ReviewThreads({_THREAD_VARS}) {{
+  {_REPOSITORY_FIELD} {{ pullRequest(number: $number) {{ {_REVIEW_THREADS} }} }}
+}}"""
+
+ACTIVE_PULLS = f"""query ActivePulls({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
+  {_REPOSITORY_FIELD} {{ page: pullRequests(first: $size, after: $after, {_LAST_UPDATED_FIRST}) {_ACTIVE_PULLS} }}
+}}"""
+
+ACTIVE_ISSUES = f"""query ActiveIssues({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
+  {_REPOSITORY_FIELD} {{ page: issues(first: $size, after: $after, {_LAST_UPDATED_FIRST}) {_ACTIVE_ISSUES} }}
 }}"""
 
 MERGED = f"""query Merged({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
   {_REPOSITORY_FIELD} {{
     id: databaseId
-    pullRequests(states: MERGED, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+    pullRequests(states: MERGED, first: $size, after: $after, {_LAST_UPDATED_FIRST}) {{
       totalCount {_PAGE_INFO}
       nodes {{
-        {_BASICS} {_OUTCOME} updatedAt
+        {_BASICS} {_MERGE} {_FILES} updatedAt
         reviews(first: 100) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
         comments(first: 20) {{ nodes {{ author {_ACCOUNT} body createdAt }} }}
       }}
@@ -106,11 +156,10 @@ MERGED = f"""query Merged({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
 
 PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $size: Int!, $after: String) {{
   {_REPOSITORY_FIELD} {{
-    pullRequests(states: $states, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+    page: pullRequests(states: $states, first: $size, after: $after, {_LAST_UPDATED_FIRST}) {{
       {_PAGE_INFO}
       nodes {{
-        number closed createdAt updatedAt headRefOid
-        comments(first: 8) {{ nodes {{ {_WRITTEN} }} }}
+        {_LISTED} headRefOid isDraft
         latest: comments(last: 3) {{ nodes {{ author {_ACCOUNT} createdAt viewerDidAuthor }} }}
         reviews(last: 1) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
       }}
@@ -122,7 +171,7 @@ PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $size:
 QUEUE = f"""query Queue({_REPOSITORY_VARS}, $states: [PullRequestState!], $size: Int!, $after: String) {{
   {_REPOSITORY_FIELD} {{
     id: databaseId
-    pullRequests(states: $states, first: $size, after: $after, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{
+    pullRequests(states: $states, first: $size, after: $after, {_LAST_UPDATED_FIRST}) {{
       {_PAGE_INFO}
       nodes {{
         {_BASICS} {_MOVES} authorAssociation closed updatedAt
@@ -141,11 +190,12 @@ ADDED = f"""query Added({_REPOSITORY_VARS}, $file: String!) {{
   }} }} }} }}
 }}"""
 
-REWRITE = f"""mutation Rewrite($id: ID!, $body: String!, $isPull: Boolean!) {{
+REWRITE = f"""mutation Rewrite($id: ID!, $body: String!, $isPull: Boolean!, $thread: ID!, $marks: Boolean!) {{
   updateIssueComment(input: {{id: $id, body: $body}}) {{ issueComment {{
     issue @skip(if: $isPull) {{ comments(last: 30) {{ nodes {{ {_WRITTEN} }} }} }}
     pullRequest @include(if: $isPull) {{ comments(last: 30) {{ nodes {{ {_WRITTEN} }} }} }}
   }} }}
+  mark: addReaction(input: {{subjectId: $thread, content: HEART}}) @include(if: $marks) {{ clientMutationId }}
 }}"""
 
 COMMITS = f"""query Commits({_THREAD_VARS}) {{

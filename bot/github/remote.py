@@ -1,10 +1,11 @@
 """Reading one repository on GitHub. Nothing here writes or caches."""
 
 from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from gidgethub import BadRequest
@@ -23,20 +24,26 @@ from bot.github.nodes import (
     MergeState,
     Node,
     Numbered,
+    Overview,
     Page,
     Profile,
     PullCommit,
-    RepositoryNode,
-    Snapshot,
+    ReviewThread,
     ThreadNode,
 )
 from bot.github.paging import each_page
+from bot.github.transport import Unavailable
 
+ThreadKind = Literal["pulls", "issues"]
+
+MOST_PULLS = 5000  # in a list
 MOST_FILES = 3000  # GitHub lists no more
-MAX_PAGES = 20  # of comments or checks
+MAX_PAGES = 20  # of checks
+SMALL_PAGE = 25  # of comments, after GitHub has given up on a larger query
 MAX_COLLABORATORS = 300  # past these, each person is asked about
 TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)  # GitHub starts on it when it is first asked
 WORKFLOWS = ".github/workflows/"
+WORKFLOW_PATH = f"{WORKFLOWS}usher.yml"  # where `usher init` writes the Action's
 MAX_FILE_BYTES = 3_000_000  # GitHub ignores a CODEOWNERS of this size
 
 
@@ -84,25 +91,8 @@ class PastPull(NamedTuple):
 class ThreadSnapshot(NamedTuple):
     """A pull request or issue at one moment, with its repository and config files."""
 
-    project: RepositoryNode
     thread: ThreadNode
-    organisation: RepositoryNode | None  # its .github repository
-
-
-class Settings(NamedTuple):
-    project: RepositoryNode
-    organisation: RepositoryNode | None  # its .github repository
-    viewer: Account | None  # whose token it is, if that was asked
-
-
-class RestComment(msgspec.Struct):
-    issue_url: str
-    user: Account | None = None
-    body: str | None = None
-
-    @property
-    def number(self) -> int:
-        return int(self.issue_url.rpartition("/")[2])
+    overview: Overview
 
 
 @dataclass(frozen=True)
@@ -116,10 +106,16 @@ class Collaborators:
         return {person.login.lower(): person for person in self.by_id.values()}
 
 
-def assignable_in(project: RepositoryNode) -> Collaborators:
+def assignable_in(overview: Overview) -> Collaborators:
     """Those who can be assigned. A token may be refused the real list of collaborators, or be shown part of it."""
-    accounts = (Account(id=each.id, login=each.login) for each in project.assignable or ())
+    profiles = overview.assignable.page if overview.assignable else ()
+    accounts = (Account(id=each.id, login=each.login) for each in profiles)
     return Collaborators({who.id: who for who in accounts if who.is_person}, is_complete=False)
+
+
+class _Reaction(msgspec.Struct):
+    content: str
+    user: Account | None
 
 
 class _Merge(Node):
@@ -150,31 +146,55 @@ class Remote:
     def path(self) -> str:
         return f"/repos/{self.full_name}"
 
-    async def snapshot(self, number: int) -> ThreadSnapshot:
-        """A thread as it is now, with its last hundred comments."""
-        answer = await self._read_thread(number)
-        repository: RepositoryNode = answer.repository
-        if not (thread := repository.thread):
+    async def snapshot(self, number: int, **parts: bool) -> ThreadSnapshot:
+        """A thread as it is now, with its last hundred comments. `parts` are the optional parts of the query."""
+        overview, is_in_full = await self._read_thread(number, parts)
+        project = overview.project
+        if not (thread := project.thread):
             raise Gone(f"{self.full_name}#{number}")
-        self.full_name = repository.name_with_owner
-        thread.changed_files = repository.size.changed_files if repository.size else len(list(thread.files or ()))
-        return ThreadSnapshot(repository, thread, answer.organisation)
+        self.full_name = project.name_with_owner
+        thread.changed_files = project.size.changed_files if project.size else len(list(thread.files or ()))
+        if not is_in_full:
+            await self._add_what_was_left_out(thread)
+        return ThreadSnapshot(thread, overview)
 
-    async def settings(self, **variables: object) -> Settings:
-        answer = await self._read_thread(0, **variables)
-        return Settings(answer.repository, answer.organisation, answer.viewer)
+    async def overview(self, **parts: bool) -> Overview:
+        """The repository and its config files, with no thread."""
+        return (await self._read_thread(0, parts))[0]
 
-    async def add_earlier_comments(self, thread: ThreadNode | Listed, wanted: Callable[[Comment], bool]) -> None:
-        """Adds the comments before the last hundred that `wanted` accepts, reading up to MAX_PAGES pages."""
-        comments = thread.comments
-        for _ in range(MAX_PAGES):
-            if not comments.page_info.more:
-                break
-            answer = await self._query_following_rename(
-                Snapshot, queries.THREAD, number=thread.number, before=comments.page_info.cursor
-            )
-            earlier: Page[Comment] = answer.repository.thread.comments
-            comments.page_info, comments.nodes[:0] = earlier.page_info, [each for each in earlier if wanted(each)]
+    async def comment_pages(
+        self, number: int, before: str | None = None, size: int = 100
+    ) -> AsyncGenerator[Page[Comment]]:
+        """A thread's comments, from the newest page backwards. Each page is read when it is reached."""
+
+        async def read(size: int, before: str | None) -> Page[Comment]:
+            paging = {"number": number, "size": size, "before": before}
+            return await self._query_path(Page[Comment], queries.COMMENTS, "thread comments", **paging) or Page()
+
+        async for page in each_page(read, size, after=before):
+            yield page
+
+    async def add_earlier_comments(
+        self,
+        number: int,
+        comments: Page[Comment],
+        wanted: Callable[[Comment], bool],
+        is_early_enough: Callable[[Comment], bool] = lambda comment: False,
+    ) -> None:
+        """Adds the earlier comments that are wanted, back to the first one or to one that is early enough."""
+        if not comments.page_info.more or any(map(is_early_enough, comments)):
+            return
+        async for page in self.comment_pages(number, comments.page_info.cursor):
+            comments.page_info = page.page_info
+            comments.nodes[:0] = [each for each in page if wanted(each)]
+            if any(map(is_early_enough, page)):
+                return
+
+    async def answerers(self, comment_id: int, *, is_inline: bool) -> list[Account]:
+        """Those who have reacted to a comment as Usher does to a command."""
+        url = f"{self.path}/{'pulls' if is_inline else 'issues'}/comments/{comment_id}/reactions?per_page=100"
+        reactions = msgspec.convert(await self._get_or_none(url) or [], list[_Reaction])
+        return [each.user for each in reactions if each.user and each.content in ("+1", "confused")]
 
     async def merged(self, size: int, after: str | None) -> Page[ThreadNode]:
         answer: _FullPages = (
@@ -182,19 +202,19 @@ class Remote:
         ).repository
         return answer.pull_requests
 
-    async def pulls(self, *states: str) -> AsyncGenerator[Listed]:
-        """The pull requests in these states, the last updated first. Each page is read when it is reached."""
+    async def pulls(self, *states: str, since: datetime | None = None) -> list[Listed]:
+        """The pull requests in these states, the last updated first. With no time, all of them."""
+        found: list[Listed] = []
+        async for page in each_page(partial(self._listed, queries.PULLS, states=states), 100):
+            found += (updated := [pull for pull in page if not since or pull.updated_at >= since])
+            if len(found) >= MOST_PULLS or len(updated) < len(list(page)):
+                break
+        return found
 
-        async def read(size: int, after: str | None) -> Page[Listed]:
-            paging = {"states": states, "size": size, "after": after}
-            page: Page[Listed] | None = await self._query_path(Page[Listed], queries.PULLS, "pullRequests", **paging)
-            if not page:
-                raise Gone(self.full_name)
-            return page
-
-        async for page in each_page(read, 100):
-            for pull in page:
-                yield pull
+    def active(self, kind: ThreadKind, after: str | None = None) -> AsyncGenerator[Page[Listed]]:
+        """Pages of pull requests or of issues with what was said last, the last updated first."""
+        document = queries.ACTIVE_PULLS if kind == "pulls" else queries.ACTIVE_ISSUES
+        return each_page(partial(self._listed, document), 50, after=after)
 
     async def pulls_in_full(self, states: list[str], size: int, after: str | None) -> Page[ThreadNode]:
         """A page of pull requests, the last updated first, with what tells whose turn it is."""
@@ -203,18 +223,17 @@ class Remote:
         return answer.pull_requests
 
     async def mergeable(self, numbers: list[int]) -> list[str]:
+        """GitHub's word on conflicts for each. Asking makes it work out those that it does not know."""
         wanted = queries.numbered(numbers)
         found = await self._query_path(dict[str, dict[str, str] | None], queries.conflicts(len(numbers)), "", **wanted)
         return [((found or {}).get(name) or {}).get("mergeable", "UNKNOWN") for name in wanted]
 
-    async def comments_since(self, since: datetime, most: int) -> list[RestComment]:
-        """The newest comments in the conversations of all pull requests and issues."""
-        url, stamp = f"{self.path}/issues/comments?sort=updated&direction=desc{{&since}}", f"{since:%Y-%m-%dT%H:%M:%SZ}"
-        return await self.client.pages(RestComment, url, most, since=stamp)
-
     async def added_at(self, path: str) -> datetime | None:
-        """When a file reached the default branch, going by its last hundred commits."""
-        commits = await self._query_path(Page[_Touch], queries.ADDED, "defaultBranchRef target history", file=path)
+        """When a file reached the default branch, going by its last hundred commits. None if GitHub cannot tell."""
+        try:
+            commits = await self._query_path(Page[_Touch], queries.ADDED, "defaultBranchRef target history", file=path)
+        except Unavailable:  # on a long history, this query always times out
+            return None
         times = (
             next((p.merged_at for p in each.pulls or () if p.merged_at), each.committed_date) for each in commits or ()
         )
@@ -327,8 +346,33 @@ class Remote:
         account = await self._get_or_none(f"/user/{account_id}")
         return account and str(account["login"])
 
-    async def _read_thread(self, number: int, **variables: object) -> Any:
-        return await self._query_following_rename(Snapshot, queries.THREAD, number=number, **variables)
+    async def _read_thread(self, number: int, parts: dict[str, bool]) -> tuple[Overview, bool]:
+        """The answer, and whether it is in full. If GitHub gives up on that, the slowest parts are left out."""
+        try:
+            return await self._query_following_rename(Overview, queries.THREAD, number=number, **parts), True
+        except Unavailable:
+            fewer = parts | {"inFull": False, "withActivity": False}
+            return await self._query_following_rename(Overview, queries.THREAD, number=number, **fewer), False
+
+    async def _add_what_was_left_out(self, thread: ThreadNode) -> None:
+        """Reads comments and review threads by themselves. The files are read through REST when they are needed."""
+        async for page in self.comment_pages(thread.number, size=SMALL_PAGE):
+            thread.comments = Page([*page, *thread.comments], page_info=page.page_info)
+            if len(thread.comments.nodes) >= 100:
+                break
+        if thread.type == "PullRequest":
+            with suppress(Unavailable):  # each of their comments still shows, as a review with no text
+                thread.review_threads = await self._query_path(
+                    Page[ReviewThread], queries.REVIEW_THREADS, "pullRequest reviewThreads", number=thread.number
+                )
+
+    async def _listed(self, document: str, size: int, after: str | None, **variables: object) -> Page[Listed]:
+        page: Page[Listed] | None = await self._query_path(
+            Page[Listed], document, "page", size=size, after=after, **variables
+        )
+        if not page:
+            raise Gone(self.full_name)
+        return page
 
     async def _permission(self, login: str) -> Any:
         return await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)

@@ -15,7 +15,6 @@ def could_be_a_token(text: str) -> bool:
 
 class TokenClient(Client):
     id = 0
-    has_own_login = False
     lack_message = "The workflow's token cannot have the permission {}. Give the action an App's token."
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, token: str, graphql_url: str = "") -> None:
@@ -33,3 +32,6 @@ class TokenClient(Client):
 
     async def app_name(self) -> str:
         return "" if self.login == WORKFLOWS_LOGIN else self.login
+
+    def starts_workflows(self) -> bool:
+        return self.login != WORKFLOWS_LOGIN

@@ -2,24 +2,31 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy import Connection
 
-from bot.dispatch.effects import Notice, OtherTimer, Record, RepositorySeen, Timer
 from bot.dispatch.feature import TIMER
-from bot.dispatch.storage import TOO_MANY_TOPICS, Known, NotKept
 from bot.errors import Later
+from bot.github.nodes import Account, ThreadNode
 from bot.github.payloads import Payload, RepositoryPart, ThreadPart, decode_payload
+from bot.github.remote import Remote
+from bot.jobs.database_thread import DatabaseThread
 from bot.jobs.services import Services, thread_key
+from bot.jobs.take_over import TakeOver
 from bot.records.asks import Workload
 from bot.records.limits import Priority, Quota
 from bot.records.memory import StoredThread
 from bot.records.preferences import Preference, WhyNot, absence
 from bot.reviewers.history import History
+from bot.sealed.threads import sealed_states
+from bot.sealed.trust import Trust
 from bot.store import changes, forgotten, inbox, installations, pacing, preferences, quotas, repositories, threads
 from bot.store.inbox import Job
 from bot.store.installations import LastRead
 from bot.store.repositories import StoredRepository
+from bot.writing.steps import Notice, OtherTimer, Record, RepositorySeen, Timer
+from bot.writing.storage import TOO_MANY_TOPICS, Known, NotKept
 
 
 class NoTurn(Later):
@@ -31,7 +38,9 @@ class NoTurn(Later):
 
 
 class DatabaseStorage:
-    def __init__(self, services: Services, repository: StoredRepository, last_read: LastRead, jobs: list[Job]) -> None:
+    def __init__(
+        self, services: Services, remote: Remote, repository: StoredRepository, last_read: LastRead, jobs: list[Job]
+    ) -> None:
         self.known = Known(
             id=repository.id,
             installed_at=repository.since,
@@ -42,6 +51,7 @@ class DatabaseStorage:
             notices=repository.notices,
         )
         self._services, self._read, self._write = services, services.database.read, services.database.write
+        self._remote = remote
         self._repository = repository
         self._seen = RepositorySeen(
             repository.full_name,
@@ -53,18 +63,31 @@ class DatabaseStorage:
         self._jobs = jobs
         self._has_turn = False
 
-    async def load_thread(self, number: int) -> StoredThread:
-        return await self._read(threads.load, self.known.id, number)
+    async def load_thread(self, number: int) -> DatabaseThread:
+        # The row is read first, so that a save by another worker in between makes ours fail.
+        saved = await self._read(threads.load, self.known.id, number)
+        snapshot, installed_at = await self._remote.snapshot(number), self.known.installed_at
+        take_over = TakeOver(self._remote, number, installed_at)
+        thread = DatabaseThread(snapshot, saved, partial(self._save_thread, number), take_over)
+        app = Account(login=await self._services.github.slug(), type="Bot")
+        await thread.find_own_comments(self._remote, app, installed_at)
+        return thread
 
-    async def load_threads(self, numbers: list[int]) -> dict[int, StoredThread]:
-        return await self._services.database.read_much(threads.load_many, self.known.id, numbers)
+    async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
+        numbers = [node.number for node in nodes]
+        own = await self._services.database.read_much(threads.load_many, self.known.id, numbers)
+        return own | await sealed_states(Trust(self._remote), [node for node in nodes if node.number not in own])
 
-    async def save_thread(self, number: int, old: StoredThread, new: StoredThread) -> bool:
+    async def _save_thread(self, number: int, old: StoredThread, new: StoredThread) -> None:
         def save(connection: Connection) -> bool:
             kept = forgotten.load(connection).from_thread(new)
             return threads.save(connection, self.known.id, number, old, kept, self._services.clock.now())
 
-        return self._services.dry_run or await self._write(save)
+        if not (self._services.dry_run or await self._write(save)):
+            # The other may have finished this job long ago, and nobody would look for a duplicate that we just posted.
+            soon = self._services.clock.now() + timedelta(seconds=5)
+            await self.record(number, [Timer(soon)])
+            raise Later(soon, "another worker has taken this over")
 
     async def record(self, number: int, records: Sequence[Record]) -> None:
         if new := [record for record in records if record != self._seen]:
@@ -94,19 +117,11 @@ class DatabaseStorage:
         if not await self._write(save):
             raise NotKept(TOO_MANY_TOPICS)
 
-    async def adopt_preferences(self, kept: dict[int, list[Preference]]) -> None:
-        def save(connection: Connection) -> None:
-            for said in sorted((each for group in kept.values() for each in group), key=lambda each: each.said_at):
-                preferences.save(connection, self._repository.account_id, [said])
-
-        if kept:
-            await self._services.caches.recent((self.known.id, "adopted", *kept), lambda: self._write(save))
-
     async def workload(self, now: datetime) -> list[Workload]:
         return await self._read(threads.workload, self.known.id, now)
 
-    async def use_quota(self, quota: Quota, person_id: int, subject: str) -> bool:
-        now = self._services.clock.now()
+    async def use_quota(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
+        now, subject = self._services.clock.now(), f"{self.known.id}:{number}:{subject}"
         return await self._write(quotas.use, quota, self._repository.account_id, person_id, subject, now)
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
@@ -120,7 +135,7 @@ class DatabaseStorage:
             await self._reserve(Priority(max(job.priority for job in self._jobs)), None)
             self._has_turn = True
 
-    async def has_newer_events(self) -> bool:
+    async def is_out_of_date(self) -> bool:
         known = {job.guid for job in self._jobs}
         due = await self._read(inbox.due, self._jobs[0].key, self._services.clock.now())
         return any(job.guid not in known and job.event != TIMER and not (job.attempts or job.priority) for job in due)

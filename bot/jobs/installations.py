@@ -4,11 +4,13 @@ from http import HTTPStatus
 
 import msgspec
 from gidgethub import BadRequest
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from bot.dispatch.feature import TIMER
 from bot.github.app import Uninstalled
 from bot.github.payloads import RepositoryPart, decode_payload
+from bot.jobs.gaps import INSTALLED, start_catch_up
 from bot.jobs.importing import start_import
 from bot.jobs.services import Services
 from bot.store import installations, preferences, repositories
@@ -74,6 +76,7 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
         added = repositories.add(connection, repository)
         installations.save(connection, job.installation_id, app_name=app_name)
         start_import(connection, services, added)
+        start_catch_up(connection, services, added, added.since, INSTALLED)
         return added
 
     return await services.database.write(add)
@@ -136,6 +139,9 @@ def _set_suspended(connection: Connection, services: Services, job: Job, suspend
         repositories.update(connection, repository.id, suspended=suspended)
         if repository.suspended and not suspended:
             start_import(connection, services, repository)
+            # No deliveries were sent meanwhile. Merges were last read before the suspension began.
+            since = repository.progress.caught_up_to or repository.since
+            start_catch_up(connection, services, replace(repository, suspended=False), since)
     if not suspended:
         _retry_parked(connection, services, job.installation_id)
 

@@ -1,20 +1,19 @@
 """Deciding whether a delivery is wanted, and storing it. Nothing here calls GitHub."""
 
-from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
 
 from sqlalchemy import Connection
 
-from bot.dispatch.calls import calls_in, find_command, preferences_set_by
-from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, Feature, Refusal
-from bot.dispatch.invocations import may_hold_commands
+from bot.dispatch.calls import names_speaker, preferences_in
+from bot.dispatch.feature import COMMENT_EVENTS, TIMER, Event, Feature
 from bot.github.payloads import Payload, decode_payload
 from bot.jobs import installations
 from bot.jobs.services import Services, thread_key
 from bot.records.preferences import Preference
 from bot.store import installations as stored_installations
 from bot.store import preferences, repositories, threads
+from bot.text.invocations import may_hold_commands
 
 Outcome = Literal["stored", "duplicate", "ignored"]
 
@@ -54,13 +53,8 @@ async def _preferences_in(services: Services, payload: Payload, app_name: str) -
     thread = await services.database.read(threads.load, payload.repository.id, payload.thread.number)
     config = services.stored_config(known)
     account_id = payload.repository.owner.id if payload.repository.owner else known.account_id if known else 0
-    found = []
-    for invocation, call in await calls_in(payload, app_name, thread.asks):
-        with suppress(Refusal):  # the job will say it
-            command = find_command(invocation, services.features, config, app_name)
-            if command and account_id and (said := preferences_set_by(command, call)):
-                found.append((account_id, said))
-    return found
+    found = await preferences_in(payload, services.features, config, app_name, names_speaker(thread.asks, payload))
+    return [(account_id, said) for said in found if account_id]
 
 
 @lru_cache(maxsize=256)

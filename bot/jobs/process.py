@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from bot.dispatch.feature import Feature
@@ -12,8 +12,9 @@ from bot.environment import Environment
 from bot.github.app import jwt_signer
 from bot.github.transport import over_http
 from bot.jobs.services import Services, open_services
-from bot.jobs.upkeep import start_upkeep
+from bot.jobs.upkeep import start_upkeep, watch_the_clock
 from bot.jobs.worker import start_working
+from bot.store.database import DatabaseDown
 
 
 @asynccontextmanager
@@ -31,7 +32,19 @@ async def working(
         await start_working(services)
         await start_upkeep(services)
         gc.freeze()  # the collector need not walk the libraries again and again
-        yield services
+        watching = asyncio.create_task(_keep_watching_the_clock(services))
+        try:
+            yield services
+        finally:
+            watching.cancel()
+
+
+async def _keep_watching_the_clock(services: Services) -> None:
+    """Each job does this too, but after a jump there may be none that is due."""
+    while True:
+        await asyncio.sleep(60)
+        with suppress(*DatabaseDown):
+            await watch_the_clock(services)
 
 
 def stop_signal() -> asyncio.Event:

@@ -22,16 +22,23 @@ _FIRST_PAUSE = timedelta(minutes=2)  # before asking for a delivery a second tim
 log = structlog.get_logger()
 
 
-class _Attempt(msgspec.Struct):
+class Attempt(msgspec.Struct):
     id: int
     guid: str
     status: str
     delivered_at: datetime
+    event: str = ""
+    repository_id: int | None = None
 
 
-async def request_redeliveries(services: Services) -> None:
+async def failed_deliveries(services: Services) -> list[Attempt]:
+    """The newest first. An older server ignores the filter, and lists the successes too."""
+    return await services.github.pages(Attempt, "/app/hook/deliveries?status=failure", MOST_FAILURES_READ)
+
+
+async def request_redeliveries(services: Services, failures: list[Attempt]) -> None:
     """Asks for each. A request that fails holds up no other, but fails the round, which is then soon run again."""
-    wanted = (await _worth_asking_for(services))[:MOST_IN_A_ROUND]
+    wanted = (await _worth_asking_for(services, failures))[:MOST_IN_A_ROUND]
     failed = failed_in_a_row = 0
     for mark, failure in wanted:
         try:
@@ -49,7 +56,7 @@ async def request_redeliveries(services: Services) -> None:
         raise Unavailable(f"GitHub failed {failed} requests to deliver again")
 
 
-async def _ask_for(services: Services, failure: _Attempt) -> None:
+async def _ask_for(services: Services, failure: Attempt) -> None:
     if services.environment.usher_pace_writes:
         await services.github.sleep(SECONDS_APART)
     try:
@@ -60,20 +67,19 @@ async def _ask_for(services: Services, failure: _Attempt) -> None:
         log.warning("GitHub would not redeliver", guid=failure.guid, cause=str(error))
 
 
-async def _worth_asking_for(services: Services) -> list[tuple[str, _Attempt]]:
+async def _worth_asking_for(services: Services, failures: list[Attempt]) -> list[tuple[str, Attempt]]:
     """Each missing delivery's newest failure, oldest first, with the mark to leave once it has been asked for.
 
     The mark is needed because an event that no handler wants is never stored, even when it does arrive. The last try
     leaves a mark on the whole delivery, because GitHub's list, by which tries are counted, forgets the early ones.
     """
-    attempts: dict[str, list[_Attempt]] = defaultdict(list)
-    for attempt in await services.github.pages(_Attempt, "/app/hook/deliveries?status=failure", MOST_FAILURES_READ):
+    attempts: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in failures:
         attempts[attempt.guid].append(attempt)
     now, due = services.clock.now(), []
     for guid, tries in attempts.items():
         newest, final_mark = max(tries, key=lambda attempt: attempt.id), f"redelivered:{guid}"
         pause = _FIRST_PAUSE * (2 ** (min(len(tries), MOST_TRIES) - 1) - 1)
-        # An older server ignores the filter, and lists the successes too.
         if all(attempt.status != "OK" for attempt in tries) and (not pause or now - newest.delivered_at >= pause):
             mark = final_mark if len(tries) >= MOST_TRIES - 1 else f"redelivered:{newest.id}"
             due.append((mark, newest, {guid, mark, final_mark}))

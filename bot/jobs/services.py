@@ -1,9 +1,10 @@
 """The long-lived parts of one process, put together."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,20 @@ from bot.store.repositories import StoredRepository
 from bot.store.runner import Runner
 
 
+@dataclass
+class Listening:
+    """What this process knows about gaps in its deliveries, and about its clock."""
+
+    checked_at: datetime | None = None  # for gaps; None if there may have been one since
+    checks_every: timedelta | None = None  # None where no rounds of upkeep run, as in a replay
+    latest_time: datetime | None = None  # that the clock has shown
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def is_sure(self, now: datetime) -> bool:
+        """Whether the last check for gaps still holds."""
+        return bool(self.checked_at and (not self.checks_every or now < self.checked_at + 2 * self.checks_every))
+
+
 @dataclass(frozen=True)
 class Services:
     environment: Environment
@@ -36,6 +51,7 @@ class Services:
     caches: Caches
     dry_run: bool
     record_to: Path | None
+    listening: Listening = field(default_factory=Listening)
 
     def stored_config(self, repository: StoredRepository | None) -> Config:
         """As it was last read from GitHub."""

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from gidgethub import GitHubException
 from sqlalchemy import Connection
 
+from bot.dispatch.feature import switched_on
 from bot.dispatch.notices import look_at_repository
 from bot.dispatch.repository import RepositoryFacts, read_repository
 from bot.errors import Later
@@ -23,7 +24,7 @@ from bot.store.repositories import StoredRepository
 
 SETTINGS = "settings"
 GITHUB_FAILURES = (GitHubException, QueryRefused, Unavailable, Uninstalled, Gone, Later)
-SECONDS_BETWEEN, SECONDS_BETWEEN_WITH_A_BOARD = 3600, 1800
+SECONDS_BETWEEN, SECONDS_BETWEEN_FOR_HANDLERS = 3600, 1800
 _APART = timedelta(seconds=2)
 
 
@@ -36,8 +37,9 @@ def plan_looks(connection: Connection, services: Services, now: datetime) -> Non
     """An installation's are spread out, or those of many repositories would use up GitHub's time for greetings."""
     busy, planned = inbox.keys_waiting(connection, f"{SETTINGS}:"), Counter[int]()
     for repository in repositories.every(connection):
-        has_board = "board" not in services.stored_config(repository).switched_off
-        period = now.timestamp() // (SECONDS_BETWEEN_WITH_A_BOARD if has_board else SECONDS_BETWEEN)
+        features = switched_on(services.features, services.stored_config(repository))
+        has_handlers = any(feature.repository_handlers for feature in features)
+        period = now.timestamp() // (SECONDS_BETWEEN_FOR_HANDLERS if has_handlers else SECONDS_BETWEEN)
         is_served = repository.installed_at and not repository.suspended and "reach" not in repository.notices
         if is_served and (key := f"{SETTINGS}:{repository.id}") not in busy:
             payload = Payload(repository=RepositoryPart(repository.id, repository.full_name))
@@ -54,5 +56,6 @@ async def run_look(services: Services, job: Job) -> None:
 
 
 async def look_at(services: Services, repository: StoredRepository) -> None:
-    facts = await facts_of(services, repository)
-    await facts.context.storage.record(0, await look_at_repository(facts))
+    context, storage = await open_context(services, repository, [])
+    facts = await read_repository(context)
+    await storage.record(0, await look_at_repository(facts, services.features, await context.credentials.app_name()))

@@ -3,10 +3,10 @@
 from sqlalchemy import Connection
 
 from bot.dispatch.feature import Event
-from bot.dispatch.invocations import may_hold_commands
 from bot.jobs.services import Services
 from bot.store import preferences, threads
 from bot.store.repositories import StoredRepository
+from bot.text.invocations import may_hold_commands
 from bot.text.mentions import may_ask_someone
 
 

@@ -10,6 +10,7 @@ from bot.errors import Later
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote
 from bot.jobs.database_storage import DatabaseStorage
+from bot.jobs.gaps import unread_preferences
 from bot.jobs.installations import repository_for
 from bot.jobs.recorder import record
 from bot.jobs.services import Services
@@ -19,7 +20,7 @@ from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
 
 WAIT_FOR_HISTORY = timedelta(seconds=45)
-MOST_SKEW = timedelta(seconds=20)
+WAIT_FOR_OUR_CLOCK = timedelta(seconds=20)
 
 
 async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception]:
@@ -33,8 +34,9 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     _wait_for_history(services, repository, jobs)
     if timers := [job.run_at for job in jobs if job.event == TIMER and not job.attempts]:
         # The clock that said that they were due may be ahead of ours.
-        await services.clock.sleep_until(min(max(timers), services.clock.now() + MOST_SKEW))
+        await services.clock.sleep_until(min(max(timers), services.clock.now() + WAIT_FOR_OUR_CLOCK))
     context, storage = await open_context(services, repository, jobs)
+    storage.known = storage.known._replace(unread_preferences=await unread_preferences(services, repository, jobs))
     await storage.reserve_awaited_turn()
     return await pipeline.run(
         context,
@@ -52,10 +54,8 @@ async def open_context(
 ) -> tuple[Context, DatabaseStorage]:
     installation = services.github.installation(repository.installation_id)
     last_read = await services.database.read(installations.load, repository.installation_id)
-    storage, remote = (
-        DatabaseStorage(services, repository, last_read, jobs),
-        Remote(installation, repository.full_name, repository.id),
-    )
+    remote = Remote(installation, repository.full_name, repository.id)
+    storage = DatabaseStorage(services, remote, repository, last_read, jobs)
     return Context(remote, installation, storage, services.caches, schema_of(services.features)), storage
 
 

@@ -4,9 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
+from bot.clock import MOST_SKEW
 from bot.github.payloads import Payload, decode_payload
 from bot.github.transport import Unavailable
-from bot.jobs.catching_up import LONG_OUTAGE, start_sweeps
+from bot.jobs.clock_jumps import undo_a_jump
+from bot.jobs.gaps import UPKEEP, check_for_gaps
 from bot.jobs.importing import IMPORT, being_imported, start_import
 from bot.jobs.redelivery import request_redeliveries
 from bot.jobs.services import Services
@@ -15,7 +17,6 @@ from bot.store import inbox, pacing, quotas, repositories, threads
 from bot.store.database import DatabaseDown
 from bot.store.inbox import Job
 
-UPKEEP = "upkeep"
 SECONDS_BETWEEN = 300
 CATCH_UP_AFTER = timedelta(hours=6)
 CATCH_UP_AT_START_AFTER = timedelta(minutes=1)  # so that processes that start together do it once
@@ -23,28 +24,42 @@ _ATTEMPTS = 4
 
 
 async def start_upkeep(services: Services) -> None:
+    services.listening.checks_every = timedelta(seconds=SECONDS_BETWEEN)
     await _plan(services, services.clock.now(), "start")
+
+
+async def watch_the_clock(services: Services) -> None:
+    """If the clock has been put back, a round of upkeep runs now, since the next was planned by the wrong time."""
+    listening, now = services.listening, services.clock.now()
+    has_gone_back = listening.latest_time and now < listening.latest_time - MOST_SKEW
+    listening.latest_time = now
+    if has_gone_back and listening.checks_every:
+        listening.checked_at = None
+        await _plan(services, now, "start")
 
 
 async def keep_up(services: Services, jobs: list[Job]) -> None:
     """Runs one round, which stands for all that are due, as after several starts."""
-    # By a slow clock alone, the next round would be this one, and so the last.
+    # Use the job's time if our clock is behind. Otherwise we would plan this same round again, it would be dropped as a
+    # duplicate, and upkeep would stop.
     now = max(services.clock.now(), *(job.run_at for job in jobs))
+    is_start = any(decode_payload(job.payload).action == "start" for job in jobs)
+    if is_start:
+        await services.database.write(undo_a_jump, services, now)
     # On a grid, so that every process plans the same next round and it is stored once.
     next_round = datetime.fromtimestamp((now.timestamp() // SECONDS_BETWEEN + 1) * SECONDS_BETWEEN, UTC)
     await _plan(services, next_round, "round")
     if all(job.attempts >= _ATTEMPTS for job in jobs):
         return  # the next round will do it
-    is_start = any(decode_payload(job.payload).action == "start" for job in jobs)
     if is_start:
         await services.database.write(services.runner.retry_parked, _was_parked_by_an_outage, now)
-    if (last := await services.database.read(inbox.last_done, UPKEEP)) and now - last > LONG_OUTAGE:
-        await services.database.write(start_sweeps, services, last - timedelta(hours=1))
-    await services.database.write(_prune, now)
     await services.database.write(_catch_up, services, now, is_start)
     await services.database.write(plan_looks, services, now)
+    failures = await check_for_gaps(services)
+    # GitHub has just accepted a token with our time in it. So the clock is right, and what looks old is old.
+    await services.database.write(_prune, now)
     if not services.dry_run:
-        await request_redeliveries(services)
+        await request_redeliveries(services, failures)
 
 
 async def _plan(services: Services, at: datetime, occasion: str) -> None:

@@ -17,15 +17,16 @@ from bot.github.client import QueryRefused, is_final
 from bot.github.payloads import ThreadPart, decode_payload
 from bot.github.remote import Gone
 from bot.github.transport import Unavailable
-from bot.jobs.catching_up import sweep
+from bot.jobs.catching_up import catch_up
 from bot.jobs.database_storage import NoTurn
+from bot.jobs.gaps import UPKEEP
 from bot.jobs.importing import IMPORT, continue_import
 from bot.jobs.installations import follow_installation
 from bot.jobs.recorder import record
 from bot.jobs.services import Services, thread_key
 from bot.jobs.settings import SETTINGS, run_look
 from bot.jobs.threads import run_thread
-from bot.jobs.upkeep import UPKEEP, keep_up
+from bot.jobs.upkeep import keep_up, watch_the_clock
 from bot.metrics import JOB_DELAY, JOBS
 from bot.store import inbox, threads
 from bot.store.database import DatabaseDown
@@ -48,6 +49,7 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
     """Runs what is due, and never fails: if even the outcome cannot be stored, the work is safely done again."""
     while True:
         try:
+            await watch_the_clock(services)
             # Another process's clock may be a little ahead of ours.
             now = max(scheduled_for, services.clock.now())
             # A thread's failed jobs run along with what is due, so that nothing is decided without their news.
@@ -60,6 +62,7 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
                 await services.database.write(_settle, services, jobs, failures)
         except Exception as error:
             log.warning("the inbox is out of reach", key=key, error=_describe(error))
+            services.listening.checked_at = None  # deliveries are refused too
             await asyncio.sleep(1)
         else:
             if len(jobs) < inbox.MOST_JOBS_IN_A_RUN:
@@ -81,7 +84,7 @@ async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
         return {}
     run_one = {
         IMPORT: continue_import,
-        SWEEP: sweep,
+        SWEEP: catch_up,
         SETTINGS: run_look,
         "commit": _pass_to_watchers,
         "installation": _install,

@@ -1,20 +1,23 @@
 """What `--github` and `usher queue` read, kept in the cache so that a later run reads only what is new."""
 
+from functools import partial
 from typing import NamedTuple
 
 from bot.config.loading import Schema
 from bot.dispatch.config_files import config_files
-from bot.dispatch.queue import read_queue
-from bot.dispatch.queue_entries import Project
 from bot.environment import read_environment
 from bot.github.merged import read_merges
 from bot.github.remote import Remote, assignable_in
 from bot.history.change import Change
 from bot.local.cache import recall, remember
 from bot.local.github import Merges, on_github
+from bot.queue_reader import read_queue
 from bot.records.progress import Progress
 from bot.records.queue import Queue
+from bot.review.entries import Project
 from bot.reviewers.history import History
+from bot.sealed.threads import sealed_states
+from bot.sealed.trust import Trust
 from bot.terminal import note
 
 MERGES_FOR_THE_QUEUE = 100  # they tell who reviews here
@@ -35,7 +38,7 @@ def merged_pulls(name: str) -> list[Change]:
 
 
 def token_owner(name: str) -> str:
-    viewer = on_github(name, lambda remote: remote.settings(asToken=True)).viewer
+    viewer = on_github(name, lambda remote: remote.overview(asToken=True)).viewer
     return viewer.login if viewer else ""
 
 
@@ -44,17 +47,20 @@ def open_pulls(name: str, schema: Schema, changes: list[Change] | None = None) -
     key = _key("queue", name)
 
     async def read(remote: Remote) -> QueueOnGitHub:
-        project, organisation, _ = await remote.settings(asToken=True)
-        config, known = config_files(project, organisation, schema).config, changes
+        overview = await remote.overview(asToken=True)
+        config, known = config_files(overview, schema).config, changes
         for problem in config.problems:
             note(f"The config is not used: {problem.in_full}")
         if known is None:
             pages = read_merges(remote, Progress(), MERGES_FOR_THE_QUEUE, remote.client.clock)
             known = [change async for page, _ in pages for change in page]
         history = History([(change, True) for change in known])
-        about = Project(config, assignable_in(project), history, project.is_private)
-        queue = await read_queue(remote, about, None if changes is None else recall(key), on_page=_show_progress)
-        return QueueOnGitHub(queue, project.name_with_owner)
+        about = Project(config, assignable_in(overview), history, overview.project.is_private)
+        states_of = partial(sealed_states, Trust(remote, overview))
+        queue = await read_queue(
+            remote, about, None if changes is None else recall(key), states_of, on_page=_show_progress
+        )
+        return QueueOnGitHub(queue, overview.project.name_with_owner)
 
     found = on_github(name, read)
     remember(key, found.queue)

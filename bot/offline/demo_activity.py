@@ -50,14 +50,8 @@ async def simulate(
         if place == _FAILURES_AT:
             other.files[".github/usher.yml"] = "reviewers:\n  nevr: [release-machine]\n"
             stuck = github.open_pull(other, "olu", title="[Net] Retry on a reset", files=["src/net/retry.py"])
-            _reject_comments(github, stuck.number)
+            stuck.refuses_comments = True
             await deliver(about_pull(stuck, "opened"))
         await wait(BETWEEN_PULLS)
         await propose(project, change, _STILL_OPEN.get(place, "merged"))
-    github.fault_for = lambda request: None
     await say("noor", "/usher away 1w")
-
-
-def _reject_comments(github: OfflineGitHub, number: int) -> None:
-    """Makes GitHub answer 403 to every new comment on this pull request of the plugins repository."""
-    github.fault_for = lambda request: "403" if request.path.endswith(f"plugins/issues/{number}/comments") else None

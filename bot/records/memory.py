@@ -7,6 +7,8 @@ import msgspec
 
 from bot.records.asks import Ask
 
+REQUESTS = "(requests)"  # the key of an attempt to request reviews
+
 
 class Decision(msgspec.Struct, kw_only=True, omit_defaults=True):
     """What handlers want remembered, and done next, once their write has landed."""
@@ -45,7 +47,10 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     head_moved_at: datetime | None = None  # by anyone
     seen_head: str = ""
     conflicting_head: str = ""  # the commit that was last seen to conflict
+    last_read_at: datetime | None = None  # set where events can be missed: a push that is not noted here came later
     alarm: datetime | None = None
+    held_since: datetime | None = None  # when Usher began to ping nobody here, for a cause that will pass
+    is_unfinished: bool = False  # more writes were to follow when this was saved
     notes: dict[str, float] = {}  # from `once` and `notes`
     states: dict[str, Any] = {}  # each feature's own, by key
     posts: dict[str, OwnComment] = {}
@@ -72,3 +77,21 @@ def request_note(login: str) -> str:
 def copy_of(thread: StoredThread) -> StoredThread:
     """A deep copy."""
     return msgspec.convert(msgspec.to_builtins(thread), StoredThread)
+
+
+def remember(stored: StoredThread, decision: Decision) -> None:
+    memory = stored.memory
+    memory.notes |= decision.notes
+    memory.states = merged(memory.states, decision.states)
+    memory.requests += decision.requests
+    memory.reactions += decision.reactions
+    memory.inline_reactions += decision.inline_reactions
+    stored.asks += decision.asks
+
+
+def merged(old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`old` with these changes, at any depth."""
+    return old | {
+        key: merged(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
+        for key, value in changes.items()
+    }

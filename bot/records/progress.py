@@ -4,6 +4,8 @@ from datetime import datetime
 
 import msgspec
 
+ENOUGH_HISTORY = 300  # merges, to choose reviewers by
+
 
 class Progress(msgspec.Struct, kw_only=True):
     """How far reading the merged pull requests has come. A pass goes from the newest back to the last pass."""

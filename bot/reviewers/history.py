@@ -13,6 +13,8 @@ Row = tuple[Change, bool]  # with whether it came from GitHub
 
 _BYTES_A_PERSON = 300
 
+REPEAT_REVIEWS = 2  # this many make a tie to a public repository
+
 
 class History:
     def __init__(self, rows: list[Row]) -> None:

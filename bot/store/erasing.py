@@ -23,6 +23,8 @@ def forget(connection: Connection, login: str) -> int:
     forgotten.add(connection, login, ids)
     person, erased = Forgotten({login}, ids - {0}), 0
     _erase_from_threads(connection, person)
+    connection.execute(tables.quota_uses.delete().where(tables.quota_uses.c.person_id.in_(person.ids)))
+    connection.execute(tables.writes.update().where(tables.writes.c.person_id.in_(person.ids)).values(person_id=0))
     for repository_id in repository_ids:
         for change in changes.load(connection, repository_id):
             if (cleaned := person.from_change(change)) != change:

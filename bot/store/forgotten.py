@@ -1,6 +1,7 @@
 """The people whom `usher forget` has erased, and leaving them out of what is stored."""
 
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -31,14 +32,38 @@ class Forgotten(NamedTuple):
         if not self.logins:
             return thread
         memory = (thread := copy_of(thread)).memory
-        stored = Decision(notes=memory.notes, asks=thread.asks)
+        stored = Decision(notes=memory.notes, states=memory.states, asks=thread.asks, requests=memory.requests)
+        logins = self.logins | {ask.login.lower() for ask in thread.asks if ask.person_id in self.ids}
         for decision in (stored, *(attempt.decision for attempt in memory.attempts.values())):
-            logins = self.logins | {ask.login for ask in decision.asks if ask.person_id in self.ids}
-            for note in decision.notes.keys() & map(request_note, logins):
-                del decision.notes[note]
-            decision.asks = [ask for ask in decision.asks if not self.has(ask.login, ask.person_id)]
-        thread.asks = stored.asks
+            self._erase_from(
+                decision, logins | {ask.login.lower() for ask in decision.asks if ask.person_id in self.ids}
+            )
+        for attempt in memory.attempts.values():
+            attempt.requests = [login for login in attempt.requests if login.lower() not in logins]
+        thread.asks, memory.notes = stored.asks, stored.notes
+        memory.states, memory.requests = stored.states, stored.requests
         return thread
+
+    def _erase_from(self, decision: Decision, logins: set[str]) -> None:
+        requested = set(map(request_note, logins))
+        decision.notes = self._without_ids({key: note for key, note in decision.notes.items() if key not in requested})
+        decision.states = self._without_ids(decision.states)
+        decision.requests = [login for login in decision.requests if login.lower() not in logins]
+        decision.asks = [ask for ask in decision.asks if not self.has(ask.login, ask.person_id)]
+        for ask in decision.asks:
+            if ask.kind == "passed" and logins & set(re.findall(r"[\w-]+", ask.reason.lower())):
+                ask.reason = "handed it over"
+
+    def _without_ids(self, value: Any) -> Any:
+        """Features keep what they know of a person under their account id, which may be part of a longer key."""
+        if isinstance(value, dict):
+            return {key: self._without_ids(each) for key, each in value.items() if not self._names_an_id(key)}
+        if isinstance(value, list):
+            return [self._without_ids(each) for each in value if not self._names_an_id(each)]
+        return value
+
+    def _names_an_id(self, value: object) -> bool:
+        return isinstance(value, (str, int)) and any(int(each) in self.ids for each in re.findall(r"\d+", f"{value}"))
 
 
 def load(connection: Connection) -> Forgotten:

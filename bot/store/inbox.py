@@ -1,9 +1,10 @@
 """The inbox: deliveries, timers and background work, kept until they are done and remembered for a while after."""
 
 from datetime import datetime, timedelta
+from functools import cache
 
 import msgspec
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select, union_all
 
 from bot.store.prepared import Prepared
 from bot.store.sql import fetch, insert_new, word
@@ -84,9 +85,9 @@ def known(connection: Connection, guids: list[str]) -> set[str]:
     }
 
 
-def mark(connection: Connection, guid: str, now: datetime) -> bool:
+def mark(connection: Connection, guid: str, now: datetime, key: str = "") -> bool:
     """Remembers a GUID that stands for no work, or returns False if it is known."""
-    job = Job(guid=guid, key="", installation_id=0, event="", payload=b"", received_at=now, run_at=now)
+    job = Job(guid=guid, key=key, installation_id=0, event="", payload=b"", received_at=now, run_at=now)
     if is_new := add(connection, job):
         finish(connection, guid)
     return is_new
@@ -96,6 +97,28 @@ def last_done(connection: Connection, key: str) -> datetime | None:
     """When the latest finished job of a key was due."""
     done = select(inbox.c.run_at).where(inbox.c.key == key, inbox.c.state == word("done"))
     return next(iter(connection.scalars(done.order_by(inbox.c.id.desc()).limit(1))), None)
+
+
+def unfinished_since(connection: Connection, keys: list[str]) -> datetime | None:
+    """When the oldest job with one of these keys came that is waiting or parked."""
+    values = {f"key{place}": key for place, key in enumerate(keys)}
+    return min((row["received_at"] for row in _unfinished(len(keys)).rows(connection, values)), default=None)
+
+
+@cache
+def _unfinished(keys: int) -> Prepared:
+    own = select(inbox.c.received_at).where(inbox.c.key.in_([bindparam(f"key{place}") for place in range(keys)]))
+    return Prepared(union_all(own.where(IS_WAITING), own.where(IS_PARKED)))
+
+
+def waiting_after(connection: Connection, moment: datetime) -> list[Job]:
+    return fetch(connection, Job, select(inbox).where(IS_WAITING, inbox.c.run_at > moment))
+
+
+def forget_own_jobs_after(connection: Connection, moment: datetime) -> None:
+    """Erases the finished jobs that were due after this moment, except deliveries, whose GUIDs have no colon."""
+    is_done = inbox.c.state == word("done")
+    connection.execute(inbox.delete().where(is_done, inbox.c.run_at > moment, inbox.c.guid.contains(":")))
 
 
 def keys_waiting(connection: Connection, prefix: str) -> set[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from bot.clock import MOST_SKEW
 from bot.records.limits import Priority
 from bot.store.sql import advisory_lock
 from bot.store.tables import writes
@@ -34,7 +35,8 @@ def reserve(
 ) -> Slot:
     """The earliest time for a write. It is reserved only if that is within the patience, by default the `reach`."""
     advisory_lock(connection, installation_id)
-    recent = select(writes).where(writes.c.installation_id == installation_id, writes.c.slot > now - HOUR)
+    is_recent = (writes.c.slot > now - HOUR) & (writes.c.slot < now + MOST_SKEW)
+    recent = select(writes).where(writes.c.installation_id == installation_id, is_recent)
     taken = connection.execute(recent.order_by(writes.c.slot.desc())).all()
     if caused_by and sum(write.person_id == caused_by for write in taken) >= MOST_FOR_A_PERSON:
         priority = Priority.LAST

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from bot.clock import MOST_SKEW
 from bot.records.limits import Quota
 from bot.store.sql import advisory_lock
 from bot.store.tables import quota_uses
@@ -13,9 +14,8 @@ def use(connection: Connection, quota: Quota, account_id: int, person_id: int, s
     """Counts one use, or returns False if none is left. A subject counts once, so a retry costs nothing."""
     advisory_lock(connection, person_id)
     whose = {"account_id": account_id, "person_id": person_id, "name": quota.name}
-    used = connection.scalars(
-        select(quota_uses.c.subject).filter_by(**whose).where(quota_uses.c.expires_at > now)
-    ).all()
+    counts = (quota_uses.c.expires_at > now) & (quota_uses.c.expires_at < now + quota.period + MOST_SKEW)
+    used = connection.scalars(select(quota_uses.c.subject).filter_by(**whose).where(counts)).all()
     if subject in used or len(used) >= quota.most:
         return subject in used
     connection.execute(quota_uses.insert(), whose | {"expires_at": now + quota.period, "subject": subject})

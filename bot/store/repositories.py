@@ -5,12 +5,10 @@ from datetime import datetime
 import msgspec
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from bot.records.progress import Progress
+from bot.records.progress import ENOUGH_HISTORY, Progress
 from bot.store.prepared import Prepared
 from bot.store.sql import Lock, advisory_lock, fetch
 from bot.store.tables import asks, changes, inbox, installations, repositories, threads
-
-ENOUGH_HISTORY = 300  # merges
 
 _WITH_ID = select(repositories).where(repositories.c.id == bindparam("id"))
 _BY_ID, _LOCKED = Prepared(_WITH_ID), Prepared(_WITH_ID.with_for_update())

@@ -3,7 +3,6 @@
 import asyncio
 from typing import NamedTuple
 
-from bot.dispatch.queue import current_queue
 from bot.errors import without_credentials
 from bot.jobs.services import Services
 from bot.jobs.settings import GITHUB_FAILURES, facts_of
@@ -43,7 +42,7 @@ class Queues:
 
     async def _read(self, repository: StoredRepository) -> Live:
         try:
-            return Live(await current_queue(await facts_of(self._services, repository)))
+            return Live(await (await facts_of(self._services, repository)).queue())
         except GITHUB_FAILURES as error:
             problem = f"The open pull requests could not be read: {without_credentials(str(error) or 'no access')}."
             return Live(self._services.caches.queues.get(repository.id), problem=problem)

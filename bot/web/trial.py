@@ -4,11 +4,11 @@ import asyncio
 from contextlib import suppress
 from typing import NamedTuple
 
-from bot.dispatch.advice import advise
 from bot.dispatch.effects import Effects
-from bot.dispatch.subscribers import subscribers_of
 from bot.dispatch.thread import Thread
 from bot.errors import BadInput
+from bot.features.advice import advise
+from bot.features.subscribers import subscribers_of
 from bot.github.nodes import Account, ChangedFile, Page, ThreadNode
 from bot.github.remote import MOST_FILES, ThreadSnapshot
 from bot.jobs.services import Services
@@ -58,7 +58,7 @@ async def _with_github(
     services: Services, repository: StoredRepository, paths: list[str], title: str, author: str
 ) -> Trial:
     context, storage = await open_context(services, repository, [])
-    project, organisation, _ = await context.remote.settings()
+    overview = await context.remote.overview()
     history, now = await storage.history(), services.clock.now()
     node = ThreadNode(
         number=0,
@@ -68,7 +68,7 @@ async def _with_github(
         created_at=now,
         files=Page([ChangedFile(path) for path in paths]),
     )
-    pull = Thread(context, ThreadSnapshot(project, node, organisation), now, Memory(), Effects(Memory(), [], {}))
+    pull = Thread(context, ThreadSnapshot(node, overview), now, Memory(), Effects(Memory(), [], {}))
     await pull.expand_teams()
     choice, accounts = await advise(pull, await subscribers_of(pull))
     return Trial(choice, {name: account.login for name, account in accounts.items()}, [])

@@ -43,6 +43,7 @@ async def receive(services: Services, uploads: Uploads, request: web.Request) ->
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         return _refuse(400, f"The body is not a payload: {error}")
     except DatabaseDown:
+        services.listening.checked_at = None
         log.error("the database is down, so a delivery was refused", guid=guid)
         return _refuse(503, "The database is down. Usher will ask for this delivery again.")
     DELIVERIES.labels(outcome).inc()

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import pytest
 
-from bot.dispatch import seals, sticky
 from bot.offline.github.webhooks import about_comment, about_pull
+from bot.sealed import seals
+from bot.text import sticky
 from tests.world import DOCS, mentioned, requested
 
 
@@ -102,8 +103,8 @@ async def test_an_echo_of_a_real_comment_is_not_ushers(world, before):
     pull = world.new_pull()
     texts = [
         real,
-        seals.sealed(real, seals.Seal(pull.number, 1, sticky.SEAL.search(real)[3])),
-        sticky.SEAL.sub("", real),
+        seals.sealed(real, seals.Seal(pull.number, 1, seals.SEAL.search(real)[3])),
+        seals.SEAL.sub("", real),
     ]
     echoes = [echo(world, pull, before + text) for text in texts]
     await world.change(pull, "opened")
@@ -120,7 +121,7 @@ async def test_a_seal_with_the_right_id_counts_neither_after_a_workflows_words_n
     pull = world.new_pull()
     author = world.github.user(world.login if by == "workflow" else by)
     forged = world.github.add_comment(pull, author, "Preview")
-    body = seals.sealed(real, seals.Seal(pull.number, forged.id, sticky.SEAL.search(real)[3]))
+    body = seals.sealed(real, seals.Seal(pull.number, forged.id, seals.SEAL.search(real)[3]))
     world.github.edit_comment(forged.id, f"Preview of {body}" if by == "workflow" else body, author)
     await world.change(pull, "opened")
     assert mentioned(pull.comments[1].body) == ["ada"]
@@ -151,11 +152,11 @@ async def test_with_a_persons_token_ushers_words_are_not_taken_for_theirs(world)
 
 
 async def test_a_state_stays_within_githubs_limit_under_a_flood_of_commands(world, monkeypatch):
-    monkeypatch.setattr("bot.action.writer.LONGEST_STATE", 700)
-    monkeypatch.setattr("bot.action.writer._KEPT_ENTRIES", 5)
+    monkeypatch.setattr("bot.action.kept_thread.LONGEST_STATE", 700)
+    monkeypatch.setattr("bot.action.stored_state._KEPT_ENTRIES", 5)
     pull = await world.open()
     for number in range(30):
         world.github.add_comment(pull, world.github.user(f"stranger{number}"), "/usher nonsense")
     await world.run()
-    assert len(sticky.SEAL.search(pull.comments[0].body)[3]) < 1000
+    assert len(seals.SEAL.search(pull.comments[0].body)[3]) < 1000
     assert [ask.login for ask in await world.log_of(pull)] == ["ada"]

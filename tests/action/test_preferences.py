@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from bot.dispatch import seals
 from bot.errors import BadInput
 from bot.github.queries import PREFERENCES_LABEL
 from bot.offline.github.webhooks import about_comment
 from bot.records.preferences import OPTED_OUT, Preference
+from bot.sealed import seals
 from tests.world import DOCS
 
 

@@ -25,8 +25,8 @@ from bot.github.hosts import api_of, site_of
 from bot.github.transport import Unavailable, over_http
 from bot.listening import listening
 from bot.offline.github import site
-from bot.offline.github.api import OfflineGitHub
 from handlers import FEATURES
+from tests.faulty_github import FaultyGitHub
 from tests.processes import deployment, until
 from tests.web.visiting import Page
 from tests.world import app_environment
@@ -59,7 +59,7 @@ def setting_up(tmp_path, monkeypatch):
 
     @asynccontextmanager
     async def start(api_path="", output=tmp_path / ".env", failures=0):
-        github, fails = OfflineGitHub(Clock()), [Unavailable("GitHub did not answer")] * failures
+        github, fails = FaultyGitHub(Clock()), [Unavailable("GitHub did not answer")] * failures
         async with listening(github.web_app(), "127.0.0.1", 0) as api, over_http() as request:
 
             async def transport(*details):

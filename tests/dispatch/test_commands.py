@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.dispatch.invocations import MOST_IN_A_COMMENT, invocations_in
 from bot.offline.github.model import stamp
 from bot.offline.github.webhooks import about_comment, about_pull, user_json
 from bot.records.preferences import AWAY_UNTIL, LIMIT, OPTED_OUT
 from bot.store import preferences
+from bot.text.invocations import MOST_IN_A_COMMENT, invocations_in
 from tests.world import DOCS
 
 MARKDOWN = st.lists(

@@ -11,7 +11,7 @@ from bot.config.checking import fields_of
 from bot.config.loading import BrokenConfig, Source, check, load_config
 from bot.config.policy import Reviewers
 from bot.dispatch.feature import schema_of
-from bot.dispatch.reference import json_schema, reference_page
+from bot.features.reference import json_schema, reference_page
 from handlers import FEATURES
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.dispatch import sticky
 from bot.dispatch.feature import Refusal
 from bot.dispatch.markup import code, plain
-from bot.dispatch.periods import LONGEST, end_of
+from bot.features.periods import LONGEST, end_of
+from bot.text import sticky
 
 NOW = datetime(2030, 3, 4, 12, tzinfo=UTC)
 HOSTILE = st.lists(

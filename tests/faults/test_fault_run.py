@@ -10,10 +10,10 @@ from contextlib import asynccontextmanager, closing, suppress
 
 import pytest
 
-from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.webhooks import about_pull
 from bot.store import inbox
 from tests.faults.changes_of_mind import ChangesOfMind
+from tests.faulty_github import FaultyGitHub
 from tests.postgres import Postgres, require_postgres
 from tests.processes import EndedEarly, deployment, until
 from tests.store.raw import run
@@ -25,7 +25,7 @@ SECONDS_TO_RECOVER = 300
 CHANCES = {"502": 0.03, "lost reply": 0.02, "held": 0.005, "secondary limit": 0.002, "primary limit": 0.001}
 
 
-class QuickToForgive(OfflineGitHub):
+class QuickToForgive(FaultyGitHub):
     """Its primary rate limit ends in seconds."""
 
     def _limit_headers(self, remaining):

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.dispatch import sticky
 from bot.offline.github.model import Check
 from bot.offline.github.webhooks import about_repository
+from bot.text import sticky
 
 pytestmark = pytest.mark.both_forms
 

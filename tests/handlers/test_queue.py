@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from bot.dispatch.queue_text import queue_text
+from bot.features.queue_text import queue_text
 from bot.offline.github.model import Review
 from bot.records.queue import Entry
 from tests.world import DOCS, START, mentioned

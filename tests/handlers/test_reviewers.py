@@ -2,12 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from bot.dispatch import sticky
 from bot.history.change import Change
 from bot.offline.github.model import Commit
 from bot.offline.github.webhooks import about_pull
 from bot.offline.made_up import AREAS, made_up_history
 from bot.store import changes
+from bot.text import sticky
 from tests.world import DOCS, PARSER, requested
 
 pytestmark = pytest.mark.both_forms

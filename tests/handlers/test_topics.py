@@ -1,6 +1,6 @@
 import pytest
 
-from bot.dispatch import sticky
+from bot.text import sticky
 from bot.text.mentions import handles_in
 from tests.world import DOCS
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.dispatch.sticky import FOOTER
 from bot.offline.github.webhooks import about_pull
+from bot.text.sticky import FOOTER
 from tests.world import PARSER
 
 pytestmark = pytest.mark.both_forms

@@ -81,7 +81,7 @@ async def test_a_delivery_that_always_fails_is_asked_for_ever_less_often_and_the
 
     world.github.attempts.clear()  # the early tries have aged out of GitHub's list
     world.github.attempts += [DeliveryAttempt(hopeless, started, False)] * 3
-    await redelivery.request_redeliveries(world.services)
+    await redelivery.request_redeliveries(world.services, await redelivery.failed_deliveries(world.services))
     assert asked_for(world) == []
 
 
@@ -89,7 +89,7 @@ async def test_many_failures_are_asked_for_oldest_first_and_within_githubs_point
     await world.restart(usher_pace_writes=True)
     missed, times = [miss(world, about_pull(world.new_pull(), "opened")) for _ in range(190)], []
     world.github.fault_for = lambda request: times.append(world.clock.now()) if request.method == "POST" else None
-    await redelivery.request_redeliveries(world.services)
+    await redelivery.request_redeliveries(world.services, await redelivery.failed_deliveries(world.services))
     assert asked_for(world) == missed
     assert min(later - earlier for earlier, later in zip(times, times[900 // 5 :], strict=False)) > timedelta(minutes=1)
 

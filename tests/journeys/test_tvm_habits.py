@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.dispatch import sticky
+from bot.text import sticky
 from tests.world import requested
 
 pytestmark = pytest.mark.both_forms

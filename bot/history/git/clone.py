@@ -116,6 +116,12 @@ class Clone:
                 return max(tips, key=lambda tip: tip[0])[1] if tips else self.commit()
         return self.commit()
 
+    def default_branch_name(self) -> str:
+        """The one that a remote declares, or else a usual one that exists here, or else the current one."""
+        declared = (self.ask("symbolic-ref", "--quiet", f"{remote}HEAD").removeprefix(remote) for remote in _REMOTES)
+        usual = (name for name in _USUAL_DEFAULTS if self.commit(f"refs/heads/{name}"))
+        return next(filter(None, (*declared, *usual)), "") or self.ask("symbolic-ref", "--short", "HEAD") or "main"
+
     def branch_work(self, base: str | None) -> tuple[list[str], str]:
         """The paths changed since leaving `base`, committed or not, and the first commit's subject."""
         if self.work_tree is None:

@@ -69,6 +69,7 @@ def deliveries(call: Call) -> Any:
     attempts = [
         {"id": number, "guid": each.delivery.guid, "event": each.delivery.event, "delivered_at": stamp(each.at)}
         | {"status": "OK" if each.succeeded else f"Invalid HTTP Response: {each.failure_status}"}
+        | {"repository_id": (each.delivery.payload.get("repository") or {}).get("id")}
         | {"status_code": 202 if each.succeeded else each.failure_status}
         for number, each in enumerate(call.github.attempts, 1)
         if not (each.succeeded and call.query.get("status") == "failure")

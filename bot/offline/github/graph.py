@@ -4,7 +4,7 @@
 """
 
 import zlib
-from itertools import islice
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from bot.github.queries import PREFERENCES_LABEL
@@ -23,8 +23,10 @@ from bot.offline.github.shapes import (
     comment_shape,
     commit_shape,
     config_shape,
+    merge_shape,
     mergeable_shape,
     review_shape,
+    type_shape,
 )
 from bot.offline.github.webhooks import Json
 
@@ -35,8 +37,12 @@ class Answer(Shapes):
     """Builds the response to one query."""
 
     def to(self, operation: str) -> Json:
-        of_repository = {
+        of_repository: dict[str, Callable[[Repository], Json | None]] = {
             "Thread": self._thread,
+            "Comments": self._comments,
+            "ReviewThreads": self._threads_of_review,
+            "ActivePulls": self._active_pulls,
+            "ActiveIssues": self._active_issues,
             "Merged": self._merged,
             "Pulls": self._pulls,
             "Queue": self._queue,
@@ -49,20 +55,25 @@ class Answer(Shapes):
             "Commits": self._commits,
             "MergeState": self._merge_state,
         }
+        if self._names_teams and self._installation and not self._installation.may_read_teams:  # cli/cli#812
+            message = "The 'combinedSlug' field requires one of the following scopes: ['read:org']."
+            return {"errors": [{"type": "INSUFFICIENT_SCOPES", "message": message}]}
         data: Json = {}
         if operation == "Profiles":
             data = {name: self._profile(name, login) for name, login in self._variables.items()}
         elif operation == "Enqueue":
             data = {"enqueuePullRequest": self._enqueue()}
         elif operation == "Rewrite":
-            data = {"updateIssueComment": self._rewrite()}
+            data = {"updateIssueComment": self._rewrite()} | (
+                {"mark": self._mark()} if self._variables["marks"] else {}
+            )
         else:
+            repository = self._repository(self._variables["name"], "repository")
+            data["repository"] = repository and of_repository[operation](repository)
             if operation == "Thread":
-                data |= {"viewer": {"login": self._viewer.login}} if self._variables.get("asToken") else {}
                 organisation = self._repository(".github", "organisation")
                 data["organisation"] = organisation and config_shape(organisation)
-            answer, repository = of_repository[operation], self._repository(self._variables["name"], "repository")
-            data["repository"] = repository and answer(repository)
+                data |= self._optional_parts(repository) if repository else {}
         return {"data": data, "errors": self._errors} if self._errors else {"data": data}
 
     def _repository(self, name: str, alias: str) -> Repository | None:
@@ -79,25 +90,69 @@ class Answer(Shapes):
         pull = repository.pulls.get(self._variables["number"])
         guide = next((path for path in GUIDES if path in repository.files), None)
         link = f"https://github.com/{repository.full_name}/blob/{repository.default_branch}/{guide}"
-        kept = [each for each in repository.pulls.values() if each.is_issue and PREFERENCES_LABEL in each.labels][-10:]
-        return (
-            config_shape(repository)
-            | self._for_a_token(repository)
-            | {
-                "kept": {
-                    "nodes": [
-                        {"number": i.number, "locked": i.locked, "comments": self._last_comments(i)} for i in kept
-                    ]
-                },
-                "id": repository.id,
-                "nameWithOwner": repository.full_name,
-                "isArchived": repository.archived,
-                "contributingGuidelines": guide and {"url": link},
-                "defaultBranchRef": {"name": repository.default_branch, "target": {"oid": repository.head}},
-                "size": pull and self._size(pull),
-                "thread": self._discussion(pull) if pull else self._fail("NOT_FOUND", "No such issue.", "repository"),
-            }
-        )
+        in_full = self._variables.get("inFull", True)
+        described = config_shape(repository) | {
+            "id": repository.id,
+            "nameWithOwner": repository.full_name,
+            "isArchived": repository.archived,
+            "contributingGuidelines": guide and {"url": link},
+            "defaultBranchRef": {"name": repository.default_branch, "target": {"oid": repository.head}},
+            "thread": self._discussion(pull, in_full=in_full) if pull else self._no_such_thread(),
+        }
+        return described | ({"size": pull and self._size(pull)} if in_full else {})
+
+    def _no_such_thread(self) -> Any:
+        return self._fail("NOT_FOUND", "No such issue.", "repository", "thread")
+
+    def _optional_parts(self, repository: Repository) -> Json:
+        parts: Json = {}
+        if self._variables.get("asToken"):
+            listed = [each for each in repository.collaborators if each not in repository.hidden_from_workflows]
+            people = [self._profile("", each.login) for each in listed[:100] if each.type == "User"]
+            parts["viewer"] = {"id": self._viewer.id, "login": self._viewer.login}
+            parts["assignable"] = {"page": {"nodes": people}}
+            parts["homes"] = self._homes(repository)
+        if self._variables.get("withActivity"):
+            parts["activePulls"] = self._active_pulls(repository, 30)
+            parts["activeIssues"] = self._active_issues(repository, 20, "activeIssues")
+        return parts
+
+    def _refuses_issues(self, repository: Repository, alias: str) -> bool:
+        """A list that may not be null is refused by making its parent null (martinthomson/i-d-template#518)."""
+        if not (repository.private and self._installation and "issues" not in self._installation.permissions):
+            return False
+        self._fail("FORBIDDEN", "Resource not accessible by integration", alias, "page")
+        return True
+
+    def _homes(self, repository: Repository) -> Json | None:
+        def describe(issue: Pull) -> Json:
+            comments = self._last_comments(issue, in_full=False)
+            author = actor_shape(issue.author)
+            return {"number": issue.number, "locked": issue.locked, "author": author, "comments": comments}
+
+        if self._refuses_issues(repository, "homes"):
+            return None
+        homes = [each for each in repository.pulls.values() if each.is_issue and PREFERENCES_LABEL in each.labels]
+        return {"page": {"nodes": list(map(describe, homes[-100:]))}}
+
+    def _active_pulls(self, repository: Repository, size: int = 0) -> Json:
+        pulls = _in_states(repository, ["OPEN", "CLOSED", "MERGED"])
+        return {"page": self._page(pulls, size or self._variables["size"], self._lately_said)}
+
+    def _active_issues(self, repository: Repository, size: int = 0, alias: str = "repository") -> Json | None:
+        if self._refuses_issues(repository, alias):
+            return None
+        issues = _last_updated_first(each for each in repository.pulls.values() if each.is_issue)
+        return {"page": self._page(issues, size or self._variables["size"], self._lately_said)}
+
+    def _comments(self, repository: Repository) -> Json:
+        if not (pull := repository.pulls.get(self._variables["number"])):
+            return {"thread": self._no_such_thread()}
+        comments = self._last_comments(pull, self._variables["size"], int(self._variables["before"] or 0))
+        return {"thread": {"type": type_shape(pull), "comments": comments}}
+
+    def _threads_of_review(self, repository: Repository) -> Json:
+        return {"pullRequest": {"reviewThreads": self._review_threads(repository.pulls[self._variables["number"]])}}
 
     def _queue(self, repository: Repository) -> Json:
         def association(who: User | None) -> Json:
@@ -106,7 +161,8 @@ class Answer(Shapes):
         def describe(pull: Pull) -> Json:
             comments = [self._written(each) | association(each.author) for each in pull.comments[-100:]]
             state = {"closed": pull.closed, "updatedAt": stamp(pull.updated_at), "comments": {"nodes": comments}}
-            return basics_shape(pull) | association(pull.author) | self._moves(pull, most_threads=15) | state
+            state["reviewThreads"] = self._review_threads(pull, 15, with_reactions=False)
+            return basics_shape(pull) | association(pull.author) | self._moves(pull) | state
 
         pulls = _in_states(repository, self._variables["states"])
         return {"id": repository.id, "pullRequests": self._page(pulls, self._variables["size"], describe)}
@@ -115,39 +171,21 @@ class Answer(Shapes):
         numbers = {name: number for name, number in self._variables.items() if name.startswith("v")}
         return {name: {"mergeable": mergeable_shape(repository.pulls[number])} for name, number in numbers.items()}
 
-    def _for_a_token(self, repository: Repository) -> Json:
-        if not self._variables.get("asToken"):
-            return {}
-
-        def latest(pull: Pull) -> Json:
-            return {"nodes": [self._written(each) | self._reactions(each) for each in pull.comments[-5:]]}
-
-        people = [each for each in repository.collaborators if each not in repository.hidden_from_workflows]
-        recent = islice((each for each in reversed(repository.pulls.values()) if not each.is_issue), 30)
-        return {
-            "assignable": {"nodes": [self._profile("", each.login) for each in people[:100] if each.type == "User"]},
-            "recent": {"nodes": [self._listed(each, 5) | {"latest": latest(each)} for each in recent][::-1]},
-        }
-
     def _pulls(self, repository: Repository) -> Json:
         def describe(pull: Pull) -> Json:
             latest = [
                 {"author": actor_shape(c.author), "createdAt": stamp(c.at), "viewerDidAuthor": c.author is self._viewer}
                 for c in pull.comments[-3:]
             ]
-            return self._listed(pull, 8) | {
-                "createdAt": stamp(pull.created_at),
-                "updatedAt": stamp(pull.updated_at),
+            return self._listed(pull) | {
                 "headRefOid": pull.head,
+                "isDraft": pull.draft,
                 "latest": {"nodes": latest},
                 "reviews": {"nodes": list(map(review_shape, pull.reviews[-1:]))},
             }
 
-        return {
-            "pullRequests": self._page(
-                _in_states(repository, self._variables["states"]), self._variables["size"], describe
-            )
-        }
+        pulls = _in_states(repository, self._variables["states"])
+        return {"page": self._page(pulls, self._variables["size"], describe)}
 
     def _added(self, repository: Repository) -> Json:
         at = repository.added_at.get(self._variables["file"])
@@ -165,12 +203,21 @@ class Answer(Shapes):
         comments = {"comments": {"nodes": list(map(self._written, pull.comments[-30:]))}}
         return {"issueComment": {"issue" if pull.is_issue else "pullRequest": comments}}
 
+    def _mark(self) -> Json:
+        self._state.react(self._pull_with_id(self._variables["thread"]), self._viewer, "heart")
+        return {"clientMutationId": None}
+
+    def _pull_with_id(self, node_id: str) -> Pull:
+        repository_id, number = map(int, node_id.split(":"))
+        return self._state.repositories[repository_id].pulls[number]
+
     def _merged(self, repository: Repository) -> Json:
         def describe(pull: Pull) -> Json:
             return (
                 basics_shape(pull)
-                | self._outcome(pull)
+                | merge_shape(pull)
                 | {
+                    "files": self._changed_files(pull),
                     "updatedAt": stamp(pull.updated_at),
                     "reviews": {"nodes": [review_shape(review) for review in pull.reviews[:100]]},
                     "comments": {"nodes": [comment_shape(comment) for comment in pull.comments[:20]]},
@@ -231,8 +278,7 @@ class Answer(Shapes):
         return {"pullRequest": state}
 
     def _enqueue(self) -> Any:
-        repository_id, number = map(int, self._variables["id"].split(":"))
-        pull = self._state.repositories[repository_id].pulls[number]
+        pull = self._pull_with_id(self._variables["id"])
         if pull.head != self._variables["sha"] or not pull.repository.has_merge_queue:
             return self._fail("UNPROCESSABLE", "The head has moved, or there is no queue.", "enqueuePullRequest")
         pull.queued = True
@@ -243,7 +289,11 @@ def _in_states(repository: Repository, states: list[str]) -> list[Pull]:
     """The last updated first."""
     pulls = (each for each in repository.pulls.values() if not each.is_issue)
     wanted = (each for each in pulls if ("MERGED" if each.merged_at else "CLOSED" if each.closed else "OPEN") in states)
-    return sorted(wanted, key=lambda pull: pull.updated_at, reverse=True)
+    return _last_updated_first(wanted)
+
+
+def _last_updated_first(pulls: Iterable[Pull]) -> list[Pull]:
+    return sorted(pulls, key=lambda pull: pull.updated_at, reverse=True)
 
 
 def files_at(repository: Repository, revision: str) -> dict[str, str]:

@@ -45,7 +45,14 @@ class Installation:
     permissions: dict[str, str]
     suspended: bool = False
     has_every_repository: bool = True  # of its account, or only some that were picked
+    may_read_teams: bool = True  # a classic token without the scope `read:org` may not
     login: User | None = None  # whom its token acts as, if not Usher's App: a workflow's token has one too
+
+
+class Reaction(NamedTuple):
+    content: str
+    by: User
+    at: datetime
 
 
 @dataclass(eq=False)
@@ -54,10 +61,14 @@ class Comment:
     author: User | None
     body: str
     at: datetime
-    reactions: list[str] = field(default_factory=list)
+    reacted: list[Reaction] = field(default_factory=list)
     is_mailed: bool = False
     edited_at: datetime | None = None
     editor: User | None = None
+
+    @property
+    def reactions(self) -> list[str]:
+        return list(dict.fromkeys(each.content for each in self.reacted))
 
 
 @dataclass
@@ -132,6 +143,7 @@ class Repository:
     pulls: dict[int, "Pull"] = field(default_factory=dict)  # issues too
     added_at: dict[str, datetime] = field(default_factory=dict)  # when a file reached the default branch
     hidden_from_workflows: set[User] = field(default_factory=set)  # collaborators whose access is through a team
+    missing_labels: set[str] = field(default_factory=set)  # every other label exists
     has_issues: bool = True
     has_merge_queue: bool = False
     lists_past_pulls: bool = True
@@ -166,6 +178,7 @@ class Pull:
     association: str = "NONE"
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
+    reacted: list[Reaction] = field(default_factory=list)
     is_issue: bool = False
     closed: bool = False
     locked: bool = False
@@ -185,6 +198,7 @@ class Pull:
     conflicts: bool = False
     has_diff: bool = True  # GitHub cannot compute some
     is_merge_tested: bool = True  # after a push to either branch it is not, until someone has asked
+    refuses_comments: bool = False  # as if a permission were missing
     stacked: bool = False
     queued: bool = False
     merged_at: datetime | None = None
@@ -229,6 +243,15 @@ class Pull:
     def add_label(self, name: str, by: User | None) -> None:
         self.labels = list(dict.fromkeys([*self.labels, name]))
         self.timeline.append(PullEvent("LabeledEvent", self.clock.now(), actor=by, label=name))
+
+    def force_push(self, head: str, by: User | None) -> None:
+        """GitHub sometimes points earlier approvals at the new head (max-sixty/tend#884). This always does."""
+        self.head = head
+        self.timeline.append(PullEvent("HeadRefForcePushedEvent", self.clock.now(), actor=by))
+        self.touch()
+        for review in self.reviews:
+            if review.state == "APPROVED":
+                review.commit = head
 
     def add_review(self, review: Review) -> None:
         self.reviews.append(review)

@@ -1,6 +1,5 @@
 """The offline GitHub's routes for an installation's token."""
 
-from datetime import datetime
 from typing import Any
 
 from bot.github.remote import MOST_FILES
@@ -10,6 +9,7 @@ from bot.offline.github.routes import Call, Rejected, Routes
 from bot.offline.github.webhooks import comment_json, issue_json, pull_json, repository_json, user_json
 
 MAX_COMMENT_LENGTH = 65_536
+MAX_COMMENTS = 2500  # on one thread
 
 routes = Routes()
 
@@ -88,13 +88,17 @@ def close_issue(call: Call) -> Any:
     return issue_json(call.pull)
 
 
-@routes.add("GET", "{repo}/issues/comments")
-def all_comments(call: Call) -> Any:
-    since = datetime.fromisoformat(call.query["since"])
-    pulls = (pull for pull in call.repository.pulls.values() if pull.updated_at >= since)
-    found = [(at, pull, each) for pull in pulls for each in pull.comments if (at := each.edited_at or each.at) >= since]
-    page = call.page(sorted(found, key=lambda each: each[0], reverse=True))
-    return [comment_json(each) | {"issue_url": f"{call.address}/../{pull.number}"} for _, pull, each in page]
+@routes.add("PUT", "{repo}/issues/{number}/lock", 204)
+def lock(call: Call) -> Any:
+    call.require("issues", "write")
+    call.pull.locked = True
+
+
+@routes.add("DELETE", "{repo}/issues/{number}/lock", 204)
+def unlock(call: Call) -> Any:
+    """A bot cannot comment on a locked issue, but it can unlock it first (probot/stale#25)."""
+    call.require("issues", "write")
+    call.pull.locked = False
 
 
 @routes.add("GET", "{repo}/pulls/{number}")
@@ -113,6 +117,10 @@ def files(call: Call) -> Any:
 
 @routes.add("POST", "{repo}/issues/{number}/comments", 201)
 def post_comment(call: Call) -> Any:
+    if call.pull.refuses_comments:
+        raise Rejected(403, "Resource not accessible by integration")
+    if len(call.pull.comments) >= MAX_COMMENTS:  # cockpit-project/cockpit#8417
+        raise Rejected(403, "Commenting is disabled on issues with more than 2500 comments")
     return comment_json(call.github.add_comment(_writable(call, call.pull), call.actor, _text(call)))
 
 
@@ -143,12 +151,23 @@ def react_inline(call: Call) -> Any:
     return _react(call, *_comment(call, call.github.inline_comments))
 
 
-def _react(call: Call, pull: Pull, comment: Comment) -> Any:
+@routes.add("POST", "{repo}/issues/{number}/reactions", 201)
+def react_to_thread(call: Call) -> Any:
+    return _react(call, call.pull, call.pull)
+
+
+def _react(call: Call, pull: Pull, subject: Comment | Pull) -> Any:
     _writable(call, pull)
     if call.body["content"] not in ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"):
         raise Rejected(422, "Validation Failed")
-    comment.reactions = list(dict.fromkeys([*comment.reactions, call.body["content"]]))
+    call.github.react(subject, call.actor, call.body["content"])
     return call.body
+
+
+@routes.add("GET", "{repo}/{kind}/comments/{id}/reactions")
+def reactions(call: Call) -> Any:
+    _, comment = _comment(call, call.github.inline_comments if call.parts["kind"] == "pulls" else None)
+    return [{"content": each.content, "user": user_json(each.by)} for each in call.page(comment.reacted)]
 
 
 @routes.add("POST", "{repo}/pulls/{number}/requested_reviewers", 201)
@@ -194,6 +213,10 @@ def unassign(call: Call) -> Any:
 @routes.add("POST", "{repo}/issues/{number}/labels")
 def add_labels(call: Call) -> Any:
     for name in call.body["labels"]:
+        may_create = not call.installation or call.installation.permissions.get("issues") == "write"
+        if name in call.repository.missing_labels and not may_create:  # actions/labeler#870
+            raise Rejected(403, "You do not have permission to create labels on this repository.")
+        call.repository.missing_labels.discard(name)
         _writable(call, call.pull).add_label(name, call.actor)
     return [{"name": name} for name in call.pull.labels]
 

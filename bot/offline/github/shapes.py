@@ -22,17 +22,18 @@ from bot.offline.github.webhooks import Json
 T = TypeVar("T")
 
 _DELETED = "CommentDeletedEvent"
-_REACTIONS = {"+1": "THUMBS_UP", "confused": "CONFUSED"}
+_REACTIONS = {"+1": "THUMBS_UP", "confused": "CONFUSED", "heart": "HEART"}
 MAX_BLOB_LENGTH = 512_000
 
 
 class Shapes:
     """Describes what depends on who asks, or can fail and so add to the errors of the response."""
 
-    def __init__(self, state: State, installation: Installation | None, variables: Json) -> None:
+    def __init__(self, state: State, installation: Installation | None, query: Json) -> None:
         self._state = state
+        self._names_teams = "combinedSlug" in query["query"]
         self._installation = installation
-        self._variables = variables
+        self._variables = query["variables"]
         self._errors: list[Json] = []
         self._viewer = (installation and installation.login) or state.viewer
 
@@ -54,33 +55,41 @@ class Shapes:
             return self._fail("SERVICE_UNAVAILABLE", "The count is unavailable.", "repository", "size", "changedFiles")
         return {"type": "Issue"} if pull.is_issue else {"type": "PullRequest", "changedFiles": len(pull.files)}
 
-    def _discussion(self, pull: Pull) -> Json:
+    def _discussion(self, pull: Pull, *, in_full: bool) -> Json:
         described = basics_shape(pull) | {
-            "type": "Issue" if pull.is_issue else "PullRequest",
+            "type": type_shape(pull),
+            "nodeId": f"{pull.repository.id}:{pull.number}",
             "authorAssociation": pull.association,
             "closed": pull.closed,
             "locked": pull.locked,
+            "reactionGroups": [self._reactors(pull, content) for content in _REACTIONS],
             "deletions": {"nodes": [self._event(each) for each in pull.timeline if each.kind == _DELETED][-20:]},
-            "comments": self._last_comments(pull, int(self._variables.get("before") or 0), in_full=True),
         }
+        if in_full:
+            described["comments"] = self._last_comments(pull)
         if pull.is_issue:
             return described
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
-        more = {"latestOpinionatedReviews": {"nodes": [full_review_shape(pull, review) for review in latest.values()]}}
-        return described | self._outcome(pull) | self._moves(pull, most_threads=50) | more
+        described["latestOpinionatedReviews"] = {"nodes": [full_review_shape(pull, each) for each in latest.values()]}
+        if in_full:
+            described |= {"files": self._changed_files(pull), "reviewThreads": self._review_threads(pull)}
+        return described | merge_shape(pull) | self._moves(pull)
 
-    def _moves(self, pull: Pull, most_threads: int) -> Json:
+    def _review_threads(self, pull: Pull, most: int = 50, *, with_reactions: bool = True) -> Json:
+        def describe(comment: Comment) -> Json:
+            return self._written(comment) | (self._reactions(comment) if with_reactions else {})
+
+        threads = [
+            {"isResolved": each.is_resolved, "comments": {"nodes": list(map(describe, each.comments[-10:]))}}
+            for each in pull.threads[-most:]
+        ]
+        return {"nodes": threads}
+
+    def _moves(self, pull: Pull) -> Json:
         events = [
             each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent", _DELETED)
         ]
         committed_at = stamp(pull.committed_at or pull.created_at)
-        threads = [
-            {
-                "isResolved": each.is_resolved,
-                "comments": {"nodes": [self._written(c) | self._reactions(c) for c in each.comments[-10:]]},
-            }
-            for each in pull.threads[-most_threads:]
-        ]
         return {
             "isDraft": pull.draft,
             "baseRefName": pull.base,
@@ -89,7 +98,6 @@ class Shapes:
             "reviews": {
                 "nodes": [full_review_shape(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
             },
-            "reviewThreads": {"nodes": threads},
             "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
             "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
             "mergeable": mergeable_shape(pull),
@@ -97,14 +105,11 @@ class Shapes:
             "timelineItems": {"nodes": [self._event(each) for each in events if not each.label][-100:]},
         }
 
-    def _outcome(self, pull: Pull) -> Json:
-        merge = {"mergedAt": stamp(pull.merged_at), "mergedBy": actor_shape(pull.merged_by)}
+    def _changed_files(self, pull: Pull) -> Any:
         if not pull.has_diff:  # as in change-metrics/monocle#222, a field about the diff fails and the rest is sent
-            return merge | {
-                "files": self._fail("SERVICE_UNAVAILABLE", "The diff is unavailable.", "repository", "files")
-            }
+            return self._fail("SERVICE_UNAVAILABLE", "The diff is unavailable.", "repository", "files")
         kinds = {path: "RENAMED" if path in pull.renames else "MODIFIED" for path in pull.files[:100]}
-        return merge | {"files": {"nodes": [{"path": path, "changeType": kind} for path, kind in kinds.items()]}}
+        return {"nodes": [{"path": path, "changeType": kind} for path, kind in kinds.items()]}
 
     def _event(self, event: PullEvent) -> Json:
         described = {"type": event.kind, "createdAt": stamp(event.at), "actor": actor_shape(event.actor)}
@@ -122,17 +127,48 @@ class Shapes:
         if self._installation and "members" not in self._installation.permissions:
             message = "Resource not accessible by integration"
             return {"requestedReviewer": self._fail("FORBIDDEN", message, "repository", "requestedReviewer")}
-        return {"requestedReviewer": {"type": "Team", "login": who.login}}
+        return {"requestedReviewer": {"type": "Team"} | ({"login": who.login} if self._names_teams else {})}
 
-    def _listed(self, pull: Pull, comments: int) -> Json:
-        first = {"nodes": list(map(self._written, pull.comments[:comments]))}
-        return {"number": pull.number, "closed": pull.closed, "comments": first}
+    def _listed(self, pull: Pull) -> Json:
+        return {
+            "type": type_shape(pull),
+            "number": pull.number,
+            "closed": pull.closed,
+            "locked": pull.locked,
+            "createdAt": stamp(pull.created_at),
+            "updatedAt": stamp(pull.updated_at),
+            "comments": {"nodes": list(map(self._written, pull.comments[:8]))},
+        }
 
-    def _last_comments(self, pull: Pull, before: int = 0, *, in_full: bool = False) -> Json:
+    def _lately_said(self, pull: Pull) -> Json:
+        groups = [self._reactors(pull, content) for content in _REACTIONS]
+        described = self._listed(pull) | {
+            "reactionGroups": [{key: each[key] for key in ("content", "viewerHasReacted")} for each in groups],
+            "latest": self._last_comments(pull, 8),
+        }
+        if pull.is_issue:
+            return described
+        reviews = [self._review_with_comments(pull, review) for review in pull.reviews[-4:]]
+        return described | {"reviews": {"pageInfo": {"more": len(pull.reviews) > 4, "cursor": None}, "nodes": reviews}}
+
+    def _review_with_comments(self, pull: Pull, review: Review) -> Json:
+        """A comment on the diff belongs to the review that its author gave at the same time."""
+        inline = (comment for thread in pull.threads for comment in thread.comments)
+        own = [each for each in inline if (each.author, each.at) == (review.author, review.at)]
+        nodes = [self._written(each) | self._reactions(each) | {"publishedAt": stamp(each.at)} for each in own[-10:]]
+        return review_shape(review) | {
+            "id": str(review.id),
+            "body": review.body,
+            "lastEditedAt": stamp(review.edited_at),
+            "comments": {"pageInfo": {"more": len(own) > 10, "cursor": None}, "nodes": nodes},
+        }
+
+    def _last_comments(self, pull: Pull, size: int = 100, before: int = 0, *, in_full: bool = True) -> Json:
         def more(comment: Comment) -> Json:
             return {"nodeId": f"IC_{comment.id}", "createdViaEmail": comment.is_mailed} | self._reactions(comment)
 
-        start = max(0, (end := before or len(pull.comments)) - 100)
+        end = before or len(pull.comments)
+        start = max(0, end - size)
         nodes = [self._written(each) | (more(each) if in_full else {}) for each in pull.comments[start:end]]
         return {"pageInfo": {"more": start > 0, "cursor": str(start)}, "nodes": nodes}
 
@@ -143,8 +179,21 @@ class Shapes:
         )
 
     def _reactions(self, comment: Comment) -> Json:
-        groups = [{"content": name, "viewerHasReacted": key in comment.reactions} for key, name in _REACTIONS.items()]
-        return {"reactionGroups": groups} if self._variables.get("asToken") else {}
+        """GitHub also lists the kinds that nobody has used. They are left out here, which saves time."""
+        groups = [
+            {"content": name, "createdAt": stamp(own[0].at), "viewerHasReacted": any(r.by is self._viewer for r in own)}
+            for content, name in _REACTIONS.items()
+            if comment.reacted and (own := [each for each in comment.reacted if each.content == content])
+        ]
+        return {"reactionGroups": groups}
+
+    def _reactors(self, pull: Pull, content: str) -> Json:
+        people = [each.by for each in pull.reacted if each.content == content]
+        return {
+            "content": _REACTIONS[content],
+            "viewerHasReacted": self._viewer in people,
+            "reactors": {"nodes": list(map(actor_shape, people[:20]))},
+        }
 
     def _check(self, repository: Repository, check: Check) -> Json:
         if check.is_status:
@@ -175,6 +224,14 @@ class Shapes:
             return self._fail("NOT_FOUND", "Could not resolve to a User.", alias)
         status = {"indicatesLimitedAvailability": True, "expiresAt": stamp(user.busy_until)} if user.busy else None
         return {"id": user.id, "login": user.login, "status": status}
+
+
+def type_shape(pull: Pull) -> str:
+    return "Issue" if pull.is_issue else "PullRequest"
+
+
+def merge_shape(pull: Pull) -> Json:
+    return {"mergedAt": stamp(pull.merged_at), "mergedBy": actor_shape(pull.merged_by)}
 
 
 def mergeable_shape(pull: Pull) -> str:

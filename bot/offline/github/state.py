@@ -18,6 +18,7 @@ from bot.offline.github.model import (
     Installation,
     Pull,
     PullEvent,
+    Reaction,
     Repository,
     Review,
     ReviewThread,
@@ -53,8 +54,6 @@ class State:
         self.points_left = 5000
         self.app = App(permissions=dict(EVERY_PERMISSION))
         self.largest_page = 100
-        self.seconds_for_a_key = 0.0
-        self.makes_webhook_secrets = True  # for an App from a manifest
         self.slug = "usher"
         self.bot = self.user("usher[bot]", type="Bot")
         self.viewer: User = self.bot  # as GraphQL sees it
@@ -118,8 +117,13 @@ class State:
             thread.comments.append(comment)
         else:
             pull.threads.append(ReviewThread([comment]))
+        pull.touch()
         self.inline_comments[comment.id] = pull, comment
         return comment
+
+    def react(self, subject: Comment | Pull, by: User, content: str) -> None:
+        if all((each.content, each.by) != (content, by) for each in subject.reacted):
+            subject.reacted.append(Reaction(content, by, self.clock.now()))
 
     def add_check(self, repository: Repository, sha: str, check: Check) -> None:
         """Adds a check, replacing a check run with the same id or a status with the same name."""

@@ -31,7 +31,11 @@ from bot.offline.replay.recordings import Entry, RecordedReview
 
 # Up to this many commits are assumed to be the author's. With more, authors are unknown, which suppresses pings.
 _MAX_ASSUMED_OWN_COMMITS = 50
-_TIMELINE = {"ready_for_review": "ReadyForReviewEvent", "reopened": "ReopenedEvent"}
+_TIMELINE = {
+    "ready_for_review": "ReadyForReviewEvent",
+    "converted_to_draft": "ConvertToDraftEvent",
+    "reopened": "ReopenedEvent",
+}
 
 
 class StateBuilder:

@@ -134,7 +134,7 @@ class ReviewState:
         return {
             who: review.submitted_at or self._now
             for who, review in self._verdicts.items()
-            if review.state == "APPROVED" and review.is_of(self._node.head_ref_oid) and who.is_person
+            if review.state == "APPROVED" and self._node.is_current(review) and who.is_person
         }
 
     @cached_property

@@ -12,8 +12,8 @@ from msgspec.structs import astuple
 
 from bot.config.loading import Config
 from bot.config.policy import Stages
-from bot.dispatch.review import ReviewState, account_of
 from bot.github.nodes import Account, Remark, ThreadNode
+from bot.review.state import ReviewState, account_of
 from bot.text.remarks import MOST_READ, Meaning, Reply, authors_reply, reviewers_remark
 
 
@@ -105,7 +105,7 @@ def whose_turn(
     moves = [*_events(node, labels), *_spoken(node, remarks), *([_Move(pushed_at, _Kind.PUSH)] if pushed_at else [])]
     moves.sort(key=lambda move: move[:2])
     turn = _play(moves, node.created_at, review.blocking_requests, collaborators)
-    if (is_draft or node.mergeable == "CONFLICTING") and not (moves and moves[-1].kind is _Kind.LABEL):
+    if (is_draft or node.mergeable == "CONFLICTING") and not _ends_with_a_label(moves, node):
         owed = "you to mark it as ready" if is_draft else "its conflicts to be resolved"
         turn = _after(turn, turn.moved_at, Whose.AUTHOR, owed)
     # A passing comment, such as a request to sign an agreement, takes nothing up unless its writer was asked.
@@ -115,6 +115,13 @@ def whose_turn(
         m.reviewer for m in moves if m.kind is _Kind.APPROVAL or (m.kind in _AUTHOR_OWES and m.reviewer.id in asked)
     ]
     return turn._replace(engaged=[who for who in dict.fromkeys(engaged) if who.id not in review.released])
+
+
+def _ends_with_a_label(moves: list[_Move], node: ThreadNode) -> bool:
+    """Whether a person's stage label is the last word. Making it a draft after that overrules the label."""
+    if not moves or moves[-1].kind is not _Kind.LABEL:
+        return False
+    return all(at < moves[-1].at for at, _ in node.events("ConvertToDraftEvent"))
 
 
 def _play(moves: list[_Move], opened_at: datetime, awaited: set[Account], collaborators: Container[int]) -> Turn:

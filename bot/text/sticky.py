@@ -5,10 +5,10 @@ import re
 MARKER = "<!---bot-comment-->"
 STICKY = "sticky"  # its hidden key
 GREETING = ""  # the key under which the paragraph above the sections is kept
+CCS = "ccs"  # the key of the section that names the reviewers
 FOOTER = "<sub>Usher · `/usher help` · `/usher optout` stops mentions of you</sub>"
 LONGEST_COMMENT = 45_000  # of GitHub's 65,536, which leaves room for a seal
 
-SEAL = re.compile(r"<!--usher-seal:1:(\d{1,19}):(\d{1,19}):([\w+/=]*)-->", re.ASCII)  # see seals.py
 _SECTION = re.compile(r"<!--bot-comment-([a-z][a-z-]+)-start-->(.*?)<!--bot-comment-\1-end-->", re.DOTALL)
 _HIDDEN_KEY = re.compile(r"<!--usher:([\w:.-]+)-->")
 
@@ -24,7 +24,7 @@ def key_of(body: str) -> str | None:
 
 def parse(body: str) -> dict[str, str]:
     """The greeting and each section. What someone added by hand counts as part of the greeting, so it is kept."""
-    body = SEAL.sub("", body).replace("\r\n", "\n")
+    body = body.replace("\r\n", "\n")
     rest = _HIDDEN_KEY.sub("", _SECTION.sub("", body)).replace(MARKER, "").replace(FOOTER, "").strip()
     sections = {key: text.strip().removeprefix("* ").replace("\n   ", "\n") for key, text in _SECTION.findall(body)}
     return {GREETING: rest} | sections

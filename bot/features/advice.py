@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.owner_notices import owner_notices
-from bot.dispatch.subscribers import Subscribers
 from bot.dispatch.thread import Thread
+from bot.features.subscribers import Subscribers
 from bot.github.nodes import Account
 from bot.owners.ownership import Ownership
 from bot.ranking.proposal import Proposal
-from bot.records.asks import REVIEW_KINDS
 from bot.records.preferences import WhyNot
 from bot.reviewers.pick import LONG_SHOT, Asked, Choice, pick
 from bot.reviewers.shortlist import Owners, shortlist
@@ -71,7 +70,7 @@ async def advise(
         policy,
         Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics, subscribers.volunteers),
     )
-    notified = await involved(thread) | (set() if is_first else await thread.mentioned_in_description())
+    notified = await people.involved(thread.review) | (set() if is_first else await thread.mentioned_in_description())
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
     asked, load = Asked() if for_asker else await _asked_so_far(thread, history.names), await people.load(history.names)
     accounts, unavailable = dict[str, Account](), dict[str, WhyNot]()
@@ -92,14 +91,6 @@ async def advise(
         names = [each.person for each in choice.reviewers if each.person not in accounts]
         if not (names := names or [name for name in told if name not in accounts and name not in unavailable]):
             return Advice(choice, accounts)
-
-
-async def involved(thread: Thread) -> set[str]:
-    """Those who have been asked for a review by anyone, or have taken or given one: logins and teams, in lower case."""
-    review = thread.review
-    logins = [who.login for who in (*review.requested, *review.reviewers, *review.takers) if not who.is_machine]
-    logins += [ask.login for ask in review.asks if ask.kind in REVIEW_KINDS]
-    return {login.lower() for login in logins} | set(await thread.named_in_cc_lines())
 
 
 def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:

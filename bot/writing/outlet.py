@@ -1,4 +1,4 @@
-"""The last step of every write to GitHub: pacing, a last look for news, and the one place where a dry run differs."""
+"""The last step of a handler's write to GitHub: pacing, and a last look for news. A dry run stops here."""
 
 import logging
 from collections.abc import Collection
@@ -8,15 +8,14 @@ from typing import Any
 from gidgethub import BadRequest
 
 from bot.clock import Clock
-from bot.dispatch.effects import Action, Enqueue, Merge, Rerun
-from bot.dispatch.feature import Refusal
-from bot.dispatch.markup import code
-from bot.dispatch.repository import Context
 from bot.errors import Later
 from bot.github import queries
 from bot.github.client import QueryRefused, is_final
+from bot.github.remote import Remote
 from bot.github.transport import Unavailable
 from bot.records.limits import Priority
+from bot.writing.steps import Action, Enqueue, Merge, Rerun
+from bot.writing.storage import Storage
 
 # The longest that a decided write waits for its turn. After a longer wait it is decided again.
 PATIENCE = timedelta(seconds=2)
@@ -24,9 +23,16 @@ PATIENCE = timedelta(seconds=2)
 log = logging.getLogger(__name__)  # not structlog, which the Action does without
 
 
+class ActionRefused(Exception):
+    """GitHub will not carry out a command's action. The message is GitHub's."""
+
+
 class Outlet:
-    def __init__(self, context: Context, clock: Clock, number: int, cleared: Collection[int], dry_run: bool) -> None:
-        self._remote, self._storage = context.remote, context.storage
+    def __init__(
+        self, remote: Remote, storage: Storage, clock: Clock, number: int, cleared: Collection[int], dry_run: bool
+    ) -> None:
+        self._remote = remote
+        self._storage = storage
         self._clock = clock
         self._number = number
         self._cleared = cleared
@@ -41,7 +47,7 @@ class Outlet:
         return await self._remote.client.send(method, path, body) if await self._goes_out(method, path, body) else None
 
     async def perform(self, action: Action) -> None:
-        """Carries out a command's action at once, since its reply depends on it. Raises Refusal."""
+        """Carries out a command's action at once, since its reply depends on it. Raises ActionRefused."""
         is_rerun = isinstance(action, Rerun)  # a merge that has had to wait at all is decided again
         await self._storage.wait_to_write(
             *((Priority.ROUTINE, PATIENCE) if is_rerun else (Priority.WELCOME, timedelta()))
@@ -55,8 +61,7 @@ class Outlet:
                 raise
             # aiohttp repeats a PUT whose connection drops, and the first may have been the one that merged.
             if not (isinstance(action, Merge) and (await self._remote.pull(self._number)).merged):
-                hint = action.hint if isinstance(action, Merge) else ""
-                raise Refusal(f"GitHub refused: {code(str(error), 300)} {hint}".strip()) from None
+                raise ActionRefused(str(error)) from None
 
     async def _send_action(self, action: Action) -> None:
         match action:
@@ -72,7 +77,7 @@ class Outlet:
     async def _goes_out(self, method: str, path: str, body: object) -> bool:
         """False in a dry run. Raises Later if something has come in that could change the decision."""
         unavailable = await self._storage.unavailable(self._cleared) if self._cleared else {}
-        if any(why.bars_telling for why in unavailable.values()) or await self._storage.has_newer_events():
+        if any(why.bars_telling for why in unavailable.values()) or await self._storage.is_out_of_date():
             raise Later(self._clock.now(), "deciding again")
         if self._dry_run:
             log.info("would write", extra={"method": method, "path": path, "body": body})

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from bot.dispatch.markup import mentions, plain
-from bot.dispatch.review import account_of
-from bot.dispatch.sticky import GREETING
 from bot.dispatch.thread import Thread
 from bot.records.asks import Ask
+from bot.review.state import account_of
 from bot.reviewers.timing import working_time
 from bot.text.mentions import handles_in
+from bot.text.sticky import CCS, GREETING
 
-CCS = "ccs"
+PROMISE = "I'll ask someone else."
 NOBODY_ELSE = "No other available reviewer was found."
 
 
@@ -54,7 +54,7 @@ def _promise(now: datetime, due: datetime) -> str:
     hours = max(1, round(working_time(now, due) / timedelta(hours=1)))
     count, unit = (round(hours / 24), "working day") if hours >= 20 else (hours, "hour")
     wait = f"{count} {unit}s" if count > 1 else f"{'an' if unit == 'hour' else 'a'} {unit}"
-    return f"If nobody takes this up in about {wait}, I'll ask someone else."
+    return f"If nobody takes this up in about {wait}, {PROMISE}"
 
 
 def reasons(asks: Iterable[Ask]) -> str:

@@ -1,30 +1,21 @@
 """One open pull request as an entry of the queue. This is pure, and goes by the same turn as the stage labels."""
 
-import zlib
-from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bot.config.loading import Config
-from bot.dispatch import sticky
-from bot.dispatch.carried import carried_in
-from bot.dispatch.cc_section import CCS
-from bot.dispatch.invocations import invocations_in
-from bot.dispatch.missed_events import note_conflicts, unseen_push
-from bot.dispatch.people import REPEAT_REVIEWS
-from bot.dispatch.review import ReviewState
-from bot.dispatch.turn import Turn, Whose, holder_groups, stage_labels, whose_turn
 from bot.github.nodes import MAINTAINERS, Account, ThreadNode
 from bot.github.remote import Collaborators
-from bot.records.asks import Ask, AskKind
 from bot.records.memory import StoredThread
 from bot.records.queue import Entry
-from bot.reviewers.history import History
+from bot.review.head import note_conflicts, unseen_push
+from bot.review.shown_asks import shown_asks
+from bot.review.state import ReviewState
+from bot.review.turn import Turn, Whose, holder_groups, stage_labels, whose_turn
+from bot.reviewers.history import REPEAT_REVIEWS, History
 from bot.text.holds import is_work_in_progress
-from bot.text.mentions import asked_in, handles_in
 
-_TIME_TO_LABEL = timedelta(hours=2)  # the Action's sweep is hourly
-_COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
+_TIME_TO_LABEL = timedelta(hours=6)  # the Action's sweeps can be several hours apart
 
 
 class Project(NamedTuple):
@@ -44,8 +35,7 @@ def entry_of(node: ThreadNode, stored: StoredThread | None, project: Project, no
     collaborators = _collaborators(node, project.collaborators)
     speakers = {each.who for each in node.remarks if each.who.is_person and not project.is_private}
     tied = collaborators | {who for who in speakers if project.history.reviews[who.id] >= REPEAT_REVIEWS}
-    carried = carried_in(node.comments, node.number)
-    stored = stored or (carried[1].thread if carried else StoredThread(asks=list(_shown_asks(node, tied, project))))
+    stored = stored or StoredThread(asks=list(shown_asks(node, tied, project.history.ids)))
     note_conflicts(stored.memory, node)
     review, labels = ReviewState(node, stored.asks, now), stage_labels(project.config)
     pushed_at = unseen_push(node, stored.memory, now) or stored.memory.pushed_at
@@ -77,32 +67,6 @@ def _collaborators(node: ThreadNode, listed: Collaborators) -> set[Account]:
         }
         found |= {who for who, review in node.submitted_reviews if review.author_can_push_to_repository}
     return {who for who in found if who.is_person}
-
-
-def _shown_asks(node: ThreadNode, tied: set[Account], project: Project) -> Iterator[Ask]:
-    """The asks that the thread itself shows, for when Usher has no log of it or the log is out of reach."""
-    ids = {who.login.lower(): who.id for who in tied}
-
-    def ask(login: str, kind: AskKind, at: datetime) -> Ask:
-        key = login.lower()
-        person_id = ids.get(key) or project.history.ids.get(key) or -zlib.crc32(key.encode())
-        return Ask(person_id=person_id, login=login, kind=kind, asked_at=at)
-
-    def cced(text: str, at: datetime, *, is_description: bool = False) -> list[Ask]:
-        named = asked_in(text, is_description=is_description)
-        return [ask(name, "mentioned", at) for name in named if name.lower() in ids.keys() - {author.login.lower()}]
-
-    author, is_served = node.author or Account(), False
-    yield from cced(node.body, node.created_at, is_description=True)
-    for comment in node.comments:
-        who, at = comment.author or Account(), comment.created_at
-        if who.type == "Bot" and sticky.key_of(comment.body) == sticky.STICKY:
-            is_served, names = True, sticky.parse(comment.body).get(CCS, "").partition("\n")[0]
-            yield from (ask(login, "suggested", at) for login in handles_in(names))
-        elif who == author or who in tied:
-            yield from cced(comment.body, at)
-            verbs = (each.verb for each in invocations_in(comment.body, "") if is_served and who != author)
-            yield from (ask(who.login, _COMMANDS[verb], at) for verb in verbs if verb in _COMMANDS)
 
 
 def _as_labelled(turn: Turn, node: ThreadNode, labels: dict[Whose, str], now: datetime) -> Turn:

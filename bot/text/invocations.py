@@ -27,7 +27,11 @@ class Invocation(NamedTuple):
 def may_hold_commands(text: str, app_name: str) -> bool:
     """A quick test that spares most comments the parsing."""
     lowered = text.lower()
-    return any(prefix in lowered for prefix in _prefixes(app_name)) or bool(_BARE_STOP.match(text))
+    return any(prefix in lowered for prefix in _prefixes(app_name)) or is_bare_stop(text)
+
+
+def is_bare_stop(text: str) -> bool:
+    return bool(_BARE_STOP.match(text))
 
 
 def invocations_in(text: str, app_name: str) -> list[Invocation]:
@@ -35,7 +39,7 @@ def invocations_in(text: str, app_name: str) -> list[Invocation]:
     if not may_hold_commands(text, app_name):
         return []
     lines, _, is_mailed = own_words(text)
-    if lines and _BARE_STOP.match(text) and (len(lines) == 1 or is_mailed):  # a mail's further lines are its closing
+    if lines and is_bare_stop(text) and (len(lines) == 1 or is_mailed):  # a mail's further lines are its closing
         return [Invocation(BARE, "stop", "")]
     found: dict[tuple[str, str, str], Invocation] = {}
     for place, (line, markup) in enumerate(lines):

@@ -8,43 +8,27 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bot.dispatch.queue_entries import Project, entry_of
-from bot.dispatch.repository import RepositoryFacts
 from bot.github.merged import OVERLAP
 from bot.github.nodes import ThreadNode
 from bot.github.paging import each_page
-from bot.github.remote import TIME_TO_FIND_CONFLICTS, Remote
+from bot.github.remote import MOST_PULLS, TIME_TO_FIND_CONFLICTS, Remote
 from bot.records.memory import StoredThread
 from bot.records.queue import Queue
+from bot.review.entries import Project, entry_of
 
-MOST_PULLS = 5000
 PAGE, FIRST_PAGE_OF_CHANGES = 50, 10
 MOST_ASKED_AGAIN = 200  # about conflicts
 # A conflict does not count as an update, so all are read again after this long for each. That is 4 requests an hour.
 KEPT_FOR_EACH = timedelta(seconds=18)
 
-LoadThreads = Callable[[list[int]], Awaitable[dict[int, StoredThread]]]
-
-
-async def current_queue(facts: RepositoryFacts, most: int = MOST_PULLS) -> Queue:
-    """The queue that this process holds, brought up to date by reading at most so many pull requests."""
-    context, key = facts.context, facts.known.id
-    project = Project(
-        facts.config, await facts.collaborators(), await context.storage.history(), facts.project.is_private
-    )
-    async with context.caches.lock_on(key):
-        before = context.caches.queues.get(key)
-        queue = await read_queue(context.remote, project, before, context.storage.load_threads, most)
-        if most == MOST_PULLS or not queue.is_cut:
-            context.caches.queues[key] = queue
-        return queue
+StatesOf = Callable[[list[ThreadNode]], Awaitable[dict[int, StoredThread]]]
 
 
 async def read_queue(
     remote: Remote,
     project: Project,
     before: Queue | None,
-    load_threads: LoadThreads | None = None,
+    states_of: StatesOf,
     most: int = MOST_PULLS,
     on_page: Callable[[int], None] = lambda count: None,
 ) -> Queue:
@@ -56,7 +40,7 @@ async def read_queue(
     queue, unsure, count = replace(queue, read_at=now, entries=dict(queue.entries)), list[ThreadNode](), 0
 
     async def add(nodes: list[ThreadNode]) -> None:
-        stored = await load_threads([node.number for node in nodes]) if load_threads else {}
+        stored = await states_of(nodes)
         entries = await asyncio.to_thread(lambda: [entry_of(n, stored.get(n.number), project, now) for n in nodes])
         for node in nodes:
             queue.entries.pop(node.number, None)

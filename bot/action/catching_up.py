@@ -1,0 +1,207 @@
+"""Read before pinging: each run first reads every command that has been said since an earlier run last did."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from bot.action.cache import Cache
+from bot.action.preferences import KeptPreferences
+from bot.action.remote import TokenRemote
+from bot.action.sharing import Sharing
+from bot.dispatch.config_files import config_files
+from bot.dispatch.feature import Feature, schema_of
+from bot.github.nodes import Listed, Overview
+from bot.jobs.unread import Reader, Search, changed_threads
+from bot.records.preferences import Preference
+from bot.sealed.preferences import last_words
+from bot.sealed.threads import Carried, Found, RepositoryNotes, carried_in
+from bot.sealed.trust import Trust
+from bot.writing.storage import NotKept
+
+OVERLAP = timedelta(minutes=5)  # with the last search, since GitHub's clock is not ours and its lists can lag
+# How long a search may go on, in pages and in time. An event's run leaves a long one to the sweeps.
+LIMITS_OF_AN_EVENT, LIMITS_OF_A_SWEEP = (8, timedelta(seconds=20)), (60, timedelta(minutes=3))
+BEFORE_THE_APPS_COMMENT = timedelta(days=30)  # commands are read from this long before the first one that is found
+STILL_READING = "I am still reading the comments that came while I was not running, and one may be an opt-out"
+MAY_NOT_READ_ISSUES = "I cannot read who has opted out until my workflow has the permission `issues: write`"
+
+
+class CatchUp:
+    """What a run knows about the whole repository. `run` fills it in, and brings it up to date when called again."""
+
+    def __init__(self, remote: TokenRemote, features: tuple[Feature, ...], cache: Cache, *, is_sweep: bool) -> None:
+        self._remote = remote
+        self._clock = remote.client.clock
+        self._features = features
+        self._cache = cache
+        self._is_sweep = is_sweep
+        self._is_first_ever = False
+        self._notes: RepositoryNotes | None = None
+        self.trust = Trust(remote)
+        self.kept = KeptPreferences(remote, self.trust, cache)
+        self.sharing = Sharing(self.trust)
+        self.unanswered = dict(cache.unanswered)  # threads, each with its first comment that may need an answer
+        self.unkept: list[Preference] = []  # they hold for this run, although they could not be saved
+        self.newly_saved: list[Preference] = []
+        self.unread = ""  # why some preferences may not have been read
+        self.problem = ""  # for maintainers
+        self.previous_search_at = self._clock.now()
+
+    @property
+    def times(self) -> RepositoryNotes:
+        """The notes, for the times in them."""
+        assert self._notes
+        return self._notes
+
+    @property
+    def has_run(self) -> bool:
+        return self._notes is not None
+
+    @property
+    def notes(self) -> RepositoryNotes:
+        """As they are now, for the next run to find."""
+        assert self._notes
+        return replace(
+            self._notes,
+            read_until=min([self._notes.read_until, *self.unanswered.values()]),
+            people=max(self.kept.people, self._notes.people),
+            homes=self.kept.homes or self._notes.homes,
+            accounts=sorted(self.trust.accounts, key=lambda who: who.login),
+        )
+
+    async def run(self, overview: Overview, read_at: datetime) -> None:
+        """Goes by an overview that was asked for at that time."""
+        self.trust.note_overview(overview)
+        if not self._notes:
+            self._notes = await self._latest_notes(overview, read_at)
+            self.previous_search_at = self._notes.read_until
+        self._notes.noted_at = read_at
+        if not overview.homes:
+            self.unread = MAY_NOT_READ_ISSUES
+            self.problem = "Nobody is pinged, because the token may not read issues. Add `issues: write`."
+            return
+        await self.kept.read(list(overview.homes.page), overview.viewer, whole=self._is_sweep)
+        expected = await self._restore_lost_preferences()
+        search = await self._search(overview, read_at)
+        self._cache.search = None if search.is_done else search
+        self.unread = "" if search.is_done else STILL_READING
+        if search.is_done:
+            self._notes.read_until = search.started_at
+            self._is_first_ever = False
+        if expected > self.kept.people:
+            self.problem += f" Those of {expected - self.kept.people} of {expected} people have not been found again."
+
+    async def found_on(self, thread: Listed) -> Found | None:
+        """The state that a listed thread shows."""
+        comments = [*thread.comments, *(each for each in thread.latest if each.body)]
+        await self.trust.examine(comments, thread.number)
+        self.sharing.note(comments, thread.number, found := carried_in(comments, thread.number, self.trust))
+        return found
+
+    async def save(self, said: list[Preference]) -> None:
+        """Raises NotKept."""
+        self.newly_saved += await self.kept.save(said)
+
+    def leave_in_cache(self) -> None:
+        if self._notes:
+            self._cache.notes = self.notes
+            self._cache.unanswered = self.unanswered if self._cache.search else {}
+            self._cache.preferences = last_words([*self._cache.preferences, *self.kept.all])
+
+    async def _latest_notes(self, overview: Overview, now: datetime) -> RepositoryNotes:
+        """The newest in the cache and in the seals at hand, or else those that a first run starts from."""
+        self.trust.accounts.update(self._cache.notes.accounts if self._cache.notes else ())
+        carried = await self._carried_on(await self._recent_threads(overview))
+        if every := [each for each in (self._cache.notes, *(each.notes for each in carried)) if each]:
+            newest = max(every, key=lambda notes: (notes.noted_at, notes.read_until))
+            self.trust.accounts.update(newest.accounts)
+            return replace(newest)
+        self._is_first_ever = True
+        known = min((each.installed_at for each in carried), default=None)
+        installed_at = known or await self._remote.workflow_added_at() or now.replace(microsecond=0)
+        return RepositoryNotes(
+            noted_at=now, installed_at=installed_at, served_since=installed_at, marks_since=now, read_until=installed_at
+        )
+
+    async def _recent_threads(self, overview: Overview) -> list[Listed]:
+        if overview.active_pulls:
+            return [*overview.active_pulls.page, *(overview.active_issues.page if overview.active_issues else ())]
+        return list(await anext(self._remote.active("pulls")))  # GitHub gave up on the query that brings them
+
+    async def _carried_on(self, threads: Iterable[Listed]) -> list[Carried]:
+        return [found.carried for thread in threads if (found := await self.found_on(thread))]
+
+    async def _restore_lost_preferences(self) -> int:
+        """Puts back what the homes have lost. Returns how many people they held if that was more, and else 0."""
+        assert self._notes
+        notes, is_lost = self._notes, self.kept.people < self._notes.people
+        if lacking := await self.kept.lacking(notes.homes):
+            self.problem = "Some preferences were gone from their issue, and have been restored from a copy."
+            await self._save_or_hold(lacking)
+        if not is_lost and set(notes.homes) <= set(self.kept.homes):
+            return 0
+        # The commands themselves are still on GitHub, so whatever no copy had is read from them again.
+        copy_is_from = self._cache.notes.read_until if self._cache.notes else notes.served_since
+        self.problem = self.problem or "Preferences were gone from their issue, so all commands are read again."
+        self._cache.search, self._is_first_ever = None, False
+        expected = notes.people
+        self._notes = replace(notes, read_until=min(notes.read_until, copy_is_from), people=0, homes=[])
+        return expected
+
+    async def _search(self, overview: Overview, read_at: datetime) -> Search:
+        """Reads what has been said, as far as the limits allow, and saves the preferences in it."""
+        assert self._notes
+        search = Search(since=self._notes.read_until - OVERLAP, started_at=read_at)
+        if (earlier := self._cache.search) and earlier.since <= search.since < earlier.started_at:
+            search = earlier
+        config = config_files(overview, schema_of(self._features)).config
+        reader = Reader(self._remote, overview.project.id, self._features, config, await self._remote.client.app_name())
+        pages_left, longest = LIMITS_OF_A_SWEEP if self._is_sweep else LIMITS_OF_AN_EVENT
+        commands: list[list[Preference]] = []
+
+        def may_go_on() -> bool:
+            return pages_left > 0 and self._clock.now() < read_at + longest and not self._remote.is_low_on_requests
+
+        async for page in changed_threads(self._remote, search, overview, may_go_on):
+            pages_left -= 1
+            carried = await self._carried_on(page)
+            if self._is_first_ever:
+                self._choose_start(search, carried)
+            for thread in page:
+                said = await reader.said_on(thread, search.since, with_older=self._is_first_ever)
+                commands += said.preferences
+                if said.unanswered_since and thread.updated_at >= self._notes.installed_at:
+                    self.unanswered[thread.number] = max(said.unanswered_since, self._notes.installed_at)
+        await self._save_commands(commands)
+        return search
+
+    def _choose_start(self, search: Search, carried: list[Carried]) -> None:
+        """With no notes to go by, a search starts at the installation, unless the threads tell of a better time."""
+        assert self._notes
+        if noted := [each.notes for each in carried if each.notes]:
+            newest = max(noted, key=lambda notes: notes.noted_at)
+            self._notes = replace(newest, noted_at=self._notes.noted_at)
+            search.since, self._is_first_ever = newest.read_until - OVERLAP, False
+        elif first := self.sharing.apps_first_comment_at:
+            # The App kept its preferences in its database, and they are found again only in people's commands.
+            search.since = min(search.since, first - BEFORE_THE_APPS_COMMENT)
+            self._notes.read_until = search.since + OVERLAP
+            if self.sharing.app_wrote_since(self._notes.installed_at - BEFORE_THE_APPS_COMMENT):
+                self._notes.served_since = min(self._notes.served_since, first)
+
+    async def _save_commands(self, commands: list[list[Preference]]) -> None:
+        allowed = []
+        for said in commands:
+            try:
+                self.kept.check(said)
+            except NotKept:
+                continue  # it is refused in words when its thread is read
+            allowed += said
+        await self._save_or_hold(allowed)
+
+    async def _save_or_hold(self, said: list[Preference]) -> None:
+        try:
+            await self.save(said)
+        except NotKept:
+            self.unkept += said

@@ -1,0 +1,83 @@
+"""Sharing a repository with Usher's App: the Action leaves the work to it, and takes over once it has gone."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from bot.github.nodes import Account, Comment, Page, ThreadNode
+from bot.github.remote import Remote
+from bot.records.memory import StoredThread
+from bot.review.shown_asks import shown_asks, suggested_in
+from bot.sealed.threads import Found, is_the_apps
+from bot.sealed.trust import Trust
+from bot.text import sticky
+
+APP_IS_GONE_AFTER = timedelta(days=3)  # without a write
+TIME_FOR_THE_APP = timedelta(seconds=45)  # to greet a pull request or answer a command, before the Action does
+
+
+class LeftToTheApp(Exception):
+    """The App serves this thread, so the Action does nothing on it."""
+
+
+class Sharing:
+    """No token can ask whether an App is installed, so this goes by which of the two has written last."""
+
+    def __init__(self, trust: Trust) -> None:
+        self._trust = trust
+        self._app_wrote_at: datetime | None = None
+        self._action_wrote_at: datetime | None = None
+        self.apps: set[Account] = set()
+        self.apps_first_comment_at: datetime | None = None
+
+    def note(self, comments: Iterable[Comment], number: int, found: Found | None) -> None:
+        for comment in comments:
+            if is_the_apps(comment, number, self._trust):
+                by_a_machine = comment.editor and not comment.editor.is_person
+                wrote_at = comment.last_edited_at if by_a_machine and comment.last_edited_at else comment.created_at
+                self._app_wrote_at = max(wrote_at, self._app_wrote_at or wrote_at)
+                self.apps_first_comment_at = min(comment.created_at, self.apps_first_comment_at or comment.created_at)
+                app = comment.editor if self._trust.seal_of(comment, number) else comment.author
+                self.apps |= {app} if app and app.type == "Bot" else set()
+        if found:
+            self._action_wrote_at = max(found.carried.looked_at, self._action_wrote_at or found.carried.looked_at)
+
+    def app_wrote_since(self, moment: datetime) -> bool:
+        return bool(self._app_wrote_at and self._app_wrote_at >= moment)
+
+    def is_app_there(self, installed_at: datetime, now: datetime) -> bool:
+        action_wrote_at = (self._action_wrote_at or installed_at).replace(microsecond=0)
+        return self.app_wrote_since(max(installed_at, action_wrote_at, now - APP_IS_GONE_AFTER))
+
+    def is_by_the_app(self, comment: Comment) -> bool:
+        return comment.author in self.apps and bool(sticky.key_of(comment.body))
+
+
+async def state_from_the_apps_comments(remote: Remote, node: ThreadNode, own: list[Comment]) -> StoredThread:
+    """The App's database is out of reach. So this is who was asked, passed or claimed, as the thread shows it."""
+    logins = list(dict.fromkeys(login for comment in own for login in suggested_in(comment) if "/" not in login))
+    profiles = filter(None, await remote.profiles(logins) if logins else ())
+    confirmed = [each for each in node.comments if any(kind.content == "THUMBS_UP" for kind in each.answer_reactions)]
+    people = {Account(id=each.id, login=each.login) for each in profiles} | {
+        each.author for each in confirmed if each.author and each.author.is_person
+    }
+    in_order = sorted([*own, *confirmed], key=lambda each: each.created_at)
+    shown = replace(node, body="", comments=Page([*in_order]))
+    state = StoredThread(asks=[ask for ask in shown_asks(shown, people, {}) if ask.person_id > 0])
+    state.memory.saw_opening = True
+    for comment in own:
+        if sticky.key_of(comment.body) == sticky.STICKY:
+            _add_details(state, comment)
+    return state
+
+
+def _add_details(state: StoredThread, welcome: Comment) -> None:
+    """Adds the reasons that the comment gives. The last name in it may have come with its last edit."""
+    lines = sticky.parse(welcome.body).get(sticky.CCS, "").splitlines()
+    named = [ask for ask in state.asks if ask.kind == "suggested" and ask.asked_at == welcome.created_at]
+    for ask in named:
+        start = f"- **{ask.login}** "
+        ask.reason = next((line.removeprefix(start) for line in lines if line.startswith(start)), "")
+    if named and welcome.last_edited_at:
+        named[-1].asked_at = welcome.last_edited_at

@@ -1,0 +1,64 @@
+"""Which parts of a thread's state have to be written to its seal, and which the next run works out from GitHub."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from bot.github.nodes import ThreadNode
+from bot.records.memory import Memory, OwnComment, StoredThread, copy_of
+from bot.review.head import unseen_push
+from bot.sealed.threads import as_if_landed
+
+_KEPT_ENTRIES = 200  # of each map in a state that has grown too long
+
+
+def is_worth_a_write(written: StoredThread, state: StoredThread, node: ThreadNode, now: datetime) -> bool:
+    """Whether `state` holds anything that does not follow from the state that was written, and the thread."""
+    written = copy_of(written)
+    # A commit's date can lie in the future, and then each run would take the push for a new one.
+    if (pushed_at := unseen_push(node, written.memory, now)) and pushed_at < now:
+        memory = written.memory
+        memory.pushed_at = max(pushed_at, memory.pushed_at or pushed_at)
+        memory.head_moved_at = max(pushed_at, memory.head_moved_at or pushed_at)
+    if not pushed_at or pushed_at < now:
+        written.memory.seen_head = node.head_ref_oid
+    return _what_must_be_stored(written) != _what_must_be_stored(copy_of(state))
+
+
+def _what_must_be_stored(state: StoredThread) -> StoredThread:
+    """Leaves out timers, which handlers set again on every run, and the writes to do, which GitHub shows once done."""
+    memory = as_if_landed(state).memory
+    stored = Memory(
+        saw_opening=memory.saw_opening,
+        pushed_at=memory.pushed_at,
+        head_moved_at=memory.head_moved_at,
+        seen_head=memory.seen_head,
+        conflicting_head=memory.conflicting_head,
+        notes=memory.notes,
+        states=memory.states,
+        posts={key: post for key, post in memory.posts.items() if post != OwnComment()},
+    )
+    return StoredThread(
+        memory=stored, asks=[ask if ask.answered_at else replace(ask, state="waiting") for ask in state.asks]
+    )
+
+
+def without_what_is_done(state: StoredThread, node: ThreadNode) -> StoredThread:
+    """Drops the reactions that a seal still lists as to do, but that GitHub shows, or whose comments are gone."""
+    memory = state.memory
+    unanswered = {each.id for each in (*node.comments, *node.inline_comments) if not each.is_answered}
+    memory.reactions = [each for each in memory.reactions if each[0] in unanswered]
+    memory.inline_reactions = [each for each in memory.inline_reactions if each[0] in unanswered]
+    return state
+
+
+def shortened(state: StoredThread) -> StoredThread:
+    """Without what only a flood of commands makes long. The newest of it stays."""
+    state = copy_of(state)
+    for own in state.memory.states.values():
+        own |= {
+            key: dict(list(value.items())[-_KEPT_ENTRIES:]) for key, value in own.items() if isinstance(value, dict)
+        }
+    state.memory.notes = dict(list(state.memory.notes.items())[-_KEPT_ENTRIES:])
+    state.asks = [replace(ask, reason="") for ask in state.asks[-_KEPT_ENTRIES:]]
+    return state

@@ -1,0 +1,105 @@
+"""A sweep: what no event started a run for, what has fallen due, and learning the latest merges."""
+
+import random
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from bot.action.cache import Cache
+from bot.action.due import Reason, Situation, last_look, reason_to_read
+from bot.action.remote import TokenRemote
+from bot.action.storage import ActionStorage
+from bot.github.nodes import Listed
+from bot.github.remote import TIME_TO_FIND_CONFLICTS
+from bot.records.preferences import absence
+from bot.sealed.threads import is_the_apps
+
+LOOK_BACK = timedelta(days=3)  # for changes, when the cache does not say when the last sweep was
+OVERLAP = timedelta(minutes=5)
+MOST_THAT_CAN_WAIT = 60  # pull requests in one sweep, which keeps it within the token's budget
+_CONFLICTS_IN_A_QUERY = 100
+# A run that an event has started waits for the sweep. So history is read in short stretches, while nothing happens.
+A_STRETCH, ALL_STRETCHES = timedelta(seconds=30), timedelta(minutes=8)
+
+
+async def find_due(
+    remote: TokenRemote, storage: ActionStorage, cache: Cache, *, may_ping: bool, watches_conflicts: bool
+) -> dict[int, Reason]:
+    """The pull requests to read, in the order in which to read them."""
+    now, catch_up, known = remote.client.clock.now(), storage.catch_up, storage.known
+    since = cache.swept_at - OVERLAP if cache.swept_at else catch_up.previous_search_at - LOOK_BACK
+    situation = Situation(now, known.remembers_since, since, may_ping, absences(storage, now))
+    closed = await remote.pulls("CLOSED", "MERGED", since=max(since, known.installed_at))
+    pulls = [*await storage.open_pulls(), *closed]
+    cache.looks = {pull.number: cache.looks[pull.number] for pull in pulls if pull.number in cache.looks}
+    looks = {
+        pull.number: last_look(pull, await catch_up.found_on(pull), cache.looks.get(pull.number)) for pull in pulls
+    }
+    if catch_up.sharing.is_app_there(known.installed_at, now):
+        pulls = [pull for pull in pulls if not _has_the_apps_comment(pull, storage)]
+
+    def reasons(mergeable: dict[int, str]) -> dict[int, Reason]:
+        found = ((pull, looks[pull.number], mergeable.get(pull.number, "UNKNOWN")) for pull in pulls)
+        return {each[0].number: reason for each in found if (reason := reason_to_read(*each, situation))}
+
+    # Asking about all at once saves each of those that are due its own wait for the answer.
+    due = reasons({})
+    watched = [p.number for p in pulls if looks[p.number] and not p.closed and (watches_conflicts or p.number in due)]
+    mergeable = await _mergeable(remote, watched)
+    return _in_order(reasons(mergeable) if watches_conflicts else due, now)
+
+
+def absences(storage: ActionStorage, now: datetime) -> dict[int, datetime]:
+    """When each person who is opted out or away said so."""
+    return {each.person_id: each.said_at for each in storage.catch_up.kept.all if absence(each, now)}
+
+
+def _has_the_apps_comment(pull: Listed, storage: ActionStorage) -> bool:
+    return any(is_the_apps(comment, pull.number, storage.catch_up.trust) for comment in pull.comments)
+
+
+async def _mergeable(remote: TokenRemote, numbers: list[int]) -> dict[int, str]:
+    async def ask(numbers: list[int]) -> dict[int, str]:
+        found: dict[int, str] = {}
+        for start in range(0, len(numbers), _CONFLICTS_IN_A_QUERY):
+            batch = numbers[start : start + _CONFLICTS_IN_A_QUERY]
+            found |= zip(batch, await remote.mergeable(batch), strict=True)
+        return found
+
+    answers = await ask(numbers)
+    if unknown := [number for number, answer in answers.items() if answer == "UNKNOWN"]:
+        await remote.client.sleep(TIME_TO_FIND_CONFLICTS.total_seconds())
+        answers |= await ask(unknown)
+    return answers
+
+
+def _in_order(due: dict[int, Reason], now: datetime) -> dict[int, Reason]:
+    """If not all can be read, they are shuffled, so that each gets its turn even when the cache is always lost."""
+    numbers = sorted(due)
+    can_wait = [number for number in numbers if due[number] > Reason.CHANGED]
+    if len(can_wait) > MOST_THAT_CAN_WAIT:
+        random.Random(now.timestamp()).shuffle(can_wait)
+    cannot_wait = [number for number in numbers if due[number] <= Reason.CHANGED]
+    return {number: due[number] for number in sorted([*cannot_wait, *can_wait], key=due.__getitem__)}
+
+
+async def learn(remote: TokenRemote, storage: ActionStorage, started_at: datetime) -> None:
+    """Reads merges until there are no more, the time is up, or someone may be waiting for a run."""
+    clock = remote.client.clock
+    await storage.learner.read_on(A_STRETCH)
+    while storage.learner.is_behind and clock.now() < started_at + ALL_STRETCHES and not remote.is_low_on_requests:
+        overview = await remote.overview(withActivity=True)
+        lists = filter(None, (overview.active_pulls, overview.active_issues))
+        if _has_news((thread for each in lists for thread in each.page), started_at):
+            return
+        read_before = storage.learner.read
+        await storage.learner.read_on(A_STRETCH)
+        if storage.learner.read == read_before:  # GitHub is failing, or has asked for a pause
+            return
+
+
+def _has_news(threads: Iterable[Listed], since: datetime) -> bool:
+    return any(
+        thread.created_at > since
+        or any(each.created_at > since and not each.viewer_did_author for each in thread.latest)
+        for thread in threads
+    )

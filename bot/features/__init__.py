@@ -1,0 +1,1 @@
+"""What several features share, on top of the handlers' API."""

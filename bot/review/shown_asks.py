@@ -1,0 +1,45 @@
+"""The asks that a thread itself shows, for when Usher has no log of it or the log is out of reach."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from bot.github.nodes import Account, Comment, ThreadNode
+from bot.records.asks import Ask, AskKind
+from bot.text import sticky
+from bot.text.invocations import invocations_in
+from bot.text.mentions import asked_in, handles_in
+
+_COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
+
+
+def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int]) -> Iterator[Ask]:
+    """Only the author and those with a tie can ask or be cc'd. An account that is not known gets a negative id."""
+    ids = {who.login.lower(): who.id for who in tied}
+
+    def ask(login: str, kind: AskKind, at: datetime) -> Ask:
+        key = login.lower()
+        person_id = ids.get(key) or other_ids.get(key) or -zlib.crc32(key.encode())
+        return Ask(person_id=person_id, login=login, kind=kind, asked_at=at)
+
+    def cced(text: str, at: datetime, *, is_description: bool = False) -> list[Ask]:
+        named = asked_in(text, is_description=is_description)
+        return [ask(name, "mentioned", at) for name in named if name.lower() in ids.keys() - {author.login.lower()}]
+
+    author, is_served = node.author or Account(), False
+    yield from cced(node.body, node.created_at, is_description=True)
+    for comment in node.comments:
+        who, at = comment.author or Account(), comment.created_at
+        if who.type == "Bot" and sticky.key_of(comment.body):
+            is_served = True
+            yield from (ask(login, "suggested", at) for login in suggested_in(comment))
+        elif who == author or who in tied:
+            yield from cced(comment.body, at)
+            verbs = (each.verb for each in invocations_in(comment.body, "") if is_served and who != author)
+            yield from (ask(who.login, _COMMANDS[verb], at) for verb in verbs if verb in _COMMANDS)
+
+
+def suggested_in(own: Comment) -> list[str]:
+    """The logins that one of Usher's comments mentions as reviewers."""
+    text = sticky.parse(own.body).get(sticky.CCS, "") if sticky.key_of(own.body) == sticky.STICKY else own.body
+    return list(handles_in(text.partition("\n")[0])) if text.startswith("cc ") else []

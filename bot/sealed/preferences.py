@@ -1,0 +1,32 @@
+"""Reading the preferences that the Action keeps in sealed comments on closed issues, which are called homes."""
+
+from collections.abc import Iterable
+
+from bot.github.nodes import Home
+from bot.github.remote import Remote
+from bot.records.preferences import Preference, is_overruled
+from bot.sealed import seals
+from bot.sealed.trust import Trust
+
+
+async def read_home(remote: Remote, home: Home, trust: Trust, known_until: int = 0) -> dict[int, list[Preference]]:
+    """What each comment holds, by its id. Pages of comments are read back only to the id that is `known_until`."""
+    await remote.add_earlier_comments(
+        home.number,
+        home.comments,
+        wanted=lambda comment: bool(seals.claimed_seal(comment, home.number)),
+        is_early_enough=lambda comment: comment.id <= known_until,
+    )
+    await trust.examine(home.comments, home.number)
+    found = {each.id: seals.decode(trust.seal_of(each, home.number), list[Preference]) for each in home.comments}
+    return {comment_id: said for comment_id, said in found.items() if said}
+
+
+def last_words(said: Iterable[Preference]) -> list[Preference]:
+    """The latest of each person's preferences of each name, oldest first."""
+    latest = {(each.person_id, each.name): each for each in sorted(said, key=lambda each: each.said_at)}
+    by_person: dict[int, list[Preference]] = {}
+    for each in latest.values():
+        by_person.setdefault(each.person_id, []).append(each)
+    kept = (each for own in by_person.values() for each in own if not is_overruled(each, own))
+    return sorted(kept, key=lambda each: (each.said_at, each.name))

@@ -1,0 +1,1 @@
+"""Applying what handlers have decided, and the storage that remembers it."""

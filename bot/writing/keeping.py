@@ -1,0 +1,28 @@
+"""State that cannot be kept is not relied on: it either gets a comment to live in, or its writes are withheld."""
+
+from bot.records.memory import OwnComment
+from bot.text import sticky
+from bot.writing.steps import Step
+from bot.writing.storage import KeptThread
+
+
+def fit_to_storage(steps: list[Step], kept: KeptThread) -> list[Step]:
+    """The steps that are safe to apply, with one that posts Usher's comment if only that would keep their state.
+
+    A step that only remembers something is left as it is. If that is not kept, the next run decides it again.
+    """
+    if kept.has_lost_state:
+        # Nothing tells what has been said already, so any of these could be a repeat.
+        steps = [step for step in steps if step.is_answer or not (step.comments or _edits_once(step))]
+    is_deleted = kept.state.memory.posts.get(sticky.STICKY, OwnComment()).deleted
+    if kept.can_keep_state or is_deleted or any(step.sections or step.comments for step in steps):
+        return steps
+    follows_new_asks = any(step.edits for step in steps) and any(step.decision.asks for step in steps)
+    if follows_new_asks or any(map(_edits_once, steps)):
+        return [*steps, Step(sections={sticky.GREETING: ""})]
+    return steps
+
+
+def _edits_once(step: Step) -> bool:
+    """Whether it changes a label or an assignee, and only what it remembers stops it from doing that again."""
+    return bool(step.edits and (step.decision.notes or step.decision.states))

@@ -1,0 +1,105 @@
+"""What a run keeps and recalls, for one repository. The server keeps it in its database, and the Action on GitHub."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, Protocol
+
+from bot.github.nodes import Account, Comment, ThreadNode
+from bot.github.remote import ThreadSnapshot
+from bot.records.asks import Workload
+from bot.records.limits import Priority, Quota
+from bot.records.memory import StoredThread
+from bot.records.preferences import MOST_TOPICS, Preference, WhyNot
+from bot.reviewers.history import History
+from bot.writing.own_comments import OwnComments
+from bot.writing.steps import Record
+
+
+class NotKept(Exception):
+    """A preference could not be saved. The message is for whoever said it."""
+
+
+TOO_MANY_TOPICS = f"I keep at most {MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room."
+
+
+class Known(NamedTuple):
+    """What storage knows about the repository."""
+
+    id: int
+    installed_at: datetime
+    remembers_since: datetime  # a thread that was opened before this is not Usher's, unless its state says so
+    has_all_history: bool
+    good_config: dict[str, str]  # the last good text of each file
+    organisation_config: str | None
+    notices: dict[str, str]
+    unread_preferences: str = ""  # why some may not have been read yet, in words for a contributor
+    sees_conflicts: bool = False  # whether a new conflict starts a run without a timer
+
+
+class Send(Protocol):
+    """Makes a write to a path within the repository. Returns GitHub's answer, or None in a dry run."""
+
+    async def __call__(self, method: str, path: str, body: object = None) -> Any: ...
+
+
+class KeptThread(Protocol):
+    """One thread as it has just been read, and the means to save its state and to write Usher's comments on it."""
+
+    snapshot: ThreadSnapshot
+    state: StoredThread
+    own: OwnComments
+    half_posted: set[str]  # the keys of comments that a run posted without finishing. Posting takes them over
+    can_keep_state: bool  # false if that takes a comment of Usher's, and there is none yet
+    has_lost_state: bool  # with the comment that held it
+
+    def is_usher(self, account: Account) -> bool:
+        """Whether Usher acts, or has acted, under this account."""
+
+    async def save(self, state: StoredThread) -> None:
+        """Raises Later if another run has saved since this one read."""
+
+    async def post(self, send: Send, key: str, body: str, state: StoredThread) -> int:
+        """Posts a comment and returns its id. `state` is the thread's once the comment is there."""
+
+    async def rewrite(self, send: Send, comment: Comment, body: str, state: StoredThread) -> None: ...
+
+    async def finish(self, send: Send) -> None:
+        """Makes any write of storage's own, after all that the handlers wanted."""
+
+
+class Storage(Protocol):
+    @property
+    def known(self) -> Known: ...
+
+    async def load_thread(self, number: int) -> KeptThread:
+        """Reads the thread from GitHub, and its state from wherever that is kept."""
+
+    async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
+        """The state of each of these that has one, by number."""
+
+    async def record(self, number: int, records: Sequence[Record]) -> None: ...
+
+    async def history(self) -> History: ...
+
+    async def unavailable(self, person_ids: Collection[int]) -> dict[int, WhyNot]:
+        """Those of these people who have opted out, are away or are at their limit, as of this moment."""
+
+    async def preferences(self, names: list[str]) -> list[Preference]:
+        """Everyone's preferences with these names, oldest first."""
+
+    async def save_preferences(self, said: list[Preference]) -> None:
+        """Saves what one command sets, or raises NotKept.
+
+        An opt-out or an absence brings a timer event to each pull request that waits for that person.
+        """
+
+    async def workload(self, now: datetime) -> list[Workload]: ...
+
+    async def use_quota(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
+        """Counts one use on a thread, or returns False if none is left. A subject counts once there."""
+
+    async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
+        """Waits for a turn under GitHub's limits. Raises Later if that is longer than the patience."""
+
+    async def is_out_of_date(self) -> bool:
+        """Whether something may have happened on the thread that this run does not know of."""
