@@ -6,6 +6,7 @@ BENCHES ?= server action queue soak commands ranking git_import suggest mail das
 ACTION_PACKAGES := aiohappyeyeballs aiohttp aiosignal annotated-doc attrs cachetools frozenlist gidgethub google-re2 idna \
   markdown-it-py mdurl msgspec multidict numpy propcache python-dateutil pyyaml shellingham typer typing-extensions \
   uritemplate yarl
+COMPILE := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate
 SCHEMA := $(or $(wildcard $(SHARED)/github-schema.graphql),build/github-schema-16.0.0.graphql)
 
 .PHONY: demo test lint schema action conformance faults limits bench accuracy fuzz reference pin
@@ -52,8 +53,9 @@ reference: .venv/installed
 	$(BIN)/python -c 'from bot.admin.platforms import manual_page; print(manual_page())' > docs/deploy.md
 
 pin: .venv/installed-dev
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
-	grep -E '^($(subst $() ,|,$(ACTION_PACKAGES)))==' requirements.txt > requirements-action.txt
+	$(COMPILE) pyproject.toml -o requirements.txt
+	grep -E '^($(subst $() ,|,$(ACTION_PACKAGES)))==' requirements.txt | \
+	  $(COMPILE) --no-deps --generate-hashes - -o requirements-action.txt
 
 build/github-schema-%.graphql:
 	mkdir -p build

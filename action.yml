@@ -16,7 +16,8 @@ runs:
       shell: bash
       run: |
         python3 -P -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: --no-compile \
-          --target "$RUNNER_TEMP/usher-packages" --requirement "$GITHUB_ACTION_PATH/requirements-action.txt"
+          --target "$RUNNER_TEMP/usher-packages" \
+          --require-hashes --requirement "$GITHUB_ACTION_PATH/requirements-action.txt"
 
     - name: Restore the history
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

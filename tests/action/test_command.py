@@ -82,7 +82,8 @@ print(*{name.partition(".")[0] for name, module in sys.modules.items() if module
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     owners = packages_distributions()
     packages = {re.sub("_", "-", owner.lower()) for name in imported for owner in owners.get(name, ())}
-    pins = (ROOT / "requirements-action.txt").read_text().splitlines()
+    lines = (ROOT / "requirements-action.txt").read_text().splitlines()
+    pins = [line.removesuffix(" \\") for line in lines if not line.lstrip().startswith("--hash=")]
     assert {pin.partition("==")[0] for pin in pins} == packages - {"pr-usher", "setuptools"}
     assert set(pins) <= set((ROOT / "requirements.txt").read_text().splitlines())
 
