@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import re
+import shutil
 import subprocess
 import sys
 import time
-import venv
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tests.history.clones import git
 
 ROOT, TOOLS = Path(__file__).parents[2], Path(sys.executable).parent
 STEPS = [step for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"] if "run" in step]
+RUNNERS_PYTHON = "python3.14"  # the one on GitHub's runners
 
 
 @pytest.fixture
@@ -45,22 +47,50 @@ def test_the_workflow_passes_the_checkers(usher, tmp_path, config, options):
     check(tmp_path / ".github/workflows/usher.yml", "vendor.github-workflows")
 
 
-async def test_the_shell_steps_install_and_run_with_a_bare_python(world, tmp_path):
-    venv.create(tmp_path / "python", with_pip=True)
+@pytest.fixture(params=[sys.executable, RUNNERS_PYTHON], ids=["this Python", RUNNERS_PYTHON])
+def runner(request, tmp_path):
+    """The environment of a runner whose python3 has pip and no other package."""
+    if not (python := shutil.which(request.param)):
+        why = f"{request.param} is not on PATH (uv python install 3.14)"
+        (pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip)(why)
+    # A virtual environment that is made through a link may not find the standard library.
+    subprocess.run([Path(python).resolve(), "-m", "venv", tmp_path / "python"], check=True)
+    return os.environ | {
+        "RUNNER_TEMP": str(tmp_path / "a temp"),
+        "GITHUB_ACTION_PATH": str(ROOT),
+        "PATH": f"{tmp_path / 'python/bin'}:{os.environ['PATH']}",
+        "PYTHONPATH": "",
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+
+
+def run_step(step, workspace, environment):
+    assert "${{" not in step["run"]
+    command = "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]
+    return subprocess.run(command, cwd=workspace, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("runner", [sys.executable], ids=["this Python"], indirect=True)
+def test_a_package_with_a_wrong_hash_or_with_none_is_refused(runner, tmp_path):
+    install, _ = STEPS
+    pin = re.search(r"^mdurl==\S+", (ROOT / "requirements-action.txt").read_text(), re.MULTILINE)[0]
+    for line, complaint in ((f"{pin} --hash=sha256:{'0' * 64}", "DO NOT MATCH"), (pin, "Hashes are required")):
+        (tmp_path / "requirements-action.txt").write_text(line)
+        result = run_step(install, tmp_path, runner | {"GITHUB_ACTION_PATH": str(tmp_path)})
+        assert result.returncode != 0 and complaint in result.stderr
+        assert not (tmp_path / "a temp/usher-packages/mdurl").exists()
+
+
+async def test_the_shell_steps_install_and_run_with_a_bare_python(world, runner, tmp_path):
     (workspace := tmp_path / "work space").mkdir()
     for name in ("bot", "pip", "aiohttp"):  # as if another step had checked out a hostile pull request
         (workspace / f"{name}.py").write_text("raise SystemExit('ran the workspace')")
     world.clock.moment, world.repository.files["CODEOWNERS"] = datetime.now(UTC), "/src/**/*.py @lin"
     world.configure("reviewers: {patience_hours: 0}")
     pull = world.new_pull(title="$(touch owned) `touch owned`")
-    runner = {"RUNNER_TEMP": str(tmp_path / "a temp"), "GITHUB_ACTION_PATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
-    runner |= {"PATH": f"{tmp_path / 'python/bin'}:{os.environ['PATH']}", "PYTHONPATH": ""}
 
     async def run(step, variables):
-        assert "${{" not in step["run"]
-        command = "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]
-        options = {"cwd": workspace, "env": os.environ | runner | variables, "capture_output": True, "text": True}
-        result = await asyncio.to_thread(subprocess.run, command, **options)
+        result = await asyncio.to_thread(run_step, step, workspace, runner | variables)
         assert result.returncode == 0, result.stdout + result.stderr
 
     install, act = STEPS
