@@ -4,46 +4,24 @@ The dumps and github.json are as that release left them: never edit them. Postgr
 """
 
 import json
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import alembic.command
-import alembic.config
-import psycopg
 import pytest
 
 from bot.jobs.upkeep import start_upkeep
 from bot.offline.github.webhooks import about_pull
 from bot.records.preferences import AWAY_UNTIL, LIMIT, OPTED_OUT, subscription
-from bot.store import changes, inbox, preferences, schema, threads
+from bot.store import changes, inbox, preferences, threads
 from bot.store.database import open_database
 from bot.store.sqlite_runner import SQLiteRunner
 from tests.postgres import postgres_url  # noqa: F401
 from tests.processes import until
+from tests.upgrade.restoring import restore_postgres, restore_sqlite, restore_users, skip_ids
 from tests.world import DOCS, World, mentioned
 
 HERE = Path(__file__).parent
 THEN = datetime(2026, 3, 2, 12, tzinfo=UTC)
-
-
-def restore_sqlite(path):
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript((HERE / "sqlite.sql").read_text())
-    return f"sqlite:///{path}"
-
-
-def restore_postgres(url):
-    database = open_database(url)
-    with database.engine.begin() as connection:
-        settings = alembic.config.Config(attributes={"connection": connection})
-        settings.set_main_option("script_location", str(Path(schema.__file__).with_name("migrations")))
-        alembic.command.upgrade(settings, "0001")
-    database.engine.dispose()
-    with psycopg.connect(url) as connection:
-        connection.execute((HERE / "postgres.sql").read_text())
-    return url
 
 
 class Upgraded(World):
@@ -52,7 +30,7 @@ class Upgraded(World):
         self.configure("reminders: {after_days: 7}")
         self.github.add_repository("made-up/.github", private=True, installation=None)  # now out of reach
         left, self.pulls = json.loads((HERE / "github.json").read_text()), {}
-        assert all(self.github.user(login, id=known).id == known for login, known in left["users"].items())
+        restore_users(self.github, left["users"])
         for each in left["pulls"]:
             opened = datetime.fromisoformat(each["created_at"])
             pull = self.pulls[each["title"]] = self.new_pull(
@@ -61,8 +39,7 @@ class Upgraded(World):
             for comment in each["comments"]:
                 self.clock.moment = datetime.fromisoformat(comment["at"])
                 self.github.add_comment(pull, self.github.user(comment["by"]), comment["body"], comment["id"])
-        while self.github.new_id() < max(self.github.comments):
-            pass
+        skip_ids(self.github, max(self.github.comments))
         self.clock.moment = THEN + timedelta(days=7, hours=1)  # only the first two reminders are due
 
     async def advance(self, **duration):
@@ -83,9 +60,9 @@ class Upgraded(World):
 async def upgraded(request, tmp_path):
     is_sqlite = request.param == "sqlite"
     url = (
-        restore_sqlite(tmp_path / "usher.db")
+        restore_sqlite(HERE, tmp_path / "usher.db")
         if is_sqlite
-        else restore_postgres(request.getfixturevalue("postgres_url"))
+        else restore_postgres(HERE, request.getfixturevalue("postgres_url"), "0001")
     )
     world = Upgraded(url)
     await world.start()
@@ -127,7 +104,7 @@ async def test_history_preferences_and_forgotten_people_are_kept(upgraded):
 
 
 def test_the_file_becomes_private(tmp_path):
-    database = open_database(restore_sqlite(path := tmp_path / "usher.db"))
+    database = open_database(restore_sqlite(HERE, path := tmp_path / "usher.db"))
     path.chmod(0o644)
     database.migrate()
     assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("usher.db*")} == {0o600}
