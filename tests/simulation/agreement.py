@@ -1,0 +1,48 @@
+"""The part of the oracle that compares how one story ends in the two forms.
+
+The forms differ in timing: the App acts at once, and the Action often only at its next sweep. So these are compared:
+
+- Only stories without faults, since the same fault means different things to the two forms.
+- Only stories with no command in a review. The Action hears of it hours later, when a merge has expired and a pass may
+  have been overtaken.
+- Stage labels, on each pull request whose label no person removed. Whether there was one to remove depends on timing.
+- The people asked, only if all steps happen within hours, and only on pull requests that are still open and that nobody
+  reviewed or commented on without a run being started. Otherwise the App may have asked someone in the time between a
+  deed and the sweep that sees it. In such a story every later ask falls into the quiet time at the end.
+"""
+
+from tests.simulation import reading, steps
+
+_MOST_MINUTES = 12 * 60  # well under the shortest wait for a later ask
+
+
+def can_be_compared(story):
+    has_command_in_review = any(isinstance(step, steps.Review) and "/usher" in step.text for step in story.steps)
+    return not story.has_faults and not has_command_in_review
+
+
+def compare(story, in_app, in_action):
+    is_brief = sum(step.minutes for step in story.steps if isinstance(step, steps.Wait)) < _MOST_MINUTES
+    relabelled = {step.on for step in story.steps if isinstance(step, steps.RemoveStageLabel)}
+    for name in in_app.threads:
+        labels = [_stage_labels(scene, name) for scene in (in_app, in_action)]
+        if name not in relabelled and labels[0] != labels[1]:
+            yield "the forms end with different labels", f"{name}: {labels[0]} in the App, {labels[1]} in the Action"
+        people = [_people_asked(scene, name) for scene in (in_app, in_action)]
+        if is_brief and _is_heard_at_once(in_app, name) and people[0] != people[1]:
+            yield "the forms ask different people", f"{name}: {people[0]} in the App, {people[1]} in the Action"
+
+
+def _stage_labels(scene, name):
+    return sorted(label for label in scene.threads[name].labels if label in steps.STAGE_LABELS)
+
+
+def _people_asked(scene, name):
+    asks = filter(reading.is_ask, reading.pings(scene.record))
+    return sorted({each.name for each in asks if each.thread is scene.threads[name]})
+
+
+def _is_heard_at_once(scene, name):
+    thread = scene.threads[name]
+    said = scene.record.deeds_of("commented", on=thread)
+    return not (thread.closed or thread.reviews) and all("/usher" in each.text or "@" in each.text for each in said)

@@ -1,0 +1,22 @@
+"""A few dozen random stories. `python -m tests.simulation FIRST COUNT` tells more of them."""
+
+import pytest
+
+from tests.simulation.story import make_story
+from tests.simulation.telling import explain, failures_of
+
+
+@pytest.mark.parametrize("seed", range(36))
+async def test_usher_keeps_its_manners_and_its_promises(seed):
+    story = make_story(seed)
+
+    failures, _ = await failures_of(story)
+
+    if failures:
+        shortened = await explain(story, next(iter(failures)))
+        whole = f"`python -m tests.simulation {seed} 1` shows the whole story, which has: {'; '.join(failures)}"
+        pytest.fail(f"{shortened}\n{whole}", pytrace=False)
+
+
+def test_a_seed_always_gives_the_same_story():
+    assert make_story(7) == make_story(7)
