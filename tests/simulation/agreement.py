@@ -6,9 +6,9 @@ The forms differ in timing: the App acts at once, and the Action often only at i
 - Only stories with no command in a review. The Action hears of it hours later, when a merge has expired and a pass may
   have been overtaken.
 - Stage labels, on each pull request whose label no person removed. Whether there was one to remove depends on timing.
-- The people asked, only if all steps happen within hours, and only on pull requests that are still open and that nobody
-  reviewed or commented on without a run being started. Otherwise the App may have asked someone in the time between a
-  deed and the sweep that sees it. In such a story every later ask falls into the quiet time at the end.
+- The people asked, only if all steps happen within hours, so that every later ask falls into the quiet time at the end.
+  Nobody may be away, since the forms ask at different times, and nothing may be merged, since the App learns from a
+  merge sooner. And only on open pull requests on which each review and comment started a run.
 """
 
 from tests.simulation import reading, steps
@@ -22,15 +22,22 @@ def can_be_compared(story):
 
 
 def compare(story, in_app, in_action):
-    is_brief = sum(step.minutes for step in story.steps if isinstance(step, steps.Wait)) < _MOST_MINUTES
+    compares_people = _is_timing_irrelevant(story, in_app)
     relabelled = {step.on for step in story.steps if isinstance(step, steps.RemoveStageLabel)}
     for name in in_app.threads:
         labels = [_stage_labels(scene, name) for scene in (in_app, in_action)]
         if name not in relabelled and labels[0] != labels[1]:
             yield "the forms end with different labels", f"{name}: {labels[0]} in the App, {labels[1]} in the Action"
         people = [_people_asked(scene, name) for scene in (in_app, in_action)]
-        if is_brief and _is_heard_at_once(in_app, name) and people[0] != people[1]:
+        if compares_people and _is_heard_at_once(in_app, name) and people[0] != people[1]:
             yield "the forms ask different people", f"{name}: {people[0]} in the App, {people[1]} in the Action"
+
+
+def _is_timing_irrelevant(story, scene):
+    is_brief = sum(step.minutes for step in story.steps if isinstance(step, steps.Wait)) < _MOST_MINUTES
+    has_an_absence = any(each.verb == "away" for each in reading.commands_in(scene.record))
+    has_a_merge = any(each.merged_at for each in scene.threads.values())
+    return is_brief and not has_an_absence and not has_a_merge
 
 
 def _stage_labels(scene, name):

@@ -11,6 +11,7 @@ _DAY = timedelta(days=1)
 
 def check_limits(record, commands):
     yield from _replies_on_one_thread(record, commands)
+    yield from _repeated_replies(record, commands)
     yield from _answers_to_one_person(commands)
     pings = reading.pings(record)
     limits = (
@@ -62,6 +63,21 @@ def _replies_on_one_thread(record, commands):
     for (thread, whom, most), count in counts.items():
         if count > most:
             yield "too many replies on one thread", f"{count} to {whom} on #{thread.number}"
+
+
+def _repeated_replies(record, commands):
+    """A command in a review is left out, because a reply is the only answer that it can get."""
+    destroyed = {each.id for each in record.deeds_of("destroyed")}
+    last_asked_at = {}
+    for command in commands:
+        if command.is_in_a_review or not command.replies or command.replies[0].comment.id in destroyed:
+            continue
+        reply = command.replies[0]
+        said = (reply.thread, reply.caller.form, reading.visible(reply.text))
+        pushes = record.deeds_of("pushed", on=reply.thread)
+        if said in last_asked_at and not any(last_asked_at[said] < each.at < reply.at for each in pushes):
+            yield "a reply was repeated before the next push", str(command)
+        last_asked_at[said] = command.deed.at
 
 
 def _answers_to_one_person(commands):

@@ -85,7 +85,7 @@ class _Author:
             self._hand_over_episode: 1,
             self._pass_episode: 2,
             self._draft_episode: 2,
-            self._merge_episode: 4 * ("merge" in self._config),
+            self._merge_episode: 5 * ("merge" in self._config),
             self._label_episode: 3 * ("stages" in self._config),
             self._flood: 0.7,
             self._fault: 5 * self._has_faults,
@@ -207,9 +207,9 @@ class _Author:
     def _outage_episode(self):
         """An ask falls due while Usher cannot work, and the person who is next may have opted out meanwhile."""
         yield self._new_pull(author="tomas", path=_PATHS[0], body="")
-        yield self._one_of(self._outage(), self._outage(), faults.BreakConfig(72))
-        if self._chance.random() < 0.7:
-            yield self._give(self._chance.choice(self._pulls), "lin", "optout")
+        yield self._one_of(faults.UsherIsDown(40), faults.UsherIsDown(40), self._outage(), faults.BreakConfig(72))
+        for person in self._one_of((), ("lin",), ("lin",), ("ada", "lin")):
+            yield self._give(self._chance.choice(self._pulls), person, "optout")
         yield steps.Wait(3 * _DAY, (5 * _HOUR, 2 * _DAY + 20 * _HOUR))
 
     def _hand_over_episode(self):
@@ -220,14 +220,21 @@ class _Author:
 
     def _pass_episode(self):
         pull = self._pull()
+        if self._has_faults and self._chance.random() < 0.3:
+            # The pass then finds the work of the opening half done.
+            yield faults.CutOffNextEvent(self._chance.randint(3, 8))
+            yield self._new_pull()
+            pull = self._pulls[-1]
         yield from self._perhaps_overlapping(pull, self._give(pull, THE_ONE_ASKED, "pass"))
         yield from self._perhaps_a_loss_of_state(pull)
         yield self._one_of(steps.Push(pull), self._command_on(pull))
 
     def _merge_episode(self):
         """A merge is asked for, often too early, and the thread is read again once it would succeed."""
-        pull = self._pull()
-        yield steps.ReportCheck(pull, self._one_of("PENDING", "PENDING", "SUCCESS"))
+        if self._chance.random() < 0.5:
+            yield self._new_pull()
+        pull = self._pulls[-1]
+        yield steps.ReportCheck(pull, self._one_of("PENDING", "PENDING", "PENDING", "SUCCESS"))
         yield steps.Review(pull, "ines", "APPROVED")
         yield from self._perhaps_overlapping(pull, self._give(pull, "ines", "merge"))
         yield from self._perhaps_a_loss_of_state(pull)
@@ -302,6 +309,7 @@ class _Author:
 
     def _loss_of_state(self, pull):
         return self._one_of(
+            faults.DeleteUshersComment(pull),
             faults.DeleteUshersComment(pull),
             faults.DeleteUshersComment(pull, self._one_of(0, 1)),
             faults.OtherWorkflowTidies(pull, "overwrites the last"),

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import tempfile
+import time
 import traceback
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -17,7 +18,9 @@ from tests.simulation.scene import Scene
 # Longer than any wait for an ask (two working days and a weekend) or for a reminder in the stories' configs.
 _SILENCE = timedelta(days=6)
 _LONGEST_ENDING = timedelta(days=120)
-_SECONDS_FOR_A_STORY = 50
+# Together they stay under pytest's limit for one test.
+_SECONDS_FOR_A_STORY = 30
+_SECONDS_FOR_SHORTENING = 20
 
 
 async def failures_of(story):
@@ -94,9 +97,12 @@ async def _spend_quiet_days(scene):
 
 async def shorten(story, kind):
     """Drops steps, many at a time at first, for as long as the story still fails in this way."""
+    deadline = time.monotonic() + _SECONDS_FOR_SHORTENING
     size = max(len(story.steps) // 2, 1)
     while size:
         for start in reversed(range(0, len(story.steps), size)):
+            if time.monotonic() > deadline:
+                return story
             shorter = replace(story, steps=story.steps[:start] + story.steps[start + size :])
             failures, _ = await failures_of(shorter)
             if kind in failures:
