@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from bot.action.inputs import WORKFLOW_PATH, read_inputs
 from bot.action.run import Failed, Run
 from bot.sealed import seals
-from bot.sealed.threads import Carried
+from bot.sealed.threads import Carried, as_if_landed
 from tests.world import World
 
 PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "actions"), "write")
@@ -28,6 +28,7 @@ class ActionWorld(World):
         self.folder, self.login, self.permissions = folder, login, dict(PERMISSIONS)
         self.transport, self.output, self.loses_cache = self.github, "", 0.3
         self._chance, self._failing, self._installed = random.Random(0), set(), []
+        self._alarms, self._swept_at = {}, self.clock.now()
 
     async def start(self):
         self.github.user(self.login, type="Bot" if self.login.endswith("[bot]") else "User")
@@ -68,6 +69,7 @@ class ActionWorld(World):
             finally:
                 self.output, self.summary = printed.getvalue(), inputs.summary_file.read_text()
                 self._notices = run._notices()
+                self._alarms |= {(inputs.repository, n): look.alarm for n, look in run._cache.looks.items()}
 
     async def deliver(self, *deliveries):
         for delivery in deliveries:
@@ -82,9 +84,10 @@ class ActionWorld(World):
         end = self.clock.now() + timedelta(**duration)
         step = max(timedelta(**duration) / 8, timedelta(minutes=1))
         while self.clock.now() < end:
-            alarms = [state.memory.alarm for pull in self._open_pulls() if (state := self.state_of(pull))]
-            times = [max(at, self.clock.now() + timedelta(minutes=1)) for at in alarms if at]
-            self.clock.moment = min(end, self.clock.now() + step if self._failing else min(times, default=end))
+            now = self.clock.now()
+            alarms = [max(at, now + timedelta(minutes=1)) for at in self._alarms.values() if at and at > self._swept_at]
+            self.clock.moment = min(end, now + (step if self._failing else max(step, timedelta(days=1))), *alarms)
+            self._swept_at = self.clock.now()
             for repository in self._installed:
                 await self._run_as_actions_would("schedule", None, repository)
 
@@ -95,13 +98,10 @@ class ActionWorld(World):
             if "Stopped" not in self.output:
                 self._failing.remove(repository)
 
-    def _open_pulls(self):
-        return [pull for each in self._installed for pull in each.pulls.values() if not pull.closed]
-
     def state_of(self, pull):
         found = (seals.SEAL.search(comment.body) for comment in pull.comments)
         states = (seals.decode(seals.Seal(0, 0, seal[3]), Carried) for seal in found if seal)
-        return max((each.thread for each in states if each), key=lambda thread: thread.version, default=None)
+        return max((as_if_landed(each.thread) for each in states if each), key=lambda thread: thread.version, default=None)
 
     async def log_of(self, pull):
         return state.asks if (state := self.state_of(pull)) else []

@@ -57,7 +57,7 @@ def with_missed_events(
 def comment_events(
     thread: ThreadNode | Listed, comments: Iterable[Comment], repository_id: int, app_name: str
 ) -> list[Event]:
-    """An event for each of these comments, and each review and inline comment, that may need an answer. Oldest first."""
+    """An event for each of these comments, each review and each inline comment, if it may need an answer."""
     where, found = ThreadPart(thread.number), list[tuple[str, Payload]]()
 
     def own_words_of(comments: Iterable[Comment]) -> list[CommentPart]:

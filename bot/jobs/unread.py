@@ -119,7 +119,7 @@ class Reader:
     async def _preferences_in(
         self, event: Event, number: int, comments: Page[Comment], answered: Comment | None
     ) -> list[list[Preference]]:
-        """A reaction does not show that a preference is kept here: it may be the App's, or a person's with our token."""
+        """Even an answered command is read. The App may have answered it, or the person whose token we have."""
         assert event.said and event.said.user
         text, was_named = event.said.body or "", False
         is_refused = answered and any(

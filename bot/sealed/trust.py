@@ -1,4 +1,4 @@
-"""Whose seals are believed. Usher may have run under other tokens than today's, and a stranger must not pass for one."""
+"""Whose seals are believed. Usher may have had other tokens than today's, but a stranger must not pass for one."""
 
 from collections.abc import Iterable
 
@@ -29,9 +29,11 @@ class Trust:
     async def examine(self, comments: Iterable[Comment], number: int) -> None:
         """Finds out about everyone who shows a seal here. `seal_of` and `is_unsealed` go by what this has found."""
         for comment in comments:
-            if (who := comment.author) and who not in self.accounts and claimed_seal(comment, number):
-                if who.type == "Bot" or comment.viewer_did_author or await self._is_maintainer(who):
-                    self.accounts.add(who)
+            who = comment.author
+            if not who or who in self.accounts or not claimed_seal(comment, number):
+                continue
+            if who.type == "Bot" or comment.viewer_did_author or await self._is_maintainer(who):
+                self.accounts.add(who)
 
     def is_usher(self, account: Account | None) -> bool:
         if account is None:

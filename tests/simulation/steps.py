@@ -124,6 +124,7 @@ class MakeDraft(OnThread):
 
     async def happen_on(self, scene, thread):
         thread.draft = True
+        thread.timeline.append(model.PullEvent("ConvertToDraftEvent", scene.now, actor=thread.author))
         thread.touch()
         scene.note("made a draft", thread, thread.author.login)
         await scene.announce(about_pull(thread, "converted_to_draft"))

@@ -84,7 +84,7 @@ def _restore_comment(github, pull, left):
     comment.edited_at = _time(left["edited_at"])
     comment.editor = _user(github, left["edited_by"])
     for reaction in left["reactions"]:
-        comment.reactions.append(reaction["content"])  # reaction["by"] is the login that gave it
+        github.react(comment, github.user(reaction["by"]), reaction["content"])
 
 
 def _time(text):
