@@ -45,7 +45,9 @@ async def request(event: Event, pull: Thread) -> None:
     wanted = [name for name in named if name in successors][:most] + others
     state.requests += len(others)
     pull.request_once(people[name].login if name in people else name for name in wanted)
-    new = [people[name] for name in successors if name in people]
+    new = list(
+        (await pull.people.available([name for name in successors if "/" not in name], for_request=True)).values()
+    )
     if new and (pull.settings(Reviewers).assign or event.payload.sender in (pull.node.assignees or ())):
         pull.log_ask(new[0], "assigned")
     for person in (people[name] for name in wanted if name in people):

@@ -12,6 +12,7 @@ from bot.dispatch.thread import Thread
 from bot.features.periods import end_of
 from bot.github.nodes import Account
 from bot.records.limits import Quota
+from bot.records.memory import MAY_BE_LOST
 from bot.review.state import account_of
 from bot.review.turn import Turn, Whose, holder_groups
 from bot.text.mentions import handles_in
@@ -38,6 +39,13 @@ class Reminded(State):
     not_before: datetime | None = None
 
 
+class PutOff(State):
+    """If this is lost, a reminder that nobody could be sent is only tried again sooner."""
+
+    key = f"{MAY_BE_LOST}reminders"
+    until: datetime | None = None
+
+
 feature = Feature("reminders", Reminders, off_by_default=True, at_once={})
 
 
@@ -52,7 +60,8 @@ async def remind(event: Event, pull: Thread) -> None:
     sent_before_turn = state.sent_before_turn if state.turn in (this_turn, "") else state.sent
     if state.sent - sent_before_turn >= settings.times:
         return None
-    if pull.now < (due := max(turn.since + patience, state.not_before or turn.since)):
+    put_off = pull.state(PutOff)
+    if pull.now < (due := max(filter(None, (turn.since + patience, state.not_before, put_off.until)))):
         return pull.wake_at(due)
     # Someone who has spoken or was asked more lately gets their own time.
     dues = {who: pull.review.last_involved(who) + patience for who in await _holders(pull, turn)}
@@ -65,6 +74,8 @@ async def remind(event: Event, pull: Thread) -> None:
         state.turn, state.sent_before_turn = this_turn, sent_before_turn
         state.sent += 1
         state.not_before = pull.now + patience
+    else:
+        put_off.until = pull.now + patience
     if pull.now - turn.moved_at < GIVE_UP_AFTER:
         pull.wake_at(pull.now + patience)
 

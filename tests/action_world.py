@@ -101,7 +101,9 @@ class ActionWorld(World):
     def state_of(self, pull):
         found = (seals.SEAL.search(comment.body) for comment in pull.comments)
         states = (seals.decode(seals.Seal(0, 0, seal[3]), Carried) for seal in found if seal)
-        return max((as_if_landed(each.thread) for each in states if each), key=lambda thread: thread.version, default=None)
+        return max(
+            (as_if_landed(each.thread) for each in states if each), key=lambda thread: thread.version, default=None
+        )
 
     async def log_of(self, pull):
         return state.asks if (state := self.state_of(pull)) else []

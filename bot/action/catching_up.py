@@ -12,18 +12,16 @@ from bot.action.sharing import Sharing
 from bot.dispatch.config_files import config_files
 from bot.dispatch.feature import Feature, schema_of
 from bot.github.nodes import Listed, Overview
-from bot.jobs.unread import Reader, Search, changed_threads
+from bot.jobs.unread import OVERLAP, STILL_READING, Reader, Search, changed_threads
 from bot.records.preferences import Preference
 from bot.sealed.preferences import last_words
 from bot.sealed.threads import Carried, Found, RepositoryNotes, carried_in
 from bot.sealed.trust import Trust
 from bot.writing.storage import NotKept
 
-OVERLAP = timedelta(minutes=5)  # with the last search, since GitHub's clock is not ours and its lists can lag
 # How long a search may go on, in pages and in time. An event's run leaves a long one to the sweeps.
 LIMITS_OF_AN_EVENT, LIMITS_OF_A_SWEEP = (8, timedelta(seconds=20)), (60, timedelta(minutes=3))
 BEFORE_THE_APPS_COMMENT = timedelta(days=30)  # commands are read from this long before the first one that is found
-STILL_READING = "I am still reading the comments that came while I was not running, and one may be an opt-out"
 MAY_NOT_READ_ISSUES = "I cannot read who has opted out until my workflow has the permission `issues: write`"
 
 

@@ -66,6 +66,7 @@ class SealedThread:
             self._mentioned_at = sealed.found.comment.last_edited_at
         self.snapshot = snapshot
         self.state = state
+        self.last_saved = copy_of(state)  # even if that needed no write
         self.own = note_own_comments((replace(each, body=seals.without_seal(each.body)) for each in own), state.memory)
         for comment in sealed.unsealed:  # beside a sealed one with its key, it is a duplicate
             self.own.get(sticky.key_of(comment.body) or "", []).append(comment)
@@ -81,6 +82,7 @@ class SealedThread:
         self._is_given_up = True
 
     async def save(self, state: StoredThread) -> None:
+        self.last_saved = state
         is_in_the_next_write = bool(state.memory.attempts.keys() - {REQUESTS})
         is_closed_to_writes = self._node.locked or self.snapshot.overview.project.is_archived
         if is_in_the_next_write or is_closed_to_writes or self._is_given_up or not self._written:

@@ -214,7 +214,7 @@ class Run:
                 self._report.add(number, "nobody more is asked, because Usher's comment was deleted or overwritten")
             # GitHub's times are whole seconds, so a change in the same second as the read must still count.
             ended_at = self._clock.now() if storage.writes > writes_before else at - timedelta(seconds=1)
-            self._cache.looks[number] = look_from(thread.state, thread.snapshot.thread.created_at, at, ended_at)
+            self._cache.looks[number] = look_from(thread.last_saved, thread.snapshot.thread.created_at, at, ended_at)
         storage.catch_up.unanswered.pop(number, None)
 
     def _notices(self) -> dict[str, str]:

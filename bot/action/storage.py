@@ -24,7 +24,6 @@ from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, REVIEW_KINDS, Ask, Workl
 from bot.records.limits import Priority, Quota
 from bot.records.memory import OwnComment, StoredThread, copy_of
 from bot.records.preferences import LIMIT, NO_LIMIT, Preference, WhyNot, unavailable_among
-from bot.review.state import ReviewState
 from bot.reviewers.history import History
 from bot.sealed.preferences import last_words
 from bot.sealed.threads import Sealed, as_if_landed, had_a_comment, is_the_apps, read_sealed, sealed_states
@@ -212,7 +211,7 @@ class ActionStorage:
         by_number, now = {}, self._clock.now()
         for pull in pulls:
             if thread := self.threads.get(pull.number):
-                every = ReviewState(thread.snapshot.thread, thread.state.asks, now).asks
+                every = thread.last_saved.asks
             else:
                 found = await self.catch_up.found_on(pull)
                 every = as_if_landed(found.carried.thread).asks if found else []

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from bot.github.nodes import ThreadNode
-from bot.records.memory import Memory, OwnComment, StoredThread, copy_of
+from bot.records.memory import MAY_BE_LOST, Memory, OwnComment, StoredThread, copy_of
 from bot.review.head import unseen_push
 from bot.sealed.threads import as_if_landed
 
@@ -35,7 +35,7 @@ def _what_must_be_stored(state: StoredThread) -> StoredThread:
         seen_head=memory.seen_head,
         conflicting_head=memory.conflicting_head,
         notes=memory.notes,
-        states=memory.states,
+        states={key: own for key, own in memory.states.items() if not key.startswith(MAY_BE_LOST)},
         posts={key: post for key, post in memory.posts.items() if post != OwnComment()},
     )
     return StoredThread(

@@ -10,11 +10,11 @@ from bot.action.remote import TokenRemote
 from bot.action.storage import ActionStorage
 from bot.github.nodes import Listed
 from bot.github.remote import TIME_TO_FIND_CONFLICTS
+from bot.jobs.unread import OVERLAP
 from bot.records.preferences import absence
 from bot.sealed.threads import is_the_apps
 
 LOOK_BACK = timedelta(days=3)  # for changes, when the cache does not say when the last sweep was
-OVERLAP = timedelta(minutes=5)
 MOST_THAT_CAN_WAIT = 60  # pull requests in one sweep, which keeps it within the token's budget
 _CONFLICTS_IN_A_QUERY = 100
 # A run that an event has started waits for the sweep. So history is read in short stretches, while nothing happens.

@@ -19,7 +19,10 @@ class Outcome(NamedTuple):
 
 
 class State(msgspec.Struct):
-    """What a feature remembers about one thread. Every field has a default, and `key` names it in storage."""
+    """What a feature remembers about one thread. Every field has a default, and `key` names it in storage.
+
+    If the key starts with MAY_BE_LOST, a change to it alone does not cause an edit of the comment that holds it.
+    """
 
     key: ClassVar[str]
 

@@ -202,12 +202,12 @@ class Remote:
         ).repository
         return answer.pull_requests
 
-    async def pulls(self, *states: str, since: datetime | None = None) -> list[Listed]:
+    async def pulls(self, *states: str, since: datetime | None = None, most: int = MOST_PULLS) -> list[Listed]:
         """The pull requests in these states, the last updated first. With no time, all of them."""
         found: list[Listed] = []
-        async for page in each_page(partial(self._listed, queries.PULLS, states=states), 100):
+        async for page in each_page(partial(self._listed, queries.PULLS, states=states), min(most, 100)):
             found += (updated := [pull for pull in page if not since or pull.updated_at >= since])
-            if len(found) >= MOST_PULLS or len(updated) < len(list(page)):
+            if len(found) >= most or len(updated) < len(list(page)):
                 break
         return found
 

@@ -5,17 +5,20 @@ Nobody is pinged while one of these jobs waits, since what it has yet to read ma
 
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from bot.dispatch.config_files import config_files
 from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.dispatch.repository import Context
 from bot.github.nodes import Listed, Overview
-from bot.github.payloads import Payload, decode_payload
+from bot.github.payloads import decode_payload
 from bot.github.remote import WORKFLOW_PATH
 from bot.jobs.gaps import INSTALLED, ONLY_PREFERENCES
 from bot.jobs.services import Services, thread_key
 from bot.jobs.threads import open_context
-from bot.jobs.unread import Reader, Search, changed_threads
+from bot.jobs.unread import OVERLAP, Reader, Search, changed_threads
 from bot.records.preferences import Preference
 from bot.sealed.preferences import last_words, read_home
 from bot.sealed.threads import Carried, carried_in
@@ -27,7 +30,14 @@ from bot.writing.storage import NotKept
 # The App goes on with the Action's pull requests, unless they show that the Action has been gone for this long.
 LEFT_FOR_GOOD_AFTER = timedelta(days=30)
 STILL_TO_GREET_FOR = timedelta(days=3)  # a pull request that the Action had not come to yet
-_OVERLAP = timedelta(minutes=5)
+_PULLS_THAT_TELL = 30  # whether the Action has run here
+
+
+class _Left(NamedTuple):
+    """What the Action has left to do."""
+
+    unread_since: datetime  # it may have read no command since
+    pulls: dict[int, bool]  # those to go on with, and whether each has yet to be greeted
 
 
 async def catch_up(services: Services, job: Job) -> None:
@@ -38,30 +48,28 @@ async def catch_up(services: Services, job: Job) -> None:
     if not repository or repository.installation_id != job.installation_id:
         return
     context, _ = await open_context(services, repository, [])
-    started_at = services.clock.now()
-    overview = await context.remote.overview(asToken=True, withActivity=True)
-    since: datetime | None = max(payload.thread.updated_at, repository.since)
-    actions: dict[int, str | None] = {}
+    search = Search(since=max(payload.thread.updated_at, repository.since), started_at=services.clock.now())
+    overview = await context.remote.overview(asToken=True, withActivity=payload.action != INSTALLED)
+    left = _Left(search.since, {})
     if payload.action == INSTALLED:
-        since, actions = await _take_over(context, overview)
-    if not since:
-        return
-    unanswered, changed = await _read_since(services, context, overview, Search(since=since, started_at=started_at))
+        if not (found := await _take_over(context, overview)):
+            return
+        left, search.since = found, found.unread_since
+    unanswered, changed = await _read_since(services, context, overview, search)
     if payload.action == ONLY_PREFERENCES:  # the deliveries themselves are asked for again
         return
-    for number in dict.fromkeys([*unanswered, *(actions if payload.action == INSTALLED else reversed(changed))]):
-        missed = sweep_payload(repository.id, repository.full_name, number, since)
-        await _add_job(services, job, number, repository.id, missed, actions.get(number))
+    numbers = dict.fromkeys([*unanswered, *(left.pulls if payload.action == INSTALLED else reversed(changed))])
 
+    def add_jobs(connection: Connection) -> None:
+        for number in numbers:
+            missed = sweep_payload(repository.id, repository.full_name, number, search.since)
+            missed.action = "opened" if left.pulls.get(number) else None
+            key = thread_key(repository.id, number)
+            services.runner.enqueue(
+                connection, services.job(f"{job.guid}:{number}", key, SWEEP, missed, job.installation_id)
+            )
 
-async def _add_job(
-    services: Services, job: Job, number: int, repository_id: int, payload: Payload, action: str | None
-) -> None:
-    payload.action = action
-    key = thread_key(repository_id, number)
-    await services.database.write(
-        services.runner.enqueue, services.job(f"{job.guid}:{number}", key, SWEEP, payload, job.installation_id)
-    )
+    await services.database.write(add_jobs)
 
 
 async def _read_since(
@@ -83,31 +91,32 @@ async def _read_since(
     return unanswered, changed
 
 
-async def _take_over(context: Context, overview: Overview) -> tuple[datetime | None, dict[int, str | None]]:
-    """Saves the Action's preferences. Returns since when it has read no commands, and the pull requests to go on with.
-
-    Each of those comes with the action "opened" if it has yet to be greeted.
-    """
+async def _take_over(context: Context, overview: Overview) -> _Left | None:
+    """Saves the Action's preferences, and finds what it has left. None if it has not run here."""
     remote, trust, now = context.remote, Trust(context.remote, overview), context.remote.client.clock.now()
     homes = [await read_home(remote, home, trust) for home in (overview.homes.page if overview.homes else ())]
     kept = last_words(each for home in homes for said in home.values() for each in said)
     await _save(context, [[each] for each in kept])
-    recent = [await _carried_on(pull, trust) for pull in (overview.active_pulls.page if overview.active_pulls else ())]
-    carried = list(filter(None, recent))
-    began_at = min((each.installed_at for each in carried), default=None) or await remote.added_at(WORKFLOW_PATH)
+    recent = await remote.pulls("OPEN", "CLOSED", "MERGED", most=_PULLS_THAT_TELL)
+    carried = [held for pull in recent if (held := await _carried_on(pull, trust))]
+    began_at = min((each.installed_at for each in carried), default=None)
+    if not began_at and (homes or any(pull.is_draft and not pull.closed for pull in recent)):
+        began_at = await remote.added_at(
+            WORKFLOW_PATH
+        )  # this is slow for GitHub, so it is not asked of every repository
     if not began_at:
-        return None, {}
-    actions: dict[int, str | None] = {}
+        return None
+    pulls = {}
     for pull in reversed(await remote.pulls("OPEN")):
         if held := await _carried_on(pull, trust):
             if max(pull.updated_at, held.thread.memory.alarm or pull.updated_at) > now - LEFT_FOR_GOOD_AFTER:
-                actions[pull.number] = None
+                pulls[pull.number] = False
         elif pull.created_at >= began_at and (pull.is_draft or pull.updated_at > now - STILL_TO_GREET_FOR):
-            actions[pull.number] = "opened"
+            pulls[pull.number] = True
     notes = max(filter(None, (each.notes for each in carried)), key=lambda each: each.noted_at, default=None)
     if notes and notes.people > len({each.person_id for each in kept}):  # some are lost, and only the commands tell
-        return began_at, actions
-    return max(began_at, notes.read_until - _OVERLAP if notes else now - LEFT_FOR_GOOD_AFTER), actions
+        return _Left(began_at, pulls)
+    return _Left(max(began_at, notes.read_until - OVERLAP if notes else now - LEFT_FOR_GOOD_AFTER), pulls)
 
 
 async def _carried_on(pull: Listed, trust: Trust) -> Carried | None:

@@ -9,6 +9,7 @@ from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.errors import Later
 from bot.jobs.redelivery import MOST_FAILURES_READ, Attempt, failed_deliveries
 from bot.jobs.services import Services
+from bot.jobs.unread import STILL_READING
 from bot.store import inbox, repositories
 from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
@@ -18,7 +19,6 @@ INSTALLED, ONLY_PREFERENCES = "installed", "failed deliveries"  # what a catch-u
 LONG_OUTAGE = timedelta(hours=1)  # after which GitHub's list of failed deliveries is not relied on
 DELIVERY_LAG = timedelta(hours=1)  # the longest that a delivery is taken to come after its event
 WAIT_FOR_A_CATCH_UP = timedelta(minutes=1)  # after that, a pull request is greeted without names
-STILL_READING = "I am still reading the comments that came while I was not running, and one may be an opt-out"
 _CHECKED = "checked for gaps"  # the key of the marks that say when that was last done
 _AT_ONCE = 4  # catch-ups of one installation
 _ATTEMPTS_TO_CHECK = 2  # of a thread's job, before it goes on without pings

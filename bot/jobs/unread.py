@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -18,6 +18,8 @@ from bot.text import sticky
 from bot.text.invocations import is_bare_stop
 from bot.text.mentions import handles_in
 
+OVERLAP = timedelta(minutes=5)  # with the last search, since GitHub's clock is not ours and its lists can lag
+STILL_READING = "I am still reading the comments that came while I was not running, and one may be an opt-out"
 _KINDS: tuple[ThreadKind, ...] = ("pulls", "issues")
 
 
@@ -27,12 +29,12 @@ class Search(msgspec.Struct, kw_only=True):
     since: datetime
     started_at: datetime  # of the pass that is under way
     cursors: dict[ThreadKind, str | None] = msgspec.field(default_factory=lambda: dict.fromkeys(_KINDS))
-    needs_second_pass: bool = False
+    to_read_again: list[ThreadKind] = []  # those that took several pages
     first_pass_at: datetime | None = None  # set during the second
 
     @property
     def is_done(self) -> bool:
-        return not self.cursors and not self.needs_second_pass
+        return not self.cursors and not self.to_read_again
 
 
 async def changed_threads(
@@ -44,12 +46,13 @@ async def changed_threads(
     the front, where it would be missed. So a second pass then reads all that have changed since the first began.
     """
     first_pages = {"pulls": overview.active_pulls, "issues": overview.active_issues}
-    kinds = _KINDS if overview.homes else _KINDS[:1]  # the homes are issues, so that shows if those can be read
-    search.cursors = {kind: cursor for kind, cursor in search.cursors.items() if kind in kinds}
+    if not overview.homes:  # which are issues, so the token may not read those
+        search.cursors.pop("issues", None)
     while not search.is_done:
         if not search.cursors:
             search.first_pass_at, search.started_at = search.started_at, remote.client.clock.now()
-            search.cursors, search.needs_second_pass, first_pages = dict.fromkeys(kinds), False, {}
+            search.cursors, search.to_read_again = dict.fromkeys(search.to_read_again), []
+            first_pages = {}
         kind, cursor = next(iter(search.cursors.items()))
         if first := first_pages.pop(kind, None) if cursor is None else None:
             yield list(first.page)
@@ -69,7 +72,8 @@ def _move_past(page: Page[Listed], kind: ThreadKind, search: Search) -> None:
     back_to = search.first_pass_at or search.since
     if page.page_info.more and all(each.updated_at >= back_to for each in page):
         search.cursors[kind] = page.page_info.cursor
-        search.needs_second_pass = not search.first_pass_at
+        if not search.first_pass_at and kind not in search.to_read_again:
+            search.to_read_again.append(kind)
     else:
         del search.cursors[kind]
 

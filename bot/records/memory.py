@@ -7,6 +7,7 @@ import msgspec
 
 from bot.records.asks import Ask
 
+MAY_BE_LOST = "?"  # starts the key of a feature's state that is not worth a write by itself
 REQUESTS = "(requests)"  # the key of an attempt to request reviews
 
 

@@ -67,7 +67,7 @@ class Writer:
             self._stored.head = step.watched_head or self._stored.head
             if not (step.sections or step.comments or step.edits or step.decision.requests):
                 self._remember(step.decision)
-        self._memory.is_unfinished = not are_all or any(step.comments or step.edits for step in steps)
+        self._memory.is_unfinished = not are_all or any(s.comments or s.edits or s.decision.requests for s in steps)
         try:
             if not (self._kept.snapshot.overview.project.is_archived or self._node.locked):
                 await self._write_all(steps)

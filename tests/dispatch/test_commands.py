@@ -121,6 +121,7 @@ async def test_nobody_can_flood_a_thread_and_opting_out_still_works(world):
 
 
 async def test_talk_on_an_ordinary_issue_costs_no_look_at_it(world):
+    world.github.requests.clear()
     await world.say(world.new_pull(is_issue=True), "ada", "I see this too.")
     assert "Thread" not in [request.path for request in world.github.requests]
 

@@ -37,6 +37,7 @@ async def test_the_hourly_looks_at_many_repositories_are_spread_out(bare_world):
     world, github = bare_world, bare_world.github
     projects = [add_made_up_project(github, f"made-up/part{number}", 1) for number in range(12)]
     await world.deliver(about_installation(projects[0].installation, "created", *projects))
+    github.requests.clear()
     await world.keep_up()
     await world.advance(minutes=4)
     looks = [request.at for request in github.requests if request.path == "Thread"]

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import itertools
+import json
 from contextlib import suppress
 from datetime import timedelta
 
@@ -226,7 +227,7 @@ async def test_after_an_outage_of_a_week_the_server_sweeps_for_what_it_missed(wo
 
     assert (world.pinged(missed), opt_out.reactions, answered.reactions) == (["lin"], ["+1"], ["+1"])
     assert len(world.said(greeted)) == 3
-    assert sum(request.path == "Pulls" for request in world.github.requests) == 1
+    assert sum('withActivity": true' in json.dumps(request.body) for request in world.github.requests) == 1
 
 
 @pytest.mark.parametrize("members", [0, 5000])

@@ -119,7 +119,7 @@ async def test_a_preference_binds_from_its_acknowledgement_without_github(world,
     fail_everything(world)
     await world.restart()
     command = await world.say(pull, "ada", text)
-    await world.advance(hours=1)  # its job now waits a quarter of an hour between tries
+    await world.advance(minutes=50)  # its job now waits a quarter of an hour between tries
     world.github.fault_for = lambda request: None
     assert world.pinged(await world.open()) == ["lin"]
     assert command.reactions == []
