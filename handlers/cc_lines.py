@@ -35,7 +35,7 @@ async def request(event: Event, pull: Thread) -> None:
     if not (pull.is_pull and (named := await pull.named_in_cc_lines()) and await pull.may_request()):
         return
     state, most, successors = pull.state(Requested), pull.settings(Reviewers).max, await _hand_over(event, pull, named)
-    named = [name for name in named if not pull.was_requested(name)]
+    named = [name for name in named if not (pull.was_requested(name) or _was_let_go_since(pull, name))]
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
     teams = await _teams(pull, named)
     named = [name for name in named if name in people or name in teams]
@@ -53,6 +53,12 @@ async def request(event: Event, pull: Thread) -> None:
     for person in (people[name] for name in wanted if name in people):
         if all(ask.person_id != person.id for ask in waiting):
             pull.log_ask(person, "requested")
+
+
+def _was_let_go_since(pull: Thread, name: str) -> bool:
+    """Whether Usher stopped waiting for them after they were last named. Then their return brings no request."""
+    ends = [ask.asked_at for ask in pull.review.log if ask.kind == "released" and ask.login.lower() == name]
+    return bool(ends) and not any(each.at > ends[-1] and f"@{name}" in each.text.lower() for each in pull.node.remarks)
 
 
 async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:

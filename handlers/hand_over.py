@@ -87,9 +87,8 @@ async def tell_askers(event: Event, pull: Thread) -> None:
     lines = {who: _cannot_be_asked(who, why) for who, why in cannot.items()}
     if said and (asked_for := await _asked_for_in(said, pull)):
         # Someone who dropped out earlier is not in `cannot`.
-        earlier = await _why_not(
-            pull, [who for who in asked_for if who.id in pull.review.released and who not in cannot]
-        )
+        released = {who for who in asked_for if (at := pull.review.released.get(who.id)) and at < said.created_at}
+        earlier = await _why_not(pull, [who for who in asked_for if who in released and who not in cannot])
         replies = [lines.pop(who) for who in asked_for if who in lines]
         replies += [_cannot_be_asked(who, why) for who, why in earlier.items()]
         replies = replies if replies and pull.once(f"told-asker:{said.id}") else []  # a sweep brings a comment again

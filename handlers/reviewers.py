@@ -18,6 +18,7 @@ from bot.features.cc_section import NOBODY_ELSE, PROMISE
 from bot.github.nodes import Account
 from bot.records.asks import Ask, AskKind
 from bot.records.limits import Quota
+from bot.records.memory import MAY_BE_LOST
 from bot.review.state import account_of
 from bot.review.turn import Whose
 from bot.reviewers.pick import WORTH_A_PING, Planned
@@ -41,6 +42,13 @@ class Suggestions(State):
     has_chosen_again: bool = False
     why_nobody: str = ""
     rounds: int = 0  # of `suggest`
+
+
+class PutOff(State):
+    """If this is lost, Usher only works out sooner that the next ask is not due yet."""
+
+    key = f"{MAY_BE_LOST}reviewers"
+    until: datetime | None = None  # in place of `next_at`
 
 
 feature = Feature(
@@ -95,13 +103,13 @@ async def _ask_next(pull: Thread, state: Suggestions) -> None:
     if await _is_taken_up(pull) or not (_has_passed(pull) or (await pull.turn()).whose is Whose.REVIEWERS):
         return None
     has_changed = await _note_new_diff(pull, state) or review.needs_replacement or cc_section.is_outdated(pull)
-    if not (has_changed or (state.next_at and state.next_at <= pull.now)):
-        return pull.wake_at(state.next_at) if state.next_at else None
+    due = state.next_at and (pull.state(PutOff).until or state.next_at)
+    if not (has_changed or (due and due <= pull.now)):
+        return pull.wake_at(due) if due else None
     advice = await advise(pull, is_first=not review.last_asked_at)
     people = [advice.accounts[each.person] for each in advice.choice.reviewers]
     if await pull.people.within_quota(people, LATER_ASKS, "") != people:
-        state.next_at = min(state.next_at or pull.now, pull.now)  # it stays due
-        return pull.wake_at(pull.now + WAIT_FOR_QUOTA)
+        return _plan_next(pull, state, pull.now + WAIT_FOR_QUOTA, has_asked=False)
     await _ask(pull, state, advice)
 
 
@@ -144,16 +152,25 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     for each in mentioned:
         _log(pull, advice, each, "mentioned")
     new = _log_suggestions(pull, advice, [each for each in choice.reviewers if each not in mentioned])
-    state.next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
-    state.why_nobody = choice.why_no_reviewers
-    if state.next_at:
-        pull.wake_at(state.next_at)
+    next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
+    _plan_next(pull, state, next_at, has_asked=bool(new))
+    if new or not pull.state(PutOff).until:
+        state.why_nobody = choice.why_no_reviewers
     review = pull.review
     has_an_assignee = any(ask.kind == "assigned" and ask.person_id not in review.released for ask in review.log)
     if settings.assign and choice.reviewers and not has_an_assignee:
         pull.log_ask(advice.accounts[choice.reviewers[0].person], "assigned")
-    cc_section.update(pull, new, state.next_at, await _caveats(pull, advice))
+    cc_section.update(pull, new, next_at, await _caveats(pull, advice))
     state.has_section = bool(pull.section(CCS))
+
+
+def _plan_next(pull: Thread, state: Suggestions, at: datetime | None, *, has_asked: bool) -> None:
+    if at and state.next_at and state.next_at < at and not has_asked:
+        pull.state(PutOff).until = at
+    else:
+        state.next_at, pull.state(PutOff).until = at, None
+    if at:
+        pull.wake_at(at)
 
 
 def _log_suggestions(pull: Thread, advice: Advice, planned: list[Planned]) -> list[Ask]:

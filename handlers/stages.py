@@ -46,16 +46,25 @@ async def label(event: Event, pull: Thread) -> None:
         turn = await pull.turn()
         wanted = pull.stage_labels[turn.whose]
         is_there = wanted.lower() in map(str.lower, pull.node.label_names)
-        if not is_there and _last_added(pull, stage_names, turn.moved_at) != wanted.lower():
+        if not is_there and not _was_taken_off(pull, wanted.lower(), stage_names, turn.moved_at):
             pull.edit("add label", wanted)
     for name in pull.node.label_names:
         if name.lower() in stage_names - {wanted.lower()}:
             pull.edit("remove label", name)
 
 
-def _last_added(pull: Thread, names: set[str], since: datetime) -> str:
-    """The last of these labels that was added since then. If it is gone, a person has taken it off."""
-    since = since.replace(microsecond=0)
-    events = (each for each in pull.node.labelings if each.created_at and each.created_at >= since)
-    added = [each.label.name.lower() for each in events if each.label]
-    return next((name for name in reversed(added) if name in names), "")
+def _was_taken_off(pull: Thread, label: str, stage_names: set[str], since: datetime) -> bool:
+    """Whether a missing label has been removed by someone else since then.
+
+    That shows either as a person's removal, or as the label having been the last stage label to be added.
+    """
+    removals = [each for each in pull.node.unlabelings if each.actor and each.actor.is_person]
+    changes = [
+        (each.created_at, each in removals, each.label.name.lower())
+        for each in (*pull.node.labelings, *removals)
+        if each.label and each.created_at and each.created_at >= since.replace(microsecond=0)
+    ]
+    relevant = [
+        (at, is_removal, name) for at, is_removal, name in changes if name in ({label} if is_removal else stage_names)
+    ]
+    return bool(relevant) and sorted(relevant, key=lambda change: change[:2])[-1][2] == label

@@ -133,6 +133,8 @@ class World:
         return pull
 
     async def change(self, pull, action, by=None, **details):
+        for label in set(pull.labels) - set(details.get("labels", pull.labels)):
+            pull.remove_label(label, self.github.user(by) if by else pull.author)
         for name, value in (details | {"updated_at": self.clock.now()}).items():
             setattr(pull, name, value)
         if action in ON_THE_TIMELINE:

@@ -11,7 +11,7 @@ from bot.action.remote import TokenRemote
 from bot.action.sharing import Sharing
 from bot.dispatch.config_files import config_files
 from bot.dispatch.feature import Feature, schema_of
-from bot.github.nodes import Listed, Overview
+from bot.github.nodes import Account, Listed, Overview
 from bot.jobs.unread import OVERLAP, STILL_READING, Reader, Search, changed_threads
 from bot.records.preferences import Preference
 from bot.sealed.preferences import last_words
@@ -71,6 +71,11 @@ class CatchUp:
     async def run(self, overview: Overview, read_at: datetime) -> None:
         """Goes by an overview that was asked for at that time."""
         self.trust.note_overview(overview)
+        if viewer := overview.viewer:
+            is_an_app = viewer.login.endswith("[bot]")
+            self.trust.accounts.add(
+                Account(login=viewer.login.removesuffix("[bot]"), type="Bot") if is_an_app else viewer
+            )
         if not self._notes:
             self._notes = await self._latest_notes(overview, read_at)
             self.previous_search_at = self._notes.read_until

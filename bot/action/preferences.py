@@ -64,7 +64,7 @@ class KeptPreferences:
         self._take_in([*(self._cache.preferences if is_cut else ()), *_flat(self._by_comment.values())])
         self.homes = sorted({*self.homes, *(home.number for home in homes)})
         # A person's comments are believed for good only on their own issue, since they may lose their access.
-        own = [home for home in homes if viewer and (viewer.is_machine or home.author == viewer)]
+        own = [home for home in homes if viewer and (viewer.login.endswith("[bot]") or home.author == viewer)]
         self._writable = sorted(own, key=lambda home: (home.locked, -home.number)) or self._writable
 
     async def lacking(self, former_homes: Iterable[int]) -> list[Preference]:

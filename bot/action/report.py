@@ -49,7 +49,7 @@ class Report:
     def write(self, file: Path | None, notices: Mapping[str, str], problem: str) -> None:
         lines = ["### Usher", "", *self.notes, ""]
         for number, done in list(self.done.items())[:MOST_THREADS]:
-            lines += [f"- #{number}", *(f"  - {line}" for line in list(done)[:30])]
+            lines += [f"- #{number}" if number else "- The repository", *(f"  - {line}" for line in list(done)[:30])]
         lines += [] if self.done else ["There was nothing to do."]
         problems = [line for text in notices.values() for line in text.splitlines()] + [problem] * bool(problem)
         lines += (

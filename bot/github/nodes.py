@@ -233,6 +233,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
     review_requests: Page[TimelineEvent] | None = None
     timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     labelings: Page[TimelineEvent] = msgspec.field(default_factory=Page)
+    unlabelings: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     review_threads: Page[ReviewThread] | None = None
     assignees: Page[Account] | None = None
     mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off

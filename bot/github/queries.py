@@ -113,6 +113,9 @@ THREAD = f"""query Thread(
       ... on Issue {{ {_DISCUSSION} }}
       ... on PullRequest {{
         {_DISCUSSION} {_MERGE} {_MOVES}
+        unlabelings: timelineItems(last: 20, itemTypes: [UNLABELED_EVENT]) {{
+          nodes {{ type: __typename ... on UnlabeledEvent {{ {_EVENT} label {{ name }} }} }}
+        }}
         latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
       }}
       ... on PullRequest @include(if: $inFull) {{ {_FILES} {_REVIEW_THREADS} }}

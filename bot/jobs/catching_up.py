@@ -101,9 +101,8 @@ async def _take_over(context: Context, overview: Overview) -> _Left | None:
     carried = [held for pull in recent if (held := await _carried_on(pull, trust))]
     began_at = min((each.installed_at for each in carried), default=None)
     if not began_at and (homes or any(pull.is_draft and not pull.closed for pull in recent)):
-        began_at = await remote.added_at(
-            WORKFLOW_PATH
-        )  # this is slow for GitHub, so it is not asked of every repository
+        # This query is slow for GitHub, so it is not made for every repository.
+        began_at = await remote.added_at(WORKFLOW_PATH)
     if not began_at:
         return None
     pulls = {}

@@ -33,7 +33,7 @@ def _correct_timer(
     """A thread counts on its timer coming at the time that was set, so none is brought forward past that."""
     set_for = datetime.fromtimestamp(float(job.guid.rpartition(":")[2]), UTC)
     if job.run_at > max(set_for, now + _LONGEST_BACKOFF) + MOST_SKEW:  # it came early, failed, and was put off
-        services.runner.put_back(connection, replace(job, run_at=max(set_for, now)))
+        services.runner.put_back(connection, replace(job, run_at=max(set_for, now), attempts=0))
     if is_from_the_future:
         again = replace(job, guid=f"{job.key}:{now.timestamp()}", received_at=now, run_at=now, attempts=0)
         services.runner.enqueue(connection, again)

@@ -89,7 +89,7 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
     for comment in (*sealed.comments, *sealed.unsealed):
         if comment.author and comment.author.type != "Bot":
             comment.author = usher
-    for event in node.labelings:
+    for event in (*node.labelings, *node.unlabelings):
         event.actor = usher if trust.is_usher(event.actor) else event.actor
     notes = sealed.found.carried.thread.memory.notes if sealed.found else {}
     for event in node.timeline_items:

@@ -81,10 +81,19 @@ def _there_is_one_welcome(record):
             yield "welcomed more than once", f"#{opened.thread.number} was welcomed {count} times"
 
 
+def _was_never_sealed(record, effect):
+    """Whether it came with a new comment whose run was cut off at once.
+
+    Usher cannot tell such a comment from a stranger's text that another workflow has echoed, and so decides afresh.
+    """
+    is_new = any(each.write == effect.write for each in record.effects_of("posted"))
+    return is_new and effect.write in record.last_writes_before_a_cut
+
+
 def _each_is_asked_once(record):
     seen = set()
     for ping in reading.pings(record):
-        if reading.is_ask(ping) or reading.is_subscription(ping):
+        if (reading.is_ask(ping) or reading.is_subscription(ping)) and not _was_never_sealed(record, ping):
             key = (ping.thread, ping.name, ping.kind, reading.is_ask(ping))
             if key in seen:
                 yield "asked or told more than once", _describe(ping)

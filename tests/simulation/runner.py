@@ -81,6 +81,8 @@ class Runner:
                 outcome = f"failed: {error}"
             except CutOff:
                 outcome = "was cut off"
+                writes = [place for place, each in enumerate(scene.record.writes) if each.caller is caller]
+                scene.record.last_writes_before_a_cut += writes[-1:]
             scene.tell(f"  the run for {name} {outcome}")
             has_failed = outcome != "succeeded"
             may_save = self._workflow.saves_the_cache(name, payload, has_failed) and not interruption.has_cut_off

@@ -52,7 +52,6 @@ class Server:
     async def start(self):
         if self._services or self.outages:
             return
-        self._forget_old_deliveries()
         self._running.enter_context(patch.object(upkeep, "SECONDS_BETWEEN", BETWEEN_ROUNDS_OF_UPKEEP.total_seconds()))
         services = open_services(
             self._environment, FEATURES, self._request, lambda: "a JWT", clock=self._scene.clock, is_scratch=True
@@ -112,6 +111,8 @@ class Server:
 
     async def _request(self, method, url, headers, body):
         scene = self._scene
+        if "/hook/deliveries" in url:
+            self._forget_old_deliveries()
         interruption = self._interruption or Interruption()
         await interruption.before_request(may_overlap=not is_write(method, url, body))
         caller = Caller(APP, scene.github.bot.login, scene.now)

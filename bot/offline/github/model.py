@@ -244,6 +244,10 @@ class Pull:
         self.labels = list(dict.fromkeys([*self.labels, name]))
         self.timeline.append(PullEvent("LabeledEvent", self.clock.now(), actor=by, label=name))
 
+    def remove_label(self, name: str, by: User | None) -> None:
+        self.labels = [each for each in self.labels if each != name]
+        self.timeline.append(PullEvent("UnlabeledEvent", self.clock.now(), actor=by, label=name))
+
     def force_push(self, head: str, by: User | None) -> None:
         """GitHub sometimes points earlier approvals at the new head (max-sixty/tend#884). This always does."""
         self.head = head

@@ -226,7 +226,7 @@ def remove_label(call: Call) -> Any:
     pull = _writable(call, call.pull)
     if call.parts["path"] not in pull.labels:
         raise Rejected(404, "Label does not exist")
-    pull.labels = [name for name in pull.labels if name != call.parts["path"]]
+    pull.remove_label(call.parts["path"], call.actor)
     return [{"name": name} for name in pull.labels]
 
 

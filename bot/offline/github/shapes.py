@@ -63,7 +63,7 @@ class Shapes:
             "closed": pull.closed,
             "locked": pull.locked,
             "reactionGroups": [self._reactors(pull, content) for content in _REACTIONS],
-            "deletions": {"nodes": [self._event(each) for each in pull.timeline if each.kind == _DELETED][-20:]},
+            "deletions": self._last_events(pull, _DELETED),
         }
         if in_full:
             described["comments"] = self._last_comments(pull)
@@ -71,6 +71,7 @@ class Shapes:
             return described
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
         described["latestOpinionatedReviews"] = {"nodes": [full_review_shape(pull, each) for each in latest.values()]}
+        described["unlabelings"] = self._last_events(pull, "UnlabeledEvent")
         if in_full:
             described |= {"files": self._changed_files(pull), "reviewThreads": self._review_threads(pull)}
         return described | merge_shape(pull) | self._moves(pull)
@@ -99,7 +100,7 @@ class Shapes:
                 "nodes": [full_review_shape(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
             },
             "assignees": {"nodes": [{"id": who.id, "login": who.login} for who in pull.assignees[:10]]},
-            "labelings": {"nodes": [self._event(each) for each in events if each.label][-20:]},
+            "labelings": self._last_events(pull, "LabeledEvent"),
             "mergeable": mergeable_shape(pull),
             "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
             "timelineItems": {"nodes": [self._event(each) for each in events if not each.label][-100:]},
@@ -110,6 +111,9 @@ class Shapes:
             return self._fail("SERVICE_UNAVAILABLE", "The diff is unavailable.", "repository", "files")
         kinds = {path: "RENAMED" if path in pull.renames else "MODIFIED" for path in pull.files[:100]}
         return {"nodes": [{"path": path, "changeType": kind} for path, kind in kinds.items()]}
+
+    def _last_events(self, pull: Pull, kind: str) -> Json:
+        return {"nodes": [self._event(each) for each in pull.timeline if each.kind == kind][-20:]}
 
     def _event(self, event: PullEvent) -> Json:
         described = {"type": event.kind, "createdAt": stamp(event.at), "actor": actor_shape(event.actor)}

@@ -230,6 +230,8 @@ class StateBuilder:
         pull.labels = [name for name in dict.fromkeys([*pull.labels, *added]) if name not in gone]
         if parsed.label and parsed.action == "labeled":
             pull.add_label(parsed.label.name, sender)
+        elif parsed.label and parsed.action == "unlabeled":
+            pull.remove_label(parsed.label.name, sender)
         left = {*old_assignees} - {*assignees} | ({subject} if parsed.action == "unassigned" else set())
         pull.assignees = [each for each in pull.assignees if each not in left]
         for person in [*(each for each in assignees if each not in old_assignees), subject]:
