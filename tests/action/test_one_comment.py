@@ -158,5 +158,5 @@ async def test_a_state_stays_within_githubs_limit_under_a_flood_of_commands(worl
     for number in range(30):
         world.github.add_comment(pull, world.github.user(f"stranger{number}"), "/usher nonsense")
     await world.run()
-    assert len(seals.SEAL.search(pull.comments[0].body)[3]) < 1000
+    assert len(world.state_of(pull).memory.states["commands"]["answered"]) == 5
     assert [ask.login for ask in await world.log_of(pull)] == ["ada"]

@@ -56,12 +56,14 @@ async def test_without_the_permission_the_command_is_refused_and_the_run_names_i
     assert command.reactions == ["confused"] and "`issues: write`" in world.said(pull)[1]
 
 
-async def test_a_locked_home_is_still_read_and_another_takes_new_ones(world):
+async def test_a_locked_home_is_unlocked_only_to_take_a_new_preference(world):
     talk = await world.open(is_issue=True)
     await world.say(talk, "ada", "/usher optout")
     homes(world)[0].locked = True
     await world.say(talk, "lin", "/usher optout")
-    assert len(homes(world)) == 2 and not {"ada", "lin"} & set(world.pinged(await world.open()))
+    talk.comments.clear()
+    [home] = homes(world)
+    assert home.locked and not {"ada", "lin"} & set(world.pinged(await world.open()))
 
 
 async def test_more_than_a_page_of_people_are_all_read(world):

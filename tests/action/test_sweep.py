@@ -84,6 +84,7 @@ async def test_an_idle_sweep_of_500_open_pull_requests_reads_none_of_them(world,
     while not all(pull.comments for pull in pulls):
         await sweep()
         assert "The next sweep does the rest" in world.summary or all(pull.comments for pull in pulls)
+    await sweep()  # which reads what was said on those that the last one changed
     requests = await sweep()
     assert len(requests) <= 10
     assert [each.body["variables"]["number"] for each in requests if each.path == "Thread"] == [0]  # the settings
@@ -127,12 +128,12 @@ async def test_an_events_run_keeps_the_history_that_it_had_to_read(world):
     assert list(world.folder.rglob("usher.cache"))
 
 
-async def test_with_no_cache_and_2000_merges_it_makes_at_most_fifty(world):
+async def test_with_no_cache_and_2000_merges_an_events_run_reads_only_a_few_pages(world):
     world.loses_cache, large = 1, world.github.add_repository("made-up/large")
     world.github.add_history(large, made_up_history(2300, world.clock.now()))
     await world.install(large)
     assert world.pinged(await world.open(repository=large))
-    assert 40 < len(world.github.requests) <= 50
+    assert len(world.github.requests) <= 15
 
 
 @pytest.mark.parametrize("damage", [b"", b"rubbish", None])

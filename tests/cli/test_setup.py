@@ -24,8 +24,8 @@ from bot.errors import BadInput
 from bot.github.hosts import api_of, site_of
 from bot.github.transport import Unavailable, over_http
 from bot.listening import listening
-from bot.offline.github import site
 from handlers import FEATURES
+from tests import manifest_flow
 from tests.faulty_github import FaultyGitHub
 from tests.processes import deployment, until
 from tests.web.visiting import Page
@@ -55,7 +55,9 @@ class Visit:
 
 @pytest.fixture
 def setting_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(site, "new_private_key", lambda: app_environment().gh_private_key)  # making one is slow
+    monkeypatch.setattr(
+        manifest_flow, "new_private_key", lambda: app_environment().gh_private_key
+    )  # making one is slow
 
     @asynccontextmanager
     async def start(api_path="", output=tmp_path / ".env", failures=0):

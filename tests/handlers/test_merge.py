@@ -197,6 +197,7 @@ async def test_the_squash_message_has_co_authors_and_no_mentions(world, pull):
 
 async def test_with_a_merge_queue_it_is_enqueued_instead(world, pull):
     world.repository.has_merge_queue = True
+    world.login = "own-app[bot]"  # the Action's token; with a workflow's own it is refused
     await world.say(pull, "noor", "/usher merge")
     assert pull.queued
     assert not pull.merged_at

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 DOCUMENTS = [
     value(3) if callable(value) else value
     for name, value in vars(queries).items()
-    if not name.startswith("_") and name not in ("cache", "numbered", "PREFERENCES_LABEL", "T", "TypeVar")
+    if not name.startswith("_") and name not in ("cache", "numbered", "PREFERENCES_LABEL", "TEAM_NAME", "T", "TypeVar")
 ]
 
 
@@ -88,7 +88,7 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     pull.withdraw(github.user("mei"), world.clock.now())
     pull.timeline += [
         PullEvent(kind, pull.created_at, actor=pull.author)
-        for kind in ("ReadyForReviewEvent", "ReopenedEvent", "HeadRefForcePushedEvent")
+        for kind in ("ReadyForReviewEvent", "ConvertToDraftEvent", "ReopenedEvent", "HeadRefForcePushedEvent")
     ]
     pull.reviews.append(Review(None, "COMMENTED", pull.head, world.clock.now()))
     github.add_comment(repository.pulls[80], None, "By a deleted account")
@@ -116,9 +116,14 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     greeted.is_merge_tested = False
     await world.say(untested, "ada", "/usher queue")
 
+    greeted.remove_label("docs", greeted.author)
+    github.react(greeted, greeted.author, "heart")
+    world.fail_next("502", lambda request: request.path == "Thread")  # so that it is read in parts
+    await action.say(greeted, "tomas", "/usher why")
+
     sent = [request for request in github.requests if not request.path.startswith("/")]
     assert {request.path for request in sent} == set(map(name_of, DOCUMENTS))
     for request in sent:
         document, variables = request.body["query"], request.body["variables"]
-        data = Answer(github, repository.installation, variables).to(request.path)["data"]
+        data = Answer(github, repository.installation, request.body).to(request.path)["data"]
         assert as_github_would_send(schema, document, variables, data) == data

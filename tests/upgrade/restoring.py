@@ -106,6 +106,9 @@ class SteppingWorld(World):
         while self.clock.now() < end:
             self.clock.moment = min(end, self.clock.now() + self.STEP)
             await self._do_what_is_due()
+            # To the server a step is an outage, after which pull requests wait a moment for it to catch up.
+            self.clock.moment += timedelta(seconds=2)
+            await self._do_what_is_due()
 
     async def _do_what_is_due(self):
         if isinstance(self.services.runner, SQLiteRunner):

@@ -132,7 +132,6 @@ async def test_nothing_is_welcomed_or_answered_twice(upgraded):
     assert len(upgraded.said(upgraded.pulls["Preferences"])) == 2  # the replies to the two subscriptions
 
 
-@only(*APP, *ACTION)
 async def test_work_that_was_cut_off_or_never_begun_is_finished(upgraded):
     for title in ("Cut off", "Unanswered"):
         pull = upgraded.pulls[title]
@@ -147,7 +146,6 @@ async def test_work_that_was_cut_off_or_never_begun_is_finished(upgraded):
     assert sum("`/usher optin`" in text for text in upgraded.said(pull)) == 1  # the reply to `/usher help`
 
 
-@only(*APP, *ACTION)
 async def test_the_promised_ask_comes_on_time(upgraded):
     pull = upgraded.pulls["Next ask"]
     await upgraded.advance(hours=12)
@@ -156,7 +154,6 @@ async def test_the_promised_ask_comes_on_time(upgraded):
     assert upgraded.pinged(pull) == ["ada", "lin"]
 
 
-@only(*APP, *ACTION)
 async def test_each_reminder_comes_once_and_waits_for_a_snooze_to_end(upgraded):
     sent, due, snoozed = (upgraded.pulls[title] for title in ("Reminded", "Reminder due", "Snoozed"))
     assert reminded(upgraded, due) == [["ada"]]
@@ -206,7 +203,6 @@ async def test_the_refused_merge_is_never_carried_out(upgraded):
     assert pull.merged_at
 
 
-@only(*APP, *ACTION)
 async def test_a_draft_is_welcomed_once_it_is_ready(upgraded):
     pull = upgraded.pulls["Not ready"]
     assert upgraded.said(pull) == []
@@ -230,7 +226,6 @@ async def test_an_absence_holds_until_it_ends(upgraded):
     assert upgraded.pinged(await upgraded.open(files=DOCS)) == ["mei"]
 
 
-@only(*APP, *ACTION)
 async def test_a_limit_counts_the_requests_from_before(upgraded):
     assert "noor" not in upgraded.pinged(await upgraded.open(files=RUNTIME))
     await upgraded.review(upgraded.pulls["Waiting for noor"], "noor")

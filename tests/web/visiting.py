@@ -57,7 +57,7 @@ class Watched(World):
 
     async def park(self, error="RuntimeError: made up", **details):
         """A new pull request whose job has failed for good."""
-        self.fail_next("502", when=lambda request: request.path == "Thread")
+        self.fail_next("502", when=lambda request: request.path == "Thread", times=2)  # in full, and smaller
         pull = self.new_pull(**details)
         await self.send(about_pull(pull, "opened"))
         await self.advance(seconds=0)
