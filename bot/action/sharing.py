@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.github.nodes import Account, Comment, Page, ThreadNode
 from bot.github.remote import Remote
+from bot.records.asks import Ask
 from bot.records.memory import StoredThread
 from bot.review.shown_asks import shown_asks, suggested_in
 from bot.sealed.threads import Found, is_the_apps
@@ -66,6 +67,10 @@ async def state_from_the_apps_comments(remote: Remote, node: ThreadNode, own: li
     shown = replace(node, body="", comments=Page([*in_order]))
     state = StoredThread(asks=[ask for ask in shown_asks(shown, people, {}) if ask.person_id > 0])
     state.memory.saw_opening = True
+    apps = {who for comment in own for who in (comment.author, comment.editor) if who and who.type == "Bot"}
+    for event in node.timeline_items:
+        if (who := event.assignee) and event.created_at and event.actor in apps:
+            state.asks.append(Ask(person_id=who.id, login=who.login, kind="assigned", asked_at=event.created_at))
     for comment in own:
         if sticky.key_of(comment.body) == sticky.STICKY:
             _add_details(state, comment)

@@ -46,7 +46,7 @@ def _what_must_be_stored(state: StoredThread) -> StoredThread:
 def without_what_is_done(state: StoredThread, node: ThreadNode) -> StoredThread:
     """Drops the reactions that a seal still lists as to do, but that GitHub shows, or whose comments are gone."""
     memory = state.memory
-    unanswered = {each.id for each in (*node.comments, *node.inline_comments) if not each.is_answered}
+    unanswered = {each.id for each in (*node.comments, *node.inline_comments) if not each.answer_reactions}
     memory.reactions = [each for each in memory.reactions if each[0] in unanswered]
     memory.inline_reactions = [each for each in memory.inline_reactions if each[0] in unanswered]
     return state

@@ -57,7 +57,7 @@ async def run(
 
     effects = Effects(memory, stored.asks, sections)
     thread = Thread(context, kept.snapshot, now, memory, effects)
-    thread.can_remember = kept.can_keep_state
+    thread.can_remember = kept.can_keep_state and not kept.has_lost_state
     outlet = Outlet(context.remote, context.storage, clock, number, effects.cleared, dry_run)
     with effects.one_step():
         effects.step.records += await note_settings(thread, features, app_name)

@@ -27,7 +27,7 @@ class Thread(Facts):
         super().__init__(context, snapshot, now)
         self.pushed_at = memory.pushed_at  # last, by a person
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
-        self.can_remember = True  # false while state is kept only in a comment of Usher's, and there is none
+        self.can_remember = True  # false if state is kept in Usher's comment, and that is not there
         self._memory = memory
         self._stored_asks = effects.asks
         self._effects = effects

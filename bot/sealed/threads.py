@@ -80,6 +80,10 @@ class Sealed(NamedTuple):
 async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
     """Finds the Action's comments, and makes sure that what it did with a person's token does not count as theirs."""
     await trust.examine(node.comments, node.number)
+    for who in _markers(node):
+        # With the comment, its seal is gone too. All that is left of a person's token is its mark and this event.
+        if who.is_person and any(each.deleted_comment_author == who for each in node.deletions):
+            await trust.examine_person(who)
     sealed = Sealed(
         [each for each in node.comments if trust.seal_of(each, node.number)],
         [each for each in node.comments if trust.is_unsealed(each, node.number)],
@@ -116,7 +120,7 @@ def had_a_comment(node: ThreadNode, trust: Trust, marks_since: datetime) -> bool
     if any(_looks_like_the_welcome(each) and not seals.SEAL.search(each.body) for each in edited):
         return True
     deletions = [each for each in node.deletions if trust.is_usher(each.deleted_comment_author)]
-    for who in _markers(node, trust):
+    for who in filter(trust.is_usher, _markers(node)):
         # A person may give that reaction in their own right, so it counts only beside another sign.
         is_changed = any(each.author == who and each.editor for each in node.comments)
         if who.type == "Bot" or is_changed or any(each.deleted_comment_author == who for each in deletions):
@@ -128,9 +132,9 @@ def had_a_comment(node: ThreadNode, trust: Trust, marks_since: datetime) -> bool
     return any(at and ready_at <= at for at in by_people)
 
 
-def _markers(node: ThreadNode, trust: Trust) -> list[Account]:
+def _markers(node: ThreadNode) -> list[Account]:
     marks = (each for each in node.reaction_groups or () if each.content == MARK)
-    return [who for mark in marks for who in mark.reactors or () if trust.is_usher(who)]
+    return [who for mark in marks for who in mark.reactors or ()]
 
 
 def _looks_like_the_welcome(comment: Comment) -> bool:

@@ -35,6 +35,11 @@ class Trust:
             if who.type == "Bot" or comment.viewer_did_author or await self._is_maintainer(who):
                 self.accounts.add(who)
 
+    async def examine_person(self, who: Account) -> None:
+        """Finds out about someone who shows another sign of having been Usher."""
+        if await self._is_maintainer(who):
+            self.accounts.add(who)
+
     def is_usher(self, account: Account | None) -> bool:
         if account is None:
             return False
