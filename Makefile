@@ -46,6 +46,7 @@ accuracy: .venv/installed-dev
 
 fuzz: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --timeout 0 -m hypothesis --hypothesis-profile=fuzz
+	$(BIN)/python -m tests.simulation 0 5000 --jobs 2
 
 reference: .venv/installed
 	$(BIN)/usher check-config --reference > docs/reference.md

@@ -58,13 +58,18 @@ class _OffsetClock(Clock):
     def now(self) -> datetime:
         return super().now() - self.behind
 
+    async def sleep_until(self, moment: datetime) -> None:
+        """While it is behind, it jumps ahead instead of waiting."""
+        self.behind = max(min(self.behind, super().now() - moment), timedelta())
+        await super().sleep_until(moment)
+
     async def catch_up(self, span: timedelta, runner: SQLiteRunner) -> None:
         """Moves the clock forward by `span`, running each timer on the way."""
         goal = self.behind - span
         while (timer := runner.next_timer()) and (lag := super().now() - timer) > goal:
             self.behind = min(self.behind, lag)
             await runner.settle()
-        self.behind = goal
+        self.behind = min(self.behind, max(goal, timedelta()))
 
 
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
