@@ -218,9 +218,7 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
     if unread := pull.known.unread_preferences:
         raise Refusal(f"I ping nobody just now, because {unread}. Please ask again later.")
     if pull.is_silenced and not pull.can_remember:
-        raise Refusal(
-            "My comment is gone, and with it my record of whom I asked. Please request a review yourself."
-        )
+        raise Refusal("My comment is gone, and with it my record of whom I asked. Please request a review yourself.")
     if not can_write and (pull.is_ignored or await pull.has_foreign_commits()):
         raise Refusal("On this pull request, `suggest` is for people with write access.")
     if state.rounds >= (ROUNDS_FOR_WRITERS if can_write else ROUNDS_FOR_THE_AUTHOR):

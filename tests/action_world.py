@@ -1,5 +1,6 @@
 """The same made-up project, served by the Action. Each run starts with nothing but GitHub and, mostly, the cache."""
 
+import itertools
 import json
 import random
 import re
@@ -11,6 +12,7 @@ from types import SimpleNamespace
 
 from bot.action.inputs import WORKFLOW_PATH, read_inputs
 from bot.action.run import Failed, Run
+from bot.github.queries import PREFERENCES_LABEL
 from bot.sealed import seals
 from bot.sealed.threads import Carried, as_if_landed
 from tests.world import World
@@ -118,3 +120,40 @@ class ActionWorld(World):
 
     async def troubles(self):
         return list(self._failing)
+
+    def wait(self, **duration):
+        """Lets time pass with no run."""
+        self.clock.moment += timedelta(**duration)
+
+    async def sweep(self, **after):
+        """Returns the sweep's requests."""
+        self.wait(**after or {"hours": 1})
+        self.github.requests.clear()
+        await self.run()
+        self.wait(seconds=2)
+        return list(self.github.requests)
+
+    def homes(self):
+        return [each for each in self.repository.pulls.values() if PREFERENCES_LABEL in each.labels]
+
+
+def writes(requests):
+    return [each for each in requests if each.is_write or each.path == "Rewrite"]
+
+
+class Cancelled(BaseException):
+    pass
+
+
+def cancel_after(world, requests):
+    """The last request reaches GitHub, but its answer does not reach the run."""
+    count = itertools.count(1)
+
+    async def transport(*request):
+        reply = await world.github(*request)
+        if next(count) == requests:
+            world.transport = world.github
+            raise Cancelled
+        return reply
+
+    world.transport = transport

@@ -11,8 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bot.action.workflow import workflow_text
+from bot.config.loading import Source, load_config
+from bot.dispatch.feature import Feature, schema_of
 from bot.listening import listening
 from bot.offline.github.webhooks import about_pull
+from handlers import FEATURES
 from tests.history.clones import git
 
 ROOT = Path(__file__).parents[2]
@@ -125,3 +129,29 @@ def test_init_never_overwrites_and_refuses_a_broken_config(usher, clone):
     (file := clone / ".github/workflows/usher.yml").write_text("mine")
     again = usher("init", cwd=clone)
     assert (again.returncode, file.read_text()) == (2, "mine") and "exists already" in again.stderr
+
+
+@pytest.mark.parametrize("branch", ["trunk", "v2+next"])
+def test_init_writes_one_concurrency_group_and_a_sweep_for_each_push(usher, clone, branch):
+    git(clone, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    result = usher("init", "--uses", "acme/usher@v1", cwd=clone)
+    workflow = yaml.safe_load((clone / ".github/workflows/usher.yml").read_text())
+    assert workflow["concurrency"] == {"group": "usher", "queue": "max"}
+    assert workflow[True]["push"] == {"branches": [branch.replace("+", "\\+")]}  # YAML reads `on` as true
+    assert "If acme/usher is private" in result.stdout and "within the hour" not in result.stdout
+
+
+def test_the_triggers_follow_from_what_the_features_declare():
+    feature = Feature("milestones")
+    feature.add(lambda event, thread: None, "issues", action="milestoned")
+    feature.add(lambda event, thread: None, "pull_request", action="locked")
+
+    def triggers(features, text=""):
+        config = load_config([Source("usher.yml", text)], {}, schema_of(features))
+        written = yaml.safe_load(workflow_text(features, config, "acme/usher@v1", 5))[True]
+        return {name: written[name]["types"] for name in ("pull_request_target", "issues") if name in written}
+
+    usual = ["opened", "reopened", "ready_for_review", "review_request_removed"]
+    assert triggers(FEATURES) == {"pull_request_target": usual}
+    assert triggers(FEATURES, "stages:")["pull_request_target"][4:] == ["synchronize", "converted_to_draft", "closed"]
+    assert triggers((*FEATURES, feature)) == {"pull_request_target": [*usual, "locked"], "issues": ["milestoned"]}

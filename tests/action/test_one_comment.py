@@ -9,24 +9,8 @@ import pytest
 from bot.offline.github.webhooks import about_comment, about_pull
 from bot.sealed import seals
 from bot.text import sticky
+from tests.action_world import Cancelled, cancel_after
 from tests.world import DOCS, mentioned, requested
-
-
-class Cancelled(BaseException):
-    pass
-
-
-def cancel_after(world, requests):
-    """The last request reaches GitHub, but its answer does not reach the run."""
-    count = itertools.count(1)
-
-    async def transport(*request):
-        reply = await world.github(*request)
-        if next(count) == requests:
-            raise Cancelled
-        return reply
-
-    world.transport = transport
 
 
 def take_turns(world, pauses):

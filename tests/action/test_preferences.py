@@ -3,23 +3,18 @@ import asyncio
 import pytest
 
 from bot.errors import BadInput
-from bot.github.queries import PREFERENCES_LABEL
 from bot.offline.github.webhooks import about_comment
 from bot.records.preferences import OPTED_OUT, Preference
 from bot.sealed import seals
 from tests.world import DOCS
 
 
-def homes(world):
-    return [each for each in world.repository.pulls.values() if PREFERENCES_LABEL in each.labels]
-
-
 async def test_they_are_kept_on_a_closed_issue_with_one_comment_a_person(world):
     world.loses_cache, talk = 1, await world.open(is_issue=True)
-    assert homes(world) == []
+    assert world.homes() == []
     for command in ("away 1w", "subscribe net", "back", "optout"):
         await world.say(talk, "ada", f"/usher {command}")
-    [home] = homes(world)
+    [home] = world.homes()
     assert home.closed and len(home.comments) == 1 and "@" not in home.comments[0].body
     assert world.pinged(await world.open(title="[net]")) == ["lin"]
     await world.say(talk, "ada", "/usher optin")
@@ -59,10 +54,10 @@ async def test_without_the_permission_the_command_is_refused_and_the_run_names_i
 async def test_a_locked_home_is_unlocked_only_to_take_a_new_preference(world):
     talk = await world.open(is_issue=True)
     await world.say(talk, "ada", "/usher optout")
-    homes(world)[0].locked = True
+    world.homes()[0].locked = True
     await world.say(talk, "lin", "/usher optout")
     talk.comments.clear()
-    [home] = homes(world)
+    [home] = world.homes()
     assert home.locked and not {"ada", "lin"} & set(world.pinged(await world.open()))
 
 
@@ -70,7 +65,7 @@ async def test_more_than_a_page_of_people_are_all_read(world):
     talk = await world.open(is_issue=True)
     await world.say(talk, "ada", "/usher optout")
     for _ in range(150):
-        world.github.add_comment(homes(world)[0], world.github.user("stranger"), "Hello")
+        world.github.add_comment(world.homes()[0], world.github.user("stranger"), "Hello")
     talk.comments.clear()
     assert world.pinged(await world.open()) == ["lin"]
 
@@ -78,7 +73,7 @@ async def test_more_than_a_page_of_people_are_all_read(world):
 @pytest.mark.parametrize("login", ["github-actions[bot]", "stranger"])
 async def test_nobody_can_opt_another_in_through_an_echo_or_a_comment(world, login):
     await world.say(await world.open(is_issue=True), "ada", "/usher optout")
-    [home], author = homes(world), world.github.user(login)
+    [home], author = world.homes(), world.github.user(login)
     opt_in = Preference(
         person_id=world.github.user("ada").id, login="ada", name=OPTED_OUT, value=0, said_at=world.clock.now()
     )
