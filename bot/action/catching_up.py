@@ -206,5 +206,6 @@ class CatchUp:
     async def _save_or_hold(self, said: list[Preference]) -> None:
         try:
             await self.save(said)
-        except NotKept:
+        except NotKept as refusal:
             self.unkept += said
+            self.problem = f'A preference was not saved. Its author is told: "{refusal}"'

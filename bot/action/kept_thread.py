@@ -20,7 +20,7 @@ from bot.github.nodes import Account, Comment
 from bot.github.remote import Remote, ThreadSnapshot
 from bot.records.memory import REQUESTS, OwnComment, StoredThread, copy_of
 from bot.sealed import seals
-from bot.sealed.threads import MARK, Carried, Sealed, is_the_apps
+from bot.sealed.threads import MARK, Carried, Sealed, comes_with_the_mark, is_the_apps
 from bot.text import sticky
 from bot.text.mentions import mentioned_in
 from bot.writing.own_comments import note_own_comments, sticky_among
@@ -56,6 +56,8 @@ class SealedThread:
         self._bodies = {each.id: each.body for each in own}  # with their seals, as GitHub last showed them
         self._written_at: dict[int, datetime] = {}  # by this run
         self._written = copy_of(sealed.found.carried.thread) if sealed.found else None
+        self._posted: StoredThread | None = None  # in the last comment that this run posted
+        self._is_home_behind = False
         self._version = self._written.version if self._written else 0
         self._is_given_up = False
         self._is_marked = any(
@@ -87,15 +89,26 @@ class SealedThread:
         is_closed_to_writes = self._node.locked or self.snapshot.overview.project.is_archived
         if is_in_the_next_write or is_closed_to_writes or self._is_given_up or not self._written:
             return
-        if (comment := self._home(state)) and is_worth_a_write(self._written, state, self._node, self._read_at):
+        self._is_home_behind = is_worth_a_write(self._written, state, self._node, self._read_at)
+        is_in_a_post = self._posted and not is_worth_a_write(self._posted, state, self._node, self._read_at)
+        if not (is_in_a_post and self._mentioned_at):
+            await self.bring_home_up_to_date()
+
+    async def bring_home_up_to_date(self) -> None:
+        """Writes the state into the comment that holds it.
+
+        That may have to wait for a mention. If a new comment has the state meanwhile, it is left to the run's end.
+        """
+        if self._is_home_behind and not self._is_given_up and (comment := self._home(self.last_saved)):
             if self._mentioned_at:
                 await self._clock.sleep_until(self._mentioned_at + TIME_TO_NOTIFY)
             await self._wait_to_write()
-            await self._edit(self._send, comment, comment.body, state)
+            await self._edit(self._send, comment, comment.body, self.last_saved)
 
     async def post(self, send: Send, key: str, body: str, state: StoredThread) -> int:
         """Posts the comment, or takes up one that an earlier run left unsealed, and seals it."""
         number, is_welcome = self._node.number, key == sticky.STICKY
+        marks = comes_with_the_mark(key, self._node) and not self._is_marked
         if home := self._home(state):
             await self._check_unchanged(home)
         if not (comment := self._unsealed.pop(key, None)):
@@ -111,10 +124,11 @@ class SealedThread:
             comment.node_id,
             text,
             is_pull=self._node.type == "PullRequest",
-            thread_to_mark=self._node.node_id if is_welcome else "",
+            thread_to_mark=self._node.node_id if marks else "",
         )
         await self._give_way_to_an_earlier_one(comment, key, listed)
-        self._is_marked |= is_welcome
+        self._is_marked |= marks
+        self._posted = copy_of(state)
         self._note_write(comment, text, state if is_home or not self._written else self._written)
         self.own.setdefault(key, []).append(comment)
         return comment.id
@@ -145,6 +159,7 @@ class SealedThread:
         await send("PATCH", f"issues/comments/{comment.id}", {"body": text})
         comment.body = body
         self._note_write(comment, text, state)
+        self._is_home_behind = False
         self._mentioned_at = self._clock.now() if adds_a_mention else None
 
     async def _check_unchanged(self, comment: Comment) -> None:

@@ -134,6 +134,8 @@ class KeptPreferences:
         if not self._writable:
             self._writable = [await self._make_home()]
         home = self._writable[0]
+        if not (home.closed or list(home.comments)):  # one with comments has been opened again on purpose
+            await self._close(home)
         if home.locked:
             await self._send("DELETE", f"issues/{home.number}/lock")
         yield home.number
@@ -143,13 +145,18 @@ class KeptPreferences:
     async def _make_home(self) -> Home:
         if not self._can_make_a_home:
             raise NotKept(NO_HOME)
-        self._can_make_a_home = False  # one for each run at most
         made = await self._remote.client.send("POST", f"{self._remote.path}/issues", _ISSUE)
-        await self._send("PATCH", f"issues/{made['number']}", {"state": "closed"})
+        self._can_make_a_home = False  # one for each run at most
+        home = Home(made["number"])
         if not made["labels"]:  # GitHub drops them in silence for a token that may not set them
+            await self._close(home)
             raise NotKept(NO_HOME)
-        self.homes.append(made["number"])
-        return Home(made["number"])
+        self.homes.append(home.number)
+        return home
+
+    async def _close(self, home: Home) -> None:
+        await self._send("PATCH", f"issues/{home.number}", {"state": "closed"})
+        home.closed = True
 
     async def _send(self, method: str, path: str, body: object = None) -> None:
         await self._remote.client.send(method, f"{self._remote.path}/{path}", body)

@@ -25,18 +25,21 @@ class Quotas:
         return {key: end for key, end in self._uses.get(number, {}).items() if end > self._clock.now()}
 
     def note(self, number: int, uses: dict[str, datetime]) -> None:
-        self._uses[number] = uses | self.on(number)
+        self._uses[number] = uses | self._uses.get(number, {})
 
     def count_again(self) -> None:
         """Makes the next use read GitHub anew, since another run may have added some."""
         self._counted_since = self._clock.now()
 
-    async def use(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
+    async def use(self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None) -> bool:
+        """A refusal leaves no trace. So what was asked for earlier is also held to the count of that time."""
         now, whose = self._clock.now(), f"{quota.name}:{person_id}:"
-        await self._count_since(now - quota.period)
+        asked_at = min(asked_at or now, now)
+        await self._count_since(asked_at - quota.period)
         if whose + subject in self.on(number):
             return True
-        if sum(key.startswith(whose) for each in self._uses for key in self.on(each)) >= quota.most:
+        ends = [end for uses in self._uses.values() for key, end in uses.items() if key.startswith(whose)]
+        if any(sum(at < end < at + 2 * quota.period for end in ends) >= quota.most for at in (asked_at, now)):
             return False
         self.note(number, {whose + subject: now + quota.period})
         return True

@@ -50,10 +50,10 @@ class Report:
         lines = ["### Usher", "", *self.notes, ""]
         for number, done in list(self.done.items())[:MOST_THREADS]:
             lines += [f"- #{number}" if number else "- The repository", *(f"  - {line}" for line in list(done)[:30])]
-        lines += [] if self.done else ["There was nothing to do."]
+        lines += [] if self.done or self.notes or problem else ["There was nothing to do."]
         problems = [line for text in notices.values() for line in text.splitlines()] + [problem] * bool(problem)
         lines += (
-            ["", "#### What could not be done", *(f"- {code(line, 1000)}" for line in problems)] if problems else []
+            ["", "#### What needs your attention", *(f"- {code(line, 1000)}" for line in problems)] if problems else []
         )
         if file:
             with file.open("a", encoding="utf-8") as summary:

@@ -33,6 +33,7 @@ from bot.github.remote import Gone
 from bot.github.token import TokenClient
 from bot.github.transport import Reply, Transport, Unavailable
 from bot.records.preferences import absence
+from bot.writing.own_comments import TIME_TO_LAND
 from bot.writing.steps import OtherTimer
 
 T = TypeVar("T")
@@ -73,6 +74,7 @@ class Run:
         self._number = 0  # of the thread in hand
         self._refused: dict[str, None] = {}  # the permissions that writes lacked
         self._failure = ""
+        self._post_may_land_until = self._started_at  # of a comment that GitHub has neither confirmed nor refused
         self._stopped_at = ""  # the limit that has left some work to the next sweep
 
     async def run(self) -> None:
@@ -107,6 +109,9 @@ class Run:
             await self._patiently(partial(self._look, event.payload.thread.number, [event]))
             await self._look_at_each(list(self._storage.catch_up.unanswered)[:MOST_OTHER_THREADS])
             await self._move_on_from_the_absent()
+        for number, thread in self._storage.threads.items():
+            self._number = number
+            await self._patiently(thread.bring_home_up_to_date)
 
     async def _sweep(self) -> None:
         """Commands come first, then what is new or has changed, then the board, and last what can wait."""
@@ -186,6 +191,7 @@ class Run:
                 if not pauses:
                     raise
                 await self._client.sleep(pauses.pop(0))
+                await self._clock.sleep_until(self._post_may_land_until)
             except Later as limit:
                 if not waits_left or limit.at > self._clock.now() + LONGEST_WAIT:
                     raise
@@ -223,7 +229,11 @@ class Run:
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         """Notes each write, and each that the token may not make."""
+        if is_a_post := method == "POST" and url.endswith("/comments"):
+            self._post_may_land_until = self._clock.now() + TIME_TO_LAND
         status, _, content = reply = await self._transport(method, url, headers, body)
+        if is_a_post and status < HTTPStatus.INTERNAL_SERVER_ERROR:
+            self._post_may_land_until = self._started_at
         if method != "GET" and "/repos/" in (path := urlsplit(url).path):
             what, permission = describe_write(method, path)
             if status < 300:

@@ -55,7 +55,9 @@ class Sharing:
         return comment.author in self.apps and bool(sticky.key_of(comment.body))
 
 
-async def state_from_the_apps_comments(remote: Remote, node: ThreadNode, own: list[Comment]) -> StoredThread:
+async def state_from_the_apps_comments(
+    remote: Remote, trust: Trust, node: ThreadNode, own: list[Comment]
+) -> StoredThread:
     """The App's database is out of reach. So this is who was asked, passed or claimed, as the thread shows it."""
     logins = list(dict.fromkeys(login for comment in own for login in suggested_in(comment) if "/" not in login))
     profiles = filter(None, await remote.profiles(logins) if logins else ())
@@ -67,9 +69,10 @@ async def state_from_the_apps_comments(remote: Remote, node: ThreadNode, own: li
     shown = replace(node, body="", comments=Page([*in_order]))
     state = StoredThread(asks=[ask for ask in shown_asks(shown, people, {}) if ask.person_id > 0])
     state.memory.saw_opening = True
-    apps = {who for comment in own for who in (comment.author, comment.editor) if who and who.type == "Bot"}
+    asked = {ask.person_id for ask in state.asks}
     for event in node.timeline_items:
-        if (who := event.assignee) and event.created_at and event.actor in apps:
+        is_by_usher = event.actor and (event.actor.is_machine or trust.is_usher(event.actor))
+        if (who := event.assignee) and event.created_at and is_by_usher and who.id in asked:
             state.asks.append(Ask(person_id=who.id, login=who.login, kind="assigned", asked_at=event.created_at))
     for comment in own:
         if sticky.key_of(comment.body) == sticky.STICKY:

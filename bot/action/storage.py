@@ -106,7 +106,10 @@ class ActionStorage:
             self._leave_to_the_app(node, bool(apps_welcome), app_name)
         own = [each for each in node.comments if each in sealed.comments or sharing.is_by_the_app(each)]
         if apps_welcome and not _is_newer_than(sealed, apps_welcome):
-            sealed, state = sealed._replace(found=None), await state_from_the_apps_comments(self._remote, node, own)
+            sealed, state = (
+                sealed._replace(found=None),
+                await state_from_the_apps_comments(self._remote, trust, node, own),
+            )
         else:
             state = self._state_in(sealed, own, node)
         self._quotas.note(node.number, sealed.found.carried.quota_uses if sealed.found else {})
@@ -140,9 +143,12 @@ class ActionStorage:
         if look and look.head == memory.seen_head:
             memory.last_read_at = max(look.at, memory.last_read_at or look.at)
         if not any(sticky.key_of(each.body) == sticky.STICKY for each in (*own, *sealed.unsealed)):
-            is_the_apps_gone = any(each.deleted_comment_author in self.catch_up.sharing.apps for each in node.deletions)
+            # An App whose only comment is gone is known to nobody, so on an older thread any App's counts.
+            is_older = node.created_at < self.known.installed_at
+            apps = {who for each in node.deletions if (who := each.deleted_comment_author) and who.type == "Bot"}
+            is_the_apps_gone = apps & self.catch_up.sharing.apps or (is_older and apps)
             is_known = memory.posts.get(sticky.STICKY, OwnComment()).comment_id or is_the_apps_gone
-            if is_known or had_a_comment(node, self.catch_up.trust, self.catch_up.times.marks_since):
+            if is_known or had_a_comment(node, sealed, self.catch_up.trust, self.catch_up.times.marks_since):
                 memory.posts[sticky.STICKY] = OwnComment(deleted=True)
         return state
 
@@ -184,8 +190,10 @@ class ActionStorage:
             own.newly_waiting += ask.state == "waiting" and ask.asked_at >= now - BURST_WINDOW
         return list(found.values())
 
-    async def use_quota(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
-        return await self._quotas.use(quota, person_id, number, subject)
+    async def use_quota(
+        self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None
+    ) -> bool:
+        return await self._quotas.use(quota, person_id, number, subject, asked_at)
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
         self.writes += 1

@@ -24,6 +24,11 @@ MOST_REACTIONS_TO_A_PERSON = 15
 ANSWERS_TO_AN_OUTSIDER = Quota("answers", 20, timedelta(hours=1))
 ANSWERS_TO_A_COLLABORATOR = Quota("answers", 100, timedelta(hours=1))
 
+MAY_HAVE_BEEN_ANSWERED = (
+    "Nothing was done. A comment that may have been my answer to this has been deleted or overwritten. "
+    "If you still want it, say it again."
+)
+
 
 class Answers(State):
     key = "commands"
@@ -55,6 +60,10 @@ async def answer(
                 continue
             if command.acts_on_repository and f"reply:{key}" in kept.half_posted:
                 return  # people can read that reply, which may be a refusal
+            if command.acts_on_repository and _may_have_lost_its_answer(call, thread, kept):
+                if thread.node.closed:
+                    return
+                raise Refusal(MAY_HAVE_BEEN_ANSWERED)
             reply = await _carry_out(command, replace(call, available=available), thread, context, outlet)
             # Where state needs a comment to live in, the reply is that comment.
             replies.append(reply or ("" if thread.can_remember or command.sets else "Done."))
@@ -82,6 +91,14 @@ async def _has_an_answer(call: CommandCall, key: str, thread: Thread, context: C
         return True
     answerers = await context.remote.answerers(comment.id, is_inline=call.is_inline)
     return any(who.login.endswith("[bot]") or kept.is_usher(who) for who in answerers)
+
+
+def _may_have_lost_its_answer(call: CommandCall, thread: Thread, kept: KeptThread) -> bool:
+    """Whether a comment under Usher's login has been deleted or overwritten since the command was said."""
+    node, own = thread.node, {each.id for found in kept.own.values() for each in found}
+    deleted = [(each.deleted_comment_author, each.created_at) for each in node.deletions]
+    overwritten = [(each.author, each.created_at) for each in node.comments if each.editor and each.id not in own]
+    return any(who and at and at > call.comment.created_at and kept.is_usher(who) for who, at in deleted + overwritten)
 
 
 def _comments_like(call: CommandCall, thread: Thread) -> list[Comment]:
@@ -131,7 +148,7 @@ async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, r
             each.is_answered for each in _comments_like(call, thread) if each.author == call.by
         )
     quota = ANSWERS_TO_A_COLLABORATOR if is_collaborator else ANSWERS_TO_AN_OUTSIDER
-    if not await thread.people.within_quota([call.by], quota, key):
+    if not await thread.people.within_quota([call.by], quota, key, call.comment.created_at):
         return
     if call.is_in_review:  # the REST API has no reactions for a review
         reply = reply or "Done."

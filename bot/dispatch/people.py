@@ -1,6 +1,7 @@
 """Who may be pinged. Every name that Usher mentions or requests has passed through `check`."""
 
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -74,10 +75,12 @@ class People:
     async def load(self, names: Mapping[int, str]) -> Load:
         return load_of(await self._context.storage.workload(self._facts.now), names)
 
-    async def within_quota(self, people: Iterable[Account], quota: Quota, subject: str) -> list[Account]:
+    async def within_quota(
+        self, people: Iterable[Account], quota: Quota, subject: str, asked_at: datetime | None = None
+    ) -> list[Account]:
         """Those who have a use left, which is now counted. The subject tells one use on this thread from another."""
         storage, number = self._context.storage, self._facts.number
-        return [person for person in people if await storage.use_quota(quota, person.id, number, subject)]
+        return [person for person in people if await storage.use_quota(quota, person.id, number, subject, asked_at)]
 
     async def available(self, names: Iterable[str], *, new_work: bool = True, **options: Any) -> dict[str, Account]:
         """The accounts of those who may be pinged, by name. Personal limits hold back only `new_work`."""

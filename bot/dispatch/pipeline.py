@@ -93,7 +93,7 @@ async def _handle(
         for feature in features:
             for handler in feature.handlers_for(event):
                 await call(handler, event, is_welcome=feature.greets)
-    if any(feature.watches_conflicts for feature in features):
+    if events and any(feature.watches_conflicts for feature in features):
         await call(_watch_conflicts, events[-1])
     return failures
 

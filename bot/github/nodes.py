@@ -322,6 +322,7 @@ class Home(Node):
     """An issue in whose comments the Action keeps preferences."""
 
     number: int
+    closed: bool = False
     locked: bool = False
     author: Account | None = None
     comments: Page[Comment] = msgspec.field(default_factory=Page)

@@ -92,7 +92,7 @@ THREAD = f"""query Thread(
   }}
   homes: {_REPOSITORY_FIELD} @include(if: $asToken) {{
     page: issues(labels: ["{PREFERENCES_LABEL}"], last: 100) {{
-      nodes {{ number locked author {_ACCOUNT} comments(last: 100) {{ {_EARLIER} nodes {{ {_WRITTEN} }} }} }}
+      nodes {{ number closed locked author {_ACCOUNT} comments(last: 100) {{ {_EARLIER} nodes {{ {_WRITTEN} }} }} }}
     }}
   }}
   activePulls: {_REPOSITORY_FIELD} @include(if: $withActivity) {{

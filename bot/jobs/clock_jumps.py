@@ -23,7 +23,7 @@ def undo_a_jump(connection: Connection, services: Services, now: datetime) -> No
         is_put_off_too_long = job.run_at > now + MOST_SKEW + (_LONGEST_BACKOFF if job.attempts else _LONGEST_WAIT)
         if job.event == TIMER:
             _correct_timer(connection, services, job, now, is_from_the_future)
-        elif job.event != UPKEEP and (is_from_the_future or is_put_off_too_long):
+        elif (job.event != UPKEEP or job.attempts) and (is_from_the_future or is_put_off_too_long):
             services.runner.put_back(connection, replace(job, run_at=now))
 
 

@@ -120,7 +120,9 @@ class DatabaseStorage:
     async def workload(self, now: datetime) -> list[Workload]:
         return await self._read(threads.workload, self.known.id, now)
 
-    async def use_quota(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
+    async def use_quota(
+        self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None
+    ) -> bool:
         now, subject = self._services.clock.now(), f"{self.known.id}:{number}:{subject}"
         return await self._write(quotas.use, quota, self._repository.account_id, person_id, subject, now)
 

@@ -8,7 +8,7 @@ from bot.github.nodes import Comment, ThreadNode
 from bot.github.remote import Remote
 from bot.records.memory import OwnComment, StoredThread, merged
 from bot.sealed import seals
-from bot.sealed.threads import had_a_comment, read_sealed
+from bot.sealed.threads import Sealed, had_a_comment, read_sealed
 from bot.sealed.trust import Trust
 from bot.text import sticky
 
@@ -33,7 +33,7 @@ class TakeOver:
             if is_new or (carried.notes and (not read_at or carried.looked_at > read_at)):
                 _take_in(carried.thread, state)
         has_welcome = any(sticky.key_of(each.body) == sticky.STICKY for each in (*sealed.comments, *sealed.unsealed))
-        if not has_welcome and sticky.STICKY not in state.memory.posts and self._had_a_comment(node):
+        if not has_welcome and sticky.STICKY not in state.memory.posts and self._had_a_comment(node, sealed):
             state.memory.posts[sticky.STICKY] = OwnComment(deleted=True)
         return [self.plain(each) for each in sealed.comments]
 
@@ -55,13 +55,13 @@ class TakeOver:
         self._seals[comment.id] = seals.TAKEN_OVER
         return seals.sealed(body, seals.Seal(self._number, comment.id, seals.TAKEN_OVER))
 
-    def _had_a_comment(self, node: ThreadNode) -> bool:
+    def _had_a_comment(self, node: ThreadNode, sealed: Sealed) -> bool:
         """On a thread that the App has seen from its start, the mark alone could be another workflow's reaction."""
         has_a_sign = list(node.deletions) or any(
             self.trust.is_usher(each.author) and each.editor for each in node.comments
         )
         may_be_the_actions = node.created_at < self._installed_at or has_a_sign
-        return bool(may_be_the_actions) and had_a_comment(node, self.trust, self._installed_at)
+        return bool(may_be_the_actions) and had_a_comment(node, sealed, self.trust, self._installed_at)
 
 
 def _take_in(theirs: StoredThread, ours: StoredThread) -> None:

@@ -99,7 +99,7 @@ class Reader:
 
     async def said_on(self, listed: Listed, since: datetime, *, with_older: bool = False) -> Said:
         """All since that time. `with_older` adds the preferences in older comments that happen to be at hand."""
-        if listed.updated_at < since:
+        if listed.updated_at < since and not with_older:
             return Said([], None)
         thread: Listed | ThreadNode = listed
         comments = listed.latest

@@ -8,7 +8,7 @@ import msgspec
 
 from bot.github.nodes import Account, Comment, ThreadNode
 from bot.github.token import WORKFLOWS_LOGIN
-from bot.records.memory import StoredThread, remember, request_note
+from bot.records.memory import StoredThread, copy_of, remember, request_note
 from bot.sealed import seals
 from bot.sealed.trust import Trust
 from bot.text import sticky
@@ -95,7 +95,7 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
             comment.author = usher
     for event in (*node.labelings, *node.unlabelings):
         event.actor = usher if trust.is_usher(event.actor) else event.actor
-    notes = sealed.found.carried.thread.memory.notes if sealed.found else {}
+    notes = as_if_landed(copy_of(sealed.found.carried.thread)).memory.notes if sealed.found else {}
     for event in node.timeline_items:
         reviewer = event.requested_reviewer if event.type == "ReviewRequestedEvent" else None
         if reviewer and request_note(reviewer.login) in notes and trust.is_usher(event.actor):
@@ -111,8 +111,13 @@ def is_the_apps(comment: Comment, number: int, trust: Trust) -> bool:
     return bool(is_by_an_app) and _looks_like_the_welcome(comment) and not seals.SEAL.search(comment.body)
 
 
-def had_a_comment(node: ThreadNode, trust: Trust, marks_since: datetime) -> bool:
-    """Whether the Action's comment was once on a thread that has none now.
+def comes_with_the_mark(key: str, node: ThreadNode) -> bool:
+    """Whether a comment with this key marks its thread. A reply does not, nor what comes before a draft's welcome."""
+    return key == sticky.STICKY or not (key.startswith("reply:") or node.is_draft)
+
+
+def had_a_comment(node: ThreadNode, sealed: Sealed, trust: Trust, marks_since: datetime) -> bool:
+    """Whether the Action's comment was once on a thread that has no welcome now, and is gone with its state.
 
     Other workflows comment under the same login, so that a comment of that login is gone shows little by itself.
     """
@@ -120,6 +125,9 @@ def had_a_comment(node: ThreadNode, trust: Trust, marks_since: datetime) -> bool
     if any(_looks_like_the_welcome(each) and not seals.SEAL.search(each.body) for each in edited):
         return True
     deletions = [each for each in node.deletions if trust.is_usher(each.deleted_comment_author)]
+    if sealed.found and any(comes_with_the_mark(sticky.key_of(each.body) or "", node) for each in sealed.comments):
+        # The mark came with a comment that is still there, so only a later one can have been lost.
+        return any(each.created_at and each.created_at > sealed.found.carried.looked_at for each in deletions)
     for who in filter(trust.is_usher, _markers(node)):
         # A person may give that reaction in their own right, so it counts only beside another sign.
         is_changed = any(each.author == who and each.editor for each in node.comments)

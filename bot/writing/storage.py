@@ -95,8 +95,13 @@ class Storage(Protocol):
 
     async def workload(self, now: datetime) -> list[Workload]: ...
 
-    async def use_quota(self, quota: Quota, person_id: int, number: int, subject: str) -> bool:
-        """Counts one use on a thread, or returns False if none is left. A subject counts once there."""
+    async def use_quota(
+        self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None
+    ) -> bool:
+        """Counts one use on a thread, or returns False if none is left. A subject counts once there.
+
+        `asked_at` is the time of the comment that asks for it, if there is one.
+        """
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
         """Waits for a turn under GitHub's limits. Raises Later if that is longer than the patience."""

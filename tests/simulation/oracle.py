@@ -122,7 +122,9 @@ def _a_pass_stands(record, commands):
 def _commands_are_answered_once(record, commands):
     destroyed = {each.id for each in record.deeds_of("destroyed")}
     for command in commands:
-        replies = command.replies
+        replies = [
+            each for each in command.replies if each.comment.id not in destroyed or not _was_never_sealed(record, each)
+        ]
         if command.is_in_a_review:
             # A reply is the only record of a command in a review, so another may follow once it is destroyed.
             replies = [each for each in replies if each.comment.id not in destroyed]
