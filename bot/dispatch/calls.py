@@ -47,7 +47,7 @@ def find_command(invocation: Invocation, features: Iterable[Feature], config: Co
         if for_another_bot or (invocation.prefix != "/usher" and not nearest):  # "@usher thanks!"
             return None
         hint = f"Did you mean `/usher {declared[nearest[0]][1].verb}`?" if nearest else "`/usher help` lists them."
-        raise Refusal(f"I don't know that command. {hint}")
+        raise Refusal(f"I don't know that command. {hint} Please write a new comment, since I ignore edits.")
     owner, command = declared[verb]
     is_off = owner.name in config.switched_off
     if for_another_bot and (is_off or not command.as_tvm_bot):

@@ -92,7 +92,7 @@ async def test_a_mistyped_command_gets_one_short_hint_and_thanks_get_none(world)
     for text in ("/usher optuot @everyone", "/usher optuot", "@usher thanks!"):
         await world.say(pull, "ada", text)
     assert [reply.split("\n")[0] for reply in world.said(pull)[1:]] == [
-        "I don't know that command. Did you mean `/usher optout`?"
+        "I don't know that command. Did you mean `/usher optout`? Please write a new comment, since I ignore edits."
     ]
 
 
