@@ -108,7 +108,8 @@ async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
     if not review.last_asked_at:
         return Asked()
     waiting = {ask.person_id for ask in review.waiting}
-    words = [each.at for each in thread.node.remarks if each.who.id in waiting and not each.text.startswith("/")]
+    remarks = thread.node.remarks_on_the_change
+    words = [each.at for each in remarks if each.who.id in waiting and not each.text.startswith("/")]
     own = [ask for ask in review.asks if ask.kind == "suggested"]
     return Asked(
         [names.get(ask.person_id, ask.login) for ask in review.waiting],

@@ -8,6 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 
 from bot.history.machines import is_machine
+from bot.text import sticky
+from bot.text.remarks import MOST_READ, is_for_usher
 
 T = TypeVar("T")
 
@@ -248,11 +250,12 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     @cached_property
     def submitted_reviews(self) -> list[tuple[Account, Review]]:
-        """The reviews by people other than the author."""
+        """The reviews by people other than the author. One that only carries a command is no review."""
         return [
-            (review.author, review)
+            (who, review)
             for review in self.reviews or ()
-            if review.submitted_at and review.author and review.author.is_person and review.author != self.author
+            if review.submitted_at and (who := review.author) and who.is_person and who != self.author
+            if not self._only_carries_commands(who, review.body, review.state)
         ]
 
     @property
@@ -281,6 +284,39 @@ class ThreadNode(Node, kw_only=True, dict=True):
                 kind = "OUTDATED" if review.state == "APPROVED" and not self.is_current(review) else review.state
                 found.append(Remark(review.author, review.submitted_at, review.body, kind))
         return sorted(found, key=lambda remark: remark.at)
+
+    @cached_property
+    def remarks_on_the_change(self) -> list[Remark]:
+        """The remarks, without those in which someone other than the author only speaks to Usher."""
+        return [
+            each
+            for each in self.remarks
+            if each.who == self.author or not self._only_carries_commands(each.who, each.text, each.kind)
+        ]
+
+    def _only_carries_commands(self, who: Account, text: str, kind: str) -> bool:
+        """`kind` is that of a Remark. A review with a verdict counts whatever its text says."""
+        if kind != "COMMENTED":
+            return kind in ("", "INLINE", "RESOLVED") and self._is_for_usher(text)
+        # GitHub wraps each comment in a thread in a review that has no text, and our queries do not link the two.
+        texts = [*self._inline_texts.get(who, ()), *([text] if text.strip() else ())]
+        return bool(texts) and all(map(self._is_for_usher, texts))
+
+    def _is_for_usher(self, text: str) -> bool:
+        return is_for_usher(text[:MOST_READ], self._app_name)
+
+    @cached_property
+    def _inline_texts(self) -> dict[Account | None, list[str]]:
+        texts: dict[Account | None, list[str]] = {}
+        for comment in self.inline_comments:
+            texts.setdefault(comment.author, []).append(comment.body)
+        return texts
+
+    @cached_property
+    def _app_name(self) -> str:
+        """The name by which people address Usher here, which is the one on its comments."""
+        bots = ((each.author, each.body) for each in self.comments if each.author and each.author.type == "Bot")
+        return next((who.login.removesuffix("[bot]") for who, body in bots if sticky.key_of(body)), "")
 
     def is_current(self, review: Review) -> bool:
         """Whether it is about the code as it is. After a force push, GitHub can point an old review at the new head."""

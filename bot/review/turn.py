@@ -101,7 +101,7 @@ def whose_turn(
     is_draft: bool,
 ) -> Turn:
     """Of people other than the author, only the `insiders` count. `labels` are the stage labels."""
-    remarks = [each for each in node.remarks if each.who == node.author or each.who.id in insiders]
+    remarks = [each for each in node.remarks_on_the_change if each.who == node.author or each.who.id in insiders]
     moves = [*_events(node, labels), *_spoken(node, remarks), *([_Move(pushed_at, _Kind.PUSH)] if pushed_at else [])]
     moves.sort(key=lambda move: move[:2])
     turn = _play(moves, node.created_at, review.blocking_requests, collaborators)

@@ -43,8 +43,7 @@ def invocations_in(text: str, app_name: str) -> list[Invocation]:
         return [Invocation(BARE, "stop", "")]
     found: dict[tuple[str, str, str], Invocation] = {}
     for place, (line, markup) in enumerate(lines):
-        match = _INVOCATION.fullmatch(line) if markup < Markup.NESTED or len(lines) == 1 else None
-        if match and match[1].lower() in _prefixes(app_name):
+        if (markup < Markup.NESTED or len(lines) == 1) and (match := as_command(line, app_name)):
             said = (
                 match[1].lower(),
                 (match[2] or "").lower().rstrip(".!,"),
@@ -52,6 +51,12 @@ def invocations_in(text: str, app_name: str) -> list[Invocation]:
             )
             found.setdefault(said, Invocation(*said, is_plain=markup == Markup.NONE, is_first=not place))
     return list(found.values())[:MOST_IN_A_COMMENT]
+
+
+def as_command(line: str, app_name: str) -> re.Match[str] | None:
+    """The prefix, the verb and the further words, if the line has the form of a command."""
+    match = _INVOCATION.fullmatch(line)
+    return match if match and match[1].lower() in _prefixes(app_name) else None
 
 
 def _prefixes(app_name: str) -> tuple[str, ...]:

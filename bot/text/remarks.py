@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from bot.text.invocations import BARE, as_command, invocations_in
 from bot.text.mentions import handles_in, without_asks
 from bot.text.own_words import GAP, own_words
 
@@ -105,6 +106,22 @@ def authors_reply(text: str) -> Reply:
     return Reply.HANDS_BACK if not sentences or any(map(_HANDING_BACK.search, sentences)) else Reply.OTHER
 
 
+@lru_cache(maxsize=_CACHED)
+def is_for_usher(text: str, app_name: str) -> bool:
+    """Whether it holds a command, and its other words neither approve nor ask anything. They are often an excuse."""
+    if not (invocations := invocations_in(text, app_name)):
+        return False
+    if invocations[0].prefix == BARE:
+        return True
+    others = _sentences_of(line.text for line in own_words(text).lines if not as_command(line.text, app_name))
+    is_verdict = _meaning(others, text) in (Meaning.APPROVES, Meaning.APPROVES_IF, Meaning.ASKS)
+    return not (is_verdict or _has_question(others))
+
+
+def _has_question(sentences: list[str]) -> bool:
+    return any(each.endswith("?") and not _NO_QUESTION.search(each) for each in sentences)
+
+
 def _meaning(sentences: list[str], text: str) -> Meaning:
     suggests_code = "```suggestion" in text
     is_optional = any(map(_OPTIONAL.search, sentences))
@@ -115,7 +132,7 @@ def _meaning(sentences: list[str], text: str) -> Meaning:
             return Meaning.APPROVES_IF if _CONDITION.search(sentence) else Meaning.APPROVES
     if not is_optional and (suggests_code or any(map(_REQUEST.search, sentences))):
         return Meaning.ASKS
-    has_question = any(each.endswith("?") and not _NO_QUESTION.search(each) for each in sentences)
+    has_question = _has_question(sentences)
     is_chat = not (sentences or suggests_code) or any(map(_NO_QUESTION.search, sentences))
     if is_chat and not has_question:
         return Meaning.NOTHING
@@ -125,7 +142,11 @@ def _meaning(sentences: list[str], text: str) -> Meaning:
 
 def _sentences(text: str) -> list[str]:
     """The writer's own sentences, without web addresses and without those parts that ask for a reviewer."""
-    own = (without_asks(re.sub(r"https?://\S+", "", line.text)) for line in own_words(text).lines)
+    return _sentences_of(line.text for line in own_words(text).lines)
+
+
+def _sentences_of(own_lines: Iterable[str]) -> list[str]:
+    own = (without_asks(re.sub(r"https?://\S+", "", line)) for line in own_lines)
     lines = (line.replace(GAP, " ").replace("’", "'") for line in own)
     return [sentence for line in lines for sentence in _SENTENCE_END.split(line.strip()) if re.search(r"\w", sentence)]
 
