@@ -23,7 +23,7 @@ from bot.writing.steps import Record
 TIMER = "timer"  # the event that `wake_at` brings
 BECAME_READY = ("opened", "reopened", "ready_for_review")
 # After any of these, a pull request may have become ready for what Usher does unprompted.
-PULL_CHANGED = (*BECAME_READY, "edited", "synchronize", "labeled", "unlabeled")
+PULL_CHANGED = (*BECAME_READY, "edited", "synchronize", "labeled", "unlabeled", "unlocked")
 COMMENT_EVENTS = {
     ("issue_comment", "created"),
     ("pull_request_review", "submitted"),

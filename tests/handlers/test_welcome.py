@@ -127,3 +127,13 @@ async def test_an_ignored_pull_request_gets_nothing(world, rule, details):
 async def test_a_maintainer_is_not_pointed_to_the_guide(world, author, association):
     [comment] = world.said(await world.open(author, association=association))
     assert "Thanks" in comment and "guide" not in comment
+
+
+async def test_a_pull_request_that_was_locked_at_first_is_greeted_once_it_is_unlocked(world):
+    pull = await world.open(locked=True)
+    assert world.said(pull) == []
+    await world.change(pull, "unlocked", locked=False)
+    await world.advance(hours=2)  # The Action learns of it at its next sweep.
+    [comment] = world.said(pull)
+    assert "Thanks" in comment or "Welcome" in comment
+    assert world.pinged(pull) == ["ada"]
