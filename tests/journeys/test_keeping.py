@@ -34,6 +34,19 @@ async def test_a_forgotten_person_leaves_every_thread_and_does_not_come_back(wor
     assert sum(request.path.endswith("/requested_reviewers") for request in world.github.requests) == 2
 
 
+async def test_a_forgotten_persons_account_id_leaves_every_table(world):
+    account_id = world.github.user("ada").id
+
+    def tables_that_hold_it():
+        names = [name for (name,) in rows(world, "SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return {name for name in names if re.search(rf"\b{account_id}\b", f"{rows(world, f'SELECT * FROM {name}')}")}
+
+    await world.say(await world.open(), "ada", "/usher why")
+    assert {"threads", "asks", "quota_uses"} <= tables_that_hold_it()
+    await world.services.database.write(erasing.forget, "ada")
+    assert tables_that_hold_it() == {"forgotten"}  # This row is what keeps her out of later imports.
+
+
 async def test_closed_threads_are_pruned_and_a_reopened_one_is_not_greeted_again(world):
     closed, still_open = await world.open(), await world.open(draft=True)
     world.github.delete_comment(closed.comments[0].id)
