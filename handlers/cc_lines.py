@@ -11,6 +11,7 @@ from bot.dispatch.markup import plain
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
+from bot.github.nodes import Account
 from bot.text.background import without_blocking
 from bot.text.mentions import handed_to
 
@@ -37,6 +38,7 @@ async def request(event: Event, pull: Thread) -> None:
     state, most, successors = pull.state(Requested), pull.settings(Reviewers).max, await _hand_over(event, pull, named)
     named = [name for name in named if not (pull.was_requested(name) or _was_let_go_since(pull, name))]
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
+    people = {name: who for name, who in people.items() if not await _was_absent_when_named(pull, name, who)}
     teams = await _teams(pull, named)
     named = [name for name in named if name in people or name in teams]
     waiting = pull.review.waiting
@@ -59,6 +61,12 @@ def _was_let_go_since(pull: Thread, name: str) -> bool:
     """Whether Usher stopped waiting for them after they were last named. Then their return brings no request."""
     ends = [ask.asked_at for ask in pull.review.log if ask.kind == "released" and ask.login.lower() == name]
     return bool(ends) and not any(each.at > ends[-1] and f"@{name}" in each.text.lower() for each in pull.node.remarks)
+
+
+async def _was_absent_when_named(pull: Thread, name: str, person: Account) -> bool:
+    """The description counts as said at the last change, so they are still requested once the work goes on."""
+    times = [each.at for each in pull.node.remarks if f"@{name}" in each.text.lower()]
+    return await pull.people.came_back_after(person, max([pull.changed_at, *times]))
 
 
 async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:

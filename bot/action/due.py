@@ -26,6 +26,7 @@ class Situation(NamedTuple):
 
     now: datetime
     served_since: datetime
+    greeted_by_the_app: set[int]  # since then, so these are served even if they are older
     changes_since: datetime  # an earlier sweep has most likely dealt with what changed before this
     may_ping: bool
     absences: dict[int, datetime]  # when each person who is opted out or away said so
@@ -59,7 +60,8 @@ def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | 
 
 def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: Situation) -> Reason | None:
     """`mergeable` is GitHub's word on conflicts, or UNKNOWN if no feature watches them."""
-    if pull.locked or not (look or pull.created_at >= situation.served_since):
+    is_served = pull.created_at >= situation.served_since or pull.number in situation.greeted_by_the_app
+    if pull.locked or not (look or is_served):
         return None
     is_recent = pull.updated_at >= situation.changes_since
     if not look:

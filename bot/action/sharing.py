@@ -10,7 +10,7 @@ from bot.github.remote import Remote
 from bot.records.asks import Ask
 from bot.records.memory import StoredThread
 from bot.review.shown_asks import shown_asks, suggested_in
-from bot.sealed.threads import Found, is_the_apps
+from bot.sealed.threads import Found, is_by_an_app, is_the_apps
 from bot.sealed.trust import Trust
 from bot.text import sticky
 
@@ -34,11 +34,13 @@ class Sharing:
 
     def note(self, comments: Iterable[Comment], number: int, found: Found | None) -> None:
         for comment in comments:
-            if is_the_apps(comment, number, self._trust):
+            is_welcome = is_the_apps(comment, number, self._trust)
+            if is_welcome or is_by_an_app(comment):
+                self.apps_first_comment_at = min(comment.created_at, self.apps_first_comment_at or comment.created_at)
+            if is_welcome:
                 by_a_machine = comment.editor and not comment.editor.is_person
                 wrote_at = comment.last_edited_at if by_a_machine and comment.last_edited_at else comment.created_at
                 self._app_wrote_at = max(wrote_at, self._app_wrote_at or wrote_at)
-                self.apps_first_comment_at = min(comment.created_at, self.apps_first_comment_at or comment.created_at)
                 app = comment.editor if self._trust.seal_of(comment, number) else comment.author
                 self.apps |= {app} if app and app.type == "Bot" else set()
         if found:

@@ -27,15 +27,17 @@ async def find_due(
     """The pull requests to read, in the order in which to read them."""
     now, catch_up, known = remote.client.clock.now(), storage.catch_up, storage.known
     since = cache.swept_at - OVERLAP if cache.swept_at else catch_up.previous_search_at - LOOK_BACK
-    situation = Situation(now, known.remembers_since, since, may_ping, absences(storage, now))
     closed = await remote.pulls("CLOSED", "MERGED", since=max(since, known.installed_at))
     pulls = [*await storage.open_pulls(), *closed]
     cache.looks = {pull.number: cache.looks[pull.number] for pull in pulls if pull.number in cache.looks}
     looks = {
         pull.number: last_look(pull, await catch_up.found_on(pull), cache.looks.get(pull.number)) for pull in pulls
     }
+    welcomed = {p.number: c.created_at for p in pulls for c in p.comments if is_the_apps(c, p.number, catch_up.trust)}
     if catch_up.sharing.is_app_there(known.installed_at, now):
-        pulls = [pull for pull in pulls if not _has_the_apps_comment(pull, storage)]
+        pulls = [pull for pull in pulls if pull.number not in welcomed]
+    by_the_app = {number for number, at in welcomed.items() if at >= known.remembers_since}
+    situation = Situation(now, known.remembers_since, by_the_app, since, may_ping, absences(storage, now))
 
     def reasons(mergeable: dict[int, str]) -> dict[int, Reason]:
         found = ((pull, looks[pull.number], mergeable.get(pull.number, "UNKNOWN")) for pull in pulls)
@@ -51,10 +53,6 @@ async def find_due(
 def absences(storage: ActionStorage, now: datetime) -> dict[int, datetime]:
     """When each person who is opted out or away said so."""
     return {each.person_id: each.said_at for each in storage.catch_up.kept.all if absence(each, now)}
-
-
-def _has_the_apps_comment(pull: Listed, storage: ActionStorage) -> bool:
-    return any(is_the_apps(comment, pull.number, storage.catch_up.trust) for comment in pull.comments)
 
 
 async def _mergeable(remote: TokenRemote, numbers: list[int]) -> dict[int, str]:

@@ -10,7 +10,7 @@ from bot.dispatch.repository import Context
 from bot.github.nodes import Account, Profile
 from bot.records.asks import REVIEW_KINDS
 from bot.records.limits import Quota
-from bot.records.preferences import Preference, WhyNot, subscription
+from bot.records.preferences import AWAY_UNTIL, OPTED_OUT, Preference, WhyNot, free_since, subscription
 from bot.review.state import ReviewState
 from bot.reviewers.history import REPEAT_REVIEWS
 from bot.reviewers.load import Load, load_of
@@ -40,6 +40,11 @@ class People:
     async def is_anyone_unavailable(self, person_ids: Collection[int]) -> bool:
         """Whether any of them has opted out, is away or is at their limit. It asks GitHub nothing."""
         return bool(await self._context.storage.unavailable(person_ids))
+
+    async def came_back_after(self, person: Account, at: datetime) -> bool:
+        """Whether an opt-out or absence of theirs ended after that time. Their return is no reason for a ping."""
+        said = await self._context.storage.preferences([OPTED_OUT, AWAY_UNTIL])
+        return any(each.person_id == person.id and free_since(each) > at.timestamp() for each in said)
 
     async def collaborators(self) -> dict[str, Account]:
         """The collaborators that GitHub lists, by login in lower case."""

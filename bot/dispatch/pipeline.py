@@ -7,7 +7,7 @@ from functools import partial
 from bot.clock import Clock
 from bot.dispatch import commands
 from bot.dispatch.effects import Effects
-from bot.dispatch.feature import TIMER, Event, Feature, Handler, switched_on
+from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature, Handler, switched_on
 from bot.dispatch.missed_events import with_missed_events
 from bot.dispatch.notices import note_settings
 from bot.dispatch.repository import Context
@@ -58,6 +58,7 @@ async def run(
     effects = Effects(memory, stored.asks, sections)
     thread = Thread(context, kept.snapshot, now, memory, effects)
     thread.can_remember = kept.can_keep_state and not kept.has_lost_state
+    thread.has_just_changed = any(each.payload.sender and each.payload.action in PULL_CHANGED for each in events)
     outlet = Outlet(context.remote, context.storage, clock, number, effects.cleared, dry_run)
     with effects.one_step():
         effects.step.records += await note_settings(thread, features, app_name)

@@ -28,6 +28,7 @@ class Thread(Facts):
         self.pushed_at = memory.pushed_at  # last, by a person
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
         self.can_remember = True  # false if state is kept in Usher's comment, and that is not there
+        self.has_just_changed = False  # true if a delivery tells of a change
         self._memory = memory
         self._stored_asks = effects.asks
         self._effects = effects
@@ -42,6 +43,18 @@ class Thread(Facts):
     @property
     def is_ready(self) -> bool:
         return self.is_ours and self._is_open_for_review
+
+    @property
+    def changed_at(self) -> datetime:
+        """When it was last opened, pushed to, labelled or made ready. Only a delivery tells of other changes."""
+        stages = {name.lower() for name in self.stage_labels.values()}
+        times = [
+            each.created_at for each in self.node.labelings if each.label and each.label.name.lower() not in stages
+        ]
+        times += [at for at, _ in self.node.events("ReadyForReviewEvent", "ReopenedEvent")]
+        return (
+            self.now if self.has_just_changed else max(filter(None, (self.node.created_at, self.head_moved_at, *times)))
+        )
 
     @property
     def why_quiet(self) -> str:

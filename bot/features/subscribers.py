@@ -34,6 +34,8 @@ async def subscribers_of(thread: Thread) -> Subscribers:
             followed.setdefault(login, {})[topic] = None
     for topic, said in await thread.people.subscriptions([*topics, EVERY_TOPIC]):  # oldest first
         own = followed.setdefault(said.login.lower(), {})
+        if said.value and said.said_at > thread.changed_at:
+            continue  # it is no reason to tell them of what was there already
         if said.value:
             own[topic], volunteers[said.login.lower()] = None, said.person_id
         elif topic == EVERY_TOPIC:

@@ -61,6 +61,11 @@ def absence(said: Preference, now: datetime) -> WhyNot | None:
     return WhyNot.AWAY if said.name == AWAY_UNTIL and said.value > now.timestamp() else None
 
 
+def free_since(said: Preference) -> float:
+    """For someone who is not absent now, the time at which the opt-out or absence that this tells of ended."""
+    return max(said.said_at.timestamp(), said.value if said.name == AWAY_UNTIL else 0)
+
+
 def is_subscription(said: Preference) -> bool:
     return said.name.startswith("topic:")
 

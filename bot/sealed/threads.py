@@ -107,8 +107,13 @@ def is_the_apps(comment: Comment, number: int, trust: Trust) -> bool:
     """Whether it is the welcome of Usher's App, or one that the App has taken over."""
     if seal := trust.seal_of(comment, number):
         return seal.data == seals.TAKEN_OVER
-    is_by_an_app = comment.author and comment.author.type == "Bot" and comment.author.login != WORKFLOWS_LOGIN
-    return bool(is_by_an_app) and _looks_like_the_welcome(comment) and not seals.SEAL.search(comment.body)
+    return is_by_an_app(comment) and _looks_like_the_welcome(comment)
+
+
+def is_by_an_app(comment: Comment) -> bool:
+    """Whether an App has posted it in the form of one of Usher's comments."""
+    is_an_app = comment.author and comment.author.type == "Bot" and comment.author.login != WORKFLOWS_LOGIN
+    return bool(is_an_app and sticky.key_of(comment.body)) and not seals.SEAL.search(comment.body)
 
 
 def comes_with_the_mark(key: str, node: ThreadNode) -> bool:

@@ -77,7 +77,8 @@ def _had_a_spare_copy(record, kept_at, lost_at, needed_at):
 
 def _there_is_one_welcome(record):
     for opened in record.deeds_of("opened"):
-        if (count := len(reading.welcomes(record, opened.thread))) > 1:
+        welcomes = [each for each in reading.welcomes(record, opened.thread) if not _left_no_trace(record, each)]
+        if (count := len(welcomes)) > 1:
             yield "welcomed more than once", f"#{opened.thread.number} was welcomed {count} times"
 
 
@@ -88,6 +89,13 @@ def _was_never_sealed(record, effect):
     """
     is_new = any(each.write == effect.write for each in record.effects_of("posted"))
     return is_new and effect.write in record.last_writes_before_a_cut
+
+
+def _left_no_trace(record, post):
+    """Whether it was destroyed before any run had sealed it, so that it could have been another workflow's."""
+    is_destroyed = any(each.id == post.comment.id for each in record.deeds_of("destroyed"))
+    is_sealed_later = any(each.comment is post.comment for each in record.effects_of("edited"))
+    return is_destroyed and _was_never_sealed(record, post) and not is_sealed_later
 
 
 def _each_is_asked_once(record):
@@ -122,9 +130,7 @@ def _a_pass_stands(record, commands):
 def _commands_are_answered_once(record, commands):
     destroyed = {each.id for each in record.deeds_of("destroyed")}
     for command in commands:
-        replies = [
-            each for each in command.replies if each.comment.id not in destroyed or not _was_never_sealed(record, each)
-        ]
+        replies = [each for each in command.replies if not _left_no_trace(record, each)]
         if command.is_in_a_review:
             # A reply is the only record of a command in a review, so another may follow once it is destroyed.
             replies = [each for each in replies if each.comment.id not in destroyed]
