@@ -58,7 +58,7 @@ class SealedThread:
         self._written = copy_of(sealed.found.carried.thread) if sealed.found else None
         self._posted: StoredThread | None = None  # in the last comment that this run posted
         self._is_home_behind = False
-        self._version = self._written.version if self._written else 0
+        self._version = state.version
         self._is_given_up = False
         self._is_marked = any(
             each.content == MARK and each.viewer_has_reacted for each in self._node.reaction_groups or ()

@@ -106,10 +106,10 @@ class ActionStorage:
             self._leave_to_the_app(node, bool(apps_welcome), app_name)
         own = [each for each in node.comments if each in sealed.comments or sharing.is_by_the_app(each)]
         if apps_welcome and not _is_newer_than(sealed, apps_welcome):
-            sealed, state = (
-                sealed._replace(found=None),
-                await state_from_the_apps_comments(self._remote, trust, node, own),
-            )
+            state = await state_from_the_apps_comments(self._remote, trust, node, own)
+            # The count goes on, or an outdated state in one of the Action's earlier replies would pass for the newest.
+            state.version = sealed.found.carried.thread.version if sealed.found else 0
+            sealed = sealed._replace(found=None)
         else:
             state = self._state_in(sealed, own, node)
         self._quotas.note(node.number, sealed.found.carried.quota_uses if sealed.found else {})

@@ -109,3 +109,15 @@ async def test_an_edit_that_adds_a_mention_is_the_last_for_half_a_minute(world, 
     await world.say(pull, "tomas", "/usher why")
     first, *later = [each for each in world.github.requests if each.method == "PATCH" and "@lin" in each.body["body"]]
     assert later and all((each.at - first.at).total_seconds() > 30 for each in later)
+
+
+async def test_a_merge_in_a_review_is_not_carried_out_once_its_refusal_is_deleted(world):
+    pull = await approved_with_pending_checks(world)
+    await world.review(pull, "ada", "COMMENTED", "/usher merge")
+    assert "Not merged" in world.said(pull)[-1]
+    for comment in list(pull.comments):
+        world.github.delete_comment(comment.id)
+    await checks_pass(world, pull)
+    assert not pull.merged_at and "say it again" in world.said(pull)[0]
+    await world.say(pull, "ada", "/usher merge")
+    assert pull.merged_at

@@ -125,3 +125,13 @@ async def test_the_limit_on_subscription_pings_holds_across_runs_that_save_no_ca
     assert sum(bool(world.pinged(each)) for each in issues) == 10
     world.wait(hours=1)
     assert world.pinged(await world.open(title="[net] A question", is_issue=True)) == ["noor"]
+
+
+async def test_a_sweep_waits_once_for_all_the_mentions_that_it_adds(world):
+    world.configure("reminders: {after_days: 2}")
+    pulls = [await world.open() for _ in range(5)]
+    requests = await world.sweep(days=2, hours=1)
+    assert [len(world.said(pull)) for pull in pulls] == [2] * 5
+    assert all(len(world.state_of(pull).asks) == 2 for pull in pulls)
+    assert (requests[-1].at - requests[0].at).total_seconds() < 60
+    assert writes(await world.sweep()) == []

@@ -144,3 +144,15 @@ async def test_a_state_stays_within_githubs_limit_under_a_flood_of_commands(worl
     await world.run()
     assert len(world.state_of(pull).memory.states["commands"]["answered"]) == 5
     assert [ask.login for ask in await world.log_of(pull)] == ["ada"]
+
+
+async def test_a_deleted_reminder_stays_deleted_where_there_is_no_welcome(world):
+    world.configure("reminders: {after_days: 2, times: 1}\nwelcome: off\nreviewers: off")
+    pull = await world.open()
+    await world.request_review(pull, "ada")
+    await world.advance(days=2, hours=1)
+    [reminder] = pull.comments
+    world.github.delete_comment(reminder.id)
+    await world.push(pull)
+    await world.advance(days=4)
+    assert pull.comments == []

@@ -5,8 +5,10 @@ import pytest
 from tests.simulation.story import make_story
 from tests.simulation.telling import explain, failures_of
 
+FOUND_A_RARE_FAULT = (504, 520, 538, 619, 699, 717, 723, 783, 805, 1043, 1410)
 
-@pytest.mark.parametrize("seed", range(36))
+
+@pytest.mark.parametrize("seed", [*range(36), *FOUND_A_RARE_FAULT])
 async def test_usher_keeps_its_manners_and_its_promises(seed):
     story = make_story(seed)
 
