@@ -64,7 +64,7 @@ def _was_let_go_since(pull: Thread, name: str) -> bool:
 
 
 async def _was_absent_when_named(pull: Thread, name: str, person: Account) -> bool:
-    """The description counts as said at the last change, so they are still requested once the work goes on."""
+    """This holds even with no log of it. The description may have been edited as late as the last change."""
     times = [each.at for each in pull.node.remarks if f"@{name}" in each.text.lower()]
     return await pull.people.came_back_after(person, max([pull.changed_at, *times]))
 

@@ -108,7 +108,7 @@ async def _watch_conflicts(event: Event, pull: Thread) -> None:
 
 def _note_hold(thread: Thread, memory: Memory, effects: Effects) -> None:
     """While nobody may be pinged, handlers set no timers. This one brings Usher back to do what it held back."""
-    if thread.people.can_be_pinged or not thread.is_ready:
+    if thread.people.can_be_pinged or not thread.is_ours or thread.node.closed or thread.node.locked:
         memory.held_since = None
         return
     # What started this run may have been said a little before it.

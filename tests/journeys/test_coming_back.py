@@ -7,13 +7,13 @@ from tests.world import requested
 pytestmark = pytest.mark.both_forms
 
 
-async def test_someone_who_was_away_when_named_is_requested_only_once_the_work_goes_on(world):
+async def test_someone_who_was_away_when_named_is_requested_only_if_named_again(world):
     await world.say(await world.open(is_issue=True), "mei", "/usher away 3d")
     pull = await world.open(body="cc @mei")
     await world.advance(days=4)
     await world.say(pull, "tomas", "/usher why")
     assert requested(pull) == []
-    await world.push(pull)
+    await world.say(pull, "tomas", "cc @mei")
     assert requested(pull) == ["mei"]
 
 
