@@ -291,5 +291,17 @@ class Chatter(OnThread, Fault):
             scene.github.add_comment(thread, scene.github.user("builds[bot]", type="Bot"), f"Build {count} passed.")
 
 
+@dataclass(frozen=True)
+class ImportIssues(Fault):
+    """Another App files so many issues that one run cannot read back to what was said before them."""
+
+    issues: int
+
+    async def happen(self, scene):
+        importer = scene.github.user("builds[bot]", type="Bot")
+        for _ in range(self.issues):
+            scene.github.open_pull(scene.repository, importer.login, is_issue=True, closed=True)
+
+
 def _ushers_comments(scene, thread):
     return [each.comment for each in scene.record.effects_of("posted", on=thread) if each.comment in thread.comments]
