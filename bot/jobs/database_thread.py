@@ -18,7 +18,6 @@ SaveRow = Callable[[StoredThread, StoredThread], Awaitable[None]]  # given the r
 
 class DatabaseThread:
     can_keep_state = True
-    has_lost_state = False
 
     def __init__(self, snapshot: ThreadSnapshot, saved: StoredThread, save_row: SaveRow, take_over: TakeOver) -> None:
         self._node = snapshot.thread
@@ -29,6 +28,11 @@ class DatabaseThread:
         self.state = copy_of(saved)
         self.own = note_own_comments([], self.state.memory)
         self.half_posted: set[str] = set()
+
+    @property
+    def has_lost_state(self) -> bool:
+        """Whether the Action's comment was gone, and its state with it, before the App ever saw it."""
+        return self.state.memory.posts.get(sticky.STICKY) == OwnComment(deleted=True)
 
     async def find_own_comments(self, remote: Remote, app: Account, installed_at: datetime) -> None:
         """Notes their ids in the state, which also takes in any that the Action has left in them."""

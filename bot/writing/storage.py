@@ -50,7 +50,10 @@ class KeptThread(Protocol):
     own: OwnComments
     half_posted: set[str]  # the keys of comments that a run posted without finishing. Posting takes them over
     can_keep_state: bool  # false if that takes a comment of Usher's, and there is none yet
-    has_lost_state: bool  # with the comment that held it
+
+    @property
+    def has_lost_state(self) -> bool:
+        """Whether state is gone with the comment that held it."""
 
     def is_usher(self, account: Account) -> bool:
         """Whether Usher acts, or has acted, under this account."""

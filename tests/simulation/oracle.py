@@ -17,6 +17,7 @@ def judge(record):
     yield from _absent_people_are_not_pinged(record, commands)
     yield from _there_is_one_welcome(record)
     yield from _each_is_asked_once(record)
+    yield from _nothing_is_said_twice(record)
     yield from _a_pass_stands(record, commands)
     yield from _commands_are_answered_once(record, commands)
     yield from _only_accepted_commands_take_effect(record, commands)
@@ -106,6 +107,14 @@ def _each_is_asked_once(record):
             if key in seen:
                 yield "asked or told more than once", _describe(ping)
             seen.add(key)
+
+
+def _nothing_is_said_twice(record):
+    posts = [*reading.posts(record, "reminder:"), *reading.posts(record, "cannot-ask:")]
+    said = Counter((each.thread, reading.key_of(each)) for each in posts if not _was_never_sealed(record, each))
+    for (thread, key), count in said.items():
+        if count > 1:
+            yield "a comment was posted again", f"{key} on #{thread.number}"
 
 
 def _a_pass_stands(record, commands):
