@@ -133,8 +133,7 @@ class ActionStorage:
         ]
         if has_its_comment and not times:
             raise LeftToTheApp
-        ready_at = max((at for at, _ in node.events("ReadyForReviewEvent")), default=node.created_at)
-        if (until := max([ready_at, *times]) + TIME_FOR_THE_APP) > self._clock.now():
+        if (until := max([node.ready_at, *times]) + TIME_FOR_THE_APP) > self._clock.now():
             raise Later(until, "the time that is left to Usher's App")
 
     def _state_in(self, sealed: Sealed, own: list[Comment], node: ThreadNode) -> StoredThread:
@@ -143,14 +142,21 @@ class ActionStorage:
         if look and look.head == memory.seen_head:
             memory.last_read_at = max(look.at, memory.last_read_at or look.at)
         if not any(sticky.key_of(each.body) == sticky.STICKY for each in (*own, *sealed.unsealed)):
-            # An App whose only comment is gone is known to nobody, so on an older thread any App's counts.
-            is_older = node.created_at < self.known.installed_at
-            apps = {who for each in node.deletions if (who := each.deleted_comment_author) and who.type == "Bot"}
-            is_the_apps_gone = apps & self.catch_up.sharing.apps or (is_older and apps)
-            is_known = memory.posts.get(sticky.STICKY, OwnComment()).comment_id or is_the_apps_gone
+            is_known = memory.posts.get(sticky.STICKY, OwnComment()).comment_id or self._may_be_the_apps_deletion(node)
             if is_known or had_a_comment(node, sealed, self.catch_up.trust, self.catch_up.times.marks_since):
                 memory.posts[sticky.STICKY] = OwnComment(deleted=True)
         return state
+
+    def _may_be_the_apps_deletion(self, node: ThreadNode) -> bool:
+        """Whether the App's welcome may have been deleted here. If that was its only comment, its name is unknown."""
+        deleted = [(each, who) for each in node.deletions if (who := each.deleted_comment_author) and who.type == "Bot"]
+        if any(who in self.catch_up.sharing.apps or node.created_at < self.known.installed_at for _, who in deleted):
+            return True
+        return not node.is_draft and any(
+            each.actor and each.actor.is_person and each.created_at and each.created_at >= node.ready_at
+            for each, who in deleted
+            if not self.catch_up.trust.is_usher(who)
+        )
 
     async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
         return await sealed_states(self.catch_up.trust, nodes)

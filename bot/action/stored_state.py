@@ -36,7 +36,10 @@ def _what_must_be_stored(state: StoredThread) -> StoredThread:
         conflicting_head=memory.conflicting_head,
         notes=memory.notes,
         states={key: own for key, own in memory.states.items() if not key.startswith(MAY_BE_LOST)},
-        posts={key: post for key, post in memory.posts.items() if post != OwnComment()},
+        # The commands' own state says which of them have had a reply.
+        posts={
+            key: post for key, post in memory.posts.items() if post != OwnComment() and not key.startswith("reply:")
+        },
     )
     return StoredThread(
         memory=stored, asks=[ask if ask.answered_at else replace(ask, state="waiting") for ask in state.asks]

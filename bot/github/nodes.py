@@ -241,6 +241,11 @@ class ThreadNode(Node, kw_only=True, dict=True):
     mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off
 
     @property
+    def ready_at(self) -> datetime:
+        """When it was last marked as ready for review, or else opened."""
+        return max((at for at, _ in self.events("ReadyForReviewEvent")), default=self.created_at)
+
+    @property
     def is_unsure_of_conflicts(self) -> bool:
         return self.type == "PullRequest" and self.mergeable == "UNKNOWN" and not self.closed
 

@@ -140,9 +140,8 @@ def had_a_comment(node: ThreadNode, sealed: Sealed, trust: Trust, marks_since: d
             return True
     if node.created_at >= marks_since or node.is_draft:
         return False
-    ready_at = max((at for at, _ in node.events("ReadyForReviewEvent")), default=node.created_at)
     by_people = (each.created_at for each in deletions if each.actor and each.actor.is_person)
-    return any(at and ready_at <= at for at in by_people)
+    return any(at and node.ready_at <= at for at in by_people)
 
 
 def _markers(node: ThreadNode) -> list[Account]:

@@ -139,9 +139,9 @@ def _a_pass_stands(record, commands):
 def _commands_are_answered_once(record, commands):
     destroyed = {each.id for each in record.deeds_of("destroyed")}
     for command in commands:
-        replies = [each for each in command.replies if not _left_no_trace(record, each)]
-        if command.is_in_a_review:
-            # A reply is the only record of a command in a review, so another may follow once it is destroyed.
+        replies = command.replies
+        if replies and all(each.write > replies[-1].write for each in command.reactions):
+            # Without a reaction, as in a review, a reply is the only record. Another may follow once it is destroyed.
             replies = [each for each in replies if each.comment.id not in destroyed]
         if len(replies) > 1:
             yield "a command got several replies", str(command)
