@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from bot.github.nodes import Account, Comment, Page, ThreadNode
 from bot.github.remote import Remote
 from bot.records.asks import Ask
-from bot.records.memory import StoredThread
+from bot.records.memory import OwnComment, StoredThread
 from bot.review.shown_asks import shown_asks, suggested_in
 from bot.sealed.threads import Found, is_by_an_app, is_the_apps
 from bot.sealed.trust import Trust
 from bot.text import sticky
+from bot.text.invocations import may_hold_commands
 
 APP_IS_GONE_AFTER = timedelta(days=3)  # without a write
 TIME_FOR_THE_APP = timedelta(seconds=45)  # to greet a pull request or answer a command, before the Action does
@@ -79,6 +80,7 @@ async def state_from_the_apps_comments(
     for comment in own:
         if sticky.key_of(comment.body) == sticky.STICKY:
             _add_details(state, comment)
+            _note_replies(state, node, comment)
     return state
 
 
@@ -91,3 +93,11 @@ def _add_details(state: StoredThread, welcome: Comment) -> None:
         ask.reason = next((line.removeprefix(start) for line in lines if line.startswith(start)), "")
     if named and welcome.last_edited_at:
         named[-1].asked_at = welcome.last_edited_at
+
+
+def _note_replies(state: StoredThread, node: ThreadNode, welcome: Comment) -> None:
+    """A command in a review from before the App's last write has had its reply, even if that is gone now."""
+    wrote_at = welcome.last_edited_at or welcome.created_at
+    for review in node.reviews or ():
+        if review.submitted_at and review.submitted_at < wrote_at and may_hold_commands(review.body, ""):
+            state.memory.posts[f"reply:review-{review.id}"] = OwnComment(deleted=True)

@@ -95,10 +95,12 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
             comment.author = usher
     for event in (*node.labelings, *node.unlabelings):
         event.actor = usher if trust.is_usher(event.actor) else event.actor
-    notes = as_if_landed(copy_of(sealed.found.carried.thread)).memory.notes if sealed.found else {}
-    for event in node.timeline_items:
+    state = as_if_landed(copy_of(sealed.found.carried.thread)) if sealed.found else StoredThread()
+    assigned = {ask.person_id for ask in state.asks if ask.kind == "assigned"}
+    for event in (each for each in node.timeline_items if trust.is_usher(each.actor)):
         reviewer = event.requested_reviewer if event.type == "ReviewRequestedEvent" else None
-        if reviewer and request_note(reviewer.login) in notes and trust.is_usher(event.actor):
+        is_our_request = reviewer and request_note(reviewer.login) in state.memory.notes
+        if is_our_request or (event.assignee and event.assignee.id in assigned):
             event.actor = usher
     return sealed
 
