@@ -128,7 +128,8 @@ class Answer(Shapes):
         def describe(issue: Pull) -> Json:
             comments = self._last_comments(issue, in_full=False)
             author = actor_shape(issue.author)
-            return {"number": issue.number, "locked": issue.locked, "author": author, "comments": comments}
+            states = {"closed": issue.closed, "locked": issue.locked}
+            return {"number": issue.number, **states, "author": author, "comments": comments}
 
         if self._refuses_issues(repository, "homes"):
             return None
