@@ -13,7 +13,9 @@ from bot.review.shown_asks import shown_asks, suggested_in
 from bot.sealed.threads import Found, is_by_an_app, is_the_apps
 from bot.sealed.trust import Trust
 from bot.text import sticky
-from bot.text.invocations import may_hold_commands
+from bot.text.invocations import invocations_in, may_hold_commands
+from bot.text.mentions import handed_to
+from bot.text.remarks import MOST_READ
 
 APP_IS_GONE_AFTER = timedelta(days=3)  # without a write
 TIME_FOR_THE_APP = timedelta(seconds=45)  # to greet a pull request or answer a command, before the Action does
@@ -72,6 +74,7 @@ async def state_from_the_apps_comments(
     shown = replace(node, body="", comments=Page([*in_order]))
     state = StoredThread(asks=[ask for ask in shown_asks(shown, people, {}) if ask.person_id > 0])
     state.memory.saw_opening = True
+    state.asks += _those_who_may_have_passed(node, {ask.person_id for ask in state.asks})
     asked = {ask.person_id for ask in state.asks}
     for event in node.timeline_items:
         is_by_usher = event.actor and (event.actor.is_machine or trust.is_usher(event.actor))
@@ -82,6 +85,17 @@ async def state_from_the_apps_comments(
             _add_details(state, comment)
             _note_replies(state, node, comment)
     return state
+
+
+def _those_who_may_have_passed(node: ThreadNode, logged: set[int]) -> list[Ask]:
+    """The App has taken their names out of its comment. They are logged as told, so that they are not asked again."""
+    found = {
+        who.id: Ask(person_id=who.id, login=who.login, kind="told", asked_at=at)
+        for who, at, text, _ in node.remarks
+        if who != node.author and who.id not in logged
+        if handed_to(text[:MOST_READ]) or any(each.verb == "pass" for each in invocations_in(text[:MOST_READ], ""))
+    }
+    return list(found.values())
 
 
 def _add_details(state: StoredThread, welcome: Comment) -> None:

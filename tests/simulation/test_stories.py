@@ -5,7 +5,28 @@ import pytest
 from tests.simulation.story import make_story
 from tests.simulation.telling import explain, failures_of
 
-FOUND_A_RARE_FAULT = (72, 504, 520, 538, 619, 699, 717, 723, 783, 805, 1032, 1043, 1410, 1576, 1787, 1934, 3511, 3537)
+FOUND_A_RARE_FAULT = (
+    72,
+    504,
+    520,
+    538,
+    619,
+    699,
+    717,
+    723,
+    783,
+    805,
+    1032,
+    1043,
+    1410,
+    1576,
+    1787,
+    1934,
+    2528,
+    3511,
+    3537,
+    3946,
+)
 
 
 @pytest.mark.parametrize("seed", [*range(36), *FOUND_A_RARE_FAULT])
