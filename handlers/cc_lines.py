@@ -66,7 +66,7 @@ def _was_let_go_since(pull: Thread, name: str) -> bool:
 async def _was_absent_when_named(pull: Thread, name: str, person: Account) -> bool:
     """This holds even with no log of it. The description may have been edited as late as the last change."""
     times = [each.at for each in pull.node.remarks if f"@{name}" in each.text.lower()]
-    return await pull.people.came_back_after(person, max([pull.changed_at, *times]))
+    return bool(await pull.people.came_back_after([person], max([pull.changed_at, *times])))
 
 
 async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:

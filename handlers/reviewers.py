@@ -70,7 +70,7 @@ async def ask_in_turn(event: Event, pull: Thread) -> None:
         if event.payload.action in (*PULL_CHANGED, None):  # a timer has no action
             await _ask_first(pull, state)
         return
-    if not state.has_suggested and PROMISE in pull.section(CCS):  # it was made while the state was kept elsewhere
+    if not state.asks_in_turn and PROMISE in pull.section(CCS):  # it was made while the state was kept elsewhere
         state.has_suggested = state.asks_in_turn = state.has_section = True
         state.next_at = pull.now
     is_edited_out = state.has_section and not pull.section(CCS)
@@ -102,12 +102,15 @@ async def _ask_next(pull: Thread, state: Suggestions) -> None:
     review = pull.review
     if await _is_taken_up(pull) or not (_has_passed(pull) or (await pull.turn()).whose is Whose.REVIEWERS):
         return None
-    has_changed = await _note_new_diff(pull, state) or review.needs_replacement or cc_section.is_outdated(pull)
+    has_changed = await _note_new_diff(pull, state) or cc_section.is_outdated(pull)
     due = state.next_at and (pull.state(PutOff).until or state.next_at)
-    if not (has_changed or (due and due <= pull.now)):
+    is_due = has_changed or (due and due <= pull.now)
+    if not (is_due or review.needs_replacement):
         return pull.wake_at(due) if due else None
     advice = await advise(pull, is_first=not review.last_asked_at)
     people = [advice.accounts[each.person] for each in advice.choice.reviewers]
+    if not is_due and await pull.people.came_back_after(people, max([pull.changed_at, *review.released.values()])):
+        return pull.wake_at(due) if due else None
     if await pull.people.within_quota(people, LATER_ASKS, "") != people:
         return _plan_next(pull, state, pull.now + WAIT_FOR_QUOTA, has_asked=False)
     await _ask(pull, state, advice)

@@ -52,8 +52,8 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
     topics = {accounts[name]: code(topic) for name, topic in choice.shortlist.subscribers.items() if name in accounts}
     notified = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
     new = [who for who in not_yet_told(thread, list(topics)) if who.login.lower() not in notified]
-    new = [who for who in new if not await thread.people.came_back_after(who, thread.changed_at)]
-    wanted = [who for who in new if who.id not in state.past_quota][:room]
+    just_back = await thread.people.came_back_after(new, thread.changed_at)
+    wanted = [who for who in new if who not in just_back and who.id not in state.past_quota][:room]
     people = await thread.people.within_quota(wanted, PINGS, "")
     state.past_quota |= {who.id: True for who in wanted if who not in people}
     state.told += len(people)

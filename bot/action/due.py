@@ -55,7 +55,7 @@ def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | 
     comment, carried = found
     if cached and cached.at >= carried.looked_at.replace(microsecond=0):
         return cached
-    return look_from(carried.thread, pull.created_at, carried.looked_at, comment.last_edited_at or comment.created_at)
+    return look_from(carried.thread, pull.created_at, carried.looked_at, comment.written_at)
 
 
 def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: Situation) -> Reason | None:

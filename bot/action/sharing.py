@@ -41,13 +41,21 @@ class Sharing:
             if is_welcome or is_by_an_app(comment):
                 self.apps_first_comment_at = min(comment.created_at, self.apps_first_comment_at or comment.created_at)
             if is_welcome:
-                by_a_machine = comment.editor and not comment.editor.is_person
-                wrote_at = comment.last_edited_at if by_a_machine and comment.last_edited_at else comment.created_at
-                self._app_wrote_at = max(wrote_at, self._app_wrote_at or wrote_at)
                 app = comment.editor if self._trust.seal_of(comment, number) else comment.author
                 self.apps |= {app} if app and app.type == "Bot" else set()
+            if is_welcome or self.is_by_the_app(comment):
+                by_a_machine = comment.editor and not comment.editor.is_person
+                wrote_at = comment.written_at if by_a_machine else comment.created_at
+                self._app_wrote_at = max(wrote_at, self._app_wrote_at or wrote_at)
         if found:
             self._action_wrote_at = max(found.carried.looked_at, self._action_wrote_at or found.carried.looked_at)
+
+    def note_deletions(self, node: ThreadNode) -> None:
+        """Where the App's welcome has been deleted, its other comments tell its name."""
+        lost_one = {each.deleted_comment_author for each in node.deletions}
+        self.apps |= {
+            each.author for each in node.comments if each.author and each.author in lost_one and is_by_an_app(each)
+        }
 
     def app_wrote_since(self, moment: datetime) -> bool:
         return bool(self._app_wrote_at and self._app_wrote_at >= moment)
@@ -58,6 +66,24 @@ class Sharing:
 
     def is_by_the_app(self, comment: Comment) -> bool:
         return comment.author in self.apps and bool(sticky.key_of(comment.body))
+
+
+def unanswered_commands(node: ThreadNode, app_name: str) -> list[datetime]:
+    """The time of each comment or review that may hold a command, and has neither a reply nor a reaction."""
+    said = [(each, sticky.reply_key(each.id)) for each in node.comments]
+    said += [(each, sticky.reply_key(each.id, is_inline=True)) for each in node.inline_comments]
+    found = [
+        (each.created_at, each.body, key)
+        for each, key in said
+        if each.author and each.author.is_person and not each.answer_reactions
+    ]
+    found += [
+        (each.submitted_at, each.body, sticky.reply_key(each.id, is_in_review=True))
+        for each in node.reviews or ()
+        if each.submitted_at
+    ]
+    replies = {sticky.key_of(each.body) for each in node.comments}
+    return [at for at, text, key in found if may_hold_commands(text, app_name) and key not in replies]
 
 
 async def state_from_the_apps_comments(
@@ -111,7 +137,6 @@ def _add_details(state: StoredThread, welcome: Comment) -> None:
 
 def _note_replies(state: StoredThread, node: ThreadNode, welcome: Comment) -> None:
     """A command in a review from before the App's last write has had its reply, even if that is gone now."""
-    wrote_at = welcome.last_edited_at or welcome.created_at
     for review in node.reviews or ():
-        if review.submitted_at and review.submitted_at < wrote_at and may_hold_commands(review.body, ""):
-            state.memory.posts[f"reply:review-{review.id}"] = OwnComment(deleted=True)
+        if review.submitted_at and review.submitted_at < welcome.written_at and may_hold_commands(review.body, ""):
+            state.memory.posts[sticky.reply_key(review.id, is_in_review=True)] = OwnComment(deleted=True)

@@ -13,7 +13,7 @@ from bot.action.kept_thread import SealedThread
 from bot.action.learning import Learner
 from bot.action.quotas import Quotas
 from bot.action.remote import TokenRemote
-from bot.action.sharing import TIME_FOR_THE_APP, LeftToTheApp, state_from_the_apps_comments
+from bot.action.sharing import TIME_FOR_THE_APP, LeftToTheApp, state_from_the_apps_comments, unanswered_commands
 from bot.action.stored_state import without_what_is_done
 from bot.dispatch.feature import Feature
 from bot.dispatch.missed_events import may_need_an_answer
@@ -28,7 +28,6 @@ from bot.reviewers.history import History
 from bot.sealed.preferences import last_words
 from bot.sealed.threads import Sealed, as_if_landed, had_a_comment, is_the_apps, read_sealed, sealed_states
 from bot.text import sticky
-from bot.text.invocations import may_hold_commands
 from bot.writing.steps import Notice, Record
 from bot.writing.storage import Known
 
@@ -101,6 +100,7 @@ class ActionStorage:
         )
         sealed = await read_sealed(node, trust)
         sharing.note(node.comments, node.number, sealed.found)
+        sharing.note_deletions(node)
         apps_welcome = next((each for each in node.comments if is_the_apps(each, node.number, trust)), None)
         if sharing.is_app_there(self.known.installed_at, read_at):
             self._leave_to_the_app(node, bool(apps_welcome), app_name)
@@ -118,19 +118,7 @@ class ActionStorage:
 
     def _leave_to_the_app(self, node: ThreadNode, has_its_comment: bool, app_name: str) -> None:
         """Raises LeftToTheApp, or Later while the App may still act. Returns if there is work that it has not done."""
-        keys = {sticky.key_of(each.body) for each in node.comments}
-        commands = [(each, f"reply:{each.id}") for each in (*node.comments, *node.inline_comments)]
-        times = [
-            each.created_at
-            for each, reply in commands
-            if each.author and each.author.is_person and may_hold_commands(each.body, app_name)
-            if not each.answer_reactions and reply not in keys
-        ]
-        times += [
-            each.submitted_at
-            for each in node.reviews or ()
-            if each.submitted_at and may_hold_commands(each.body, app_name) and f"reply:review-{each.id}" not in keys
-        ]
+        times = unanswered_commands(node, app_name)
         if has_its_comment and not times:
             raise LeftToTheApp
         if (until := max([node.ready_at, *times]) + TIME_FOR_THE_APP) > self._clock.now():
@@ -236,4 +224,4 @@ class ActionStorage:
 
 def _is_newer_than(sealed: Sealed, welcome: Comment) -> bool:
     """Whether the Action has written a state since the App last wrote its comment."""
-    return bool(sealed.found and sealed.found.carried.looked_at > (welcome.last_edited_at or welcome.created_at))
+    return bool(sealed.found and sealed.found.carried.looked_at > welcome.written_at)

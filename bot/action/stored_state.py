@@ -8,6 +8,7 @@ from bot.github.nodes import ThreadNode
 from bot.records.memory import MAY_BE_LOST, Memory, OwnComment, StoredThread, copy_of
 from bot.review.head import unseen_push
 from bot.sealed.threads import as_if_landed
+from bot.text.sticky import REPLY
 
 _KEPT_ENTRIES = 200  # of each map in a state that has grown too long
 
@@ -37,9 +38,7 @@ def _what_must_be_stored(state: StoredThread) -> StoredThread:
         notes=memory.notes,
         states={key: own for key, own in memory.states.items() if not key.startswith(MAY_BE_LOST)},
         # The commands' own state says which of them have had a reply.
-        posts={
-            key: post for key, post in memory.posts.items() if post != OwnComment() and not key.startswith("reply:")
-        },
+        posts={key: post for key, post in memory.posts.items() if post != OwnComment() and not key.startswith(REPLY)},
     )
     return StoredThread(
         memory=stored, asks=[ask if ask.answered_at else replace(ask, state="waiting") for ask in state.asks]

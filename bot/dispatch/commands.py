@@ -12,6 +12,7 @@ from bot.dispatch.repository import Context
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account, Comment
 from bot.records.limits import Quota
+from bot.text import sticky
 from bot.writing.outlet import ActionRefused, Outlet
 from bot.writing.steps import Merge
 from bot.writing.storage import KeptThread, NotKept
@@ -47,8 +48,9 @@ async def answer(
     if not (calls := await calls_in(event.payload, app_name, names_speaker(thread.review.asks, event.payload))):
         return
     first = calls[0][1]
-    key = f"{'review-' if first.is_in_review else 'inline-' if first.is_inline else ''}{first.comment.id}"
-    if key in state.answered or await _has_an_answer(first, key, thread, context, kept):
+    reply_key = sticky.reply_key(first.comment.id, is_in_review=first.is_in_review, is_inline=first.is_inline)
+    key = reply_key.removeprefix(sticky.REPLY)
+    if key in state.answered or reply_key in kept.own or await _has_a_reaction(first, thread, context, kept):
         return
     state.answered[key] = True
     commands = (each for feature in switched_on(features, thread.config) for each in feature.commands)
@@ -58,9 +60,9 @@ async def answer(
         try:
             if not (command := find_command(invocation, features, thread.config, app_name)):
                 continue
-            if command.acts_on_repository and f"reply:{key}" in kept.half_posted:
+            if command.acts_on_repository and reply_key in kept.half_posted:
                 return  # people can read that reply, which may be a refusal
-            if command.acts_on_repository and _may_have_lost_its_answer(call, thread, kept):
+            if command.acts_on_repository and any(map(kept.is_usher, _lost_a_comment(call, thread, kept))):
                 if thread.node.closed:
                     return
                 raise Refusal(MAY_HAVE_BEEN_ANSWERED)
@@ -77,28 +79,31 @@ async def answer(
         await _respond(thread, first, key, reaction, "\n\n".join(dict.fromkeys(filter(None, replies))))
 
 
-async def _has_an_answer(call: CommandCall, key: str, thread: Thread, context: Context, kept: KeptThread) -> bool:
-    """A command's answer is its record: a reply or a reaction on GitHub means that it is done, whatever the state says.
+async def _has_a_reaction(call: CommandCall, thread: Thread, context: Context, kept: KeptThread) -> bool:
+    """A command's answer is its record: like a reply, Usher's reaction means that it is done, whatever the state says.
 
-    Any App's reaction counts, since Usher may have been running as that App.
+    Any App's reaction counts, since Usher may have been running as that App. So does a maintainer's once a comment is
+    gone, since Usher may have had their token, and that comment may have been the only sign of it.
     """
-    if f"reply:{key}" in kept.own:
-        return True
     comment = next((each for each in _comments_like(call, thread) if each.id == call.comment.id), None)
     if not (comment and comment.answer_reactions):
         return False
     if comment.is_answered:
         return True
-    answerers = await context.remote.answerers(comment.id, is_inline=call.is_inline)
-    return any(who.login.endswith("[bot]") or kept.is_usher(who) for who in answerers)
+    for who in await context.remote.answerers(comment.id, is_inline=call.is_inline):
+        if who.login.endswith("[bot]") or kept.is_usher(who):
+            return True
+        if (kept.has_lost_state or who in _lost_a_comment(call, thread, kept)) and await thread.people.can_write(who):
+            return True
+    return False
 
 
-def _may_have_lost_its_answer(call: CommandCall, thread: Thread, kept: KeptThread) -> bool:
-    """Whether a comment under Usher's login has been deleted or overwritten since the command was said."""
+def _lost_a_comment(call: CommandCall, thread: Thread, kept: KeptThread) -> list[Account]:
+    """The writers of the comments that have been deleted or overwritten since the command was said."""
     node, own = thread.node, {each.id for found in kept.own.values() for each in found}
     deleted = [(each.deleted_comment_author, each.created_at) for each in node.deletions]
     overwritten = [(each.author, each.created_at) for each in node.comments if each.editor and each.id not in own]
-    return any(who and at and at > call.comment.created_at and kept.is_usher(who) for who, at in deleted + overwritten)
+    return [who for who, at in deleted + overwritten if who and at and at > call.comment.created_at]
 
 
 def _comments_like(call: CommandCall, thread: Thread) -> list[Comment]:
@@ -127,6 +132,9 @@ async def _carry_out(
         except ActionRefused as error:
             hint = action.hint if isinstance(action, Merge) else ""
             raise Refusal(f"GitHub refused: {code(str(error), 300)} {hint}".strip()) from None
+        if isinstance(action, Merge):
+            # The handlers run after this, and must not ask, remind or label as if it were still open.
+            thread.node.closed, thread.node.merged_at = True, thread.now
     return outcome.reply
 
 
@@ -159,7 +167,7 @@ async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, r
     state.said[said] = True
     is_within = _count(state.replies, person) <= MOST_REPLIES_TO_A_PERSON * (2 if is_collaborator else 1)
     if is_within and (is_collaborator or _count(state.replies, "outsiders") <= MOST_REPLIES_TO_OUTSIDERS):
-        thread.say_once(f"reply:{key}", reply)
+        thread.say_once(sticky.REPLY + key, reply)
 
 
 def _count(counts: dict[str, int], key: str) -> int:

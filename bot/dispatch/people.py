@@ -41,10 +41,11 @@ class People:
         """Whether any of them has opted out, is away or is at their limit. It asks GitHub nothing."""
         return bool(await self._context.storage.unavailable(person_ids))
 
-    async def came_back_after(self, person: Account, at: datetime) -> bool:
-        """Whether an opt-out or absence of theirs ended after that time. Their return is no reason for a ping."""
-        said = await self._context.storage.preferences([OPTED_OUT, AWAY_UNTIL])
-        return any(each.person_id == person.id and free_since(each) > at.timestamp() for each in said)
+    async def came_back_after(self, people: list[Account], at: datetime) -> list[Account]:
+        """Those whose opt-out or absence ended after that time. Their return is no reason for a ping."""
+        said = await self._context.storage.preferences([OPTED_OUT, AWAY_UNTIL]) if people else []
+        back = {each.person_id for each in said if free_since(each) > at.timestamp()}
+        return [person for person in people if person.id in back]
 
     async def collaborators(self) -> dict[str, Account]:
         """The collaborators that GitHub lists, by login in lower case."""

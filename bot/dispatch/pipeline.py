@@ -71,7 +71,7 @@ async def run(
     if before_writing:
         await before_writing(thread)
     writer = Writer(kept, context.storage, outlet, clock, now, partial(_still_wanted, thread))
-    await writer.apply(effects.steps, are_all=not failures)
+    await writer.apply(effects.steps, are_all=thread.config.may_ping and not failures)
     return failures
 
 

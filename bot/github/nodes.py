@@ -76,6 +76,11 @@ class Comment(Node, kw_only=True):
     reaction_groups: list[Reactions] | None = None
 
     @property
+    def written_at(self) -> datetime:
+        """When its text last changed."""
+        return self.last_edited_at or self.created_at
+
+    @property
     def answer_reactions(self) -> list[Reactions]:
         """Anyone's reactions of the kinds with which Usher answers a command."""
         groups = (each for each in self.reaction_groups or () if each.content in ("THUMBS_UP", "CONFUSED"))

@@ -9,7 +9,7 @@ from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.errors import Later
 from bot.jobs.redelivery import MOST_FAILURES_READ, Attempt, failed_deliveries
 from bot.jobs.services import Services
-from bot.jobs.unread import STILL_READING
+from bot.jobs.unread import OVERLAP, STILL_READING
 from bot.store import inbox, repositories
 from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
@@ -29,7 +29,8 @@ async def unread_preferences(services: Services, repository: StoredRepository, j
     try:
         async with services.listening.lock:
             if not services.listening.is_sure(services.clock.now()):
-                await _check(services)
+                last = services.listening.checked_at
+                await _check(services, back_to=last and last - OVERLAP)
     except Exception:
         if all(job.attempts < _ATTEMPTS_TO_CHECK for job in jobs):
             raise
@@ -48,9 +49,9 @@ async def check_for_gaps(services: Services) -> list[Attempt]:
         return await _check(services)
 
 
-async def _check(services: Services) -> list[Attempt]:
+async def _check(services: Services, back_to: datetime | None = None) -> list[Attempt]:
     now = services.clock.now()
-    failures = await failed_deliveries(services)
+    failures = await failed_deliveries(services, back_to)
     await services.database.write(_start_catch_ups, services, failures, now)
     services.listening.checked_at = now
     return failures
@@ -58,7 +59,7 @@ async def _check(services: Services) -> list[Attempt]:
 
 def _start_catch_ups(connection: Connection, services: Services, failures: list[Attempt], now: datetime) -> None:
     last = inbox.last_done(connection, _CHECKED) or inbox.last_done(connection, UPKEEP) or now
-    inbox.mark(connection, f"{_CHECKED}:{now.timestamp()}", now, key=_CHECKED)
+    inbox.mark(connection, f"{_CHECKED}:{now:%Y%m%d%H%M}", now, key=_CHECKED)
     new = [each for each in failures if each.status != "OK" and each.delivered_at >= last - DELIVERY_LAG]
     if now - last > LONG_OUTAGE + (services.listening.checks_every or timedelta()) or len(new) >= MOST_FAILURES_READ:
         for repository in repositories.every(connection):

@@ -31,9 +31,15 @@ class Attempt(msgspec.Struct):
     repository_id: int | None = None
 
 
-async def failed_deliveries(services: Services) -> list[Attempt]:
+async def failed_deliveries(services: Services, back_to: datetime | None = None) -> list[Attempt]:
     """The newest first. An older server ignores the filter, and lists the successes too."""
-    return await services.github.pages(Attempt, "/app/hook/deliveries?status=failure", MOST_FAILURES_READ)
+    found: list[Attempt] = []
+    async for item in services.github.getiter("/app/hook/deliveries?status=failure&per_page=100"):
+        attempt = msgspec.convert(item, Attempt)
+        if len(found) == MOST_FAILURES_READ or (back_to and attempt.delivered_at < back_to):
+            break
+        found.append(attempt)
+    return found
 
 
 async def request_redeliveries(services: Services, failures: list[Attempt]) -> None:

@@ -24,6 +24,8 @@ from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
 from bot.store.runner import Runner
 
+A_CHECK_HOLDS_FOR = timedelta(seconds=10)  # GitHub itself waits this long before it counts a delivery as failed
+
 
 @dataclass
 class Listening:
@@ -36,7 +38,7 @@ class Listening:
 
     def is_sure(self, now: datetime) -> bool:
         """Whether the last check for gaps still holds."""
-        return bool(self.checked_at and (not self.checks_every or now < self.checked_at + 2 * self.checks_every))
+        return bool(self.checked_at and (not self.checks_every or now < self.checked_at + A_CHECK_HOLDS_FOR))
 
 
 @dataclass(frozen=True)

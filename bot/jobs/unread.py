@@ -44,6 +44,7 @@ async def changed_threads(
 
     The first pages come from the overview if it has them. A thread that changes while later pages are read moves to
     the front, where it would be missed. So a second pass then reads all that have changed since the first began.
+    The overlap has been read by the search before, so pages that hold nothing else need no second pass.
     """
     first_pages = {"pulls": overview.active_pulls, "issues": overview.active_issues}
     if not overview.homes:  # which are issues, so the token may not read those
@@ -72,7 +73,8 @@ def _move_past(page: Page[Listed], kind: ThreadKind, search: Search) -> None:
     back_to = search.first_pass_at or search.since
     if page.page_info.more and all(each.updated_at >= back_to for each in page):
         search.cursors[kind] = page.page_info.cursor
-        if not search.first_pass_at and kind not in search.to_read_again:
+        is_only_overlap_left = any(each.updated_at < search.since + OVERLAP for each in page)
+        if not (search.first_pass_at or is_only_overlap_left or kind in search.to_read_again):
             search.to_read_again.append(kind)
     else:
         del search.cursors[kind]

@@ -120,7 +120,7 @@ def is_by_an_app(comment: Comment) -> bool:
 
 def comes_with_the_mark(key: str, node: ThreadNode) -> bool:
     """Whether a comment with this key marks its thread. A reply does not, nor what comes before a draft's welcome."""
-    return key == sticky.STICKY or not (key.startswith("reply:") or node.is_draft)
+    return key == sticky.STICKY or not (key.startswith(sticky.REPLY) or node.is_draft)
 
 
 def had_a_comment(node: ThreadNode, sealed: Sealed, trust: Trust, marks_since: datetime) -> bool:

@@ -4,6 +4,7 @@ import re
 
 MARKER = "<!---bot-comment-->"
 STICKY = "sticky"  # its hidden key
+REPLY = "reply:"  # starts the hidden key of a reply to a command
 GREETING = ""  # the key under which the paragraph above the sections is kept
 CCS = "ccs"  # the key of the section that names the reviewers
 FOOTER = "<sub>Usher · `/usher help` · `/usher optout` stops mentions of you</sub>"
@@ -20,6 +21,11 @@ def with_key(text: str, key: str) -> str:
 def key_of(body: str) -> str | None:
     keys: list[str] = _HIDDEN_KEY.findall(body)
     return keys[-1] if keys else None
+
+
+def reply_key(said_id: int, *, is_in_review: bool = False, is_inline: bool = False) -> str:
+    """The key of the reply to a comment or a review. Each of the three kinds has ids of its own."""
+    return f"{REPLY}{'review-' if is_in_review else 'inline-' if is_inline else ''}{said_id}"
 
 
 def parse(body: str) -> dict[str, str]:

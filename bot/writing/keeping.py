@@ -19,7 +19,7 @@ def fit_to_storage(steps: list[Step], kept: KeptThread) -> list[Step]:
         return steps
     follows_new_asks = any(step.edits for step in steps) and any(step.decision.asks for step in steps)
     if follows_new_asks or any(map(_edits_once, steps)):
-        return [*steps, Step(sections={sticky.GREETING: ""})]
+        return [*steps, Step(sections={"state": ""})]  # an empty section shows nothing
     return steps
 
 

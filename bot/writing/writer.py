@@ -59,7 +59,7 @@ class Writer:
     async def apply(self, steps: list[Step], *, are_all: bool) -> None:
         """Writes the welcome first. What needs no write is remembered whatever becomes of the rest.
 
-        `are_all` is false if a handler has failed, so that its step is still to come.
+        `are_all` is false if more steps may be still to come, because a handler has failed or the config is broken.
         """
         steps = fit_to_storage(steps, self._kept)
         await self._store_records([record for step in steps for record in step.records])
@@ -106,8 +106,7 @@ class Writer:
         edits = {key: text for key, text in sections.items() if text.strip() != before.get(key, "")}
         decision = together(step.decision for step in steps if not step.comments)
         post.deleted |= bool(post.comment_id) and not comment
-        is_wanted_for_state = not (comment or self._kept.can_keep_state)
-        if post.deleted or not (edits or is_wanted_for_state):
+        if post.deleted or (self._kept.can_keep_state and not edits):
             return self._remember(decision)
         attempt = Attempt(at=self._now, decision=decision, sections={key: checksum(edits[key]) for key in edits})
         body = sticky.render(before | edits)

@@ -40,6 +40,19 @@ async def test_an_opt_out_from_an_outage_counts_before_the_overdue_timers(world,
     assert "lin" not in world.pinged(pull) and "ask someone else" not in world.said(pull)[0]
 
 
+async def test_an_opt_out_counts_although_its_delivery_failed_on_the_way_to_a_running_server(world):
+    issue = await world.open(is_issue=True)
+    await world.keep_up()
+    command = world.github.add_comment(issue, world.github.user("ada"), "/usher optout")
+    world.github.attempts.append(DeliveryAttempt(about_comment(issue, command), world.clock.now(), False))
+    await world.advance(seconds=11)
+
+    pull = await world.open()
+    await world.advance(seconds=5)
+
+    assert world.pinged(pull) == ["lin"]
+
+
 async def test_while_the_catch_up_fails_a_pull_request_is_greeted_without_names(world):
     await world.open(files=DOCS)
     await down_for(world, timedelta(days=1), lambda: [world.new_pull(is_issue=True) for _ in range(30)])

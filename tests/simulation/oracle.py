@@ -196,8 +196,15 @@ def _pulls_are_greeted(record):
 
 def _promised_asks_come(record):
     for pull in _open_and_ready(record):
-        if any(_PROMISE in each.body for each in pull.comments) and not _may_be_taken_up(record, pull):
+        is_promised = any(_PROMISE in each.body for each in pull.comments)
+        if is_promised and not (_may_be_taken_up(record, pull) or _is_older_than_the_installation(record, pull)):
             yield "a promised ask never came", f"#{pull.number}"
+
+
+def _is_older_than_the_installation(record, pull):
+    """Whether only an App that was removed, with its data, has served it. Installing pings nobody on such a one."""
+    writers = {each.caller.form for each in record.effects_of("posted", "edited", on=pull)}
+    return ACTION not in writers and any(at > pull.created_at for at in record.app_installations)
 
 
 def _may_be_taken_up(record, pull):

@@ -79,6 +79,7 @@ class Record:
     delivered_late: dict[datetime, datetime] = field(default_factory=dict)
     # The last write of each run of the Action that was cut off. A comment that it posted has no seal yet.
     last_writes_before_a_cut: list[int] = field(default_factory=list)
+    app_installations: list[datetime] = field(default_factory=list)
     app_removals: list[datetime] = field(default_factory=list)
     moved_to_action_at: datetime | None = None
     # From this time on nothing changed and nothing was due. It stays None if Usher never fell silent.

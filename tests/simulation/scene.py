@@ -81,6 +81,7 @@ class Scene:
         elif form == APP and not self.server:
             self.repository.installation = self.github.install(self.repository.owner)
             self.record.cache_losses.append(self.now)
+            self.record.app_installations.append(self.now)
             self.server = Server(self)
             await self.server.start()
             await self.server.deliver(about_installation(self.repository.installation, "created", self.repository))

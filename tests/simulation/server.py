@@ -80,11 +80,15 @@ class Server:
             await self.start()
 
     async def miss(self, delivery):
-        """The server is down for a moment, just as the delivery comes."""
-        await self.stop()
-        await self._send(delivery)
-        self._scene.tick()
-        await self.start()
+        """The delivery fails on its way, so the server learns of it only from GitHub's list."""
+        self._scene.github.attempts.append(DeliveryAttempt(delivery, self._scene.now, False))
+        self._scene.plan(timedelta(minutes=5), self._keep_up)
+
+    async def _keep_up(self):
+        """The round of upkeep that would be due by now, if they were not so far apart here."""
+        if self._services:
+            await upkeep.start_upkeep(self._services)
+            await self.settle()
 
     def next_timer(self):
         return self._services.runner.next_timer() if self._services else None
