@@ -119,6 +119,16 @@ async def test_a_warm_run_for_an_opened_pull_request_makes_at_most_five_requests
     assert len(world.github.requests) <= 5
 
 
+async def test_each_run_in_a_burst_of_pull_requests_makes_at_most_five_requests(world):
+    world.loses_cache = 0
+    await world.run()
+    for _ in range(60):
+        world.github.requests.clear()
+        world.clock.moment += timedelta(seconds=3)
+        await world.open()
+        assert len(world.github.requests) <= 5
+
+
 async def test_an_events_run_keeps_the_history_that_it_had_to_read(world):
     world.loses_cache = 0
     await world.open()
