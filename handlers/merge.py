@@ -80,7 +80,7 @@ async def _obstacle(call: CommandCall, pull: Thread) -> str:
         return f"It has the label {code(holds[0])}."
     for who, said in pull.node.human_comments:
         is_later = said.created_at > call.at and said.body != call.comment.body
-        if is_later and (who == call.by or await pull.people.is_collaborator(who)):
+        if is_later and (who in (call.by, pull.author) or await pull.people.is_collaborator(who)):
             return f"There is a comment by {plain(who.login)} after the command. Please read it and ask again."
     if await pull.is_stacked():
         return "It is stacked on another pull request. Merge that first."

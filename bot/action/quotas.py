@@ -8,8 +8,10 @@ from bot.dispatch.commands import ANSWERS_TO_AN_OUTSIDER
 from bot.github.nodes import Listed
 from bot.jobs.unread import Search, changed_threads
 from bot.records.limits import Quota
+from bot.records.memory import OwnComment
 from bot.sealed.seals import claimed_seal
 from bot.sealed.threads import MARK
+from bot.text.sticky import STICKY
 
 
 class Quotas:
@@ -18,6 +20,7 @@ class Quotas:
         self._catch_up = catch_up
         self._clock = remote.client.clock
         self._uses: dict[int, dict[str, datetime]] = {}  # by thread, and then by quota, person and subject
+        self._lost: dict[int, datetime] = {}  # when each thread was opened whose seal is gone
         self._counted_since = self._clock.now()
 
     def on(self, number: int) -> dict[str, datetime]:
@@ -39,6 +42,8 @@ class Quotas:
         if whose + subject in self.on(number):
             return True
         ends = [end for uses in self._uses.values() for key, end in uses.items() if key.startswith(whose)]
+        # Anyone may have had a use where the seal is gone, so that counts as one.
+        ends += [opened_at + quota.period for other, opened_at in self._lost.items() if other != number]
         if any(sum(at < end < at + 2 * quota.period for end in ends) >= quota.most for at in (asked_at, now)):
             return False
         self.note(number, {whose + subject: now + quota.period})
@@ -63,6 +68,8 @@ class Quotas:
                 thread.number, thread.latest, lambda comment: bool(claimed_seal(comment, thread.number))
             )
             found = await self._catch_up.found_on(thread)
+        if is_marked and (not found or found.carried.thread.memory.posts.get(STICKY, OwnComment()).deleted):
+            self._lost[thread.number] = thread.created_at
         self.note(thread.number, found.carried.quota_uses if found else {})
         # An answer that is only a reaction may be on a thread with no seal.
         answers = ANSWERS_TO_AN_OUTSIDER

@@ -76,7 +76,8 @@ async def answer(
         except Withdrawn:
             return
     if reaction:
-        await _respond(thread, first, key, reaction, "\n\n".join(dict.fromkeys(filter(None, replies))))
+        reply = "\n\n".join(dict.fromkeys(filter(None, replies)))
+        await _respond(thread, first, key, reaction, "" if _is_there_already(reply, thread, kept) else reply)
 
 
 async def _has_a_reaction(call: CommandCall, thread: Thread, context: Context, kept: KeptThread) -> bool:
@@ -104,6 +105,13 @@ def _lost_a_comment(call: CommandCall, thread: Thread, kept: KeptThread) -> list
     deleted = [(each.deleted_comment_author, each.created_at) for each in node.deletions]
     overwritten = [(each.author, each.created_at) for each in node.comments if each.editor and each.id not in own]
     return [who for who, at in deleted + overwritten if who and at and at > call.comment.created_at]
+
+
+def _is_there_already(reply: str, thread: Thread, kept: KeptThread) -> bool:
+    """Whether Usher has said this since the last push. The state does not tell if the other form kept it then."""
+    since = thread.head_moved_at or thread.node.created_at
+    own = ((key, each) for key, found in kept.own.items() for each in found)
+    return any(each.body == sticky.with_key(reply, key) and each.created_at > since for key, each in own)
 
 
 def _comments_like(call: CommandCall, thread: Thread) -> list[Comment]:

@@ -401,3 +401,11 @@ async def test_help_says_truly_who_may_merge(world, pull, config, who):
     world.configure(config)
     await world.say(pull, "tomas", "/usher help")
     assert f"green. | {who} " in world.said(pull)[-1]
+
+
+async def test_a_word_from_the_author_after_the_command_stops_the_merge(world, pull):
+    command = about_comment(pull, world.github.add_comment(pull, world.github.user("noor"), "/usher merge"))
+    world.clock.moment += timedelta(seconds=5)
+    world.github.add_comment(pull, pull.author, "Wait, I have found a bug.")
+    await world.deliver(command)
+    assert not pull.merged_at and "a comment by tomas after the command" in world.said(pull)[-1]
