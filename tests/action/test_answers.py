@@ -19,9 +19,10 @@ async def approved_with_pending_checks(world):
 
 
 async def checks_pass(world, pull):
+    """A passer-by then starts a run. A word from the author or a collaborator would stop the merge by itself."""
     world.wait(minutes=10)
     world.github.add_check(world.repository, pull.head, Check("ci", "SUCCESS", is_status=True))
-    await world.say(pull, "tomas", "@ada wait, do not merge this yet")
+    await world.say(pull, "sven", "@ada is this going in?")
 
 
 @pytest.mark.parametrize("deleted", [slice(0, 1), slice(2, 3), slice(0, 3, 2)], ids=["welcome", "reply", "both"])
