@@ -3,18 +3,24 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
 from msgspec.structs import replace
 
+from bot.github.client import NoDiff
 from bot.github.merged import OVERLAP
-from bot.github.nodes import ThreadNode
+from bot.github.nodes import Account, ThreadNode
 from bot.github.paging import each_page
 from bot.github.remote import MOST_PULLS, TIME_TO_FIND_CONFLICTS, Remote
+from bot.owners.kubernetes import OWNERS
+from bot.owners.ownership import owner_files
 from bot.records.memory import StoredThread
 from bot.records.queue import Queue
-from bot.review.entries import Project, entry_of
+from bot.review.approvals import Areas, wants_code_owners
+from bot.review.entries import Project, entry_of, is_listed
+from bot.surroundings import read_areas, read_surroundings
 
 PAGE, FIRST_PAGE_OF_CHANGES = 50, 10
 MOST_ASKED_AGAIN = 200  # about conflicts
@@ -38,13 +44,20 @@ async def read_queue(
         before = None
     queue = before or Queue(read_at=now, read_whole_at=now, config_checksum=checksum)
     queue, unsure, count = replace(queue, read_at=now, entries=dict(queue.entries)), list[ThreadNode](), 0
+    owners = _Owners(remote, project)
 
     async def add(nodes: list[ThreadNode]) -> None:
-        stored = await states_of(nodes)
-        entries = await asyncio.to_thread(lambda: [entry_of(n, stored.get(n.number), project, now) for n in nodes])
         for node in nodes:
             queue.entries.pop(node.number, None)
-        queue.entries |= {entry.number: entry for entry in entries if entry}
+        nodes = [node for node in nodes if is_listed(node, project.config)]
+        stored = await states_of(nodes)
+        around = await read_surroundings(remote, nodes, project.config.policy.reviewers, project.default_branch)
+        areas = [await owners.areas_of(node) for node in nodes]
+        facts = zip(nodes, around, areas, strict=True)
+        entries = await asyncio.to_thread(
+            lambda: [entry_of(node, stored.get(node.number), project, now, *near, own) for node, near, own in facts]
+        )
+        queue.entries |= {entry.number: entry for entry in entries}
 
     states, first_size = (["OPEN", "CLOSED", "MERGED"], FIRST_PAGE_OF_CHANGES) if before else (["OPEN"], PAGE)
     async for page in each_page(partial(remote.pulls_in_full, states), PAGE, first_size):
@@ -62,6 +75,40 @@ async def read_queue(
         answers = await remote.mergeable([node.number for node in unsure])
         await add([replace(node, mergeable=answer) for node, answer in zip(unsure, answers, strict=True)])
     return queue
+
+
+class _Owners:
+    """The owner files, each read once. A pull request's paths are read only where such a file is at the root."""
+
+    def __init__(self, remote: Remote, project: Project) -> None:
+        self._remote = remote
+        self._policy = project.config.policy
+        self._branch = project.default_branch
+        self._texts: dict[str, str | None] = {}
+        self._members: dict[str, list[Account] | None] = {}
+
+    async def areas_of(self, node: ThreadNode) -> Areas:
+        return await read_areas(node, self._policy.reviewers, partial(self._paths_and_files, node), self._members_of)
+
+    async def _paths_and_files(self, node: ThreadNode) -> tuple[list[str], dict[str, str]]:
+        place = self._policy.reviewers.codeowners
+        at_the_root = await self._read(owner_files([OWNERS], place))
+        if not (at_the_root if wants_code_owners(node, self._policy.reviewers) else OWNERS in at_the_root):
+            return [], {}
+        with suppress(NoDiff):
+            paths = self._policy.paths([file.filename for file in await self._remote.files(node.number)]).counted
+            return paths, await self._read(owner_files(paths, place))
+        return [], {}
+
+    async def _read(self, names: list[str]) -> dict[str, str]:
+        if missing := [name for name in names if name not in self._texts]:
+            self._texts |= await self._remote.texts(self._branch, missing)
+        return {name: text for name in names if (text := self._texts[name]) is not None}
+
+    async def _members_of(self, team: str) -> list[Account] | None:
+        if team not in self._members:
+            self._members[team] = await self._remote.team_members(team)
+        return self._members[team]
 
 
 def _is_due_in_whole(queue: Queue, now: datetime, most: int) -> bool:

@@ -2,10 +2,11 @@
 
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature
 from bot.dispatch.markup import mentions, plain
 from bot.dispatch.thread import Thread
 from bot.features.advice import not_yet_told
+from bot.features.waiting import must_wait
 from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD
 from bot.reviewers.shortlist import always_told
 
@@ -20,17 +21,22 @@ feature = Feature("reviewers", greets=True, at_once={})  # under that name, so t
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
+@feature.register(TIMER)
 async def tell_about_paths(event: Event, pull: Thread) -> None:
     """Looks only at a new diff, so that relabelling many pull requests after a change of config tells nobody."""
     state, base = pull.state(Checked), pull.node.base_ref_name
     is_checked = state.checked_base == base or (state.checked_base is None and state.checked_diff)
-    if is_checked and event.payload.action != "synchronize":
+    if (is_checked and event.payload.action != "synchronize") or (event.event == TIMER and state.checked_base != ""):
         return
-    if not await pull.may_ping():
+    if not (pull.is_pull and await pull.may_ping()):
         state.checked_base = "" if is_checked else state.checked_base
         return
+    wanted = always_told(await pull.matched_paths(), await pull.ownership())
+    if wanted and await must_wait(pull):
+        state.checked_base = ""
+        return
     state.checked_base = base
-    found = await pull.people.available(always_told(await pull.matched_paths(), await pull.ownership()), new_work=False)
+    found = await pull.people.available(wanted, new_work=False)
     if people := not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]:
         for person in people:
             pull.log_ask(person, "told", ALWAYS_REASON)

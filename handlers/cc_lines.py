@@ -6,11 +6,12 @@ from someone who has the review hands it over. On a machine's pull request only 
 
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, Event, Feature
+from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature
 from bot.dispatch.markup import plain
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
+from bot.features.waiting import must_wait
 from bot.github.nodes import Account
 from bot.text.background import without_blocking
 from bot.text.mentions import handed_to
@@ -23,6 +24,7 @@ class CcLines(Settings):
 class Requested(State):
     key = "cc_lines"
     requests: int = 0
+    is_waiting: bool = False  # until the pull request can be reviewed
 
 
 feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True, at_once={})
@@ -32,11 +34,15 @@ feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True, at_once
 @feature.register("issue_comment", action="created")
 @feature.register("pull_request_review", action="submitted")
 @feature.register("pull_request_review_comment", action="created")
+@feature.register(TIMER)
 async def request(event: Event, pull: Thread) -> None:
     if not (pull.is_pull and (named := await pull.named_in_cc_lines()) and await pull.may_request()):
         return
     state, most, successors = pull.state(Requested), pull.settings(Reviewers).max, await _hand_over(event, pull, named)
     named = [name for name in named if not (pull.was_requested(name) or _was_let_go_since(pull, name))]
+    has_waited, state.is_waiting = state.is_waiting, bool(named) and not successors and await must_wait(pull)
+    if state.is_waiting or (event.event == TIMER and not has_waited):
+        return
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
     people = {name: who for name, who in people.items() if not await _was_absent_when_named(pull, name, who)}
     teams = await _teams(pull, named)

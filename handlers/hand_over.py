@@ -11,9 +11,9 @@ from bot.dispatch.markup import mentions, plain
 from bot.dispatch.thread import Thread
 from bot.github.nodes import Account
 from bot.github.payloads import CommentPart
+from bot.records.blockers import Whose
 from bot.records.preferences import WhyNot
 from bot.review.state import account_of
-from bot.review.turn import Whose
 from bot.text.background import without_blocking
 from bot.text.mentions import asked_in, may_ask_someone
 
@@ -58,6 +58,8 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     if is_relabelling or not await pull.may_request():  # so that a bulk edit moves nothing on
         return
     await _log_cc_lines(pull)
+    for who in _unassigned(pull):
+        pull.log_ask(who, "released", WhyNot.UNASSIGNED.value)
     if await _has_nobody_to_release(pull):
         return
     review, turn = pull.review, await pull.turn()
@@ -69,7 +71,10 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     cannot = {
         who: why
         for who, why in why_not.items()
-        if why is WhyNot.AWAY or (who in asked and why in ABSENT) or (who in new and why is WhyNot.AT_LIMIT)
+        if why is WhyNot.AWAY
+        or (why is WhyNot.NO_TIE and who not in new)
+        or (who in asked and why in ABSENT)
+        or (who in new and why is WhyNot.AT_LIMIT)
     }
     for who, why in cannot.items():
         pull.log_ask(who, "released", why.value)
@@ -136,10 +141,27 @@ async def _log_cc_lines(pull: Thread) -> None:
         pull.log_ask(who, "mentioned")
 
 
+def _unassigned(pull: Thread) -> list[Account]:
+    """Those who were assigned when they were asked, or since, and have been taken off without giving a review."""
+    review, assignees = pull.review, list(pull.node.assignees or ())
+    assigned_at = {each.assignee: each.created_at for each in pull.node.timeline_items if each.assignee}
+    return [
+        who
+        for ask in review.waiting
+        if (who := account_of(ask)) not in assignees and who not in review.still_requested_by_people
+        if (at := assigned_at.get(who)) and at >= ask.asked_at.replace(microsecond=0)
+    ]
+
+
 async def _has_nobody_to_release(pull: Thread) -> bool:
     """Spares most talk on a review the look at GitHub: once it is taken up, someone's Busy status changes nothing."""
     review = pull.review
+    if not (review.waiting or review.takers or pull.node.remarks):
+        return True
     if not review.is_plainly_taken_up or any(pull.is_newly_asked(account_of(ask)) for ask in review.waiting):
+        return False
+    collaborators = await pull.collaborators()
+    if collaborators.is_complete and any(who.id not in collaborators.by_id for who in review.takers):
         return False
     involved = review.asked | {who.id for who in (*review.takers, *(each.who for each in pull.node.remarks))}
     return not await pull.people.is_anyone_unavailable(involved)

@@ -1,18 +1,17 @@
 """`merge`: squash the head commit that the commenter saw, if it is approved and green. Each refusal says why."""
 
 import re
-from typing import Annotated
 
-from msgspec import field
-
+from bot.config.policy import Merge
 from bot.dispatch.effects import Outcome
 from bot.dispatch.feature import CommandCall, Feature, Need, Refusal
 from bot.dispatch.markup import code, plain
-from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.features.confirmation import confirm
 from bot.github.nodes import Commit
 from bot.github.remote import WORKFLOWS, TooManyChecks
+from bot.records.blockers import Kind
+from bot.review.approvals import Source, lack_of
 from bot.text.background import without_blocking
 from bot.text.holds import hold_labels_among
 from bot.text.markdown import without_comments
@@ -26,18 +25,7 @@ OF_WORKFLOWS = Need("workflows", "`/usher merge` of changes to workflow files", 
 OF_A_QUEUE = Need("merge queue", "`/usher merge` into a merge queue", {}, starts_workflows=True)
 IN_THE_QUEUE = "It is in the merge queue."
 GREEN = ("SUCCESS", "SKIPPED", "NEUTRAL")
-HOLD_LABELS = ["do-not-merge", "dont-merge", "no-merge", "dnm", "hold", "on-hold", "blocked", "wip", "work-in-progress"]
 CO_AUTHOR = re.compile(r"^co-authored-by:[ \t]*([^<>\n]+<([^<>\n]+)>)", re.IGNORECASE | re.MULTILINE)
-
-
-class Merge(Settings):
-    """`/usher merge`."""
-
-    allow_author: Annotated[bool, about("The author may merge too, without write access.")] = False
-    required: Annotated[list[str], about("Statuses or checks that must have reported.")] = []
-    hold_labels: Annotated[
-        list[str], about("Labels that block a merge, in any spelling, and also as a part: `do-not-merge/hold`.")
-    ] = field(default_factory=HOLD_LABELS.copy)
 
 
 feature = Feature("merge", Merge, needs=[NEED, OF_WORKFLOWS], off_by_default=True)
@@ -84,6 +72,8 @@ async def _obstacle(call: CommandCall, pull: Thread) -> str:
             return f"There is a comment by {plain(who.login)} after the command. Please read it and ask again."
     if await pull.is_stacked():
         return "It is stacked on another pull request. Merge that first."
+    if waits := (await pull.turn()).of_kind(Kind.UNFINISHED, Kind.LABEL, Kind.BLOCKED, Kind.DEPENDENCY):
+        return f"It is waiting for {waits[0].reason.render(code)}."
     return "It conflicts with the base branch." if (await pull.merge_state()).mergeable == "CONFLICTING" else ""
 
 
@@ -103,7 +93,13 @@ async def _missing_approval(call: CommandCall, pull: Thread) -> str:
     # The words go into the commit, where they can close issues or skip CI. A writer's command vouches for them.
     if state.reworded_at and state.reworded_at >= max(approvals) and not await pull.people.can_write(call.by):
         return "The title or the description was changed after the approval, so it needs a new one."
-    return ""
+    required = await pull.requirement()
+    approvers = [who for who, at in review.approvals.items() if at in approvals]
+    lack = lack_of(required, approvers, {who.id for who in approvers}, node.author)
+    # What Usher has only learned from past merges never refuses a person.
+    if not lack or required.source is Source.HISTORY:
+        return ""
+    return f"It is waiting for {lack.reason.render(code)}. Only a review that approves the head commit counts."
 
 
 async def _failed_checks(pull: Thread) -> str:

@@ -1,49 +1,66 @@
-"""Remind whoever holds the turn on a pull request, with a clock and a budget for each turn. Command: `snooze`."""
+"""Remind each person of their own part, by their own clock, and stop waiting for a reviewer who never answers.
+
+Command: `snooze`.
+"""
 
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
 from bot.dispatch.feature import CommandCall, Event, Feature
-from bot.dispatch.markup import mentions
+from bot.dispatch.markup import code, mentions
 from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.features.periods import end_of
+from bot.features.waiting import GIVE_UP_AFTER, watch_blockers
 from bot.github.nodes import Account
+from bot.records.blockers import Kind, Whose
 from bot.records.limits import Quota
 from bot.records.memory import MAY_BE_LOST
-from bot.review.state import account_of
-from bot.review.turn import Turn, Whose, holder_groups
+from bot.records.preferences import WhyNot
+from bot.review.blockers import Turn
+from bot.reviewers.timing import on_a_working_day
 from bot.text.mentions import handles_in
 from bot.text.sticky import CCS, key_of
 
-GIVE_UP_AFTER = timedelta(days=180)  # of silence, when nobody can be reached
 REMINDERS = Quota("reminders", 5, timedelta(days=1))
+TOGETHER_WITHIN = timedelta(hours=2)
+NEXT_RUN = timedelta(minutes=1)
+MOST_KEPT = 10  # times for one person, which is the highest budget
 
 
 class Reminders(Settings):
-    """A new comment for whoever has held the turn for too long."""
+    """A new comment for whoever has kept a pull request waiting for too long."""
 
     after_days: Annotated[
-        float, about("How long a turn may last, and the time between reminders.", ge=0.01, le=365)
+        float, about("How long someone's part may take, and the time between reminders.", ge=0.01, le=365)
     ] = 7
-    times: Annotated[int, about("The most reminders in one turn.", ge=0, le=10)] = 2
+    author_after_days: Annotated[float, about("The same for the author, if not `after_days`.", ge=0.01, le=365)] = 0
+    times: Annotated[int, about("The most reminders to one person in one turn.", ge=0, le=10)] = 2
 
 
 class Reminded(State):
     key = "reminders"
-    sent: int = 0
-    turn: str = ""
-    sent_before_turn: int = 0
+    sent: int = 0  # comments
+    times: dict[int, list[datetime]] = {}  # by account id
     not_before: datetime | None = None
 
 
 class PutOff(State):
-    """If this is lost, a reminder that nobody could be sent is only tried again sooner."""
+    """If this is lost, a reminder that could not be sent is only tried again sooner."""
 
     key = f"{MAY_BE_LOST}reminders"
-    until: datetime | None = None
+    by_person: dict[int, datetime] = {}
+
+
+class Part(NamedTuple):
+    """What one person is waited for."""
+
+    who: Account
+    words: str
+    since: datetime  # when the turn began, and so their budget
+    clock_started_at: datetime
 
 
 feature = Feature("reminders", Reminders, off_by_default=True, at_once={})
@@ -51,43 +68,138 @@ feature = Feature("reminders", Reminders, off_by_default=True, at_once={})
 
 @feature.register_for_moves
 async def remind(event: Event, pull: Thread) -> None:
-    settings, state = pull.settings(Reminders), pull.state(Reminded)
-    if not (pull.is_pull and await pull.may_ping()):
-        return None
-    turn, patience = await pull.turn(), timedelta(days=settings.after_days)
-    this_turn = f"{turn.whose.value} {turn.follows.timestamp()}"
-    _count_those_on_github(pull, state, turn, this_turn, patience)
-    sent_before_turn = state.sent_before_turn if state.turn in (this_turn, "") else state.sent
-    if state.sent - sent_before_turn >= settings.times:
-        return None
-    put_off = pull.state(PutOff)
-    if pull.now < (due := max(filter(None, (turn.since + patience, state.not_before, put_off.until)))):
-        return pull.wake_at(due)
-    # Someone who has spoken or was asked more lately gets their own time.
-    dues = {who: pull.review.last_involved(who) + patience for who in await _holders(pull, turn)}
-    if dues and pull.now < min(dues.values()):
-        return pull.wake_at(min(dues.values()))
-    overdue = [who for who, due in dues.items() if due <= pull.now][: max(pull.settings(Reviewers).max, 1)]
-    if people := await pull.people.within_quota(overdue, REMINDERS, f"{state.sent}"):
-        text = f"{mentions(people)}, this is waiting for {turn.waiting_for}. (`/usher snooze`)"
-        pull.say_once(f"reminder:{state.sent}", text)
-        state.turn, state.sent_before_turn = this_turn, sent_before_turn
+    settings = pull.settings(Reminders)
+    if not (settings.times and pull.is_pull and await pull.may_ping()):
+        return
+    turn = await pull.turn()
+    watch_blockers(pull, turn)
+    if turn.whose is Whose.NOBODY or turn.of_kind(Kind.UNFINISHED, Kind.BLOCKED, Kind.DEPENDENCY):
+        return
+    if turn.whose is not Whose.AUTHOR:
+        pull.watch_head(only_failures=True)
+    days = (settings.author_after_days if turn.whose is Whose.AUTHOR else 0) or settings.after_days
+    patience, dues = timedelta(days=days), dict[Part, datetime]()
+    for part in await _parts(pull, turn):
+        earlier = [at for at in _times_reminded(pull, part.who) if at >= part.since]
+        if not earlier and _is_a_successor(pull, part):
+            continue
+        if len(earlier) < settings.times:
+            dues[part] = _due(pull, part, max([part.clock_started_at, *earlier]) + patience, patience)
+        elif turn.whose is Whose.REVIEWERS:
+            # Someone who has answered a reminder gets as long again as all the reminders took.
+            end = max(earlier[-1] + patience, part.clock_started_at + (settings.times + 1) * patience)
+            _let_go(pull, part.who, _due(pull, part, end, patience))
+    if not dues or pull.now > turn.moved_at + patience + GIVE_UP_AFTER:
+        return
+    together_at = _time_to_send(pull, dues, patience)
+    if pull.now < together_at:
+        return pull.wake_at(together_at)
+    await _send(pull, [part for part, due in dues.items() if due <= pull.now], patience)
+    return pull.wake_at(min([pull.now + patience, *(due for due in dues.values() if due > pull.now)]))
+
+
+def _is_a_successor(pull: Thread, part: Part) -> bool:
+    """Whether Usher has turned to them after another's silence. They are asked, but the reminders do not start over."""
+    review = pull.review
+    is_after_a_silence = any(ask.reason == WhyNot.SILENT and ask.asked_at >= part.since for ask in review.log)
+    is_suggested = any(ask.person_id == part.who.id and ask.kind == "suggested" for ask in review.waiting)
+    return is_after_a_silence and is_suggested and part.who not in (*review.takers, *review.blocking_requests)
+
+
+def _time_to_send(pull: Thread, dues: dict[Part, datetime], patience: timedelta) -> datetime:
+    """Reminders that fall due close together share a comment. A repeat may wait longer for that than a first one."""
+
+    def latest(part: Part) -> datetime:
+        is_a_repeat = any(at >= part.since for at in _times_reminded(pull, part.who))
+        return dues[part] + (patience / 3 if is_a_repeat else min(TOGETHER_WITHIN, patience / 10))
+
+    return max(due for due in dues.values() if due <= min(map(latest, dues)))
+
+
+def _due(pull: Thread, part: Part, at: datetime, patience: timedelta) -> datetime:
+    """That time or a later one: never in a snooze, never past, and not at a weekend."""
+    put_off = pull.state(PutOff).by_person.get(part.who.id)
+    at = max(filter(None, (at, pull.now, put_off, pull.state(Reminded).not_before)))
+    return on_a_working_day(at, patience)
+
+
+def _let_go(pull: Thread, who: Account, at: datetime) -> None:
+    if pull.now < at:
+        return pull.wake_at(at)
+    if who.id not in pull.review.released:
+        pull.log_ask(who, "released", WhyNot.SILENT.value)
+        pull.wake_at(pull.now + NEXT_RUN)  # in which the next is asked
+    return None
+
+
+async def _send(pull: Thread, parts: list[Part], patience: timedelta) -> None:
+    state = pull.state(Reminded)
+    state.sent = max([state.sent, *(int(key) + 1 for key in _reminders_on_github(pull) if key.isdecimal())])
+    reachable = (await pull.people.reachable(part.who for part in parts))[: max(pull.settings(Reviewers).max, 1)]
+    people = {who.id: who for who in await pull.people.within_quota(reachable, REMINDERS, f"{state.sent}")}
+    by_words: dict[str, list[Account]] = {}
+    for who, words, *_ in parts:
+        if who.id in people:
+            by_words.setdefault(words, []).append(people[who.id])
+            state.times[who.id] = [*_times_reminded(pull, who), pull.now][-MOST_KEPT:]
+        else:
+            pull.state(PutOff).by_person[who.id] = pull.now + patience
+    if lines := [f"{mentions(group)}, this is waiting for {words}." for words, group in by_words.items()]:
+        pull.say_once(f"reminder:{state.sent}", "\n".join(lines) + " (`/usher snooze`)")
         state.sent += 1
-        state.not_before = pull.now + patience
-    else:
-        put_off.until = pull.now + patience
-    if pull.now - turn.moved_at < GIVE_UP_AFTER:
-        pull.wake_at(pull.now + patience)
 
 
-def _count_those_on_github(pull: Thread, state: Reminded, turn: Turn, this_turn: str, patience: timedelta) -> None:
-    """Takes in the reminders that were sent while the state was kept elsewhere."""
-    own = (each for each in pull.node.comments if each.author and each.author.type == "Bot")
-    times = [each.created_at for each in own if (key_of(each.body) or "").startswith("reminder:")]
-    if len(times) > state.sent:
-        state.sent, state.turn = len(times), this_turn
-        state.sent_before_turn = sum(at < turn.since for at in times)
-        state.not_before = max(times[-1] + patience, state.not_before or times[-1])
+def _reminders_on_github(pull: Thread) -> dict[str, tuple[datetime, list[str]]]:
+    """The time and the logins of each, by its number. Some were sent while the state was kept elsewhere."""
+    own = ((key_of(each.body) or "", each) for each in pull.node.comments if each.author and each.author.type == "Bot")
+    return {
+        key.removeprefix("reminder:"): (each.created_at, handles_in(each.body))
+        for key, each in own
+        if key.startswith("reminder:")
+    }
+
+
+def _times_reminded(pull: Thread, who: Account) -> list[datetime]:
+    """The state also knows of a reminder that was deleted. One that both know of counts once."""
+    known = pull.state(Reminded).times.get(who.id, [])
+    shown = [at for at, logins in _reminders_on_github(pull).values() if who.login in logins]
+    return sorted([*known, *(at for at in shown if all(abs(at - other) > 5 * NEXT_RUN for other in known))])
+
+
+async def _parts(pull: Thread, turn: Turn) -> list[Part]:
+    """One for each person who can act now. A name that was edited out, or given without a ping, is left alone."""
+    review = pull.review
+    parts: dict[Account, Part] = {}
+    pinged = {login for each in pull.node.comments if key_of(each.body) for login in handles_in(each.body)}
+    pinged |= {
+        *handles_in(pull.section(CCS)),
+        *(who.login for who in (*review.requested, *review.takers, *turn.engaged)),
+    }
+    earlier = (ask for ask in review.waiting if ask.asked_at < pull.now)  # the comment of a new one is not posted yet
+    unpinged = {ask.person_id for ask in earlier if ask.kind == "suggested" and ask.login not in pinged}
+    for holder in (who for who in turn.people if who.id not in unpinged):
+        own = [each for each in turn.current if holder in each.people]
+        since = min(each.since for each in own)
+        *first, last = (each.reason.render(code) for each in own[:3])
+        words = f"{', '.join(first)} and {last}" if first else last
+        if turn.whose is Whose.REVIEWERS:
+            words = f"your review{f' for {code(holder.login)}' * (holder.type == 'Team')}"
+            words += ", since an approval in a comment does not count on this branch" * (holder in turn.uncounted)
+            words += f". It still needs {turn.still_needs.render(code)}" if turn.still_needs else ""
+        started_at = max(since, review.last_involved(holder))
+        if holder == pull.author:
+            started_at = max(started_at, pull.head_moved_at or started_at)
+        if who := await _member_of(pull, holder) if holder.type == "Team" else holder:
+            parts.setdefault(who, Part(who, words, since, started_at))
+    return list(parts.values())
+
+
+async def _member_of(pull: Thread, team: Account) -> Account | None:
+    """The one who is reminded for a team: of those who may be pinged, whoever has reviewed most."""
+    members, history = await pull.members_of(team.login) if "/" in team.login else None, await pull.history()
+    others = [who for who in members or () if who != pull.author and who.id not in pull.review.released]
+    busiest = sorted(others, key=lambda who: -history.reviews[who.id])[:5]
+    return next(iter(await pull.people.reachable(busiest)), None) if busiest else None
 
 
 @feature.command(
@@ -95,20 +207,3 @@ def _count_those_on_github(pull: Thread, state: Reminded, turn: Turn, this_turn:
 )
 async def snooze(call: CommandCall, pull: Thread) -> None:
     pull.state(Reminded).not_before = end_of(call.words or "2w", call.at)
-
-
-async def _holders(pull: Thread, turn: Turn) -> list[Account]:
-    """The first group that holds the turn and has someone who may be pinged."""
-    review = pull.review
-    groups = holder_groups(turn, review, pull.author)
-    if turn.whose is Whose.MERGE:
-        groups = [[who for who in group if await pull.people.can_write(who)] for group in groups]
-    elif turn.whose is Whose.REVIEWERS:
-        # A name that was edited out of the comment, or given without a ping, is left alone.
-        pinged = {*handles_in(pull.section(CCS)), *(who.login for who in review.requested)}
-        unpinged = [account_of(ask) for ask in review.waiting if ask.kind == "suggested" and ask.login not in pinged]
-        groups[-1] = [who for who in groups[-1] if who not in unpinged]
-    for group in groups:
-        if people := await pull.people.reachable(group):
-            return people
-    return []

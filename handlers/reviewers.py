@@ -1,4 +1,4 @@
-"""Ask reviewers in turn, with a reason for each, until someone takes it up.
+"""Ask reviewers in turn, with a reason for each, once it can be reviewed and until it has enough of them.
 
 Commands: `why`, `suggest`. Settings: `reviewers`, in bot/config/policy.py because other features obey them too.
 """
@@ -9,24 +9,30 @@ from datetime import datetime, timedelta
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
 from bot.dispatch.feature import BECAME_READY, PULL_CHANGED, CommandCall, Event, Feature, Refusal
-from bot.dispatch.markup import code
-from bot.dispatch.needs import TEAMS
+from bot.dispatch.markup import code, plain
+from bot.dispatch.needs import CHECKS, RESOLVED_THREADS, TEAMS
 from bot.dispatch.thread import Thread
 from bot.features import cc_section
 from bot.features.advice import Advice, advise
 from bot.features.cc_section import NOBODY_ELSE, PROMISE
+from bot.features.waiting import GIVE_UP_AFTER, watch_blockers
 from bot.github.nodes import Account
 from bot.records.asks import Ask, AskKind
+from bot.records.blockers import Kind, Whose
 from bot.records.limits import Quota
 from bot.records.memory import MAY_BE_LOST
+from bot.review.blockers import Turn
+from bot.review.inputs import Blocker
 from bot.review.state import account_of
-from bot.review.turn import Whose
 from bot.reviewers.pick import WORTH_A_PING, Planned
+from bot.reviewers.timing import after_working_time
 from bot.text.sticky import CCS
 
+WAITING = "waiting"  # the key of the section that says why nobody is asked just now
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
-WAIT_FOR_IMPORT = timedelta(hours=2)
+AFTER_AN_OVERRIDE = timedelta(days=1)  # the soonest that the next ask is thought of
+WAIT_FOR_IMPORT, WAIT_FOR_THE_ABSENT = timedelta(hours=2), timedelta(days=1)
 # When someone with many requests goes away, they must not all land on one other person at once.
 LATER_ASKS, WAIT_FOR_QUOTA = Quota("later asks", 20, timedelta(days=1)), timedelta(hours=6)
 
@@ -35,6 +41,8 @@ class Suggestions(State):
     key = "reviewers"
     has_suggested: bool = False
     asks_in_turn: bool = False  # false for a pull request that an earlier version greeted
+    asks_until_approved: bool = False  # false for one that was taken up under an earlier version
+    planned_after: datetime | None = None  # the move after which the search for a further approval was planned
     next_at: datetime | None = None
     has_section: bool = False
     base: str = ""  # with the checksum of the paths, what the names were chosen for
@@ -54,10 +62,10 @@ class PutOff(State):
 feature = Feature(
     "reviewers",
     Reviewers,
-    needs=[TEAMS],
+    needs=[CHECKS, RESOLVED_THREADS, TEAMS],
     greets=True,
     ignores_talk=True,
-    at_once={"pull_request": [*BECAME_READY, "review_request_removed"]},
+    at_once={"pull_request": [*BECAME_READY, "unlabeled", "review_request_removed"]},
 )
 
 
@@ -66,18 +74,67 @@ async def ask_in_turn(event: Event, pull: Thread) -> None:
     state = pull.state(Suggestions)
     if not (pull.is_pull and await pull.may_ping()) or pull.is_silenced:
         return
-    if not (state.has_suggested or pull.section(CCS)):
-        if event.payload.action in (*PULL_CHANGED, None):  # a timer has no action
-            await _ask_first(pull, state)
-        return
+    held_by: list[Blocker] = []
+    if state.has_suggested or pull.section(CCS):
+        held_by = await _go_on(event, pull, state)
+    elif event.payload.action in (*PULL_CHANGED, None) or pull.section(WAITING):  # a timer has no action
+        held_by = await _begin(pull, state)
+    pull.set_section(WAITING, _explanation(pull, state, held_by))
+    if held_by:
+        watch_blockers(pull, await pull.turn())
+
+
+def _explanation(pull: Thread, state: Suggestions, held_by: list[Blocker]) -> str:
+    """It names one blocker for as long as that lasts, so that others which come and go cause no edits."""
+    reasons = [each.reason.render(code) for each in held_by]
+    if not (reason := next((each for each in reasons if each in pull.section(WAITING)), "".join(reasons[:1]))):
+        return ""
+    whom = "the next reviewer" if state.has_suggested else "a reviewer"
+    return f"Before I ask {whom}, I am waiting for {reason}. `/usher suggest` asks someone now."
+
+
+async def _begin(pull: Thread, state: Suggestions) -> list[Blocker]:
+    """Makes the first ask, or returns what holds it back. Failing checks do so only after the welcome."""
+    turn = await pull.turn()
+    minds_checks = pull.has_comment_already or pull.settings(Reviewers).wait_for_checks
+    held_by = turn.not_reviewable + (turn.of_kind(Kind.FAILING_CHECKS) if minds_checks else [])
+    if held_by and not _is_taken_up(pull, turn):
+        return held_by
+    await _ask_first(pull, state)
+    return []
+
+
+async def _go_on(event: Event, pull: Thread, state: Suggestions) -> list[Blocker]:
+    """Makes the next ask if one is due, or returns what holds that back."""
     if not state.asks_in_turn and PROMISE in pull.section(CCS):  # it was made while the state was kept elsewhere
-        state.has_suggested = state.asks_in_turn = state.has_section = True
+        state.has_suggested = state.asks_in_turn = state.asks_until_approved = state.has_section = True
         state.next_at = pull.now
-    is_edited_out = state.has_section and not pull.section(CCS)
-    is_bulk_edit = event.payload.action in ("labeled", "unlabeled") and not state.next_at
-    if (state.asks_in_turn or _has_passed(pull)) and not (is_edited_out or is_bulk_edit):
-        state.asks_in_turn = True
-        await _ask_next(pull, state)
+    if (state.has_section and not pull.section(CCS)) or not (state.asks_in_turn or _has_passed(pull)):
+        return []
+    state.asks_in_turn, turn = True, await pull.turn()
+    if not _is_taken_up(pull, turn):
+        state.asks_until_approved = True
+        if event.payload.action in ("labeled", "unlabeled") and not (state.next_at or pull.section(WAITING)):
+            return []  # so that relabelling many pull requests asks nobody
+    elif not _wants_more_reviewers(event, pull, state, turn):
+        return []
+    held_by = turn.not_reviewable + turn.of_kind(Kind.FAILING_CHECKS)
+    due = state.next_at and (pull.state(PutOff).until or state.next_at)
+    if held_by and (pull.review.needs_replacement or (due and due <= pull.now)):
+        return held_by
+    if turn.whose is Whose.REVIEWERS or (_has_passed(pull) and not held_by):
+        await _ask_next(pull, state, turn, due)
+    elif held_by and due:
+        pull.wake_at(due)
+    return []
+
+
+def _wants_more_reviewers(event: Event, pull: Thread, state: Suggestions, turn: Turn) -> bool:
+    """Whether one that is taken up lacks an approval which none of those at work on it can give."""
+    times = [each.at for each in pull.node.remarks if each.who in turn.engaged]
+    if event.said and times and min(times) >= event.said.created_at:  # so it is this event that takes it up
+        state.asks_until_approved = True
+    return bool(state.asks_until_approved and turn.is_under_way and turn.people_needed)
 
 
 async def _ask_first(pull: Thread, state: Suggestions) -> None:
@@ -85,9 +142,9 @@ async def _ask_first(pull: Thread, state: Suggestions) -> None:
     may_wait = pull.now < max(pull.known.installed_at, pull.node.created_at) + WAIT_FOR_IMPORT
     if not advice.choice.plan and not pull.known.has_all_history and may_wait:
         return pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
-    state.has_suggested = state.asks_in_turn = True
+    state.has_suggested = state.asks_in_turn = state.asks_until_approved = True
     state.base, state.paths = pull.node.base_ref_name, await _checksum_of_paths(pull)
-    if await _is_taken_up(pull):
+    if _is_taken_up(pull, await pull.turn()):
         state.why_nobody = "someone had taken it up already"
         return None
     await _ask(pull, state, advice)
@@ -98,12 +155,12 @@ async def _ask_first(pull: Thread, state: Suggestions) -> None:
             pull.log_ask(account, "passed_over", why_not.value)
 
 
-async def _ask_next(pull: Thread, state: Suggestions) -> None:
+async def _ask_next(pull: Thread, state: Suggestions, turn: Turn, due: datetime | None) -> None:
     review = pull.review
-    if await _is_taken_up(pull) or not (_has_passed(pull) or (await pull.turn()).whose is Whose.REVIEWERS):
-        return None
-    has_changed = await _note_new_diff(pull, state) or cc_section.is_outdated(pull)
-    due = state.next_at and (pull.state(PutOff).until or state.next_at)
+    if not _is_taken_up(pull, turn):
+        has_changed = await _note_new_diff(pull, state) or cc_section.is_outdated(pull)
+    elif has_changed := not due and state.planned_after != (turn.approved_at or turn.since):
+        state.planned_after = turn.approved_at or turn.since
     is_due = has_changed or (due and due <= pull.now)
     if not (is_due or review.needs_replacement):
         return pull.wake_at(due) if due else None
@@ -121,8 +178,8 @@ def _has_passed(pull: Thread) -> bool:
     return pull.review.needs_replacement and any(ask.kind == "passed" for ask in pull.review.log)
 
 
-async def _is_taken_up(pull: Thread) -> bool:
-    return pull.review.is_plainly_taken_up or bool((await pull.turn()).engaged)
+def _is_taken_up(pull: Thread, turn: Turn) -> bool:
+    return pull.review.is_plainly_taken_up or bool(turn.engaged)
 
 
 async def _note_new_diff(pull: Thread, state: Suggestions) -> bool:
@@ -156,15 +213,25 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
         _log(pull, advice, each, "mentioned")
     new = _log_suggestions(pull, advice, [each for each in choice.reviewers if each not in mentioned])
     next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
-    _plan_next(pull, state, next_at, has_asked=bool(new))
+    turn = await pull.turn()
+    _plan_next(pull, state, next_at or _time_to_look_again(pull, turn, advice), has_asked=bool(new))
     if new or not pull.state(PutOff).until:
         state.why_nobody = choice.why_no_reviewers
     review = pull.review
     has_an_assignee = any(ask.kind == "assigned" and ask.person_id not in review.released for ask in review.log)
     if settings.assign and choice.reviewers and not has_an_assignee:
         pull.log_ask(advice.accounts[choice.reviewers[0].person], "assigned")
-    cc_section.update(pull, new, next_at, await _caveats(pull, advice))
+    if new or cc_section.is_outdated(pull) or not turn.is_under_way:
+        cc_section.update(pull, new, next_at, await _caveats(pull, advice), turn.still_needs)
     state.has_section = bool(pull.section(CCS))
+
+
+def _time_to_look_again(pull: Thread, turn: Turn, advice: Advice) -> datetime | None:
+    """Where nobody has the review because of an absence. No event tells when a Busy status or a full queue ends."""
+    has_nobody = any(not each.people for each in turn.of_kind(Kind.APPROVALS))
+    if has_nobody and advice.is_anyone_absent and pull.now < turn.moved_at + GIVE_UP_AFTER:
+        return after_working_time(pull.now, WAIT_FOR_THE_ABSENT)
+    return None
 
 
 def _plan_next(pull: Thread, state: Suggestions, at: datetime | None, *, has_asked: bool) -> None:
@@ -197,16 +264,32 @@ async def _caveats(pull: Thread, advice: Advice) -> list[str]:
     return caveats
 
 
-@feature.command("why", "Say why each person was named, or passed over.", also_accepts=("?", "me", "me?"))
+@feature.command(
+    "why", "Say what it is waiting for, and why each person was named or passed over.", also_accepts=("?", "me", "me?")
+)
 async def why(call: CommandCall, pull: Thread) -> str:
     asks, cause = [ask for ask in pull.review.asks if ask.reason], pull.state(Suggestions).why_nobody
     named, passed_over = ([ask for ask in asks if (ask.kind == "passed_over") == wanted] for wanted in (False, True))
-    parts = [cc_section.reasons(named)]
+    blockers = [] if pull.node.closed else (await pull.turn()).blockers
+    has_nobody = any(each.kind is Kind.APPROVALS and not each.people for each in blockers)
+    parts = [_in_a_list(blockers), cc_section.reasons(named)]
+    if pull.section(WAITING):
+        cause = "it cannot be reviewed yet"
     if not any(ask.kind in ("suggested", "mentioned") for ask in named):
         parts.append(f"I suggested nobody here{cause and f': {cause}'}. `/usher suggest` asks me to look again.")
+    elif has_nobody and cause:
+        parts.append(f"I have asked nobody further: {cause}. `/usher suggest` asks me to look again.")
     if passed_over:
         parts.append(f"Passed over at the time:\n{cc_section.reasons(passed_over)}")
     return "\n\n".join(filter(None, parts))
+
+
+def _in_a_list(blockers: list[Blocker]) -> str:
+    lines = []
+    for each in blockers:
+        names = ", ".join(plain(who.login) for who in each.people)
+        lines.append(f"- {each.reason.render(code)}{names and f' ({names})'}, since {each.since:%Y-%m-%d}")
+    return "\n".join(["This is waiting for:", *lines]) if lines else ""
 
 
 @feature.command(
@@ -215,7 +298,7 @@ async def why(call: CommandCall, pull: Thread) -> str:
 async def suggest_others(call: CommandCall, pull: Thread) -> None:
     can_write, state = await pull.people.can_write(call.by), pull.state(Suggestions)
     if pull.node.closed or pull.is_draft:
-        raise Refusal("I suggest reviewers only while a pull request is open and ready for review.")
+        raise Refusal("I suggest reviewers only while a pull request is open, and not a draft or work in progress.")
     if not pull.config.may_ping:
         raise Refusal("I ping nobody until the config is fixed.")
     if unread := pull.known.unread_preferences:
@@ -231,4 +314,7 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
     new = _log_suggestions(pull, advice, advice.choice.reviewers)
     pinged, unpinged = (new, []) if pull.settings(Reviewers).notify == "mention" else ([], new)
     pull.say_once(f"suggest:{state.rounds}", cc_section.render(pinged, unpinged, [], "", await _caveats(pull, advice)))
+    if pull.section(WAITING):  # this was the ask that had to wait, so the next one follows it in turn
+        state.asks_in_turn = state.asks_until_approved = True
+        state.next_at, pull.state(PutOff).until = after_working_time(pull.now, AFTER_AN_OVERRIDE), None
     state.has_suggested, state.rounds = True, state.rounds + 1

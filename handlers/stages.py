@@ -3,12 +3,19 @@
 A person's own change of label stands until the next move. What has been done is read from the pull request's timeline.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.config.policy import Stages
 from bot.dispatch.effects import State
 from bot.dispatch.feature import BECAME_READY, Event, Feature
 from bot.dispatch.thread import Thread
+from bot.features.waiting import watch_blockers
+from bot.records.blockers import Whose
+from bot.review.blockers import Turn
+from bot.review.labels import stage_labels
+
+# No event tells of a conflict, so it is looked for this often, and for this long after the last move.
+CONFLICTS_EVERY, CONFLICTS_FOR = timedelta(days=1), timedelta(days=30)
 
 
 class Labelled(State):
@@ -23,34 +30,45 @@ feature = Feature(
     "stages",
     Stages,
     off_by_default=True,
-    watches_conflicts=True,
+    follows_every_pull=True,
     at_once={"pull_request": [*BECAME_READY, "synchronize", "converted_to_draft", "closed"]},
 )
 
 
 @feature.register_for_moves
 async def note_names(event: Event, pull: Thread) -> None:
-    state = pull.state(Labelled)
-    if pull.is_pull and pull.is_ours and state.label not in pull.stage_labels.values():
-        state.names = list(dict.fromkeys([*state.names, *pull.stage_labels.values()]))
+    state, names = pull.state(Labelled), stage_labels(pull.config).values()
+    if pull.is_pull and pull.is_ours and state.label not in names:
+        state.names = list(dict.fromkeys([*state.names, *names]))
 
 
 @feature.register_for_moves
 @feature.register("pull_request", action="closed")
 async def label(event: Event, pull: Thread) -> None:
-    if not (pull.is_pull and pull.is_ours):
+    if not pull.is_pull or pull.is_ignored:
         return
-    state, wanted = pull.state(Labelled), ""
-    stage_names = {name.lower() for name in (*pull.stage_labels.values(), *state.names, state.label)}
+    state, labels, wanted = pull.state(Labelled), stage_labels(pull.config), ""
+    stage_names = {name.lower() for name in (*labels.values(), *state.names, state.label)}
     if not pull.node.closed:
         turn = await pull.turn()
-        wanted = pull.stage_labels[turn.whose]
+        if not pull.is_ours and turn.moved_at < pull.known.installed_at:
+            return  # an older pull request is left alone until something happens on it
+        _watch_for_changes(pull, turn)
+        wanted = labels.get(turn.whose, "")
         is_there = wanted.lower() in map(str.lower, pull.node.label_names)
-        if not is_there and not _was_taken_off(pull, wanted.lower(), stage_names, turn.moved_at):
+        if wanted and not is_there and not _was_taken_off(pull, wanted.lower(), stage_names, turn.moved_at):
             pull.edit("add label", wanted)
     for name in pull.node.label_names:
         if name.lower() in stage_names - {wanted.lower()}:
             pull.edit("remove label", name)
+
+
+def _watch_for_changes(pull: Thread, turn: Turn) -> None:
+    watch_blockers(pull, turn)
+    if turn.whose is not Whose.AUTHOR:
+        pull.watch_head(only_failures=True)
+        if not pull.known.sees_conflicts and pull.now < turn.moved_at + CONFLICTS_FOR:
+            pull.wake_at(pull.now + CONFLICTS_EVERY)
 
 
 def _was_taken_off(pull: Thread, label: str, stage_names: set[str], since: datetime) -> bool:

@@ -8,11 +8,12 @@ from datetime import timedelta
 from bot.config.loading import Config
 from bot.config.policy import Topics
 from bot.dispatch.effects import State
-from bot.dispatch.feature import PULL_CHANGED, Actions, CommandCall, Event, Feature, Need, Refusal
+from bot.dispatch.feature import PULL_CHANGED, TIMER, Actions, CommandCall, Event, Feature, Need, Refusal
 from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.thread import Thread
 from bot.features.advice import advise, not_yet_told
 from bot.features.subscribers import subscribers_of
+from bot.features.waiting import must_wait
 from bot.owners.topics import topics_of, typed_topics
 from bot.records.limits import Quota
 from bot.records.preferences import EVERY_TOPIC, subscription
@@ -25,6 +26,7 @@ PINGS = Quota("subscriptions", 10, timedelta(hours=1))
 class Told(State):
     key = "topics"
     told: int = 0
+    is_waiting: bool = False  # until the pull request can be reviewed
     past_quota: dict[int, bool] = {}  # they are not told later either, or a flood would only be slower
 
 
@@ -37,6 +39,7 @@ feature = Feature("topics", Topics, needs=[ON_ISSUES], at_once=_at_once, notices
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
+@feature.register(TIMER)
 @feature.register("issues", action=("opened", "reopened", "edited", "labeled"))
 async def tell_subscribers(event: Event, thread: Thread) -> None:
     if not topics_of(thread.node.title, thread.node.label_names) or not await thread.may_ping():
@@ -44,11 +47,14 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
     state, subscribers = thread.state(Told), await subscribers_of(thread)
     if not subscribers.topics or (room := thread.settings(Topics).max - state.told) <= 0:
         return
+    has_waited, state.is_waiting = state.is_waiting, await must_wait(thread)
+    if state.is_waiting or (event.event == TIMER and not has_waited):
+        return
     if not thread.is_pull:
         thread.set_notice("issues", lack := await thread.lacks(ON_ISSUES))
         if lack:
             return
-    choice, accounts = await advise(thread, subscribers)
+    choice, accounts, _ = await advise(thread, subscribers)
     topics = {accounts[name]: code(topic) for name, topic in choice.shortlist.subscribers.items() if name in accounts}
     notified = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
     new = [who for who in not_yet_told(thread, list(topics)) if who.login.lower() not in notified]

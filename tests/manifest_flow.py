@@ -14,6 +14,7 @@ from bot.offline.github.model import App
 
 # GitHub refuses a manifest with an event that no permission covers.
 _PERMISSION_FOR = {
+    "pull_request_review_thread": "pull_requests",
     "pull_request": "pull_requests",
     "pull_request_review": "pull_requests",
     "pull_request_review_comment": "pull_requests",

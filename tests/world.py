@@ -19,8 +19,15 @@ from bot.jobs.upkeep import start_upkeep
 from bot.jobs.worker import start_working
 from bot.listening import listening
 from bot.offline.github.keys import new_private_key
-from bot.offline.github.model import DeliveryAttempt, PullEvent, Review, stamp
-from bot.offline.github.webhooks import about_comment, about_installation, about_pull, comment_json, user_json
+from bot.offline.github.model import Check, DeliveryAttempt, PullEvent, Review, stamp
+from bot.offline.github.webhooks import (
+    about_comment,
+    about_installation,
+    about_pull,
+    about_repository,
+    comment_json,
+    user_json,
+)
 from bot.offline.made_up import AREAS
 from bot.offline.replay.player import run_until
 from bot.store import inbox, repositories, threads
@@ -172,6 +179,16 @@ class World:
     async def request_review(self, pull, login, by="tomas"):
         pull.request(self.github.user(login), self.clock.now(), self.github.user(by))
         await self.change(pull, "review_requested", by)
+
+    async def label(self, pull, name, by="ada"):
+        pull.add_label(name, self.github.user(by))
+        await self.change(pull, "labeled", by)
+
+    async def report_check(self, pull, name, result):
+        """A check run ends on the head commit."""
+        self.github.add_check(pull.repository, pull.head, Check(name, result))
+        details = {"name": name, "head_sha": pull.head, "conclusion": result.lower()}
+        await self.deliver(about_repository(pull.repository, "check_run", action="completed", check_run=details))
 
     async def merge(self, pull, login):
         pull.merge(self.github.user(login), self.clock.now())

@@ -45,6 +45,7 @@ class Look(msgspec.Struct):
     is_unfinished: bool
     follows_checks_until: datetime | None
     waits_for: list[int]  # account ids
+    depends_on: int  # the number of a thread, or 0
 
 
 class Cache(msgspec.Struct):

@@ -30,6 +30,8 @@ class Situation(NamedTuple):
     changes_since: datetime  # an earlier sweep has most likely dealt with what changed before this
     may_ping: bool
     absences: dict[int, datetime]  # when each person who is opted out or away said so
+    just_closed: set[int]
+    older_ones_count_since: datetime | None  # set if a change to a pull request that is not served counts too
 
 
 def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at: datetime) -> Look:
@@ -45,6 +47,7 @@ def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at:
         is_unfinished=bool(has_more_to_write or memory.inline_reactions),
         follows_checks_until=(memory.head_moved_at or created_at) + CHECKS_FOLLOWED_FOR if state.head else None,
         waits_for=[ask.person_id for ask in state.asks if ask.state == "waiting" and ask.kind != "passed_over"],
+        depends_on=memory.depends_on,
     )
 
 
@@ -61,6 +64,7 @@ def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | 
 def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: Situation) -> Reason | None:
     """`mergeable` is GitHub's word on conflicts, or UNKNOWN if no feature watches them."""
     is_served = pull.created_at >= situation.served_since or pull.number in situation.greeted_by_the_app
+    is_served |= bool(situation.older_ones_count_since and pull.updated_at >= situation.older_ones_count_since)
     if pull.locked or not (look or is_served):
         return None
     is_recent = pull.updated_at >= situation.changes_since
@@ -74,11 +78,12 @@ def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: S
     if pull.closed:
         return Reason.MAY_HAVE_CHANGED if look.is_unfinished else None
     has_new_conflicts = mergeable != "UNKNOWN" and look.conflicts != (mergeable == "CONFLICTING")
-    if look.is_held or has_new_conflicts or waits_for_someone_absent(look, situation.absences):
+    is_set_free = look.depends_on in situation.just_closed
+    if look.is_held or has_new_conflicts or is_set_free or waits_for_someone_absent(look, situation.absences):
         return Reason.CHANGED
     if look.alarm and look.alarm <= situation.now:
         return Reason.TIMER
-    follows_checks = look.follows_checks_until and situation.now < look.follows_checks_until
+    follows_checks = look.follows_checks_until and look.at < look.follows_checks_until
     return Reason.MAY_HAVE_CHANGED if look.is_unfinished or follows_checks else None
 
 

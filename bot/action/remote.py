@@ -30,14 +30,17 @@ class TokenRemote(Remote):
     async def collaborators(self) -> Collaborators:
         return assignable_in(self.latest_overview)
 
-    async def checks(self, sha: str) -> list[Check]:
-        return [each for each in await super().checks(sha) if not self._is_own(each.check_suite, each.name)]
+    async def checks_of(self, commits: list[str]) -> dict[str, list[Check]]:
+        return {
+            sha: [each for each in checks if not self._is_own(each.check_suite, each.name)]
+            for sha, checks in (await super().checks_of(commits)).items()
+        }
 
     async def check_suites(self, sha: str) -> list[CheckSuite]:
         suites = await super().check_suites(sha)
         # Without the permission `actions: read`, a suite does not say which workflow it is of, but its checks do.
         is_hidden = any(each.is_of_actions and not each.workflow_run for each in suites)
-        checks = await super().checks(sha) if is_hidden else []
+        checks = (await super().checks_of([sha]))[sha] if is_hidden else []
         own = {each.check_suite.id for each in checks if each.check_suite and self._is_own(each.check_suite, each.name)}
         return [each for each in suites if not (self._is_own(each) or each.id in own)]
 

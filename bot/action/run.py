@@ -123,9 +123,9 @@ class Run:
         await storage.record(0, records)
         await self._look_at_each(storage.catch_up.unanswered)
         may_ping = facts.config.may_ping and not facts.known.unread_preferences
-        watches = any(feature.watches_conflicts for feature in switched_on(self._features, facts.config))
+        follows = any(feature.follows_every_pull for feature in switched_on(self._features, facts.config))
         due = await self._patiently(
-            partial(sweep.find_due, self._remote, storage, cache, may_ping=may_ping, watches_conflicts=watches)
+            partial(sweep.find_due, self._remote, storage, cache, may_ping=may_ping, follows_every_pull=follows)
         )
         await self._look_at_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
         # With a broken config, a closed pull request may have lacked a feature, and so is read again.

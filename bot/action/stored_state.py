@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bot.github.nodes import ThreadNode
 from bot.records.memory import MAY_BE_LOST, Memory, OwnComment, StoredThread, copy_of
-from bot.review.head import unseen_push
+from bot.review.head import note_push, unseen_push
 from bot.sealed.threads import as_if_landed
 from bot.text.sticky import REPLY
 
@@ -18,9 +18,7 @@ def is_worth_a_write(written: StoredThread, state: StoredThread, node: ThreadNod
     written = copy_of(written)
     # A commit's date can lie in the future, and then each run would take the push for a new one.
     if (pushed_at := unseen_push(node, written.memory, now)) and pushed_at < now:
-        memory = written.memory
-        memory.pushed_at = max(pushed_at, memory.pushed_at or pushed_at)
-        memory.head_moved_at = max(pushed_at, memory.head_moved_at or pushed_at)
+        note_push(written.memory, node, pushed_at, None)
     if not pushed_at or pushed_at < now:
         written.memory.seen_head = node.head_ref_oid
     return _what_must_be_stored(written) != _what_must_be_stored(copy_of(state))
@@ -35,6 +33,8 @@ def _what_must_be_stored(state: StoredThread) -> StoredThread:
         head_moved_at=memory.head_moved_at,
         seen_head=memory.seen_head,
         conflicting_head=memory.conflicting_head,
+        conflicts_since=memory.conflicts_since,
+        mended_at=memory.mended_at,
         notes=memory.notes,
         states={key: own for key, own in memory.states.items() if not key.startswith(MAY_BE_LOST)},
         # The commands' own state says which of them have had a reply.

@@ -22,7 +22,7 @@ A_STRETCH, ALL_STRETCHES = timedelta(seconds=30), timedelta(minutes=8)
 
 
 async def find_due(
-    remote: TokenRemote, storage: ActionStorage, cache: Cache, *, may_ping: bool, watches_conflicts: bool
+    remote: TokenRemote, storage: ActionStorage, cache: Cache, *, may_ping: bool, follows_every_pull: bool
 ) -> dict[int, Reason]:
     """The pull requests to read, in the order in which to read them."""
     now, catch_up, known = remote.client.clock.now(), storage.catch_up, storage.known
@@ -37,7 +37,16 @@ async def find_due(
     if catch_up.sharing.is_app_there(known.installed_at, now):
         pulls = [pull for pull in pulls if pull.number not in welcomed]
     by_the_app = {number for number, at in welcomed.items() if at >= known.remembers_since}
-    situation = Situation(now, known.remembers_since, by_the_app, since, may_ping, absences(storage, now))
+    situation = Situation(
+        now=now,
+        served_since=known.remembers_since,
+        greeted_by_the_app=by_the_app,
+        changes_since=since,
+        may_ping=may_ping,
+        absences=absences(storage, now),
+        just_closed={pull.number for pull in closed},
+        older_ones_count_since=known.installed_at if follows_every_pull else None,
+    )
 
     def reasons(mergeable: dict[int, str]) -> dict[int, Reason]:
         found = ((pull, looks[pull.number], mergeable.get(pull.number, "UNKNOWN")) for pull in pulls)
@@ -45,9 +54,9 @@ async def find_due(
 
     # Asking about all at once saves each of those that are due its own wait for the answer.
     due = reasons({})
-    watched = [p.number for p in pulls if looks[p.number] and not p.closed and (watches_conflicts or p.number in due)]
+    watched = [p.number for p in pulls if looks[p.number] and not p.closed and (follows_every_pull or p.number in due)]
     mergeable = await _mergeable(remote, watched)
-    return _in_order(reasons(mergeable) if watches_conflicts else due, now)
+    return _in_order(reasons(mergeable) if follows_every_pull else due, now)
 
 
 def absences(storage: ActionStorage, now: datetime) -> dict[int, datetime]:

@@ -131,7 +131,10 @@ class GitHubChecks:
                 wants = " and ".join(
                     filter(None, (permissions and f"grant {permissions}", events and f"subscribe to {events}"))
                 )
-                yield ok(need.name, f"off. To switch it on, {wants}")
+                if need.is_standard:
+                    yield note(need.name, f"Usher goes without this: {need.purpose}", f"At {page}, {wants}")
+                else:
+                    yield ok(need.name, f"off. To switch it on, {wants}")
             else:
                 yield ok(need.name, f"on: {need.purpose}")
 

@@ -53,7 +53,8 @@ class Setup:
         self.visited_at = time.monotonic()
         self._transport, self._on_saved = transport, on_saved
         self._api_url, self._site = api_url, site_of(api_url)
-        self._basics, *self._needs = needs
+        self._given = [needs[0], *(need for need in needs if need.is_standard)]
+        self._needs = [need for need in needs if need not in self._given]
         self._output = output
         self._choices: list[Choice] = []
         self._unfinished: dict[str, Choice] = {}  # by the code of an App that exists
@@ -98,7 +99,7 @@ class Setup:
         return page(template, state=self.state, site=self._site, write_access=write_access, **values)
 
     async def _choose(self, request: web.Request, refusal: str = "") -> web.Response:
-        needs = {"basics": self._basics, "choices": self._needs}
+        needs = {"given": self._given, "choices": self._needs}
         status = 400 if refusal else 200
         return self._page(
             "setup_choose.html", status=status, typed=request.query, refusal=refusal, platforms=PLATFORMS, **needs
@@ -106,7 +107,7 @@ class Setup:
 
     async def _confirm(self, request: web.Request) -> web.Response:
         typed = request.query
-        needs = [self._basics, *(need for need in self._needs if need.name in typed.getall("with", []))]
+        needs = [*self._given, *(need for need in self._needs if need.name in typed.getall("with", []))]
         try:
             plan = checked_plan(
                 self._site, typed.get("address", ""), typed.get("org", ""), typed.get("name", ""), needs

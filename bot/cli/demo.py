@@ -26,7 +26,7 @@ from bot.logs import start_logging
 from bot.offline import demo_activity
 from bot.offline.github.api import OfflineGitHub
 from bot.offline.github.keys import new_private_key
-from bot.offline.github.model import Repository
+from bot.offline.github.model import BranchRule, Repository, Review
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull
 from bot.offline.made_up import add_made_up_project
 from bot.offline.writes import describe
@@ -35,7 +35,7 @@ from bot.terminal import note
 from bot.web.server import make_app
 
 RunStep = Callable[[str, Delivery | timedelta], Awaitable[None]]
-SILENCE = timedelta(days=3)
+SILENCE, WAIT_FOR_A_SECOND = timedelta(days=3), timedelta(days=3, hours=12)
 
 
 def run(
@@ -73,7 +73,7 @@ class _OffsetClock(Clock):
 
 
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
-    clock = _OffsetClock(SILENCE + demo_activity.LENGTH)
+    clock = _OffsetClock(SILENCE + WAIT_FOR_A_SECOND + demo_activity.LENGTH)
     clock.behind += timedelta(days=clock.now().weekday())  # to a Monday, so that no weekend changes the story
     github = OfflineGitHub(clock)
     async with listening(github.web_app(), LOOPBACK, 0) as api, over_http(through_proxies=False) as request:
@@ -133,5 +133,17 @@ async def _run_steps(github: OfflineGitHub, project: Repository, run_step: RunSt
     await run_step("The one who was asked stays silent, so Usher brings in the next.", SILENCE)
     away = github.add_comment(first, github.user("mei"), "/usher away 2w")
     await run_step(f"mei, who reviews most of the docs, comments: {away.body}", about_comment(first, away))
-    second = github.open_pull(project, "tomas", title="[Docs] Explain proxies", files=["docs/install.md"])
-    await run_step(f"tomas opens #{second.number}: {second.title}", about_pull(second, "opened"))
+    await _show_a_wait_and_a_second_approval(github, project, run_step)
+
+
+async def _show_a_wait_and_a_second_approval(github: OfflineGitHub, project: Repository, run_step: RunStep) -> None:
+    project.protected_branches["release"] = BranchRule(approvals=2)
+    details = {"title": "[Docs] Explain proxies", "files": ["src/net/client.py", "docs/install.md"], "base": "release"}
+    pull = github.open_pull(project, "tomas", labels=["blocked"], **details)
+    caption = f"tomas opens #{pull.number} with the label blocked, for a branch that requires two approvals."
+    await run_step(caption, about_pull(pull, "opened"))
+    pull.remove_label("blocked", pull.author)
+    await run_step("tomas takes the label off.", about_pull(pull, "unlabeled"))
+    pull.add_review(Review(github.user("kenji"), "APPROVED", pull.head, github.clock.now()))
+    await run_step("kenji approves.", about_pull(pull, "submitted", "pull_request_review", github.user("kenji")))
+    await run_step("No second approval comes by itself, so Usher asks for one.", WAIT_FOR_A_SECOND)

@@ -31,8 +31,8 @@ def run(
     queue, name = open_pulls(name_in(repository) if repository else name_here(), schema_loader(context)())
     groups = queue.groups(login := login.strip())
     if as_json:
-        pulls = f"{site_of(read_environment().gh_api_url)}/{name}/pull"
-        print(json.dumps([_as_json(entry, pulls) for entries in groups.values() for entry in entries]))
+        site = site_of(read_environment().gh_api_url)
+        print(json.dumps([_as_json(entry, site, name) for entries in groups.values() for entry in entries]))
     elif groups:
         print(*map(printable, list(_lines(groups, queue))[1:]), sep="\n")
     else:
@@ -41,10 +41,11 @@ def run(
         note(f"Only the {MOST_PULLS:,} that were updated last were read.")
 
 
-def _as_json(entry: Entry, pulls: str) -> dict[str, object]:
+def _as_json(entry: Entry, site: str, repository: str) -> dict[str, object]:
     fields = msgspec.to_builtins(entry)
-    shown = ("number", "title", "author", "turn", "people", "since", "is_draft")
-    return {name: fields[name] for name in shown} | {"url": f"{pulls}/{entry.number}"}
+    shown = {name: fields[name] for name in ("number", "title", "author", "turn", "people", "since", "is_draft")}
+    address = f"{site}/{repository}/pull/{entry.number}"
+    return shown | {"url": address, "repository": repository, "blockers": fields["blockers"]}
 
 
 def _lines(groups: dict[Group, list[Entry]], queue: Queue) -> Iterator[str]:
@@ -55,4 +56,5 @@ def _lines(groups: dict[Group, list[Entry]], queue: Queue) -> Iterator[str]:
             waited = duration((queue.read_at - entry.since).total_seconds() / 3600)
             title = entry.short_title(LONGEST_TITLE) + " (draft)" * entry.is_draft
             people = f"  [{', '.join(entry.people)}]" if entry.people else ""
-            yield f"  {f'#{entry.number}':>{width}}  {waited:>10}  {title}{people}"
+            reason = entry.waiting_for and f"  waits for {entry.waiting_for}"
+            yield f"  {f'#{entry.number}':>{width}}  {waited:>10}  {title}{people}{reason}"

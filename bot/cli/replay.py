@@ -74,8 +74,8 @@ async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> No
     failed = False
     async for played in player.play(recordings):
         if as_json:
-            for _, request in (*played.by_timers, *played.writes):
-                print(json.dumps(request._asdict() | {"at": stamp(request.at)}))
+            for pull, request in (*played.by_timers, *played.writes):
+                print(json.dumps(request._asdict() | {"at": stamp(request.at), "number": pull and pull.number}))
         else:
             _show(played)
         if not played.is_wanted:

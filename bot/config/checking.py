@@ -114,8 +114,10 @@ def _check_length(entries: Collection[Any], item: Any, path: KeyPath) -> None:
 def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
     if kind is Pattern and (text.startswith("!") or not 0 < len(text) <= LONGEST_PATTERN):
         raise Mistake(path, f"expected a path pattern of up to {LONGEST_PATTERN} characters, with no leading `!`")
-    if get_args(LabelName)[1] in get_args(kind) and not (0 < len(text) <= LONGEST_LABEL and text.strip(".")):
-        raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters")
+    if get_args(LabelName)[1] in get_args(kind):
+        if not (0 < len(text) <= LONGEST_LABEL and text.strip(".")) or switch_in(text):
+            raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters, or `off`")
+        return "" if switch_in(text) is False else text
     if kind in (Login, Person):
         if not (is_login(login := text.removeprefix("@")) or (kind is Person and _TEAM.fullmatch(login))):
             raise Mistake(path, "expected a GitHub login" + (", or a team as org/name" if kind is Person else ""))

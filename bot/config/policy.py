@@ -7,14 +7,16 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
 from bot.owners.patterns import PathPattern, alternatives
 from bot.owners.topics import tidy_topic
+from bot.text.holds import BLOCKED_LABELS, LABELS_FOR_THE_AUTHOR, UNFINISHED_LABELS
 
 USUALLY_AT_ONCE = 3
+HOLD_LABELS = ["do-not-merge", "dont-merge", "no-merge", "dnm", "hold", "on-hold", "blocked", "wip", "work-in-progress"]
 
 _pattern = lru_cache(maxsize=4096)(PathPattern)
 
@@ -40,6 +42,21 @@ class Reviewers(Struct):
             le=2000,
         ),
     ] = 24
+    approvals: Annotated[
+        int,
+        Meta(
+            description="How many approvals by people with write access are enough. "
+            "Unset, it follows the branch's rules, OWNERS files or recent merges.",
+            ge=1,
+            le=15,
+        ),
+    ] = 0
+    wait_labels: Annotated[
+        list[str], Meta(description="Nobody is asked while it has one of these labels, in any spelling.")
+    ] = field(default_factory=lambda: [*UNFINISHED_LABELS, *BLOCKED_LABELS, *LABELS_FOR_THE_AUTHOR])
+    wait_for_checks: Annotated[
+        bool, Meta(description="Hold the first ask, but not the welcome, until the checks have passed.")
+    ] = False
     pools: Annotated[
         dict[Pattern, list[Person]],
         Meta(description="Reviewers for these paths are chosen among these people. The last match wins."),
@@ -100,16 +117,33 @@ class Topics(Struct):
 
 
 class Stages(Struct):
-    """One label on each open pull request, which says whose turn it is."""
+    """One label on each open pull request, which says whose turn it is. A name can be `off`."""
 
     waiting_on_review: Annotated[LabelName, Meta(description="When it is the reviewers'.")] = "waiting-on-review"
     waiting_on_author: Annotated[LabelName, Meta(description="When it is the author's.")] = "waiting-on-author"
     ready_to_merge: Annotated[LabelName, Meta(description="When it is approved.")] = "ready-to-merge"
 
 
-# Every config has these, whichever features there are, because choosing reviewers and the turn depend on them.
-SECTIONS: dict[str, type[Struct]] = {"reviewers": Reviewers, "topics": Topics, "stages": Stages, "ignore": Ignore}
-OFF_BY_DEFAULT = frozenset({"stages"})
+class Merge(Struct):
+    """`/usher merge`."""
+
+    allow_author: Annotated[bool, Meta(description="The author may merge too, without write access.")] = False
+    required: Annotated[list[str], Meta(description="Statuses or checks that must have reported.")] = []
+    hold_labels: Annotated[
+        list[str],
+        Meta(description="Labels that block a merge, in any spelling, and also as a part: `do-not-merge/hold`."),
+    ] = field(default_factory=HOLD_LABELS.copy)
+
+
+# Every config has these, whichever features there are, because choosing reviewers and the blockers depend on them.
+SECTIONS: dict[str, type[Struct]] = {
+    "reviewers": Reviewers,
+    "topics": Topics,
+    "stages": Stages,
+    "merge": Merge,
+    "ignore": Ignore,
+}
+OFF_BY_DEFAULT = frozenset({"stages", "merge"})
 
 
 class Paths(NamedTuple):

@@ -1,7 +1,6 @@
 """What a handler can know about a pull request or issue. All but the first snapshot is loaded on demand."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
@@ -14,7 +13,10 @@ from bot.github.client import NoDiff
 from bot.github.nodes import Account, Check, CheckSuite, Commit, MergeState
 from bot.github.remote import FileChange, PastPull, ThreadSnapshot, WorkflowRun
 from bot.owners.ownership import Ownership, find_owners, owner_files
+from bot.review.approvals import Requirement, requirement_of
+from bot.review.stacks import stacked_on
 from bot.reviewers.history import History
+from bot.surroundings import Surroundings, read_areas, read_surroundings
 from bot.text.background import without_blocking
 from bot.text.holds import is_work_in_progress
 from bot.text.mentions import asked_in_thread, may_ask_someone, mentioned_in
@@ -23,9 +25,6 @@ T = TypeVar("T")
 
 # A pull request has dragged in another branch when this many of its commits are by this many other people.
 FOREIGN_COMMITS, FOREIGN_AUTHORS = 20, 3
-_LASTING_BRANCH = re.compile(
-    r"main|master|trunk|dev|devel|develop|development|next|staging|(?:stable|release)(?:[-/].+)?"
-)
 
 
 def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaitable[T]]:
@@ -40,9 +39,10 @@ def _once(load: Callable[["Facts"], Awaitable[T]]) -> Callable[["Facts"], Awaita
 
 
 class Facts(RepositoryFacts):
-    def __init__(self, context: Context, snapshot: ThreadSnapshot, now: datetime) -> None:
+    def __init__(self, context: Context, snapshot: ThreadSnapshot, now: datetime, once_depended_on: int = 0) -> None:
         super().__init__(context, snapshot.overview, now)
         self._loaded: dict[object, Any] = {}
+        self._once_depended_on = once_depended_on
         self.node = snapshot.thread
         self.number = self.node.number
         self.author = self.node.author or Account()
@@ -146,12 +146,23 @@ class Facts(RepositoryFacts):
 
     async def is_stacked(self) -> bool:
         """Whether it is in one of GitHub's stacks, or based on another open pull request's short-lived branch."""
-        base, name = (await self.merge_state()).base_ref, self.node.base_ref_name
-        if base and base.open_from_it.total_count and not (base.protection or base.merged_from_it.total_count):
-            is_default = self.default_branch and self.default_branch.name == name
-            if not is_default and not _LASTING_BRANCH.fullmatch(name):
-                return True
-        return bool((await self._remote.pull(self.number)).stack)
+        return bool(stacked_on(self.node, self.project.default_branch) or (await self._remote.pull(self.number)).stack)
+
+    @_once
+    async def surroundings(self) -> Surroundings:
+        settings, branch = self.config.policy.reviewers, self.project.default_branch
+        return (await read_surroundings(self._remote, [self.node], settings, branch, self._once_depended_on))[0]
+
+    @_once
+    async def requirement(self) -> Requirement:
+        """How many approvals are enough here, and whose."""
+
+        async def paths_and_owner_files() -> tuple[list[str], dict[str, str]]:
+            return await self.paths(), await self.owner_texts()
+
+        settings = self.config.policy.reviewers
+        areas = await read_areas(self.node, settings, paths_and_owner_files, self.members_of)
+        return requirement_of(self.node, settings, await self.history(), areas)
 
     async def has_comment(self, comment_id: int) -> bool:
         is_listed = any(comment.id == comment_id for comment in self.node.comments)

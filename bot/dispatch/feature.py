@@ -114,7 +114,7 @@ class Feature(routing.Router):
 
     - `greets`: what it puts in Usher's comment goes first when writes have to wait.
     - `ignores_talk`: it may miss comments that hold no command and ask nobody, once the review has been taken up.
-    - `watches_conflicts`: it gets a timer event when a pull request may have a new conflict.
+    - `follows_every_pull`: a sweep brings it each pull request with a new conflict, and older ones that have changed.
     - `at_once`: the events that it cannot leave to a sweep, given the config. By default, all that it registers for.
     - `notices`: the subjects of its notices, which are withdrawn when it is switched off.
     """
@@ -128,7 +128,7 @@ class Feature(routing.Router):
         off_by_default: bool = False,
         greets: bool = False,
         ignores_talk: bool = False,
-        watches_conflicts: bool = False,
+        follows_every_pull: bool = False,
         at_once: Actions | Callable[[Config], Actions] | None = None,
         notices: Iterable[str] = (),
     ) -> None:
@@ -139,7 +139,7 @@ class Feature(routing.Router):
         self.off_by_default = off_by_default
         self.greets = greets
         self.ignores_talk = ignores_talk
-        self.watches_conflicts = watches_conflicts
+        self.follows_every_pull = follows_every_pull
         self.notices = tuple(notices)
         self.repository_handlers: list[RepositoryHandler] = []
         self._at_once = at_once
@@ -162,9 +162,15 @@ class Feature(routing.Router):
             self._actions.setdefault(event_type, []).extend(_USUAL_ACTIONS.get(event_type, ()))
 
     def register_for_moves(self, handler: Handler) -> Handler:
-        """Registers a handler for timers, and for every event that can change whose turn it is or who is asked."""
+        """Registers a handler for timers, and for every event that can change the blockers or who is asked.
+
+        The results of checks come only after `watch_head`.
+        """
         self.add(handler, "pull_request", action=(*PULL_CHANGED, *_REVIEWERS_CHANGED, "converted_to_draft"))
         self.add(handler, "pull_request_review", action="dismissed")
+        self.add(handler, "pull_request_review_thread", action=("resolved", "unresolved"))
+        self.add(handler, "check_run", action="completed")
+        self.add(handler, "status", state=("success", "failure", "error"))
         for name, action in COMMENT_EVENTS:
             self.add(handler, name, action=action)
         self.add(handler, TIMER)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, eq=False)
 class Need:
-    """Permissions and events that the App must have. Any but the basics is a choice at set-up."""
+    """Permissions and events that the App must have. Any but the basics and the standard ones is a choice at set-up."""
 
     name: str
     purpose: str
     permissions: dict[str, str]
     events: tuple[str, ...] = ()
     starts_workflows: bool = False  # whether it works only if what Usher does can start a workflow
+    is_standard: bool = False  # so every new App gets it
 
 
 BASICS = Need(
@@ -19,5 +20,16 @@ BASICS = Need(
     "Welcome, reviewers, commands, topics, cc lines, stages and reminders",
     {"metadata": "read", "contents": "read", "issues": "read", "pull_requests": "write"},
     ("pull_request", "pull_request_review", "pull_request_review_comment", "issue_comment", "repository"),
+)
+# Usher works without these, but then misses what their purposes say.
+CHECKS = Need(
+    "checks",
+    "Knowing when checks fail",
+    {"checks": "read", "statuses": "read"},
+    ("status", "check_run"),
+    is_standard=True,
+)
+RESOLVED_THREADS = Need(
+    "threads", "Knowing at once when a review thread is resolved", {}, ("pull_request_review_thread",), is_standard=True
 )
 TEAMS = Need("teams", "Teams in the config, CODEOWNERS and cc lines", {"members": "read"})

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,9 +12,11 @@ from bot.github.nodes import Account, Profile
 from bot.records.asks import REVIEW_KINDS
 from bot.records.limits import Quota
 from bot.records.preferences import AWAY_UNTIL, OPTED_OUT, Preference, WhyNot, free_since, subscription
-from bot.review.state import ReviewState
+from bot.review.approvals import writers_among
+from bot.review.state import ReviewState, account_of
 from bot.reviewers.history import REPEAT_REVIEWS
 from bot.reviewers.load import Load, load_of
+from bot.text.remarks import reviewers_remark
 
 MOST_LOOKED_UP = 100
 
@@ -57,6 +60,28 @@ class People:
     async def can_write(self, person: Account) -> bool:
         """Whether they have write access. It is never cached, or judged by the association that a payload claims."""
         return await self._context.remote.can_write(person.login)
+
+    async def writers(self, review: ReviewState) -> set[int]:
+        """The ids of the collaborators with write access, and of those in this review whom the list has left out.
+
+        Where the list does not tell, GitHub is asked only about someone who has approved in a comment.
+        """
+        facts, listed = self._facts, await self._facts.collaborators()
+        if listed.writers is not None:
+            return set(listed.writers)
+        speakers = {each.who: None for each in facts.node.remarks if each.who != facts.author and each.who.is_person}
+        others = [*review.takers, *review.requested, *map(account_of, review.waiting), *speakers]
+        collaborators = {
+            *listed.by_id,
+            *[who.id for who in others if who.is_person and await self.is_collaborator(who)],
+        }
+        writers = writers_among(facts.node, listed, collaborators)
+        for who, _, text, kind in facts.node.remarks:
+            is_unsure = who in speakers and who.id in writers and who not in review.reviewers
+            if is_unsure and reviewers_remark(text, kind).meaning.approves:
+                key = facts.known.id, "can write", who.id
+                writers -= set() if await self._context.caches.recent(key, partial(self.can_write, who)) else {who.id}
+        return writers
 
     async def insiders(self, people: Iterable[Account]) -> set[int]:
         """The ids of those of these people who have a tie to the repository."""

@@ -12,10 +12,10 @@ from bot.dispatch.missed_events import with_missed_events
 from bot.dispatch.notices import note_settings
 from bot.dispatch.repository import Context
 from bot.dispatch.thread import Thread
+from bot.github.nodes import ThreadNode
 from bot.github.remote import TIME_TO_FIND_CONFLICTS
 from bot.records.memory import Memory, OwnComment
-from bot.review.head import note_conflicts
-from bot.review.turn import Whose
+from bot.review.head import note_conflicts, note_push
 from bot.text import sticky
 from bot.writing.outlet import Outlet
 from bot.writing.own_comments import settle_attempts, sticky_among
@@ -23,8 +23,6 @@ from bot.writing.writer import Writer
 
 # While pings are held back, the pause before the next try grows from the first of these to the second.
 SHORTEST_HOLD, LONGEST_HOLD = timedelta(minutes=2), timedelta(hours=6)
-# No event tells of a conflict, so it is looked for this often, and for this long after the last move.
-CONFLICTS_EVERY, CONFLICTS_FOR = timedelta(days=1), timedelta(days=30)
 
 
 async def run(
@@ -39,17 +37,18 @@ async def run(
 ) -> dict[str, Exception]:
     """Returns the failures by delivery. A handler that fails does not stop the others."""
     now, kept = clock.now(), await context.storage.load_thread(number)
-    if kept.snapshot.thread.is_unsure_of_conflicts and any(event.event == TIMER for event in events):
+    must_know_of_conflicts = kept.state.memory.conflicting_head or any(event.event == TIMER for event in events)
+    if kept.snapshot.thread.is_unsure_of_conflicts and must_know_of_conflicts:
         await clock.sleep_until(now + TIME_TO_FIND_CONFLICTS)
         now, kept = clock.now(), await context.storage.load_thread(number)
     node, stored, memory = kept.snapshot.thread, kept.state, kept.state.memory
     app_name = await context.credentials.app_name()
     events = with_missed_events(events, kept.snapshot, memory, app_name, context.storage.known.installed_at, now)
-    note_conflicts(memory, node)
+    note_conflicts(memory, node, now)
     memory.seen_head = node.head_ref_oid
     memory.saw_opening |= node.created_at >= context.storage.known.remembers_since
     for event in events:
-        _note_event(memory, event, now)
+        _note_event(memory, node, event, now)
     if node.closed:  # so that a timer that is still to come changes nothing
         memory.alarm = None
     sections = sticky.parse(comment.body) if (comment := sticky_among(kept.own, stored)) else {}
@@ -94,16 +93,7 @@ async def _handle(
         for feature in features:
             for handler in feature.handlers_for(event):
                 await call(handler, event, is_welcome=feature.greets)
-    if events and any(feature.watches_conflicts for feature in features):
-        await call(_watch_conflicts, events[-1])
     return failures
-
-
-async def _watch_conflicts(event: Event, pull: Thread) -> None:
-    if pull.is_pull and pull.is_ready and not pull.known.sees_conflicts:
-        turn = await pull.turn()
-        if turn.whose is not Whose.AUTHOR and pull.now < turn.moved_at + CONFLICTS_FOR:
-            pull.wake_at(pull.now + CONFLICTS_EVERY)
 
 
 def _note_hold(thread: Thread, memory: Memory, effects: Effects) -> None:
@@ -138,13 +128,13 @@ def _distinct(events: list[Event]) -> list[Event]:
 
     def key(event: Event) -> object:
         payload = event.payload
-        has_own_subject = payload.comment or payload.review or payload.commit
-        return id(event) if has_own_subject else (event.event, payload.action, payload.sender)
+        has_own_subject = payload.comment or payload.review
+        return id(event) if has_own_subject else (event.event, payload.action, payload.state, payload.sender)
 
     return list({key(event): event for event in events}.values())
 
 
-def _note_event(memory: Memory, event: Event, now: datetime) -> None:
+def _note_event(memory: Memory, node: ThreadNode, event: Event, now: datetime) -> None:
     """Notes what only a delivery can tell, because a later look at GitHub does not show it."""
     payload = event.payload
     if event.event == TIMER:  # one that is tried again must not forget the next
@@ -152,10 +142,7 @@ def _note_event(memory: Memory, event: Event, now: datetime) -> None:
     elif payload.action == "opened":
         memory.saw_opening = True
     elif payload.action == "synchronize" and payload.thread:
-        pushed_at = payload.thread.updated_at or now
-        memory.head_moved_at = max(pushed_at, memory.head_moved_at or pushed_at)
-        if not (payload.sender and payload.sender.is_machine):
-            memory.pushed_at = max(pushed_at, memory.pushed_at or pushed_at)
+        note_push(memory, node, payload.thread.updated_at or now, payload.sender)
     elif payload.action == "deleted" and (comment := payload.comment) and comment.user and comment.user.type == "Bot":
         key = sticky.key_of(comment.body or "") or ""
         if key in memory.attempts and not memory.posts.get(key, OwnComment()).comment_id:  # gone before we saw it land

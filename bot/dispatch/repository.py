@@ -133,7 +133,8 @@ class RepositoryFacts:
     async def queue(self, most: int = MOST_PULLS) -> Queue:
         """The queue that this process holds, brought up to date by reading at most so many pull requests."""
         storage, queues, key = self._context.storage, self._context.caches.queues, self.known.id
-        project = Project(self.config, await self.collaborators(), await storage.history(), self.project.is_private)
+        people, history = await self.collaborators(), await storage.history()
+        project = Project(self.config, people, history, self.project.is_private, self.project.default_branch)
         async with self._context.caches.lock_on(key):
             queue = await read_queue(self._remote, project, queues.get(key), storage.states_of, most)
             if most == MOST_PULLS or not queue.is_cut:

@@ -12,8 +12,11 @@ from bot.github.remote import ThreadSnapshot
 from bot.history.change import Change
 from bot.records.asks import REVIEW_KINDS, Ask, AskKind
 from bot.records.memory import Memory, request_note
+from bot.review.blockers import Turn, list_blockers
+from bot.review.head import note_checks, note_dependencies
+from bot.review.inputs import Inputs
+from bot.review.labels import free_of_labels_since, stage_labels
 from bot.review.state import ReviewState
-from bot.review.turn import Turn, Whose, stage_labels, whose_turn
 from bot.text.background import without_blocking
 from bot.text.remarks import new_among
 from bot.text.sticky import STICKY
@@ -24,8 +27,7 @@ class Thread(Facts):
     def __init__(
         self, context: Context, snapshot: ThreadSnapshot, now: datetime, memory: Memory, effects: Effects
     ) -> None:
-        super().__init__(context, snapshot, now)
-        self.pushed_at = memory.pushed_at  # last, by a person
+        super().__init__(context, snapshot, now, memory.depends_on)
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
         self.can_remember = True  # false if state is kept in Usher's comment, and that is not there
         self.has_just_changed = False  # true if a delivery tells of a change
@@ -47,11 +49,12 @@ class Thread(Facts):
     @property
     def changed_at(self) -> datetime:
         """When it was last opened, pushed to, labelled or made ready. Only a delivery tells of other changes."""
-        stages = {name.lower() for name in self.stage_labels.values()}
+        stages = {name.lower() for name in stage_labels(self.config).values()}
         times = [
             each.created_at for each in self.node.labelings if each.label and each.label.name.lower() not in stages
         ]
         times += [at for at, _ in self.node.events("ReadyForReviewEvent", "ReopenedEvent")]
+        times += [free_of_labels_since(self.node, self.config), self._memory.mended_at]
         return (
             self.now if self.has_just_changed else max(filter(None, (self.node.created_at, self.head_moved_at, *times)))
         )
@@ -69,6 +72,8 @@ class Thread(Facts):
             "the config switches `reviewers` off": not self.config.policy.suggests,
             "Usher's comment was deleted": self.is_silenced,
         }
+        waits = (each for turn in self._turns.values() for each in turn.not_reviewable)
+        causes |= {f"it is waiting for {each.reason.render()}": True for each in waits}
         return next((cause for cause, holds in causes.items() if holds and self.is_pull), "")
 
     @property
@@ -93,27 +98,24 @@ class Thread(Facts):
         return self._review
 
     async def turn(self) -> Turn:
+        """What it still needs, and so whose turn it is."""
         if (review := self.review) not in self._turns:
-            remarks = self.node.remarks
-            insiders = review.asked | await self.people.insiders(
-                each.who for each in remarks if each.who != self.author
-            )
-            speakers = {each.who for each in remarks if each.who.id in insiders}
-            collaborators = {who.id for who in speakers if await self.is_collaborator(who)}
-            labels = self.stage_labels
-            self._turns[review] = await without_blocking(
-                new_among(each.text for each in remarks),
-                lambda: whose_turn(self.node, review, insiders, collaborators, self.pushed_at, labels, self.is_draft),
-            )
+            speakers = [each.who for each in self.node.remarks if each.who != self.author]
+            insiders = review.asked | await self.people.insiders(speakers)
+            writers, required = await self.people.writers(review), await self.requirement()
+            checks, dependencies = await self.surroundings()
+            note_checks(self._memory, self.now, are_failing=bool(checks.failing))
+            note_dependencies(self._memory, self.now, dependencies)
+            known = self.node, review, self._memory, self.config, self.now
+            inputs = Inputs(*known, insiders, writers, required, checks, dependencies)
+            texts = new_among(each.text for each in self.node.remarks)
+            turn = self._turns[review] = await without_blocking(texts, lambda: list_blockers(inputs))
+            self._memory.lacks_reviewers = bool(turn.people_needed)
         return self._turns[review]
 
     async def is_held_by(self, person: Account) -> bool:
         """Whether they have taken the review, are in it, or are waited for."""
         return any(who.id == person.id for group in self.review.holders((await self.turn()).engaged) for who in group)
-
-    @property
-    def stage_labels(self) -> dict[Whose, str]:
-        return stage_labels(self.config)
 
     @property
     def people(self) -> People:
@@ -200,9 +202,10 @@ class Thread(Facts):
         """Brings a `timer` event to another thread."""
         self._effects.step.records.append(OtherTimer(number, moment))
 
-    def watch_head(self) -> None:
+    def watch_head(self, *, only_failures: bool = False) -> None:
         """Brings the `status` and `check_run` events of the head commit, which name no pull request."""
         self._effects.step.watched_head = self.node.head_ref_oid
+        self._effects.step.watches_passed_checks |= not only_failures
 
     def set_notice(self, subject: str, text: str) -> None:
         """Tells maintainers on the dashboard. Empty text withdraws the notice."""

@@ -15,6 +15,8 @@ from bot.github.nodes import Account
 from bot.owners.ownership import Ownership
 from bot.ranking.proposal import Proposal
 from bot.records.preferences import WhyNot
+from bot.review.approvals import Lack
+from bot.review.state import account_of
 from bot.reviewers.pick import LONG_SHOT, Asked, Choice, pick
 from bot.reviewers.shortlist import Owners, shortlist
 from bot.reviewers.timing import Times
@@ -23,6 +25,7 @@ from bot.text.mentions import mentioned_in
 from bot.text.references import references
 
 AFTER_A_WORD = timedelta(days=2)  # someone who was asked and has said anything has seen it, and gets this much longer
+_FOR_A_WHILE = (WhyNot.AWAY, WhyNot.BUSY, WhyNot.AT_LIMIT)
 _MOST_TEAMS = 5
 _NO_SUBSCRIBERS = Subscribers({}, {})
 
@@ -30,6 +33,7 @@ _NO_SUBSCRIBERS = Subscribers({}, {})
 class Advice(NamedTuple):
     choice: Choice
     accounts: dict[str, Account]  # by the names in the choice; someone who is due later may be missing
+    is_anyone_absent: bool  # so a later search may find someone whom this one did not
 
 
 async def advise(
@@ -70,9 +74,11 @@ async def advise(
         policy,
         Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics, subscribers.volunteers),
     )
+    found.put_first({known_as(who.login.lower()) for who in await _reviewers_of_the_stack(thread)})
     notified = await people.involved(thread.review) | (set() if is_first else await thread.mentioned_in_description())
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
     asked, load = Asked() if for_asker else await _asked_so_far(thread, history.names), await people.load(history.names)
+    lack = await _lack_to_fill(thread)
     accounts, unavailable = dict[str, Account](), dict[str, WhyNot]()
     # Without a full list of collaborators each other name costs one of a few requests. Chosen reviewers get them first.
     is_complete, told = (await thread.collaborators()).is_complete, [*found.always, *found.subscribers]
@@ -87,10 +93,12 @@ async def advise(
                 unavailable.setdefault(name, WhyNot.NOTIFIED)
             elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
                 unavailable[name] = WhyNot.NO_REQUEST
+            elif lack and not await _can_give(thread, lack, account):
+                unavailable.setdefault(name, WhyNot.CANNOT_APPROVE)
         choice = pick(found, unavailable, asked, load)
         names = [each.person for each in choice.reviewers if each.person not in accounts]
         if not (names := names or [name for name in told if name not in accounts and name not in unavailable]):
-            return Advice(choice, accounts)
+            return Advice(choice, accounts, any(why in _FOR_A_WHILE for why in unavailable.values()))
 
 
 def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:
@@ -103,20 +111,45 @@ def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:
     ]
 
 
+async def _reviewers_of_the_stack(thread: Thread) -> set[Account]:
+    """A stack is one piece of work. So whoever has reviewed the author's pull request below it comes first."""
+    below = (await thread.surroundings()).dependencies.values() if thread.is_pull else ()
+    return {each.author for pull in below if pull.author == thread.author for each in pull.reviews or () if each.author}
+
+
+async def _lack_to_fill(thread: Thread) -> Lack | None:
+    """Until the first approval any review helps, so it is only then that those who cannot approve are left out."""
+    turn = await thread.turn() if thread.is_pull and thread.node.remarks else None
+    return turn.lack if turn and turn.is_under_way else None
+
+
+async def _can_give(thread: Thread, lack: Lack, person: Account) -> bool:
+    """A collaborator whom GitHub's list has left out is not among the writers that are known, but may well be one."""
+    listed = await thread.collaborators()
+    is_unlisted = not (listed.is_complete or lack.owners or person.id in listed.by_id)
+    return lack.can_be_given_by(person) or (is_unlisted and await thread.is_collaborator(person))
+
+
 async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
-    review, since = thread.review, (await thread.turn()).since
-    if not review.last_asked_at:
+    review, turn = thread.review, await thread.turn()
+    if not (review.last_asked_at or turn.is_under_way):
         return Asked()
-    waiting = {ask.person_id for ask in review.waiting}
-    remarks = thread.node.remarks_on_the_change
-    words = [each.at for each in remarks if each.who.id in waiting and not each.text.startswith("/")]
+    lack = turn.lack if turn.is_under_way else None
+    waiting = [ask for ask in review.waiting if not lack or account_of(ask) in turn.people]
+    remarks, ids = thread.node.remarks_on_the_change, {ask.person_id for ask in waiting}
+    words = [each.at + AFTER_A_WORD for each in remarks if each.who.id in ids and not each.text.startswith("/")]
+    silent_since = max(filter(None, [turn.since, review.last_asked_at, lack and turn.moved_at, *words]))
     own = [ask for ask in review.asks if ask.kind == "suggested"]
+    dropped_out = review.released.keys() - {ask.person_id for ask in review.log if ask.reason == WhyNot.SILENT}
     return Asked(
-        [names.get(ask.person_id, ask.login) for ask in review.waiting],
-        Times(thread.now, since, max(since, review.last_asked_at, *(at + AFTER_A_WORD for at in words))),
+        [names.get(ask.person_id, ask.login) for ask in waiting],
+        Times(thread.now, turn.since, silent_since),
         review.needs_replacement,
         has_team=review.has_team,
-        has_guessed=any(0 < ask.probability < LONG_SHOT for ask in own),
+        # What is only usual is not worth a guess.
+        has_guessed=lack.is_only_usual if lack else any(0 < ask.probability < LONG_SHOT for ask in own),
+        spent=len({ask.person_id for ask in own} - ids - dropped_out),
+        is_for_approvals=bool(lack),
     )
 
 

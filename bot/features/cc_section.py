@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from bot.dispatch.markup import mentions, plain
+from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.thread import Thread
 from bot.records.asks import Ask
+from bot.records.preferences import WhyNot
+from bot.review.shown_asks import UNANSWERED
 from bot.review.state import account_of
+from bot.reviewers.reasons import Reason
 from bot.reviewers.timing import working_time
 from bot.text.mentions import handles_in
 from bot.text.sticky import CCS, GREETING
@@ -16,8 +19,11 @@ PROMISE = "I'll ask someone else."
 NOBODY_ELSE = "No other available reviewer was found."
 
 
-def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list[str]) -> None:
-    """Adds the new names, and drops those that are no longer waited for or that someone has edited out."""
+def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list[str], need: Reason | None) -> None:
+    """Adds the new names, and drops those that are no longer waited for or that someone has edited out.
+
+    `need` is what the new ones are asked for, if it has had an approval already.
+    """
     old, waiting = pull.section(CCS), pull.review.waiting
     by_others = [ask for ask in waiting if ask.kind != "suggested"]
     if not new and old and next_at and not is_outdated(pull):
@@ -29,7 +35,10 @@ def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list
     pinged += new if pull.config.policy.reviewers.notify == "mention" else []
     unpinged = [ask for ask in (*kept, *new) if ask not in pinged]
     next_step = _promise(pull.now, next_at) if next_at else "" if waiting else NOBODY_ELSE
-    pull.set_section(CCS, render(pinged, unpinged, by_others, next_step, caveats))
+    if need and new:
+        next_step = f"I am asking for {need.render(code)}. {next_step}".strip()
+    lines = "\n".join(filter(None, [next_step, _unanswered(pull)]))
+    pull.set_section(CCS, render(pinged, unpinged, by_others, lines, caveats))
 
 
 def is_outdated(pull: Thread) -> bool:
@@ -47,6 +56,12 @@ def render(pinged: list[Ask], unpinged: list[Ask], by_others: list[Ask], next_st
         explanation = "\n\n".join([reasons(explained), *caveats])
         lines.append(f"<details><summary>Why these reviewers</summary>\n\n{explanation}\n</details>")
     return "\n".join(filter(None, lines))
+
+
+def _unanswered(pull: Thread) -> str:
+    silent = (ask for ask in pull.review.log if ask.reason == WhyNot.SILENT and ask.person_id in pull.review.released)
+    names = ", ".join(dict.fromkeys(plain(ask.login) for ask in silent))
+    return names and f"{UNANSWERED}{names}."
 
 
 def _promise(now: datetime, due: datetime) -> str:

@@ -27,4 +27,5 @@ def _row(entry: Entry, address: str) -> str:
     title = entry.short_title(LONGEST_TITLE)
     people = [*map(plain, entry.people[:MOST_PEOPLE]), *(["others"] if entry.people[MOST_PEOPLE:] else [])]
     holders = f"with {', '.join(people)} " if people else ""
-    return f"- {number} {code(title)}{' (draft)' * entry.is_draft}, {holders}since {entry.since:%Y-%m-%d}"
+    reason = f", for {code(entry.waiting_for)}" if entry.turn == "nobody" and entry.waiting_for else ""
+    return f"- {number} {code(title)}{' (draft)' * entry.is_draft}, {holders}since {entry.since:%Y-%m-%d}{reason}"

@@ -29,6 +29,8 @@ _MAY_BE_HIDDEN = {
     "requestedReviewer",
     "workflowRun",
     "protection",
+    "rules",
+    "rollup",
     "assignable",
     "homes",
     "activeIssues",
@@ -73,7 +75,7 @@ class _Error(msgspec.Struct):
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(path & _MAY_BE_HIDDEN)
         is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
-        is_optional = bool(path & {"status", "contributingGuidelines", "files", "size", "mark"})
+        is_optional = bool(path & {"status", "contributingGuidelines", "files", "size", "mark", "rollup"})
         return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
 

@@ -15,6 +15,7 @@ from bot.history.change import Change, first_times
 from bot.records.progress import Progress
 from bot.text.mentions import asked_in_thread
 from bot.text.references import references
+from bot.text.remarks import Meaning, reviewers_remark
 
 OVERLAP = timedelta(minutes=10)  # between passes, since GitHub's clock is not ours
 
@@ -36,6 +37,7 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
     reviewers = logins(who for who, _ in reviews)
     comments = [(who, said) for who, said in pull.human_comments if said.created_at <= merged_at]
     commenters = [login for login in logins(who for who, _ in comments) if login != author and login not in reviewers]
+    approvers = logins(_approvers(pull, merged_at))
     asked = asked_in_thread(pull.body, (said.body for _, said in comments))
     files = files or [FileChange(file.path) for file in pull.files or ()]
     return Change(
@@ -47,6 +49,7 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         files=[file.filename for file in files],
         reviewers=reviewers,
         reviewed_at=first_times((who.login, at) for who, at in reviews),
+        approvers=approvers,
         merged_by=next(iter(logins([pull.merged_by])), None),
         labels=pull.label_names,
         commenters=commenters,
@@ -55,6 +58,22 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         renames={file.previous_filename: file.filename for file in files if file.previous_filename},
         ids=ids,
     )
+
+
+def _approvers(pull: ThreadNode, merged_at: datetime) -> list[Account]:
+    """Those whose last word on the code that was merged is an approval, in a review or in a comment."""
+    ending = replace(pull, comments=pull.last_comments or pull.comments, reviews=pull.last_reviews or pull.reviews)
+    approvers = {
+        who for who, review in pull.submitted_reviews if review.state == "APPROVED" and pull.is_current(review)
+    }
+    for who, at, text, kind in ending.remarks:
+        if who != pull.author and (pull.committed_at or pull.created_at) <= at <= merged_at:
+            meaning = reviewers_remark(text, kind).meaning
+            if meaning.approves and kind != "OUTDATED":
+                approvers.add(who)
+            elif meaning in (Meaning.OBJECTS, Meaning.WITHDRAWS):
+                approvers.discard(who)
+    return sorted(approvers, key=lambda who: who.login)
 
 
 async def read_page(remote: Remote, progress: Progress, limit: int, now: datetime) -> tuple[list[Change], Progress]:

@@ -158,17 +158,28 @@ class Check(Node):
     conclusion: str | None = None  # of a check run; None while it runs
     state: str | None = None  # of a status
     url: str | None = None
+    at: datetime | None = None  # when a check run ended
+    reported_at: datetime | None = None  # of a status
 
     @property
     def result(self) -> str:
         return self.conclusion or self.state or "PENDING"
 
 
+class Rollup(Node):
+    """All the checks of a commit."""
+
+    state: str = ""
+    contexts: Page[Check] = msgspec.field(default_factory=Page)
+
+
 class Commit(Node):
     oid: str = ""
     message: str = ""
     author: GitActor | None = None
+    committer: GitActor | None = None
     committed_date: datetime | None = None
+    rollup: Rollup | None = None  # None if it has no checks, or they may not be read
 
 
 class PullCommit(Node):
@@ -201,11 +212,52 @@ class TimelineEvent(Node):
     assignee: Account | None = None
     label: Label | None = None
     deleted_comment_author: Account | None = None
+    previous_title: str = ""
 
 
 class ChangedFile(Node):
     path: str
     change_type: str = "MODIFIED"
+
+
+class ReviewRule(Node):
+    """What a branch's protection, or a rule of a ruleset, requires of reviews."""
+
+    approvals: int | None = None
+    needs_owners: bool = False
+
+
+class RulesetRule(Node):
+    parameters: ReviewRule | None = None
+
+
+class OtherPull(Node):
+    number: int
+
+
+class BaseBranch(Node):
+    open_from_it: Page[OtherPull]
+    merged_from_it: Page[Node]
+    target: Commit | None = None
+    protection: ReviewRule | None = None
+    rules: Page[RulesetRule] | None = None
+
+    @property
+    def review_rule(self) -> ReviewRule | None:
+        """The strictest of what its protection and its rulesets require. None if that is no review at all."""
+        rules = [rule for rule in (self.protection, *(each.parameters for each in self.rules or ())) if rule]
+        approvals, needs_owners = max([0, *(r.approvals or 0 for r in rules)]), any(r.needs_owners for r in rules)
+        return ReviewRule(max(approvals, 1), needs_owners) if approvals or needs_owners else None
+
+
+class Ending(Node):
+    """Whether a pull request or an issue is closed, and since when."""
+
+    closed: bool
+    closed_at: datetime | None
+    author: Account | None = None  # like the description and the reviews, only of a pull request
+    body: str = ""
+    reviews: Page[Review] | None = None
 
 
 class ThreadNode(Node, kw_only=True, dict=True):
@@ -231,11 +283,16 @@ class ThreadNode(Node, kw_only=True, dict=True):
     merged_at: datetime | None = None
     merged_by: Account | None = None
     base_ref_name: str = ""
+    base_ref: BaseBranch | None = None  # None once it is deleted
     head_ref_oid: str = ""
+    head: Page[PullCommit] | None = None  # with the state of its checks
+    review_decision: str | None = None
     changed_files: int = 0
     files: Page[ChangedFile] | None = None  # the first hundred; None if GitHub cannot compute the diff
     commits: Page[PullCommit] = msgspec.field(default_factory=Page)
     reviews: Page[Review] | None = None
+    last_reviews: Page[Review] | None = None  # like the next, only where the others are the first ones
+    last_comments: Page[Comment] | None = None
     latest_opinionated_reviews: Page[Review] | None = None  # of each person with write access
     review_requests: Page[TimelineEvent] | None = None
     timeline_items: Page[TimelineEvent] = msgspec.field(default_factory=Page)
@@ -276,7 +333,12 @@ class ThreadNode(Node, kw_only=True, dict=True):
     @property
     def committed_at(self) -> datetime | None:
         """The date of the head commit, which its author sets."""
-        return next((each.commit.committed_date for each in self.commits), None)
+        return next((each.commit.committed_date for each in reversed(list(self.commits))), None)
+
+    @property
+    def state_of_checks(self) -> str:
+        """GitHub's summary, which counts replaced runs too. Empty if there are none, or they may not be read."""
+        return next((each.commit.rollup.state for each in self.head or () if each.commit.rollup), "")
 
     @property
     def inline_comments(self) -> list[Comment]:
@@ -313,7 +375,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
         return bool(texts) and all(map(self._is_for_usher, texts))
 
     def _is_for_usher(self, text: str) -> bool:
-        return is_for_usher(text[:MOST_READ], self._app_name)
+        return is_for_usher(text[:MOST_READ], self.ushers_login)
 
     @cached_property
     def _inline_texts(self) -> dict[Account | None, list[str]]:
@@ -323,7 +385,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
         return texts
 
     @cached_property
-    def _app_name(self) -> str:
+    def ushers_login(self) -> str:
         """The name by which people address Usher here, which is the one on its comments."""
         bots = ((each.author, each.body) for each in self.comments if each.author and each.author.type == "Bot")
         return next((who.login.removesuffix("[bot]") for who, body in bots if sticky.key_of(body)), "")
@@ -389,12 +451,6 @@ class Branch(Node):
     target: Commit | None = None
 
 
-class BaseBranch(Node):
-    open_from_it: Page[Node]
-    merged_from_it: Page[Node]
-    protection: Node | None = None
-
-
 class Status(Node):
     indicates_limited_availability: bool
     expires_at: datetime | None
@@ -421,6 +477,10 @@ class RepositoryNode(Node):
     yaml: Blob | None = None
     thread: ThreadNode | None = None
     size: Size | None = None  # of the thread
+
+    @property
+    def default_branch(self) -> str:
+        return self.default_branch_ref.name if self.default_branch_ref else ""
 
 
 class Apart(Node, Generic[T]):
@@ -451,7 +511,6 @@ class MergeState(Node):
     mergeable: str
     is_merge_queue_enabled: bool
     is_in_merge_queue: bool
-    base_ref: BaseBranch | None
     head_ref_name: str
     head_repository: Numbered | None
     last_edited_at: datetime | None  # of the description

@@ -53,6 +53,7 @@ class ReviewPart(Part):
 
 class CheckPart(Part):
     head_sha: str
+    conclusion: str | None = None
 
 
 class Payload(Part):
@@ -86,6 +87,11 @@ class Payload(Part):
     @property
     def commit(self) -> str | None:
         return self.check_run.head_sha if self.check_run else self.sha
+
+    @property
+    def has_passed(self) -> bool:
+        """Whether it tells of a status or a check that has not failed."""
+        return (self.check_run.conclusion if self.check_run else self.state) in ("success", "skipped", "neutral")
 
 
 decode_payload = msgspec.json.Decoder(Payload).decode

@@ -57,18 +57,34 @@ _ACTIVE_PULLS = f"""{{ {_PAGE_INFO} nodes {{
       comments(last: 10) {{ {_EARLIER} nodes {{ {_WRITTEN} publishedAt {_REACTIONS} }} }}
     }} }}
   }} }}"""
+_WRITER = "{ user { id: databaseId login } }"
+# `refUpdateRule` is the part of a classic protection that needs no `administration` permission.
+_BASE = """baseRef {
+      target { oid }
+      openFromIt: associatedPullRequests(states: OPEN, first: 1) { nodes { number } }
+      mergedFromIt: associatedPullRequests(states: MERGED, first: 1) { totalCount }
+      protection: refUpdateRule { approvals: requiredApprovingReviewCount needsOwners: requiresCodeOwnerReviews }
+      rules(first: 50) { nodes { parameters {
+        ... on PullRequestParameters { approvals: requiredApprovingReviewCount needsOwners: requireCodeOwnerReview }
+      } } }
+    }"""
 # With the comments, these tell whose turn it is.
 _MOVES = f"""isDraft baseRefName headRefOid mergeable
-    commits(last: 1) {{ totalCount nodes {{ commit {{ committedDate }} }} }}
+    reviewDecision {_BASE}
+    commits(last: 5) {{ totalCount nodes {{ commit {{ committedDate author {_WRITER} committer {_WRITER} }} }} }}
+    head: commits(last: 1) {{ nodes {{ commit {{ rollup: statusCheckRollup {{ state }} }} }} }}
     reviews(last: 100) {{ nodes {{ {_REVIEW} body id: fullDatabaseId }} }}
     assignees(first: 10) {{ nodes {{ id: databaseId login }} }}
     labelings: timelineItems(last: 20, itemTypes: [LABELED_EVENT]) {{
       nodes {{ type: __typename ... on LabeledEvent {{ {_EVENT} label {{ name }} }} }}
     }}
+    unlabelings: timelineItems(last: 20, itemTypes: [UNLABELED_EVENT]) {{
+      nodes {{ type: __typename ... on UnlabeledEvent {{ {_EVENT} label {{ name }} }} }}
+    }}
     reviewRequests(first: 100) {{ nodes {{ {_REVIEWER} }} }}
     timelineItems(last: 100, itemTypes: [REVIEW_REQUESTED_EVENT, REVIEW_REQUEST_REMOVED_EVENT, ASSIGNED_EVENT,
                                          READY_FOR_REVIEW_EVENT, CONVERT_TO_DRAFT_EVENT, REOPENED_EVENT,
-                                         HEAD_REF_FORCE_PUSHED_EVENT]) {{
+                                         HEAD_REF_FORCE_PUSHED_EVENT, REVIEW_DISMISSED_EVENT, RENAMED_TITLE_EVENT]) {{
       nodes {{
         type: __typename
         ... on ReviewRequestedEvent {{ {_EVENT} {_REVIEWER} }}
@@ -78,6 +94,8 @@ _MOVES = f"""isDraft baseRefName headRefOid mergeable
         ... on ConvertToDraftEvent {{ {_EVENT} }}
         ... on ReopenedEvent {{ {_EVENT} }}
         ... on HeadRefForcePushedEvent {{ {_EVENT} }}
+        ... on ReviewDismissedEvent {{ {_EVENT} }}
+        ... on RenamedTitleEvent {{ {_EVENT} previousTitle }}
       }}
     }}"""
 
@@ -113,9 +131,6 @@ THREAD = f"""query Thread(
       ... on Issue {{ {_DISCUSSION} }}
       ... on PullRequest {{
         {_DISCUSSION} {_MERGE} {_MOVES}
-        unlabelings: timelineItems(last: 20, itemTypes: [UNLABELED_EVENT]) {{
-          nodes {{ type: __typename ... on UnlabeledEvent {{ {_EVENT} label {{ name }} }} }}
-        }}
         latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ {_REVIEW} }} }}
       }}
       ... on PullRequest @include(if: $inFull) {{ {_FILES} {_REVIEW_THREADS} }}
@@ -149,9 +164,12 @@ MERGED = f"""query Merged({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
     pullRequests(states: MERGED, first: $size, after: $after, {_LAST_UPDATED_FIRST}) {{
       totalCount {_PAGE_INFO}
       nodes {{
-        {_BASICS} {_MERGE} {_FILES} updatedAt
-        reviews(first: 100) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
+        {_BASICS} {_MERGE} {_FILES} updatedAt headRefOid
+        commits(last: 1) {{ nodes {{ commit {{ committedDate }} }} }}
+        reviews(first: 100) {{ nodes {{ author {_ACCOUNT} state submittedAt commit {{ oid }} }} }}
+        lastReviews: reviews(last: 10) {{ nodes {{ author {_ACCOUNT} state submittedAt commit {{ oid }} body }} }}
         comments(first: 20) {{ nodes {{ author {_ACCOUNT} body createdAt }} }}
+        lastComments: comments(last: 10) {{ nodes {{ author {_ACCOUNT} body createdAt }} }}
       }}
     }}
   }}
@@ -207,18 +225,6 @@ COMMITS = f"""query Commits({_THREAD_VARS}) {{
   }} }}
 }}"""
 
-CHECKS = f"""query Checks({_REPOSITORY_VARS}, $sha: GitObjectID!, $after: String) {{
-  {_REPOSITORY_FIELD} {{ commit: object(oid: $sha) {{ ... on Commit {{ statusCheckRollup {{
-    contexts(first: 100, after: $after) {{
-      {_PAGE_INFO}
-      nodes {{
-        ... on CheckRun {{ id: databaseId name conclusion url: detailsUrl checkSuite {{ {_SUITE} }} }}
-        ... on StatusContext {{ name: context state url: targetUrl }}
-      }}
-    }}
-  }} }} }} }}
-}}"""
-
 SUITES = f"""query Suites({_REPOSITORY_VARS}, $sha: GitObjectID!, $after: String) {{
   {_REPOSITORY_FIELD} {{ commit: object(oid: $sha) {{ ... on Commit {{
     checkSuites(first: 100, after: $after) {{ {_PAGE_INFO} nodes {{ {_SUITE} }} }}
@@ -234,11 +240,6 @@ WORKFLOWS = f"""query Workflows({_REPOSITORY_VARS}, $folder: String!) {{
 MERGE_STATE = f"""query MergeState({_THREAD_VARS}) {{
   {_REPOSITORY_FIELD} {{ pullRequest(number: $number) {{
     id mergeable isMergeQueueEnabled isInMergeQueue headRefName headRepository {{ id: databaseId }} lastEditedAt
-    baseRef {{
-      openFromIt: associatedPullRequests(states: OPEN, first: 1) {{ totalCount }}
-      mergedFromIt: associatedPullRequests(states: MERGED, first: 1) {{ totalCount }}
-      protection: refUpdateRule {{ pattern }}
-    }}
     titleChanges: timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) {{
       nodes {{ type: __typename ... on RenamedTitleEvent {{ createdAt }} }}
     }}
@@ -262,6 +263,31 @@ def files(count: int) -> str:
     """A query for `count` files. Variables $v0, $v1... are REVISION:PATH, and results have the same names."""
     fields = " ".join(f"v{i}: object(expression: $v{i}) {_BLOB}" for i in range(count))
     return f"query Files({_REPOSITORY_VARS}, {_variables(count)}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+
+
+@cache
+def checks(count: int) -> str:
+    """A query for a page of the checks of `count` commits. Variables $v0, $v1... are commits, as are the results."""
+    page = f"""{{ ... on Commit {{ statusCheckRollup {{ contexts(first: 100, after: $after) {{
+      {_PAGE_INFO}
+      nodes {{
+        ... on CheckRun {{ id: databaseId name conclusion at: completedAt url: detailsUrl checkSuite {{ {_SUITE} }} }}
+        ... on StatusContext {{ name: context state reportedAt: createdAt url: targetUrl }}
+      }}
+    }} }} }} }}"""
+    fields = " ".join(f"v{i}: object(oid: $v{i}) {page}" for i in range(count))
+    variables = f"{_REPOSITORY_VARS}, {_variables(count, 'GitObjectID')}, $after: String"
+    return f"query Checks({variables}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+
+
+@cache
+def endings(count: int) -> str:
+    """A query for `count` threads. Variables $v0, $v1... are numbers, and results have the same names."""
+    reviews = f"reviews(last: 20) {{ nodes {{ author {_ACCOUNT} state }} }}"
+    of_a_pull = f"... on PullRequest {{ closed closedAt body author {_ACCOUNT} {reviews} }}"
+    ending = f"{{ type: __typename ... on Issue {{ closed closedAt }} {of_a_pull} }}"
+    fields = " ".join(f"v{i}: issueOrPullRequest(number: $v{i}) {ending}" for i in range(count))
+    return f"query Endings({_REPOSITORY_VARS}, {_variables(count, 'Int')}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
 
 
 @cache

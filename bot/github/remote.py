@@ -1,11 +1,11 @@
 """Reading one repository on GitHub. Nothing here writes or caches."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from gidgethub import BadRequest
@@ -19,6 +19,7 @@ from bot.github.nodes import (
     CheckSuite,
     Comment,
     Commit,
+    Ending,
     File,
     Listed,
     MergeState,
@@ -29,11 +30,13 @@ from bot.github.nodes import (
     Profile,
     PullCommit,
     ReviewThread,
+    Rollup,
     ThreadNode,
 )
 from bot.github.paging import each_page
 from bot.github.transport import Unavailable
 
+T = TypeVar("T")
 ThreadKind = Literal["pulls", "issues"]
 
 MOST_PULLS = 5000  # in a list
@@ -99,6 +102,7 @@ class ThreadSnapshot(NamedTuple):
 class Collaborators:
     by_id: dict[int, Account]
     is_complete: bool  # if not, `access_of` tells of anyone else
+    writers: frozenset[int] | None = None  # the ids of those with write access, if the list tells
 
     @cached_property
     def by_login(self) -> dict[str, Account]:
@@ -125,6 +129,14 @@ class _Merge(Node):
 class _Touch(Node):
     committed_date: datetime
     pulls: Page[_Merge] | None
+
+
+class _Checked(Node):
+    status_check_rollup: Rollup | None = None
+
+
+class _Collaborator(Account, frozen=True, kw_only=True):
+    permissions: dict[str, bool] = {}
 
 
 class _FullPages(Node):
@@ -261,14 +273,35 @@ class Remote:
         return [each.commit for each in page or ()]
 
     async def checks(self, sha: str) -> list[Check]:
-        """The newest run of each check on a commit. GitHub also lists replaced runs, in no set order."""
-        checks: list[Check] = await self._commit_pages(Page[Check], queries.CHECKS, "statusCheckRollup contexts", sha)
-        checks.sort(key=lambda check: check.id or 0)
-        return list({(each.check_suite and each.check_suite.source, each.name): each for each in checks}.values())
+        return (await self.checks_of([sha]))[sha]
+
+    async def checks_of(self, commits: list[str]) -> dict[str, list[Check]]:
+        """The newest run of each check on each commit. GitHub also lists replaced runs, in no set order."""
+        found = {}
+        for sha, first in zip(commits, await self._pages_of_checks(commits), strict=True):
+
+            async def read_on(after: str | None, sha: str = sha) -> Page[Check]:
+                return (await self._pages_of_checks([sha], after))[0]
+
+            checks = sorted(await _all_pages(first, read_on), key=lambda check: check.id or 0)
+            newest = {(each.check_suite and each.check_suite.source, each.name): each for each in checks}
+            found[sha] = list(newest.values())
+        return found
+
+    async def endings(self, numbers: list[int]) -> dict[int, Ending]:
+        """Of those of these pull requests and issues that exist."""
+        wanted = queries.numbered(numbers)
+        found = await self._query_path(dict[str, Ending | None], queries.endings(len(numbers)), "", **wanted) or {}
+        return {number: ending for name, number in wanted.items() if (ending := found.get(name))}
 
     async def check_suites(self, sha: str) -> list[CheckSuite]:
         """The newest suite of each workflow or App. A workflow that has not started has a suite, but no checks."""
-        suites: list[CheckSuite] = await self._commit_pages(Page[CheckSuite], queries.SUITES, "checkSuites", sha)
+
+        async def read(after: str | None) -> Page[CheckSuite]:
+            paging = {"sha": sha, "after": after}
+            return await self._query_path(Page[CheckSuite], queries.SUITES, "commit checkSuites", **paging) or Page()
+
+        suites = await _all_pages(await read(None), read)
         return list({suite.source: suite for suite in sorted(suites, key=lambda suite: suite.id or 0)}.values())
 
     async def workflows(self, revision: str) -> list[str]:
@@ -295,12 +328,15 @@ class Remote:
 
     async def collaborators(self) -> Collaborators:
         try:
-            listed = await self.client.pages(Account, f"{self.path}/collaborators", MAX_COLLABORATORS)
+            listed = await self.client.pages(_Collaborator, f"{self.path}/collaborators", MAX_COLLABORATORS)
         except BadRequest as error:
             if not is_final(error):
                 raise
             return Collaborators({}, is_complete=False)
-        return Collaborators({who.id: who for who in listed if who.is_person}, len(listed) < MAX_COLLABORATORS)
+        people = {who.id: Account(id=who.id, login=who.login) for who in listed if who.is_person}
+        writers = frozenset(who.id for who in listed if who.permissions.get("push"))
+        is_complete = len(listed) < MAX_COLLABORATORS
+        return Collaborators(people, is_complete, writers if is_complete else None)
 
     async def access_of(self, login: str, is_private: bool) -> Account | None:
         """The account, if it is a collaborator's. On a public repository anyone may read, so that shows nothing."""
@@ -377,16 +413,11 @@ class Remote:
     async def _permission(self, login: str) -> Any:
         return await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)
 
-    async def _commit_pages(self, kind: Any, document: str, path: str, sha: str) -> list[Any]:
-        items: list[Any] = []
-        after = None
-        for _ in range(MAX_PAGES):
-            page = await self._query_path(kind, document, f"commit {path}", sha=sha, after=after)
-            items += page or ()
-            if not page or not page.page_info.more:
-                return items
-            after = page.page_info.cursor
-        raise TooManyChecks
+    async def _pages_of_checks(self, commits: list[str], after: str | None = None) -> list[Page[Check]]:
+        wanted, document = queries.numbered(commits), queries.checks(len(commits))
+        found = await self._query_path(dict[str, _Checked | None], document, "", after=after, **wanted) or {}
+        rollups = (commit and commit.status_check_rollup for commit in map(found.get, wanted))
+        return [rollup.contexts if rollup else Page() for rollup in rollups]
 
     async def _get_or_none(self, url: str, **url_vars: str) -> Any:
         try:
@@ -416,3 +447,15 @@ class Remote:
             raise Gone(self.full_name)
         self.full_name = current["full_name"]
         return await self._query_following_rename(kind, document, **variables)
+
+
+async def _all_pages(page: Page[T], read_on: Callable[[str | None], Awaitable[Page[T]]]) -> list[T]:
+    """Of a commit's checks or suites. Raises TooManyChecks."""
+    items = list(page)
+    for _ in range(MAX_PAGES - 1):
+        if page.page_info.more:
+            page = await read_on(page.page_info.cursor)
+            items += page
+    if page.page_info.more:
+        raise TooManyChecks
+    return items

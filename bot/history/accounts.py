@@ -36,6 +36,7 @@ def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Chan
         author=one(change.author),
         merged_by=one(change.merged_by),
         reviewers=each(change.reviewers),
+        approvers=change.approvers and each(change.approvers),
         commenters=each(change.commenters),
         cced=each(change.cced),
         ids=keys(change.ids),

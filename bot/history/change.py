@@ -20,6 +20,7 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
     files: list[str] = []
     reviewers: list[str] = []
     reviewed_at: dict[str, datetime] = {}  # each reviewer's first review, where the source tells
+    approvers: list[str] | None = None  # of the code that was merged; None if the source does not tell
     merged_by: str | None = None
     labels: list[str] = []
     commenters: list[str] = []
@@ -36,7 +37,7 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
         return max((first - self.created_at).total_seconds() / 3600, 0) if first else None
 
     def people(self) -> set[str]:
-        named = {self.author, self.merged_by, *self.reviewers, *self.commenters, *self.cced}
+        named = {self.author, self.merged_by, *self.reviewers, *(self.approvers or ()), *self.commenters, *self.cced}
         return {person for person in named if person}
 
 

@@ -20,7 +20,7 @@ from bot.history.dates import parse_time
 MAX_LINE_BYTES = 32 * 1024 * 1024
 
 _ALWAYS_WRITTEN = ("number", "title", "author", "created_at", "merged_at", "files", "reviewers", "merged_by", "labels")
-_LISTS_OF_PEOPLE = ("reviewers", "commenters", "cced")
+_LISTS_OF_PEOPLE = ("reviewers", "approvers", "commenters", "cced")
 _FIELDS = {name.replace("_", ""): name for name in Change.__struct_fields__}
 _GZIP_START = b"\x1f\x8b"
 _DECODER = msgspec.json.Decoder(Change)
@@ -106,6 +106,8 @@ def _decode_leniently(line: bytes) -> Change:
     for key in fields.keys() & _LISTS_OF_PEOPLE:
         if isinstance(fields[key], list):
             fields[key] = [_as_text(person) for person in fields[key] if person is not None]
+        else:
+            raise ValueError(f'{key} is a list of people, as in ["lin", "ada"]')
     change = msgspec.convert(fields, Change, strict=False)
     # Required, or a misspelt key would silently give an empty list.
     if missing := {"files", "reviewers"}.difference(map(_field_name, written)):
@@ -150,6 +152,9 @@ def _normalise(change: Change, spellings: _Spellings) -> Change:
     change.merged_by = spellings[change.merged_by or ""] or None
     reviewers = dict.fromkeys(map(spellings.__getitem__, change.reviewers))
     change.reviewers = [person for person in reviewers if person and person != author]
+    if change.approvers:
+        approvers = dict.fromkeys(map(spellings.__getitem__, change.approvers))
+        change.approvers = [person for person in approvers if person and person != author]
     times = ((spellings[person], at) for person, at in change.reviewed_at.items())
     change.reviewed_at = {person: at for person, at in times if person in change.reviewers}
     if change.commenters or change.cced or change.ids or change.addresses:

@@ -93,6 +93,11 @@ class DatabaseStorage:
         if new := [record for record in records if record != self._seen]:
             await self._write(self._store_all, number, new)
 
+    async def wake_those_waiting_for(self, number: int) -> None:
+        """Brings a timer event to the pull requests that depend on this thread."""
+        waiting = await self._read(threads.depending_on, self.known.id, number)
+        await self.record(number, [OtherTimer(other, self._services.clock.now()) for other in waiting])
+
     async def history(self) -> History:
         return await self._services.histories.of(self._repository)
 

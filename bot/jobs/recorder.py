@@ -52,6 +52,9 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
     writers = {who.login for who, review in reviews if review.author_can_push_to_repository}
     if sender and job.event in dict(COMMENT_EVENTS) and await thread.people.can_write(sender):
         writers.add(sender.login)
+    listed = await thread.collaborators()
+    writers |= {who.login for who in listed.by_id.values() if who.id in (listed.writers or ())}
+    rule = thread.node.base_ref and thread.node.base_ref.review_rule
     others = await thread.authors_other_pulls() if thread.is_pull else None
     return {
         "files": [file.filename for file in await thread.changed_files()],
@@ -59,6 +62,7 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
         "organisation_config": thread.organisation_config and thread.organisation_config.text,
         "collaborators": list((await thread.people.collaborators()).values()),
         "writers": sorted(writers),
+        "base_rule": {"approvals": rule.approvals, "needs_owners": rule.needs_owners} if rule else None,
         "head": thread.node.head_ref_oid,
         "other_pulls": None if others is None else [other.number for other in others],
         "reviews": [

@@ -70,9 +70,13 @@ def _take_in(theirs: StoredThread, ours: StoredThread) -> None:
     for name in (
         "saw_opening",
         "pushed_at",
+        "earlier_pushes",
+        "depends_on",
         "head_moved_at",
         "seen_head",
         "conflicting_head",
+        "conflicts_since",
+        "mended_at",
         "last_read_at",
         "held_since",
     ):

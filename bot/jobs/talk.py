@@ -29,10 +29,11 @@ async def is_only_talk(services: Services, repository: StoredRepository, events:
 def _is_under_way(
     connection: Connection, services: Services, repository: StoredRepository, events: list[Event]
 ) -> bool:
-    """Whether it is taken up, none of the speakers is waited for, and nobody who could have it is away."""
+    """Whether enough people have it, none of the speakers is waited for, and nobody who could have it is away."""
     assert events[0].payload.thread
     thread = threads.load(connection, repository.id, events[0].payload.thread.number)
     speakers = {event.said.user.id for event in events if event.said and event.said.user}
-    if not thread.memory.is_taken_up or any(a.state == "waiting" and a.person_id in speakers for a in thread.asks):
+    has_enough_people = thread.memory.is_taken_up and not thread.memory.lacks_reviewers
+    if not has_enough_people or any(a.state == "waiting" and a.person_id in speakers for a in thread.asks):
         return False
     return not preferences.is_anyone_away(connection, repository.account_id, services.clock.now())

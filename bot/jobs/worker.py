@@ -106,7 +106,8 @@ async def _install(services: Services, job: Job) -> None:
 async def _pass_to_watchers(services: Services, job: Job) -> None:
     payload = decode_payload(job.payload)
     assert payload.repository and payload.commit
-    for number in await services.database.read(threads.with_head, payload.repository.id, payload.commit):
+    watchers = partial(threads.with_head, has_passed=payload.has_passed)
+    for number in await services.database.read(watchers, payload.repository.id, payload.commit):
         key, addressed = thread_key(payload.repository.id, number), replace(payload, issue=ThreadPart(number=number))
         copy = services.job(f"{job.guid}:{number}", key, job.event, addressed, job.installation_id)
         await services.database.write(services.runner.enqueue, copy)

@@ -8,7 +8,7 @@ from bot.dispatch.config_files import config_files
 from bot.environment import read_environment
 from bot.github.merged import read_merges
 from bot.github.remote import Remote, assignable_in
-from bot.history.change import Change
+from bot.history.change import Change, merge_order
 from bot.local.cache import recall, remember
 from bot.local.github import Merges, on_github
 from bot.queue_reader import read_queue
@@ -45,30 +45,29 @@ def token_owner(name: str) -> str:
 def open_pulls(name: str, schema: Schema, changes: list[Change] | None = None) -> QueueOnGitHub:
     """With a history at hand, only those that have changed since the last time are read."""
     key = _key("queue", name)
-
-    async def read(remote: Remote) -> QueueOnGitHub:
-        overview = await remote.overview(asToken=True)
-        config, known = config_files(overview, schema).config, changes
-        for problem in config.problems:
-            note(f"The config is not used: {problem.in_full}")
-        if known is None:
-            pages = read_merges(remote, Progress(), MERGES_FOR_THE_QUEUE, remote.client.clock)
-            known = [change async for page, _ in pages for change in page]
-        history = History([(change, True) for change in known])
-        about = Project(config, assignable_in(overview), history, overview.project.is_private)
-        states_of = partial(sealed_states, Trust(remote, overview))
-        queue = await read_queue(
-            remote, about, None if changes is None else recall(key), states_of, on_page=_show_progress
-        )
-        return QueueOnGitHub(queue, overview.project.name_with_owner)
-
-    found = on_github(name, read)
+    before = None if changes is None else recall(key)
+    found = on_github(name, lambda remote: queue_on(remote, schema, changes, before))
     remember(key, found.queue)
     return found
 
 
+async def queue_on(remote: Remote, schema: Schema, changes: list[Change] | None, before: Queue | None) -> QueueOnGitHub:
+    overview = await remote.overview(asToken=True)
+    config, project = config_files(overview, schema).config, overview.project
+    for problem in config.problems:
+        note(f"The config is not used: {problem.in_full}")
+    if changes is None:
+        pages = read_merges(remote, Progress(), MERGES_FOR_THE_QUEUE, remote.client.clock)
+        changes = [change async for page, _ in pages for change in page]
+    history = History([(change, True) for change in sorted(changes, key=merge_order)])
+    about = Project(config, assignable_in(overview), history, project.is_private, project.default_branch)
+    states_of = partial(sealed_states, Trust(remote, overview))
+    queue = await read_queue(remote, about, before, states_of, on_page=_show_progress)
+    return QueueOnGitHub(queue, project.name_with_owner)
+
+
 def _show_progress(count: int) -> None:
-    if count % 200 == 0:
+    if count and count % 200 == 0:
         note(f"{count:,} open pull requests read")
 
 

@@ -47,12 +47,13 @@ class OwnersFile:
             self._add(file, mapping(section, "filters", expression), ("filters", expression), expression)
 
     def _add(self, file: YamlFile, section: dict[str, Any], path: KeyPath, expression: str) -> None:
-        owners = self._names(file, section, path, "reviewers", "approvers")
+        owners = self._names(file, section, path, "reviewers")
+        owners += (approvers := self._names(file, section, path, "approvers"))
         emeritus = self._names(file, section, path, "emeritus_approvers", "emeritus_reviewers")
         required = self._names(file, section, path, "required_reviewers")
         if owners or emeritus or required:
             line = file.line(path or list(section)[:1])
-            self.filters.append((expression, Rule(self.name, line, owners + required, emeritus, required)))
+            self.filters.append((expression, Rule(self.name, line, owners + required, emeritus, required, approvers)))
 
     def _names(self, file: YamlFile, section: dict[str, Any], path: KeyPath, *keys: str) -> tuple[str, ...]:
         names = []
@@ -110,9 +111,8 @@ def chains(
         for expression, rule in read(name).filters:
             try:
                 regex = None if expression == _EVERYTHING else _compile(expression, limit)
-                filters.append(
-                    (regex, Rule(name, rule.line, *map(expand, (rule.owners, rule.emeritus, rule.required))))
-                )
+                lists = rule.owners, rule.emeritus, rule.required, rule.approvers
+                filters.append((regex, Rule(name, rule.line, *map(expand, lists))))
             except ValueError as error:
                 problems.append(f"{name}, line {rule.line}: skipped; {error}")
         return filters

@@ -16,6 +16,7 @@ from bot.owners.rules import Chain, StepLimit, TooMuchWork
 MAX_OWNERS_FILES = 60
 _STEPS = 400_000
 _MOST_PROBLEMS = 20
+_MOST_AREAS = 100
 _DEEPEST_FOLDER = 20
 # A folder's own owners know it better than inherited ones.
 _INHERITED_WEIGHT = 0.5
@@ -66,6 +67,23 @@ def find_owners(paths: Iterable[str], files: Mapping[str, str], codeowners: str 
     found.required &= found.shares.keys()
     found.problems = list(islice(dict.fromkeys(found.problems), _MOST_PROBLEMS))
     return found
+
+
+def areas_to_approve(
+    paths: list[str], files: Mapping[str, str], codeowners: str | None, *, by_code_owners: bool
+) -> dict[frozenset[str], str]:
+    """Each group of which one member must approve, with a path that is theirs: code owners, or OWNERS approvers."""
+    areas: dict[frozenset[str], str] = {}
+    for name, chains in governing_rules(paths, files, codeowners, [], _STEPS):
+        first_paths: dict[Chain, str] = {}
+        with suppress(TooMuchWork):  # `find_owners` reports it
+            for path, chain in chains if by_code_owners == (name != kubernetes.OWNERS) else ():
+                first_paths.setdefault(chain, path)
+        for chain, path in islice(first_paths.items(), _MOST_AREAS):
+            lists = (rule.owners if by_code_owners else rule.approvers for rules in chain for rule in rules)
+            if group := frozenset().union(*lists):
+                areas.setdefault(group, path)
+    return areas
 
 
 def whole_file(name: str, files: Mapping[str, str], codeowners: str | None = None) -> Ownership:

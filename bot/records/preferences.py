@@ -37,6 +37,9 @@ class WhyNot(StrEnum):
     NO_REQUEST = "is not a collaborator, so GitHub takes no request for them"
     REMOVED = "was removed from the reviewers"
     PASSED = "has passed on this one"
+    CANNOT_APPROVE = "cannot give the approval that is missing"
+    SILENT = "has not answered any reminder"
+    UNASSIGNED = "is no longer assigned"
     ASKER = "asked for the suggestion"
     NOTIFIED = "has been notified already"
     SAME_PERSON = "is the author, or is named under another name"
@@ -46,7 +49,7 @@ class WhyNot(StrEnum):
     @property
     def bars_telling(self) -> bool:
         """False if they may still be told of a change, though not asked to review it."""
-        return self not in (WhyNot.AT_LIMIT, WhyNot.NOTIFIED, WhyNot.NO_REQUEST)
+        return self not in (WhyNot.AT_LIMIT, WhyNot.NOTIFIED, WhyNot.NO_REQUEST, WhyNot.CANNOT_APPROVE)
 
 
 def subscription(repository_id: int, topic: str) -> str:

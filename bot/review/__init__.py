@@ -1,1 +1,1 @@
-"""The state of a review, whose turn it is, and entries of the queue, as pure functions."""
+"""The state of a review, its blockers, and entries of the queue, as pure functions."""

@@ -1,15 +1,18 @@
 """The asks that a thread itself shows, for when Usher has no log of it or the log is out of reach."""
 
+import re
 import zlib
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from bot.github.nodes import Account, Comment, ThreadNode
 from bot.records.asks import Ask, AskKind
+from bot.records.preferences import WhyNot
 from bot.text import sticky
 from bot.text.invocations import invocations_in
 from bot.text.mentions import asked_in, handles_in
 
+UNANSWERED = "I no longer wait for an answer from "  # starts a line of Usher's comment, which ends with logins
 _COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
 
 
@@ -17,10 +20,10 @@ def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int
     """Only the author and those with a tie can ask or be cc'd. An account that is not known gets a negative id."""
     ids = {who.login.lower(): who.id for who in tied}
 
-    def ask(login: str, kind: AskKind, at: datetime) -> Ask:
+    def ask(login: str, kind: AskKind, at: datetime, reason: str = "") -> Ask:
         key = login.lower()
         person_id = ids.get(key) or other_ids.get(key) or -zlib.crc32(key.encode())
-        return Ask(person_id=person_id, login=login, kind=kind, asked_at=at)
+        return Ask(person_id=person_id, login=login, kind=kind, asked_at=at, reason=reason)
 
     def cced(text: str, at: datetime, *, is_description: bool = False) -> list[Ask]:
         named = asked_in(text, is_description=is_description)
@@ -33,6 +36,8 @@ def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int
         if who.type == "Bot" and sticky.key_of(comment.body):
             is_served = True
             yield from (ask(login, "suggested", at) for login in suggested_in(comment))
+            for login in _unanswered_in(comment):
+                yield ask(login, "released", comment.written_at, WhyNot.SILENT.value)
         elif who == author or who in tied:
             yield from cced(comment.body, at)
             verbs = (each.verb for each in invocations_in(comment.body, "") if is_served and who != author)
@@ -40,6 +45,11 @@ def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int
 
 
 def suggested_in(own: Comment) -> list[str]:
-    """The logins that one of Usher's comments mentions as reviewers."""
+    """The logins that one of Usher's comments mentions as reviewers, or has given up on."""
     text = sticky.parse(own.body).get(sticky.CCS, "") if sticky.key_of(own.body) == sticky.STICKY else own.body
-    return list(handles_in(text.partition("\n")[0])) if text.startswith("cc ") else []
+    mentioned = handles_in(text.partition("\n")[0]) if text.startswith("cc ") else []
+    return [*_unanswered_in(own), *mentioned]
+
+
+def _unanswered_in(own: Comment) -> list[str]:
+    return re.findall(r"[\w-]+", own.body.partition(UNANSWERED)[2].partition("\n")[0])

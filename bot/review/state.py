@@ -30,6 +30,12 @@ class ReviewState:
         return any(who is None or who.type == "Team" for who in requests)
 
     @cached_property
+    def has_unnamed_team(self) -> bool:
+        """Whether a team is requested whose name may not be read."""
+        requests = (each.requested_reviewer for each in self._node.review_requests or ())
+        return any(who is None or (who.type == "Team" and not who.login) for who in requests)
+
+    @cached_property
     def reviewers(self) -> list[Account]:
         """The people who have given a review."""
         return list(dict.fromkeys(who for who, _ in self._node.submitted_reviews))
@@ -85,30 +91,47 @@ class ReviewState:
     @cached_property
     def takers(self) -> list[Account]:
         """Those who have claimed it or are assigned to it, other than the author and anyone whom Usher assigned."""
-        by_usher = {ask.person_id for ask in self.log if ask.kind == "assigned"}
-        assigned = [who for who in self._node.assignees or () if who.is_person and who.id not in by_usher]
+        others = {ask.person_id for ask in self.log if ask.kind == "assigned"} | {who.id for who in self.delegators}
+        assigned = [who for who in self._node.assignees or () if who.is_person and who.id not in others]
         claimed = [account_of(ask) for ask in self.log if ask.kind == "claimed"]
         people = {who.id: who for who in (*claimed, *assigned) if who.id not in self.released}
         return [who for who in people.values() if who != self._node.author]
 
     @cached_property
+    def delegators(self) -> list[Account]:
+        """On a machine's pull request, the people whom that machine has assigned. It works for them."""
+        author = self._node.author
+        if not (author and author.is_machine):
+            return []
+        by_it = {each.assignee for each in self._node.timeline_items if each.actor == author}
+        return [who for who in self._node.assignees or () if who in by_it and who.is_person]
+
+    @cached_property
     def is_plainly_taken_up(self) -> bool:
-        """Whether someone has taken it, or a writer has reviewed it. To tell of anyone else takes the turn."""
+        """Whether someone has taken it, or a writer has reviewed it. Other reviewers show only in the blockers."""
         writers = (who for who, review in self._node.submitted_reviews if review.author_can_push_to_repository)
         return bool(self.takers) or any(who.id not in self.released for who in writers)
 
     @cached_property
-    def still_requested_by_people(self) -> set[Account]:
+    def still_requested_by_people(self) -> list[Account]:
         """The people and teams whose review is requested, and not merely on Usher's suggestion."""
         suggested = {ask.person_id for ask in self.waiting if ask.kind == "suggested"}
-        return {who for who in self.requested if not (who.is_machine or who.id in suggested or who.id in self.released)}
+        awaited = (who for who in self.requested if who.login and not (who.is_machine or who.id in self.released))
+        return [who for who in awaited if who.id not in suggested or self.was_requested_by_a_person(who)]
 
     @cached_property
-    def blocking_requests(self) -> set[Account]:
+    def blocking_requests(self) -> list[Account]:
         """Those of them who must answer before a merge. That is not so of a `cc` that Usher made into a request."""
+        return [who for who in self.still_requested_by_people if not self._requesters.get(who, Account()).is_machine]
+
+    def was_requested_by_a_person(self, who: Account) -> bool:
+        return self._requesters.get(who, Account()).is_person
+
+    @cached_property
+    def _requesters(self) -> dict[Account | None, Account]:
+        """Who last requested each."""
         events = (each for each in self._node.timeline_items if each.type == "ReviewRequestedEvent")
-        by_machines = {each.requested_reviewer: each.actor and each.actor.is_machine for each in events}
-        return {who for who in self.still_requested_by_people if not by_machines.get(who)}
+        return {each.requested_reviewer: each.actor or Account() for each in events}
 
     @cached_property
     def last_asked_at(self) -> datetime | None:
@@ -119,13 +142,14 @@ class ReviewState:
 
     def holders(self, engaged: list[Account]) -> list[list[Account]]:
         """Who has the review, in order: those who took it; those who are in it or requested; all who are asked."""
-        requested = [who for who in self.requested if who in self.still_requested_by_people and who.is_person]
+        requested = [who for who in self.still_requested_by_people if who.is_person]
         return [self.takers, list(dict.fromkeys([*engaged, *requested])), [account_of(ask) for ask in self.waiting]]
 
     def last_involved(self, person: Account) -> datetime:
         """When someone was last asked, was assigned, or said something."""
         times = [ask.asked_at for ask in self.asks if ask.person_id == person.id and ask.kind in REVIEW_KINDS]
-        times += [each.created_at for each in self._node.timeline_items if each.assignee == person and each.created_at]
+        events = (each for each in self._node.timeline_items if person in (each.assignee, each.requested_reviewer))
+        times += [each.created_at for each in events if each.created_at]
         return max([self._node.created_at, *times, *(each.at for each in self._node.remarks if each.who == person)])
 
     @cached_property

@@ -1,7 +1,10 @@
 """A repository's history as choosing needs it: the experience, and which account is behind each name."""
 
-from collections import Counter
-from datetime import timedelta
+from bisect import bisect_left
+from collections import Counter, deque
+from datetime import datetime, timedelta
+from itertools import islice
+from statistics import median_low
 
 from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
@@ -12,6 +15,9 @@ from bot.ranking.experience import Experience, reviewers_of
 Row = tuple[Change, bool]  # with whether it came from GitHub
 
 _BYTES_A_PERSON = 300
+_RECENT_MERGES = 50  # that tell how many approvals are usual
+_FEWEST_THAT_TELL = 10
+_MERGES_KEPT = 500
 
 REPEAT_REVIEWS = 2  # this many make a tie to a public repository
 
@@ -22,6 +28,8 @@ class History:
         self.names: dict[int, str] = {}
         self.authors: dict[int, int] = {}  # the number of each one's first change
         self.reviews: Counter[int] = Counter()  # only those made here on GitHub: a fork's log holds strangers' too
+        self._approvals: deque[tuple[float, int]] = deque(maxlen=_MERGES_KEPT)  # when each was merged, and how many
+        self._reviewers: deque[int] = deque(maxlen=_RECENT_MERGES)
         renamed = with_people_settled([change for change, _ in rows])
         for change, (_, from_github) in zip(renamed, rows, strict=True):
             self._note_people(change, from_github)
@@ -30,6 +38,16 @@ class History:
     @property
     def nbytes(self) -> int:
         return self.experience.nbytes + _BYTES_A_PERSON * len(self.ids)
+
+    def usual_approvals(self, before: datetime, asked_at_once: int) -> int:
+        """How many approvals the merges before that time had, so that the number never changes during a review.
+
+        If the history does not tell, their reviewers stand in. Those overstate it, so no more count than are asked.
+        """
+        if len(self._approvals) < _FEWEST_THAT_TELL:
+            return min(median_low(self._reviewers or [0]), asked_at_once)
+        end = max(bisect_left(self._approvals, (before.timestamp(), 0)), _FEWEST_THAT_TELL)
+        return median_low(count for _, count in islice(self._approvals, max(end - _RECENT_MERGES, 0), end))
 
     def extend(self, rows: list[Row]) -> bool:
         """Learns later merges. Returns False if it must be rebuilt instead: they are old, or a login has changed."""
@@ -53,3 +71,6 @@ class History:
             self.authors.setdefault(change.ids[change.author], change.number)
         if from_github:
             self.reviews.update(change.ids[name] for name in reviewers_of(change) if name in change.ids)
+        self._reviewers.append(len(change.reviewers))
+        if change.approvers is not None:
+            self._approvals.append((change.merged_at.timestamp(), len(change.approvers)))

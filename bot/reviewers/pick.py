@@ -30,6 +30,8 @@ class Asked(NamedTuple):
     needs_replacement: bool = False  # someone has dropped out since the last ask
     has_team: bool = False  # which counts towards `min`, and holds no place
     has_guessed: bool = False  # a long shot has been asked already
+    spent: int = 0  # the places of those whom Usher has asked, and who have answered or stayed silent
+    is_for_approvals: bool = False  # so it has had a review, and `min` no longer counts
 
 
 class Planned(NamedTuple):
@@ -101,7 +103,7 @@ def pick(
         )
     if load:
         fallback.sort(key=lambda each: load.open_requests.get(each.person.lower(), 0))
-    plan_for = _in_turn if shortlist.policy.reviewers.patience_hours else _at_once
+    plan_for = _in_turn if shortlist.policy.reviewers.patience_hours or asked.is_for_approvals else _at_once
     choice = Choice(shortlist, plan_for(shortlist, free, fallback, asked, load), [], [], {}, "")
     notified = {each.person.lower() for each in choice.reviewers if shortlist.policy.reviewers.notify != "none"}
     always = to_tell(shortlist.always, unavailable, notified, MOST_ALWAYS_TOLD)
@@ -126,14 +128,16 @@ def _in_turn(
     shortlist: Shortlist, free: list[Candidate], fallback: list[Candidate], asked: Asked, load: Load | None
 ) -> list[Planned]:
     settings, now, waiting = shortlist.policy.reviewers, shortlist.proposal.at, len(asked.waiting)
-    at_once = (
-        max(settings.min - waiting - asked.has_team, int(asked.needs_replacement)) if asked.times else settings.min
-    )
-    needed = max(settings.min - waiting, 0) if not asked.has_guessed else 0  # for these places even a long shot will do
+    at_once = settings.min
+    if asked.times:
+        unfilled = 0 if asked.is_for_approvals else settings.min - waiting - asked.has_team
+        at_once = max(unfilled, int(asked.needs_replacement))
+    least = 1 if asked.is_for_approvals else settings.min
+    needed = max(least - waiting, 0) if not asked.has_guessed else 0  # for these places even a long shot will do
     likely = _without_long_shots(shortlist, free, needed)
     standings = _standings(shortlist, likely, load)
     standings |= {each: LIKELY for each in fallback if all(each.person != other.person for other in likely)}
-    order = list(standings)[: max(settings.max - waiting, 0)]
+    order = list(standings)[: max(settings.max - waiting - asked.spent, 0)]
     taken = {person.lower() for person in asked.waiting}
     times = due_times(
         [standings[each] for each in order],
@@ -142,6 +146,7 @@ def _in_turn(
         asked.times or Times(now, now, now),
         shortest_wait(settings.patience_hours, shortlist.experience.usual_hours_to_review),
         len(shortlist.proposal.files),
+        may_pair=not asked.is_for_approvals,
     )
     return [Planned(*each, due) for each, due in zip(order, times, strict=True)]
 
@@ -150,7 +155,9 @@ def _at_once(
     shortlist: Shortlist, free: list[Candidate], fallback: list[Candidate], asked: Asked, load: Load | None
 ) -> list[Planned]:
     least, waiting = shortlist.policy.reviewers.min, len(asked.waiting)
-    room = max(min(max(shortlist.policy.most_at_once, least), shortlist.policy.reviewers.max) - waiting, 0)
+    room = max(
+        min(max(shortlist.policy.most_at_once, least), shortlist.policy.reviewers.max - asked.spent) - waiting, 0
+    )
     bar = WORTH_A_PING * (2 if waiting else 1)  # adding to people whom a human picked takes a stronger case
     wanted = max(sum(each.probability >= bar for each in free), least - waiting, asked.needs_replacement)
     likely = _without_long_shots(shortlist, free, wanted)
@@ -192,7 +199,9 @@ def _passed_over(shortlist: Shortlist, unavailable: Mapping[str, WhyNot], chosen
 def _why_no_reviewers(shortlist: Shortlist, asked: Asked) -> str:
     if not shortlist.policy.reviewers.max:
         return "`reviewers.max` is 0"
-    if asked.waiting or (asked.times and not asked.needs_replacement):
+    if asked.spent >= shortlist.policy.reviewers.max:
+        return f"`reviewers.max` is {shortlist.policy.reviewers.max}"
+    if asked.waiting or (asked.times and not (asked.needs_replacement or asked.is_for_approvals)):
         return "others have been asked already"
     if not len(shortlist.experience) and not shortlist.ranked:
         return "the history is empty, and no owner file names anyone"

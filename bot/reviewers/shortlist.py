@@ -21,6 +21,7 @@ from bot.reviewers.load import recent_reviews
 
 MOST_CANDIDATES, MOST_OF_A_POOL = 20, 60
 _LEAST_CHANCE = 0.05  # of someone who has never reviewed
+_NEARLY_SURE = 0.99
 _THIN_HISTORY = 50  # changes
 
 
@@ -57,6 +58,12 @@ class Shortlist:
         reviewers = [each.person for each in self.candidates]
         turns = zip_longest(self.always, reviewers, self.fallback, self.subscribers)
         return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))
+
+    def put_first(self, people: Collection[str]) -> None:
+        """Makes those of these people who are candidates the likeliest."""
+        wanted = {person.lower() for person in people}
+        first = [Candidate(each.person, _NEARLY_SURE) for each in self.candidates if each.person.lower() in wanted]
+        self.candidates = first + [each for each in self.candidates if each.person.lower() not in wanted]
 
     @cached_property
     def recent_reviews(self) -> Counter[str]:

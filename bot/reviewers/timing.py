@@ -37,7 +37,13 @@ def shortest_wait(patience_hours: float, usual_hours_to_review: float) -> timede
 
 
 def due_times(
-    chances: list[float], at_once: int, asked: list[float], times: Times, wait: timedelta, files: int
+    chances: list[float],
+    at_once: int,
+    asked: list[float],
+    times: Times,
+    wait: timedelta,
+    files: int,
+    may_pair: bool = True,
 ) -> Iterator[datetime]:
     """A time for each of the `chances`, never before now. `asked` holds the chances of those who are asked already."""
     now, start, last = times
@@ -49,7 +55,7 @@ def due_times(
         best = timedelta(hours=hours / max(chance * none_yet, 1e-4))
         if place < at_once:
             due, partner = now, chance if at_once == 1 else 0
-        elif partner and chance >= _CLOSE * partner and _is_nearer(best, last - start, soonest - start):
+        elif may_pair and partner and chance >= _CLOSE * partner and _is_nearer(best, last - start, soonest - start):
             due, partner = last, 0  # never three together
         else:
             due = min(after(max(soonest, start + best), timedelta()), latest)
@@ -63,6 +69,12 @@ def after_working_time(moment: datetime, length: timedelta) -> datetime:
     weeks, rest = divmod(moment - _MONDAY, _WEEK)
     more_weeks, rest = divmod(min(rest, _WORKING_WEEK) + length, _WORKING_WEEK)
     return _MONDAY + (weeks + more_weeks) * _WEEK + rest
+
+
+def on_a_working_day(moment: datetime, wait: timedelta) -> datetime:
+    """The moment, or the same time on Monday if it is at a weekend in UTC. `wait` is the wait that led to it."""
+    day = moment.astimezone(UTC).weekday()
+    return moment + timedelta(days=7 - day) if day >= 5 and wait >= _WEEKENDS_FROM else moment
 
 
 def working_time(start: datetime, end: datetime) -> timedelta:

@@ -94,7 +94,8 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
         if comment.author and comment.author.type != "Bot":
             comment.author = usher
     for event in (*node.labelings, *node.unlabelings):
-        event.actor = usher if trust.is_usher(event.actor) else event.actor
+        if event.actor and event.actor.type != "Bot" and trust.is_usher(event.actor):
+            event.actor = usher
     state = as_if_landed(copy_of(sealed.found.carried.thread)) if sealed.found else StoredThread()
     assigned = {ask.person_id for ask in state.asks if ask.kind == "assigned"}
     for event in (each for each in node.timeline_items if trust.is_usher(each.actor)):

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from bot.history.change import Change
@@ -32,7 +33,7 @@ def revised(connection: Connection, repository_id: int, after: int, up_to: int) 
 
 
 def save(connection: Connection, repository_id: int, new: Iterable[Change], *, from_github: bool) -> int:
-    """Returns how many were new or different. What GitHub told us knows account ids, so it gains only review times."""
+    """Returns how many were new or different. A record from GitHub is never replaced, and only gains what it lacks."""
     repository = repositories.locked(connection, repository_id)  # so revisions are committed in order
     if not repository:  # uninstalled meanwhile
         return 0
@@ -63,10 +64,15 @@ def _to_store(change: Change, row: Any, from_github: bool) -> Change | None:
     old = _decode(row.record)
     if row.from_github:
         logins = {account: login for login, account in old.ids.items()}
-        times = {logins[i]: at for name, at in change.reviewed_at.items() if (i := change.ids.get(name)) in logins}
-        return (
-            msgspec.structs.replace(old, reviewed_at=times) if from_github and times and not old.reviewed_at else None
-        )
+        names = {name: logins[account] for name, account in change.ids.items() if account in logins}
+        times = {names[name]: at for name, at in change.reviewed_at.items() if name in names}
+        gained = replace(old, reviewed_at=old.reviewed_at or times)
+        if old.approvers is None and change.approvers is not None:
+            gained.approvers = [names.get(name, name) for name in change.approvers]
+            gained.ids = {
+                name: i for name, i in change.ids.items() if name in change.approvers and name not in names
+            } | old.ids
+        return gained if from_github and gained != old else None
     return None if old == change else change
 
 

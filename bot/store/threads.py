@@ -71,7 +71,7 @@ def save(
 ) -> bool:
     """Saves `new`, or returns False if someone has saved since `old`: a worker that was presumed dead must stop."""
     place = {"repository_id": repository_id, "number": number}
-    row = place | asdict(new) | {"version": old.version + 1, "touched_at": now}
+    row = place | asdict(new) | {"version": old.version + 1, "touched_at": now, "depends_on": new.memory.depends_on}
     del row["asks"]
     if not upsert(connection, threads, tuple(place), row, _is_next_version):
         return False
@@ -82,8 +82,15 @@ def save(
     return True
 
 
-def with_head(connection: Connection, repository_id: int, sha: str) -> list[int]:
-    return list(connection.scalars(select(threads.c.number).filter_by(repository_id=repository_id, head=sha)))
+def with_head(connection: Connection, repository_id: int, sha: str, *, has_passed: bool) -> list[int]:
+    """The open pull requests that follow this commit's checks, and want to hear of one with such a result."""
+    own = select(threads).filter_by(repository_id=repository_id, head=sha, closed=False)
+    found = fetch(connection, _NumberedThread, own)
+    return [each.number for each in found if not (has_passed and each.memory.ignores_passed_checks)]
+
+
+def depending_on(connection: Connection, repository_id: int, number: int) -> list[int]:
+    return list(connection.scalars(select(threads.c.number).filter_by(repository_id=repository_id, depends_on=number)))
 
 
 def workload(connection: Connection, repository_id: int, now: datetime) -> list[Workload]:

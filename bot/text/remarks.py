@@ -22,17 +22,42 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _OF_THE_IDEA = r"\b(?:concept(?:ual)?|approach|idea|strong|weak)[ -]ack\b|\bcack\b"
 _APPROVAL = _any_of(
     r"\b(?:re-?)?(?:ut|t|cr)?-?(?-i:ACK)\b|^(?:re-?)?(?:ut|t|cr)?ack\b",
-    r"\blgtm\b|^/approve\b|(?<!\w)r(?:\+|=me\b)|\bship ?it\b|^(?:reviewed|acked)-by:|^approved\b",
+    r"\b(?:rs)?lgtm\b|^/approve\b|(?<!\w)r(?:\+|=me\b)|\bship ?it\b|^(?:reviewed|acked)-by:|^approved\b",
+    r"^@?bors (?:merge|d[+=]|delegate|r=)",
     r"\blooks (?:good|great|fine)(?: to me| now|[.!, ]*$)|\b(?:good|ready|ok(?:ay)?) to (?:go|merge|land)\b",
 )
 _NOT_YET = _any_of(
-    r"\b(?:not|cannot|before|until|would|will|happy to|needs?|cancel|another|without)\b|n't\b|'ll\b|'d\b"
+    r"\b(?:not|cannot|before|until|would|will|happy to|needs?|cancel|another|without)\b|n't\b|'ll\b|'d\b",
+    r"\b(?:parts?|portion|side|half)\W+$",  # of which the rest is still to be reviewed
+)
+# The checks have a blocker of their own, so these words ask nothing more of the author.
+_ONCE_IT_IS_GREEN = (
+    r"\b(?:once|if|when|after|assuming|provided|pending|mod(?:ulo)?) (?:the |all )?(?:green )?(?:ci|tests|checks|build)"
+    r"(?:(?: is| are| goes)? (?:green|happy|pass\w*)|\W*$)"
+)
+_NO_VERDICT = _any_of(_OF_THE_IDEA, _ONCE_IT_IS_GREEN)
+_NOT_THE_AUTHORS_FAULT = r"\b(?:unrelated|not related|flak\w+|spurious|not (?:my|your|caused by))\b"
+_EXCUSE = _any_of(
+    rf"^(?=.*\b(?:ci|checks?|tests?|build|fail\w*|errors?)\b)(?!.*\b(?:please|you)\b).*{_NOT_THE_AUTHORS_FAULT}"
+)
+_FOR_A_ROBOT = _any_of(r"^[/!](?!ready\b|cc\b|assign\b)[a-z]|^r\?|^@\w*(?:bot|bors)\b(?! (?:ready|review)\b)")
+_THANKS = _any_of(
+    r"^(?:many )?(?:thanks|thank you|thx)(?: a lot| so much| again)?(?: for [\w ]{1,40})?(?:,? @\S+)?\W*$"
+)
+_NOT_DONE = _any_of(
+    r"\bnot (?:yet )?(?:done|ready|finished)\b|^wip\b|\b(?:don't|do not) review\b",
+    r"\bI(?:'m| am|'ll be| will be) (?:away|on (?:holiday|vacation|leave))\b",
 )
 _CONDITION = _any_of(
     r"\b(?:mod(?:ulo)?|apart from|aside from|other than|except|once|otherwise|provided|assuming|pending)\b",
     r"\bbut\b.{0,60}\b(?:please|you|needs?|should|must|fix\w*|add|address\w*|rebase|squash)\b",
     r"\b(?:after|with) (?:you|the|these|this|that|those|a|one|nits?|fixing|addressing)\b.{0,40}"
     r"\b(?:fix\w*|address\w*|resolved|chang\w+|nits?|rebase\w*|squash\w*)\b|\bif you\b",
+)
+_BUT_FIRST = _any_of(
+    r"\b(?:needs?|requires?|please) (?:a |to be )?(?:rebase|squash)",
+    r"^(?:please|(?:can|could|would) you(?: please| also)*) (?:fix|add|address|update|remove|resolve|squash|rebase)\b",
+    r"^(?:but|however)\b.{0,60}\b(?:please|needs?|must)\b|\bbefore (?:merg|we merge|I merge|this (?:is|can be) merged)",
 )
 _OPTIONAL = _any_of(
     r"\bnits?\b|\bnitpick|non-?blocking|not (?:a )?block|\boptional|feel free to|no need to|follow-?up",
@@ -43,18 +68,41 @@ _REQUEST = _any_of(
     r"\b(?:you|we|this|it) (?:should|must|needs?|ha(?:ve|s) to)\b",
     r"\b(?:needs?|requires?) (?:a |to be )?(?:rebase|squash|test|fix|updat)",
     r"^rebase\b|\bconflicts?\b|\bI suggest\b|\bnack\b",
-    r"\b(?:ci|tests?|build) (?:is |are )?(?:still )?(?:fail|broken|red)|^/lgtm cancel",
+    r"\b(?:ci|tests?|build) (?:is |are )?(?:still )?(?:fail|broken|red)",
+)
+_WITHDRAWAL = _any_of(
+    r"^/(?:lgtm|approve) cancel\b|^/remove-(?:lgtm|approve)\b|(?<!\w)r-(?:\s|$)|\bun-?(?:ack|approv\w+|lgtm)\b",
+    r"\b(?:tak\w+ back|withdraw\w*|retract\w*|revok\w+|rescind\w*) (?:\w+ ){0,2}(?:approval|ack|lgtm|\+1)",
+)
+_ANOTHER_REVIEW = _any_of(
+    r"\b(?:second|2nd|another|additional|one more|further) (?:\w+ )?"
+    r"(?:review(?:er)?|opinion|approv(?:al|er)|ack|lgtm|maintainer|(?:pair|set) of eyes)\b",
+    r"\b(?:someone|somebody) (?:else|who|with|more)\b.{0,50}\b(?:review|look|approve|check|sign)",
+)
+_WISH = _any_of(r"\b(?:needs?|wants?|like|prefer|should|wait\w*|get|good|nice|great|could use|deserves?|require[sd])\b")
+_NO_WISH = _any_of(r"\b(?:no|not|without|I(?:'ll| will))\b|n't\b")
+_TO_OTHERS = _any_of(
+    r"\b(?:any|some)(?:one|body)\b.*\?$|\b(?:others|other (?:reviewers|maintainers|people))\b.{0,30}\b(?:think|say)",
+    r"^(?:rfm|ready (?:for|to) merge|merge)\?$|\bmore (?:reviews?|reviewers|acks)\b",
+    r"\bneeds? (?:an? )?(?:ack|approval|review|sign-?off) (?:from|by)\b",
 )
 _NO_QUESTION = _any_of(
     _OF_THE_IDEA,
+    r"^(?:(?:good|ok|okay|ah|oh|I see|right|got it|understood|indeed|sure|true)\W*)+$",
+    _FOR_A_ROBOT.pattern,
     r"^/[a-z]|^(?:thanks?|thank you|nice|great|cool|awesome|agreed?|\+1|ping|bump|sorry|makes sense|sounds good)\b",
     r"(?:\bwill|'ll|\bgoing to|\blet me) (?:\w+ ){0,3}?(?:review|look|take|test)\b|\bany (?:updates?|news|progress)\b",
+    r"\b(?:never ?mind|nvm|fair enough|you're right|ignore (?:me|my))\b",
 )
-_CRITICISM = _any_of(
+_PROPOSAL = _any_of(
     r"\b(?:should|shouldn't|suggest\w*|consider|instead|prefer|maybe|perhaps|better|improved?|how about|why not|nit)\b",
-    r"\b(?:wrong|incorrect|breaks?|broken|fail(?:s|ed|ing|ure)|bug|missing|typo)\b",
-    r"\b(?:concern\w*|regress\w+|does(?: not|n't) \w+)\b",
+    r"\b(?:typo|does(?: not|n't) \w+)\b",
     r"^(?:add|remove|rename|use|fix|move|drop|update|don't|do not|split|squash|revert)\b",
+)
+_FAULT = _any_of(
+    r"\b(?:wrong|incorrect|breaks?|broken|fail(?:s|ed|ing|ure)|bug|missing|concern\w*|regress\w+)\b",
+    r"\b(?:crash\w*|segfault\w*|hangs?|still (?:get|got|see|saw|happen|occur|reproduc)\w*)\b",
+    r"\bdoes(?: not|n't) (?:seem to )?(?:work|fix|help|build|compile)\b",
 )
 _ENGLISH = _any_of(r"\b(?:the|is|to|it|this|that|of|and|for|with|I|a|an|see|has|was)\b")
 _HANDING_BACK = _any_of(r"\b(?:done|fixed|ready|ptal|updated|addressed|rebased|pushed|another look|ping|review)\b|\?$")
@@ -63,6 +111,13 @@ _PROMISE = _any_of(
     r"(?:do|fix|change|update|address|add|remove|rebase|push|rework|rewrite|revise|split|look|investigate|try|work|make"
     r"|move|drop|squash|revert|check|get back|take)\b",
     r"^(?:I'm |I am |still )?(?:working on|investigating|looking into)\b|^on it\b",
+)
+_CALL_FOR_HELP = _any_of(
+    _NOT_THE_AUTHORS_FAULT,
+    r"\bre-?(?:run|trigger|start)\b",
+    r"\b(?:need|appreciate|use|any|some|please) (?:\w+ )?help\b|\bhelp (?:me|with|please)\b|\bno idea\b|\bI'm stuck\b",
+    r"\b(?:not sure|don't (?:know|understand)|can't (?:tell|see|figure out|work out)) (?:why|how|what)\b",
+    r"\b(?:ci|checks?|tests?|build|fail\w*|errors?|conflicts?|rebase|ideas?)\b.*\?$",
 )
 _NOT_HERE = _any_of(r"\bif\b|\bfollow-?up\b|\b(?:separate|another|later|next|future) (?:pr|pull|change|patch)|\bonce\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
@@ -73,29 +128,93 @@ _read_lately: LRUCache[int, bool] = LRUCache(_CACHED // 2)
 class Meaning(Enum):
     APPROVES = auto()
     APPROVES_IF = auto()  # "apart from these nits"
+    WITHDRAWS = auto()  # their own approval
+    OBJECTS = auto()  # by a formal request for changes
     ASKS = auto()  # for a change, in so many words
-    REMARKS = auto()  # a question or a doubt, which awaits an answer unless the change is approved
+    DOUBTS = auto()  # a question, or a fault
+    PROPOSES = auto()  # another way, which awaits an answer unless its writer has approved
+    SUGGESTS = auto()  # something optional, which awaits an answer only while approvals are missing
     INFORMS = auto()
     NOTHING = auto()  # thanks, a cc, or agreement with the idea alone
+
+    @property
+    def approves(self) -> bool:
+        return self in (Meaning.APPROVES, Meaning.APPROVES_IF)
 
 
 class Reply(Enum):
     PROMISES = auto()  # to do more to this change
     HANDS_BACK = auto()
     OTHER = auto()
+    NONE = auto()  # only thanks or a command, or word that the work is not done
 
 
-class Remark(NamedTuple):
+class Reading(NamedTuple):
+    """What a reviewer's comment or review says."""
+
     meaning: Meaning
-    addressed_to: str = ""  # the login that it starts with, in lower case
+    addressed_to: tuple[str, ...] = ()  # the logins that it speaks to, in lower case
+    wants_another_review: bool = False
+
+
+def reviewers_remark(text: str, kind: str = "") -> Reading:
+    """`kind` is that of a `Remark` in bot/github/nodes.py."""
+    reading = _read(text := text[:MOST_READ].strip())
+    meaning = reading.meaning
+    if kind in ("RESOLVED", "DISMISSED"):
+        return Reading(Meaning.NOTHING)
+    if kind == "CHANGES_REQUESTED":
+        return Reading(Meaning.OBJECTS)
+    if kind in ("APPROVED", "OUTDATED"):
+        meaning = meaning if meaning is Meaning.APPROVES_IF else Meaning.APPROVES
+    elif kind == "INLINE" and meaning.approves:  # an inline LGTM approves only that line
+        meaning = Meaning.ASKS if meaning is Meaning.APPROVES_IF else Meaning.NOTHING
+    elif kind and (meaning is Meaning.INFORMS or not text):  # it is part of a review, and not of the talk around it
+        meaning = Meaning.SUGGESTS
+    return reading._replace(meaning=meaning)
 
 
 @lru_cache(maxsize=_CACHED)
-def reviewers_remark(text: str) -> Remark:
-    """Takes a text of up to MOST_READ characters."""
+def _read(text: str) -> Reading:
+    """A call to other reviewers asks nothing of the author, so only an approval in such a sentence counts."""
     sentences = _sentences(text)
-    addressed = handles_in(sentences[0])[:1] if sentences and sentences[0].startswith("@") else []
-    return Remark(_meaning(sentences, text), "".join(addressed).lower())
+    calls = [each for each in sentences if _wants_another_review(each) or _TO_OTHERS.search(each)]
+    meaning = _meaning([each for each in sentences if each not in calls and not _EXCUSE.search(each)], text)
+    if calls and not meaning.approves and _meaning(calls, "").approves:
+        meaning = Meaning.APPROVES
+    return Reading(meaning, _addressed_in(sentences), any(map(_wants_another_review, calls)))
+
+
+def _wants_another_review(sentence: str) -> bool:
+    return bool(_ANOTHER_REVIEW.search(sentence) and _WISH.search(sentence) and not _NO_WISH.search(sentence))
+
+
+def _addressed_in(sentences: list[str]) -> tuple[str, ...]:
+    """Those whom it starts with, or else those to whom all its questions are put."""
+    if sentences and sentences[0].startswith("@"):
+        return tuple(login.lower() for login in handles_in(sentences[0]))
+    questions = [each for each in sentences if each.endswith("?")]
+    if all("@" in each for each in questions):
+        return tuple(login.lower() for each in questions for login in handles_in(each))
+    return ()
+
+
+def quotes(reply: str, text: str) -> bool:
+    """Whether a reply starts by quoting that text."""
+    first = reply[:MOST_READ].lstrip().partition("\n")[0]
+    return first.startswith(">") and len(quoted := first.strip("> \r")) > 10 and quoted in text[:MOST_READ]
+
+
+@lru_cache(maxsize=_CACHED)
+def asks_for_help(text: str) -> bool:
+    """Whether an author says that they cannot mend a check or a conflict, or that it is not theirs to mend."""
+    return any(map(_CALL_FOR_HELP.search, _sentences(text)))
+
+
+@lru_cache(maxsize=_CACHED)
+def excuses_a_failure(text: str) -> bool:
+    """Whether a reviewer says that a failing check is not the author's to mend."""
+    return any(map(_EXCUSE.search, _sentences(text)))
 
 
 @lru_cache(maxsize=_CACHED)
@@ -103,7 +222,12 @@ def authors_reply(text: str) -> Reply:
     sentences = _sentences(text)
     if any(_PROMISE.search(each) and not _NOT_HERE.search(each) for each in sentences):
         return Reply.PROMISES
-    return Reply.HANDS_BACK if not sentences or any(map(_HANDING_BACK.search, sentences)) else Reply.OTHER
+    if any(map(_NOT_DONE.search, sentences)):
+        return Reply.NONE
+    answers = [each for each in sentences if not (_FOR_A_ROBOT.search(each) or _THANKS.search(each))]
+    if not sentences or any(map(_HANDING_BACK.search, answers)):
+        return Reply.HANDS_BACK
+    return Reply.OTHER if answers else Reply.NONE
 
 
 @lru_cache(maxsize=_CACHED)
@@ -114,7 +238,7 @@ def is_for_usher(text: str, app_name: str) -> bool:
     if invocations[0].prefix == BARE:
         return True
     others = _sentences_of(line.text for line in own_words(text).lines if not as_command(line.text, app_name))
-    is_verdict = _meaning(others, text) in (Meaning.APPROVES, Meaning.APPROVES_IF, Meaning.ASKS)
+    is_verdict = _meaning(others, text) in (Meaning.APPROVES, Meaning.APPROVES_IF, Meaning.WITHDRAWS, Meaning.ASKS)
     return not (is_verdict or _has_question(others))
 
 
@@ -125,19 +249,29 @@ def _has_question(sentences: list[str]) -> bool:
 def _meaning(sentences: list[str], text: str) -> Meaning:
     suggests_code = "```suggestion" in text
     is_optional = any(map(_OPTIONAL.search, sentences))
-    for sentence in (re.sub(f"(?i){_OF_THE_IDEA}", "", each).strip() for each in sentences):
-        if (found := _APPROVAL.search(sentence)) and not sentence.endswith("?") and "cancel" not in sentence:
-            if _NOT_YET.search(sentence, 0, found.start()):
-                continue
-            return Meaning.APPROVES_IF if _CONDITION.search(sentence) else Meaning.APPROVES
+    if any(map(_WITHDRAWAL.search, sentences)):
+        return Meaning.WITHDRAWS
+    for place, sentence in enumerate(_NO_VERDICT.sub("", each).strip() for each in sentences):
+        found = _APPROVAL.search(sentence)
+        if found and not sentence.endswith("?") and not _NOT_YET.search(sentence, 0, found.start()):
+            is_followed_by_a_request = not is_optional and any(map(_BUT_FIRST.search, sentences[place + 1 :]))
+            return Meaning.APPROVES_IF if _CONDITION.search(sentence) or is_followed_by_a_request else Meaning.APPROVES
     if not is_optional and (suggests_code or any(map(_REQUEST.search, sentences))):
         return Meaning.ASKS
     has_question = _has_question(sentences)
     is_chat = not (sentences or suggests_code) or any(map(_NO_QUESTION.search, sentences))
     if is_chat and not has_question:
         return Meaning.NOTHING
-    is_critical = has_question or "```" in text or any(map(_CRITICISM.search, sentences))
-    return Meaning.REMARKS if is_critical or not any(map(_ENGLISH.search, sentences)) else Meaning.INFORMS
+    if has_question or any(map(_FAULT.search, sentences)):
+        return Meaning.SUGGESTS if is_optional else Meaning.DOUBTS
+    if "```" in text or any(map(_PROPOSAL.search, sentences)) or _is_in_another_language(" ".join(sentences)):
+        return Meaning.SUGGESTS if is_optional else Meaning.PROPOSES
+    return Meaning.INFORMS
+
+
+def _is_in_another_language(words: str) -> bool:
+    """A word or two in plain letters, such as `CI:`, is too little to tell by."""
+    return not _ENGLISH.search(words) and not (words.isascii() and len(words.split()) <= 2)
 
 
 def _sentences(text: str) -> list[str]:

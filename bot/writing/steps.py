@@ -70,6 +70,7 @@ class Step(msgspec.Struct):
     edits: list[Edit] = []
     records: list[Record] = []
     watched_head: str = ""
+    watches_passed_checks: bool = False
     decision: Decision = msgspec.field(default_factory=Decision)
     is_welcome: bool = False  # so its sections go before other writes when those have to wait
     is_answer: bool = False  # to a command

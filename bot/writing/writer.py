@@ -64,7 +64,9 @@ class Writer:
         steps = fit_to_storage(steps, self._kept)
         await self._store_records([record for step in steps for record in step.records])
         for step in steps:
-            self._stored.head = step.watched_head or self._stored.head
+            if step.watched_head not in ("", self._stored.head):
+                self._stored.head, self._memory.ignores_passed_checks = step.watched_head, True
+            self._memory.ignores_passed_checks &= not step.watches_passed_checks
             if not (step.sections or step.comments or step.edits or step.decision.requests):
                 self._remember(step.decision)
         self._memory.is_unfinished = not are_all or any(s.comments or s.edits or s.decision.requests for s in steps)

@@ -101,16 +101,16 @@ def clone(tmp_path):
     return tmp_path
 
 
-BASIC = {"contents": "read", "issues": "write", "pull-requests": "write"}
+BASIC = {"checks": "read", "statuses": "read", "contents": "read", "issues": "write", "pull-requests": "write"}
 
 
 @pytest.mark.parametrize(
     ("config", "more"),
     [
         ("", {}),
-        ("merge:", {"contents": "write", "checks": "read", "statuses": "read", "actions": "read"}),
+        ("merge:", {"contents": "write", "actions": "read"}),
         ("rerun:\nstages:", {"actions": "write"}),
-        ("links:", {"checks": "read", "statuses": "read"}),
+        ("links:", {}),
     ],
 )
 def test_init_writes_the_least_permissions_and_says_the_cost_and_the_policy(usher, clone, config, more):
@@ -151,7 +151,7 @@ def test_the_triggers_follow_from_what_the_features_declare():
         written = yaml.safe_load(workflow_text(features, config, "acme/usher@v1", 5))[True]
         return {name: written[name]["types"] for name in ("pull_request_target", "issues") if name in written}
 
-    usual = ["opened", "reopened", "ready_for_review", "review_request_removed"]
+    usual = ["opened", "reopened", "ready_for_review", "unlabeled", "review_request_removed"]
     assert triggers(FEATURES) == {"pull_request_target": usual}
-    assert triggers(FEATURES, "stages:")["pull_request_target"][4:] == ["synchronize", "converted_to_draft", "closed"]
+    assert triggers(FEATURES, "stages:")["pull_request_target"][5:] == ["synchronize", "converted_to_draft", "closed"]
     assert triggers((*FEATURES, feature)) == {"pull_request_target": [*usual, "locked"], "issues": ["milestoned"]}

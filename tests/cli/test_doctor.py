@@ -121,7 +121,10 @@ async def test_choices_are_on_or_off_and_only_the_basics_are_required(sound):
     assert all(text.startswith("on") for name, text in (await doctor(sound, "ok")).items() if name in choices)
     app.permissions, app.events = dict(BASICS.permissions), list(BASICS.events)
     found = await doctor(sound, "ok")
-    assert all(found[name].startswith("off") for name in choices) and await doctor(sound) == {}
+    missed = await doctor(sound, "note")
+    assert all(found[name].startswith("off") for name in choices if name not in ("checks", "threads"))
+    assert "when checks fail" in missed["checks"] and "grant checks: read, statuses: read" in missed["checks"]
+    assert "pull_request_review_thread" in missed["threads"] and await doctor(sound) == {}
 
     app.permissions["pull_requests"] = "read"
     app.events.remove("issue_comment")

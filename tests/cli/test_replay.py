@@ -66,6 +66,7 @@ def test_json_gives_each_write_and_the_checkout_gives_config_and_owners(usher, t
     result = usher("replay", save(tmp_path, entry), "--checkout", ".", "--json")
     comment, request = map(json.loads, result.stdout.splitlines())
     assert (comment["method"], comment["path"]) == ("POST", "/repos/acme/widgets/issues/500/comments")
+    assert (comment["number"], request["number"]) == (500, 500)
     assert [login.lower() for login in request["body"]["reviewers"]] == ["noor"]
 
 
@@ -141,7 +142,7 @@ async def test_copied_comments_that_share_an_id_each_run_once(tmp_path):
 
 
 async def test_a_reminder_fires_when_a_later_delivery_passes_its_time(tmp_path):
-    later = pull_payload(number=501, at=END + timedelta(days=8))
+    later = pull_payload(number=501, at=END + timedelta(days=7, hours=12))
     _, _, reminder, _ = await play(save(tmp_path, pull_payload(), later), "reminders:")
     assert "waiting for your review" in reminder.body["body"]
 

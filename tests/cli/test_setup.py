@@ -81,12 +81,13 @@ def saved(path):
     return dict(line.split("=", 1) for line in path.read_text().splitlines())
 
 
-async def test_the_app_has_only_the_basics_and_every_reader_agrees_on_its_file(setting_up, tmp_path):
+async def test_the_app_has_only_what_is_standard_and_every_reader_agrees_on_its_file(setting_up, tmp_path):
     async with setting_up() as visit:
         assert (await visit.get(await visit.confirm())).status == 200
 
     app, file = visit.github.app, tmp_path / ".env"
-    assert (app.owner, app.permissions, app.events) == ("you", BASICS.permissions, list(BASICS.events))
+    assert (app.owner, app.permissions) == ("you", BASICS.permissions | {"checks": "read", "statuses": "read"})
+    assert app.events == [*BASICS.events, "status", "check_run", "pull_request_review_thread"]
     assert app.hook["url"] == "https://usher.example.com/webhook"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     shell = ["sh", "-c", "set -a; . ./.env; env"]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.offline.github.api import PERSONAL_TOKEN
-from bot.offline.github.model import Review
+from bot.offline.github.model import Check, Review
 from tests.history.clones import Repository, git
 from tests.world import DOCS, plain_history
 
@@ -133,3 +133,22 @@ async def test_the_report_counts_the_pull_requests_that_still_wait(bare_world, w
     [newcomers] = filter(None, (month["first_timers"] for month in json.loads(done.stdout)["waiting"]["months"]))
     assert (newcomers["still_waiting"], round(newcomers["median"]["hours"])) == (1, 9 * 24)
     assert "≥ 9 days" in (tmp_path / "report.html").read_text()
+
+
+async def test_the_queue_lists_what_each_still_needs(bare_world, with_a_token):
+    world, now = bare_world, datetime.now(UTC)
+    world.repository.files["OWNERS"] = "approvers: [noor]\nreviewers: [ada]"
+    failing, reviewed = world.new_pull(), world.new_pull()
+    dependent = world.new_pull(body=f"Depends on #{failing.number}")
+    world.github.add_check(world.repository, failing.head, Check("tests", "FAILURE"))
+    reviewed.add_review(Review(world.github.user("ada"), "APPROVED", reviewed.head, now))
+
+    rows = {row["number"]: row for row in json.loads((await with_a_token("queue", "made-up/lantern", "--json")).stdout)}
+    firsts = [(rows[pull.number]["turn"], rows[pull.number]["blockers"][0]) for pull in (failing, reviewed, dependent)]
+    assert [(turn, blocker["kind"], blocker["people"], blocker["reason"]) for turn, blocker in firsts] == [
+        ("author", "failing_checks", ["tomas"], "the check tests to pass"),
+        ("reviewers", "approvals", [], "the approval of an owner of src/parser/lexer.py"),
+        ("nobody", "dependency", [], f"#{failing.number}, which it depends on"),
+    ]
+    assert rows[failing.number]["repository"] == "made-up/lantern"
+    assert "Waiting for something else (1)" in (await with_a_token("queue", "made-up/lantern")).stdout

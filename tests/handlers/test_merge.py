@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.offline.github.model import Check, Commit, Review, Run, stamp
+from bot.offline.github.model import BranchRule, Check, Commit, Review, Run, stamp
 from bot.offline.github.webhooks import about_comment, about_pull, user_json
 
 pytestmark = pytest.mark.both_forms
@@ -378,7 +378,7 @@ async def test_code_keeps_its_at_signs_in_the_squash_message(world, pull):
 
 @pytest.mark.parametrize("base", ["develop", "protected", "merged-before"])
 async def test_a_lasting_branch_with_an_open_pull_request_of_its_own_is_no_stack(world, pull, base):
-    vars(pull)["base"], world.repository.protected_branches = base, {"protected"}
+    vars(pull)["base"], world.repository.protected_branches = base, {"protected": BranchRule()}
     world.new_pull(branch=base)
     world.new_pull(branch="merged-before").merge(None, world.clock.now())
     await world.say(pull, "noor", "/usher merge")

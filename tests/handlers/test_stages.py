@@ -1,5 +1,9 @@
+from datetime import timedelta
+
 import pytest
 
+from bot.offline.github.model import Commit
+from bot.offline.github.webhooks import about_pull
 from bot.store import inbox
 
 pytestmark = pytest.mark.both_forms
@@ -53,6 +57,26 @@ async def play(world, pull, move):
         (["ada: Concept ACK"], REVIEW),
         (["ada: @lin what do you think?"], REVIEW),
         (["ada: r? @noor"], REVIEW),
+        (["ada APPROVED:", "lin: I tried my steps again and still got the crash."], AUTHOR),
+        (["ada APPROVED:", "lin: It still crashes.", "tomas: That is another bug, see the issue."], MERGE),
+        (["lin: Why is this a list?", "ada APPROVED:"], AUTHOR),
+        (["ada: Why is this a list?", "ada APPROVED:"], MERGE),
+        (
+            ["lin: Why is the Windows job slow?", "ada: > Why is the Windows job slow?\n\nIt is the same on main."],
+            REVIEW,
+        ),
+        (["ada APPROVED:", "ada: A set might be better here."], MERGE),
+        (["ada APPROVED: utACK\n\nBut needs rebase."], AUTHOR),
+        (["ada: /approve", "ada: /approve cancel"], AUTHOR),
+        (["ada: /lgtm", "ada: /lgtm cancel", "tomas: What is wrong with it?"], REVIEW),
+        (["ada: LGTM", "push"], REVIEW),
+        (["ada inline: LGTM"], REVIEW),
+        (["ada APPROVED: LGTM, but I'd like a second opinion."], REVIEW),
+        (["ada APPROVED: LGTM, but I'd like a second opinion.", "lin APPROVED:"], MERGE),
+        (["ada: Does anyone else have thoughts on this?"], REVIEW),
+        (["ada: Is this safe, @lin?"], REVIEW),
+        (["tomas requests: ada", "lin APPROVED:"], REVIEW),
+        (["ada CHANGES_REQUESTED:", "lin requests: noor"], AUTHOR),
         (["stranger APPROVED:"], REVIEW),
         (["stranger: Please close this."], REVIEW),
     ],
@@ -73,7 +97,8 @@ async def test_a_resolved_thread_asks_for_nothing(world):
     pull = await world.open()
     await world.say_inline(pull, "ada", "Why a list?")
     pull.threads[0].is_resolved = True
-    await world.change(pull, "edited")
+    pull.touch()
+    await world.deliver(about_pull(pull, "resolved", "pull_request_review_thread"))
     assert pull.labels == [REVIEW]
 
 
@@ -143,3 +168,72 @@ async def test_a_label_that_could_not_be_written_is_decided_again_and_timers_do_
     world.github.fault_for = lambda request: None
     await world.advance(minutes=20)
     assert [event.label for event in pull.timeline if event.label] == [MERGE]
+
+
+@pytest.mark.parametrize(("review", "stage"), [("CHANGES_REQUESTED", AUTHOR), ("APPROVED", MERGE)])
+@pytest.mark.parametrize("pusher", ["lin", "tidy[bot]"])
+async def test_someone_elses_push_neither_answers_a_review_nor_ends_an_approval(world, review, stage, pusher):
+    pull = await world.open()
+    await world.review(pull, "ada", review)
+    pull.commits.append(Commit(world.github.user(pusher, type="Bot" if "[" in pusher else "User")))
+    await world.push(pull, by=pusher)
+    await world.advance(hours=1)
+    assert pull.labels == [stage]
+
+
+async def test_the_push_of_a_machine_that_is_the_author_answers(world):
+    world.configure("stages:\nreviewers: {bots: ['agent[bot]']}")
+    pull = await world.open(world.github.user("agent[bot]", type="Bot").login)
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    assert pull.labels == [AUTHOR]
+    await world.push(pull, by="agent[bot]")
+    assert pull.labels == [REVIEW]
+
+
+async def test_asking_a_machine_for_a_review_is_no_move(world):
+    pull = await world.open()
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    await world.request_review(pull, world.github.user("copilot[bot]", type="Bot").login)
+    assert pull.labels == [AUTHOR]
+
+
+async def test_a_teams_request_stands_although_its_name_may_not_be_read(world):
+    pull = await world.open(requested=[world.github.user("made-up/docs", type="Team")])
+    await world.review(pull, "ada")
+    assert pull.labels == [REVIEW]
+
+
+@pytest.mark.parametrize("word", ["off", "false", "No"])
+async def test_one_of_the_labels_can_be_off(world, word):
+    world.configure(f"stages: {{ready_to_merge: {word}}}")
+    pull = await world.open()
+    await world.review(pull, "ada")
+    assert pull.labels == []
+
+
+async def test_an_older_pull_request_gets_a_label_once_something_happens_on_it(world):
+    pull = world.new_pull(created_at=world.clock.now() - timedelta(days=9))
+    await world.change(pull, "edited")
+    await world.advance(days=1)
+    assert pull.labels == []
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    assert (pull.labels, world.said(pull)) == ([AUTHOR], [])
+
+
+async def test_ushers_own_label_holds_nothing_back_once_stages_are_off(world):
+    pull = await world.open(draft=True)
+    world.configure("")
+    await world.change(pull, "ready_for_review", draft=False)
+    await world.advance(hours=2)
+    assert (pull.labels, world.pinged(pull)) == ([AUTHOR], ["ada"])
+
+
+async def test_ushers_own_label_is_not_the_authors_to_take_off_once_stages_are_off(world):
+    pull = await world.open()
+    await world.review(pull, "ada", "CHANGES_REQUESTED")
+    world.configure("reminders:")
+    await world.advance(days=1)
+    await world.push(pull)
+    await world.advance(days=9)
+    assert (pull.labels, "tomas" in world.pinged(pull)) == ([AUTHOR], False)
+    assert "@ada, this is waiting for your review" in world.said(pull)[-1]

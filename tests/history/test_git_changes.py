@@ -139,3 +139,9 @@ def test_a_treeless_clone_is_refused_with_the_fix(copy):
 
 def test_an_empty_repository_has_no_changes(tmp_path):
     assert changes_in(Repository(tmp_path).path) == []
+
+
+def test_trailers_name_the_approvers_and_without_them_the_log_does_not_tell(repository):
+    repository.commit(f"One (#3)\n\nReviewed-by: {LIN}\nAcked-by: {NOOR}", ["a.c"], author=ADA)
+    repository.commit("Two (#4)", ["b.c"], author=ADA, committer=LIN)
+    assert [each.approvers for each in changes_in(repository.write())[1:]] == [["Lin Wei", "Noor Aziz"], None]

@@ -135,3 +135,13 @@ def test_review_times_are_read_however_they_are_spelt_and_written_back(tmp_path)
 def test_an_accent_is_the_same_however_it_is_encoded(path):
     rows = line(reviewers=["Ren\u00e9e"]) + line(number=8, reviewers=["Rene\u0301e"])
     assert [change.reviewers for change in read(path, rows)] == [["Ren\u00e9e"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("written", "approvers"), [({"Approvers": ["@Lin", "lin", "Ada"]}, ["lin"]), ({"approvers": []}, []), ({}, None)]
+)
+def test_approvers_are_optional_and_written_back(path, written, approvers):
+    row = {"number": 1, "created_at": "2020-03-09T18:00:00Z", "merged_at": "2020-03-10T00:00:00Z", "files": []}
+    path.write_text(json.dumps(row | {"author": "ada", "reviewers": ["lin"]} | written))
+    write_history(path, read_history(path))
+    assert read_history(path)[0].approvers == approvers

@@ -1,5 +1,6 @@
 """Nobody can spend the installation's writes or queries, or have one person flooded."""
 
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -68,7 +69,9 @@ async def test_a_label_on_many_pull_requests_floods_nobody(world):
             await world.change(pull, action, by="kenji", labels=["triage"])
         await world.advance(hours=2)
     pings = [login for pull in pulls for login in world.pinged(pull)]
-    assert (pings.count("mei"), pings.count("noor"), pings.count("ada")) == (PINGS.most, 0, 15 + REMINDERS.most)
+    assert (pings.count("mei"), pings.count("noor")) == (PINGS.most, 0)
+    reminders = [each for pull in pulls for each in pull.comments[1:] if "@ada" in each.body]
+    assert max(Counter(each.at.date() for each in reminders).values()) == REMINDERS.most
     await world.advance(days=30)
     assert all(len(world.said(pull)) > 1 for pull in pulls)  # reminders are put off, not dropped
 

@@ -9,7 +9,7 @@ import pytest
 
 from bot.github import queries
 from bot.offline.github.graph import Answer
-from bot.offline.github.model import Check, Commit, PullEvent, Review, Run
+from bot.offline.github.model import BranchRule, Check, Commit, PullEvent, Review, Run
 from tests.action_world import ActionWorld
 
 ROOT = Path(__file__).parents[2]
@@ -58,6 +58,8 @@ def as_github_would_send(schema, document, variables, data):
 
     def type_of(source, info, abstract):
         by_field = {"text": "Blob", "entries": "Tree", "conclusion": "CheckRun", "state": "StatusContext"}
+        if abstract.name == "RuleParameters":
+            return "PullRequestParameters"
         return source.get("type") or next((name for field, name in by_field.items() if field in source), "Commit")
 
     result = graphql.execute_sync(
@@ -92,7 +94,7 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     ]
     pull.reviews.append(Review(None, "COMMENTED", pull.head, world.clock.now()))
     github.add_comment(repository.pulls[80], None, "By a deleted account")
-    repository.runs[pull.head], repository.protected_branches = [run := Run(1, 1, "success")], {"main"}
+    repository.runs[pull.head], repository.protected_branches = [run := Run(1, 1, "success")], {"main": BranchRule()}
     for check in (Check("job", url="https://ci.example", run=run), Check("other"), Check("status", is_status=True)):
         github.add_check(repository, pull.head, check)
     pull.title, pull.body, pull.base, pull.base = "Edited", "Edited", "other", "main"
@@ -100,7 +102,11 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     await world.say(untested := world.new_pull(), "ada", "Looking.")
     await world.review(untested, "ada")
     await world.say(untested, "ada", "/usher merge")
-    await world.open()
+    failing = await world.open(body=f"Depends on #{untested.number}, #81 and #9999", base="strict")
+    repository.protected_branches["strict"] = BranchRule(2, is_of_a_ruleset=True)
+    failing.dismiss(None, failing.author)
+    await world.report_check(failing, "tests", "FAILURE")
+    await world.change(failing, "edited")
     await world.change(pull, "opened")
     await world.review(pull, "ada")
     await world.say(pull, "ada", "/usher merge")

@@ -119,7 +119,8 @@ async def test_a_pull_request_that_was_greeted_before_gets_no_new_names(upgraded
     assert upgraded.said(pull)[0] == before
 
 
-async def test_stored_merges_gain_their_review_times(upgraded):
+async def test_stored_merges_gain_their_review_times_and_approvers(upgraded):
     await upgraded.advance(minutes=1)  # the import has given way to the waiting greetings
     history = await upgraded.services.database.read(changes.load, upgraded.repository.id)
     assert history and all(change.reviewed_at.keys() == set(change.reviewers) for change in history)
+    assert all(change.approvers is not None for change in history)

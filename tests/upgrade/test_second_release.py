@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.offline.github.model import Check
+from bot.offline.github.model import BranchRule, Check
 from tests.action_world import ActionWorld
 from tests.postgres import postgres_url  # noqa: F401
 from tests.upgrade.restoring import SteppingWorld, restore_github, restore_postgres, restore_sqlite
@@ -162,7 +162,7 @@ async def test_each_reminder_comes_once_and_waits_for_a_snooze_to_end(upgraded):
     assert reminded(upgraded, snoozed) == []
     await upgraded.advance(days=1)
     assert len(reminded(upgraded, snoozed)) == 1
-    assert reminded(upgraded, sent) == reminded(upgraded, due) == [["ada"]]
+    assert (reminded(upgraded, sent), reminded(upgraded, due)) == ([["ada"]], [["ada"], ["lin"]])
 
 
 async def test_a_pass_holds(upgraded):
@@ -182,7 +182,7 @@ async def test_what_people_undid_stays_undone(upgraded):
     for pull in (unassigned, unlabelled, deleted):
         await look_again(upgraded, pull)
     await upgraded.advance(days=2)
-    assert unassigned.assignees == []
+    assert [who.login for who in unassigned.assignees] == ["lin"]  # in place of ada, who was taken off
     assert unlabelled.labels == []
     assert upgraded.said(deleted) == []
 
@@ -253,3 +253,14 @@ async def test_a_forgotten_person_stays_forgotten(upgraded):
     pull = await upgraded.open(files=files)
     await upgraded.advance(days=2)
     assert "ines" not in "".join(upgraded.said(pull))
+
+
+async def test_one_that_was_taken_up_before_the_upgrade_gets_no_new_names(upgraded):
+    upgraded.repository.protected_branches["main"] = BranchRule(approvals=2)
+    earlier, later = upgraded.pulls["Merge refused"], upgraded.pulls["Next ask"]
+    before = asked(upgraded, earlier)
+    await look_again(upgraded, earlier)
+    await look_again(upgraded, later)
+    await upgraded.review(later, "ada")
+    await upgraded.advance(days=5)
+    assert asked(upgraded, earlier) == before and "lin" in asked(upgraded, later)

@@ -55,6 +55,8 @@ def _change(group: CommitGroup, number: int, merged: int, people: Identities) ->
         if 0 < commit.authored_at < written:
             written = commit.authored_at
     reviewers = people.names(credited, besides=author)
+    # A trailer on one commit of several approves only that one. With no trailer, the log does not tell.
+    approvers = people.names(message.reviewers or last.message.reviewers, besides=author) or None
     if not reviewers and merger and merger != author:
         reviewers = [merger]
     files, renames = last.files, last.renames
@@ -69,6 +71,7 @@ def _change(group: CommitGroup, number: int, merged: int, people: Identities) ->
         merged_at=datetime.fromtimestamp(merged, UTC),
         files=files,
         reviewers=reviewers,
+        approvers=approvers,
         merged_by=merger,
         cced=people.names(message.cced, besides=author) if message.cced else [],
         refers_to=list(message.refers_to),

@@ -42,6 +42,7 @@ class Notice(msgspec.Struct, kw_only=True, gc=False):
     files: tuple[str, ...] = ()
     asked: tuple[str, ...] = ()
     refers_to: tuple[int, ...] = ()
+    approves: bool = False
     says_merged: bool = False
     reports_merge_as_close: bool = False  # true of the older mailers
 
@@ -88,7 +89,8 @@ def _read_body(notice: Notice, body: str, is_inline: bool) -> None:
     elif notice.action == "commented":
         words = unquoted_text(words)
         notice.says_merged = says_applied(words)
-        notice.action = "reviewed" if approves(words) else "commented"
+        notice.approves = approves(words)
+        notice.action = "reviewed" if notice.approves else "commented"
 
 
 def _title_in(subject: str, repository: str) -> str:

@@ -60,6 +60,8 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
         reviewers=reviewers,
         # Without its opening, a pull request's first notice would make any review look instant.
         reviewed_at=first_times((spelt[event.user.lower()], event.at) for event in reviews) if opening else {},
+        # GitBox tells of no push and of no formal approval, so these are only those who approved in words.
+        approvers=_people((event.user for event in events if event.approves), author) or None,
         merged_by=merger,
         commenters=_people(commented, author, *reviewers),
         cced=_people(asked, author),

@@ -42,6 +42,7 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
     own = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
     reviews: list[tuple[str, datetime]] = []
     commenters: list[Contact] = []
+    approvers = list(history.revisions[-1].signers)
     merged_by = None
     files = history.files
     renames = dict(rename for post in history.revisions for rename in post.renames)
@@ -58,6 +59,8 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
             credited.append(reply.sender)
         elif not credited:
             commenters.append(reply.sender)
+        if reply.at >= history.revisions[-1].at:
+            approvers += reply.signers if reply.signers or reply.verdict is not Verdict.APPROVAL else [reply.sender]
         if reply.verdict is Verdict.APPLIED:
             merged_by = sender
         reviews += [(name, reply.at) for name in people.names(credited) if name not in own]
@@ -79,6 +82,7 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
         files=list(dict.fromkeys(files)),
         reviewers=list(reviewed),
         reviewed_at=first_times([*reviews, *reviewed.items()]),
+        approvers=[name for name in people.names(approvers) if name in reviewed],
         merged_by=merged_by if merged_by in reviewed or merged_by == history.author else None,
         commenters=[name for name in people.names(commenters) if name not in reviewed],
         renames=renames,

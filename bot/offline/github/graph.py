@@ -11,6 +11,7 @@ from bot.github.queries import PREFERENCES_LABEL
 from bot.offline.github.model import (
     Pull,
     Repository,
+    Review,
     User,
     may_see,
     stamp,
@@ -47,6 +48,7 @@ class Answer(Shapes):
             "Pulls": self._pulls,
             "Queue": self._queue,
             "Conflicts": self._conflicts,
+            "Endings": self._endings,
             "Added": self._added,
             "Files": self._files,
             "Checks": self._checks,
@@ -169,8 +171,22 @@ class Answer(Shapes):
         return {"id": repository.id, "pullRequests": self._page(pulls, self._variables["size"], describe)}
 
     def _conflicts(self, repository: Repository) -> Json:
-        numbers = {name: number for name, number in self._variables.items() if name.startswith("v")}
-        return {name: {"mergeable": mergeable_shape(repository.pulls[number])} for name, number in numbers.items()}
+        return {name: {"mergeable": mergeable_shape(repository.pulls[number])} for name, number in self._numbered()}
+
+    def _endings(self, repository: Repository) -> Json:
+        def describe(name: str, pull: Pull | None) -> Any:
+            if not pull:
+                return self._fail("NOT_FOUND", "No such issue.", "repository", name)
+            ending = {"type": type_shape(pull), "closed": pull.closed, "closedAt": stamp(pull.closed_at)}
+            reviews = [{"author": actor_shape(each.author), "state": each.state} for each in pull.reviews[-20:]]
+            of_a_pull = {"body": pull.body, "author": actor_shape(pull.author), "reviews": {"nodes": reviews}}
+            return ending if pull.is_issue else ending | of_a_pull
+
+        return {name: describe(name, repository.pulls.get(number)) for name, number in self._numbered()}
+
+    def _numbered(self) -> list[tuple[str, Any]]:
+        """The variables of a query that is built for several things, each with its name."""
+        return [(name, value) for name, value in self._variables.items() if name.startswith("v")]
 
     def _pulls(self, repository: Repository) -> Json:
         def describe(pull: Pull) -> Json:
@@ -214,31 +230,45 @@ class Answer(Shapes):
 
     def _merged(self, repository: Repository) -> Json:
         def describe(pull: Pull) -> Json:
-            return (
-                basics_shape(pull)
-                | merge_shape(pull)
-                | {
-                    "files": self._changed_files(pull),
-                    "updatedAt": stamp(pull.updated_at),
-                    "reviews": {"nodes": [review_shape(review) for review in pull.reviews[:100]]},
-                    "comments": {"nodes": [comment_shape(comment) for comment in pull.comments[:20]]},
+            def reviews(some: list[Review], *, with_text: bool) -> Json:
+                nodes = [review_shape(each) | {"commit": {"oid": each.commit}} for each in some]
+                return {
+                    "nodes": [node | {"body": each.body} for node, each in zip(nodes, some, strict=True)]
+                    if with_text
+                    else nodes
                 }
-            )
+
+            parts = {
+                "files": self._changed_files(pull),
+                "updatedAt": stamp(pull.updated_at),
+                "headRefOid": pull.head,
+                "commits": {"nodes": [{"commit": {"committedDate": stamp(pull.committed_at or pull.created_at)}}]},
+                "reviews": reviews(pull.reviews[:100], with_text=False),
+                "lastReviews": reviews(pull.reviews[-10:], with_text=True),
+                "comments": {"nodes": list(map(comment_shape, pull.comments[:20]))},
+                "lastComments": {"nodes": list(map(comment_shape, pull.comments[-10:]))},
+            }
+            return basics_shape(pull) | merge_shape(pull) | parts
 
         merged = _in_states(repository, ["MERGED"])
         page = self._page(merged, self._variables["size"], describe)
         return {"id": repository.id, "pullRequests": page | {"totalCount": len(merged)}}
 
     def _files(self, repository: Repository) -> Json:
-        wanted = {name: value.split(":", 1) for name, value in self._variables.items() if name.startswith("v")}
+        wanted = {name: value.split(":", 1) for name, value in self._numbered()}
         trees = {revision: files_at(repository, revision) for revision in {revision for revision, _ in wanted.values()}}
         return {name: blob_shape(trees[revision].get(path)) for name, (revision, path) in wanted.items()}
 
     def _checks(self, repository: Repository) -> Json:
-        """A page of a commit's checks, in no set order, as on GitHub."""
-        checks = sorted(repository.checks.get(self._variables["sha"], ()), key=lambda c: zlib.crc32(b"%d" % c.id))
-        contexts = self._page(checks, 100, lambda check: self._check(repository, check))
-        return {"commit": {"statusCheckRollup": {"contexts": contexts} if checks else None}}
+        """A page of each commit's checks, in no set order, as on GitHub."""
+
+        def describe(name: str, sha: str) -> Json | None:
+            checks = sorted(repository.checks.get(sha, ()), key=lambda check: zlib.crc32(b"%d" % check.id))
+            if not checks or self._refuses_checks(repository, name, "statusCheckRollup"):
+                return None
+            return {"contexts": self._page(checks, 100, lambda check: self._check(repository, check))}
+
+        return {name: {"statusCheckRollup": describe(name, sha)} for name, sha in self._numbered()}
 
     def _suites(self, repository: Repository) -> Json:
         runs = [None, *repository.runs.get(self._variables["sha"], ())]
@@ -255,7 +285,6 @@ class Answer(Shapes):
 
     def _merge_state(self, repository: Repository) -> Json:
         pull = repository.pulls[self._variables["number"]]
-        from_base = [other for other in repository.pulls.values() if other.branch == pull.base]
 
         def last(kind: str) -> Json:
             return {"nodes": [{"type": kind, "createdAt": stamp(e.at)} for e in pull.timeline if e.kind == kind][-1:]}
@@ -268,11 +297,6 @@ class Answer(Shapes):
             "headRefName": pull.source[1],
             "headRepository": {"id": pull.source[0]},
             "lastEditedAt": stamp(pull.body_edited_at),
-            "baseRef": {
-                "openFromIt": {"totalCount": sum(not other.closed for other in from_base)},
-                "mergedFromIt": {"totalCount": sum(bool(other.merged_at) for other in from_base)},
-                "protection": {"pattern": pull.base} if pull.base in repository.protected_branches else None,
-            },
             "titleChanges": last("RenamedTitleEvent"),
             "baseChanges": last("BaseRefChangedEvent"),
         }
@@ -298,7 +322,7 @@ def _last_updated_first(pulls: Iterable[Pull]) -> list[Pull]:
 
 
 def files_at(repository: Repository, revision: str) -> dict[str, str]:
-    if revision == repository.head:
+    if revision in (repository.head, repository.default_branch):
         return dict(repository.files)
     proposed = (pull.head_files for pull in repository.pulls.values() if pull.head == revision)
     return next(proposed, {})

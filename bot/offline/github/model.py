@@ -92,6 +92,7 @@ class ReviewThread:
 class Commit:
     author: User | None  # None where nothing is known of them
     message: str = "A change"
+    at: datetime | None = None  # by default the last one's is that of the last push, and the others' the opening
 
 
 @dataclass
@@ -119,6 +120,16 @@ class Check:
     is_status: bool = False
     run: Run | None = None  # None for a check by another App
     id: int = 0
+    at: datetime | None = None
+
+
+@dataclass
+class BranchRule:
+    """What a branch requires of reviews."""
+
+    approvals: int = 0
+    needs_owners: bool = False
+    is_of_a_ruleset: bool = False  # or else a classic protection
 
 
 class PullEvent(NamedTuple):
@@ -127,6 +138,7 @@ class PullEvent(NamedTuple):
     person: User | None = None  # the reviewer or the assignee
     actor: User | None = None
     label: str = ""
+    previous_title: str = ""
 
 
 @dataclass(eq=False)
@@ -147,7 +159,7 @@ class Repository:
     has_issues: bool = True
     has_merge_queue: bool = False
     lists_past_pulls: bool = True
-    protected_branches: set[str] = field(default_factory=set)
+    protected_branches: dict[str, BranchRule] = field(default_factory=dict)
     checks: dict[str, list[Check]] = field(default_factory=dict)  # by commit, oldest first
     runs: dict[str, list[Run]] = field(default_factory=dict)  # by commit, oldest first
 
@@ -199,21 +211,25 @@ class Pull:
     has_diff: bool = True  # GitHub cannot compute some
     is_merge_tested: bool = True  # after a push to either branch it is not, until someone has asked
     refuses_comments: bool = False  # as if a permission were missing
+    review_decision: str | None = None  # it can be null whatever the rules are (runatlantis/atlantis#6373)
     stacked: bool = False
     queued: bool = False
     merged_at: datetime | None = None
     merged_by: User | None = None
+    closed_at: datetime | None = None
     commit_message: str = ""
     body_edited_at: datetime | None = None
     committed_at: datetime | None = None  # of the head, if it is not the first
 
     def __setattr__(self, name: str, value: object) -> None:
-        """Records each change of the base, the title or the description, as GitHub does."""
+        """Records each closing, and each change of the base, the title or the description, as GitHub does."""
         if name in ("base", "title", "body") and vars(self).get(name, value) != value:
             if name == "body":
                 self.body_edited_at = self.clock.now()
             else:
-                self.timeline.append(PullEvent(_EDIT_EVENTS[name], self.clock.now()))
+                self.timeline.append(PullEvent(_EDIT_EVENTS[name], self.clock.now(), previous_title=self.title))
+        if name == "closed" and vars(self).get(name, value) != value:
+            self.closed_at = self.clock.now() if value else None
         if name == "head" and vars(self).get(name, value) != value:
             self.committed_at = self.clock.now()
         super().__setattr__(name, value)
@@ -262,8 +278,16 @@ class Pull:
         self.updated_at = max(self.updated_at, review.at)
         self.requested = [each for each in self.requested if each != review.author]
 
+    def dismiss(self, reviewer: User | None, by: User | None) -> None:
+        for review in self.reviews:
+            if review.author is reviewer and review.state in ("APPROVED", "CHANGES_REQUESTED"):
+                review.state = "DISMISSED"
+        self.timeline.append(PullEvent("ReviewDismissedEvent", self.clock.now(), actor=by))
+        self.touch()
+
     def merge(self, by: User | None, at: datetime) -> None:
         self.closed, self.merged_by, self.merged_at, self.updated_at = True, by, at, at
+        self.closed_at = at
 
 
 class DeliveryAttempt(NamedTuple):

@@ -45,7 +45,8 @@ def repository(call: Call) -> Any:
 def collaborators(call: Call) -> Any:
     if call.actor is not call.github.bot:  # as github.com/tianocore/edk2/pull/6050 reports of a workflow's token
         raise Rejected(403, "Must have push access to view repository collaborators.")
-    return [user_json(user) for user in call.page(list(call.repository.collaborators))]
+    listed = call.page(list(call.repository.collaborators))
+    return [(user_json(user) or {}) | {"permissions": {"push": call.repository.can_write(user)}} for user in listed]
 
 
 @routes.add("GET", "{repo}/collaborators/{login}/permission")

@@ -71,7 +71,6 @@ class Shapes:
             return described
         latest = {r.author: r for r in pull.reviews if r.state != "COMMENTED" and pull.repository.can_write(r.author)}
         described["latestOpinionatedReviews"] = {"nodes": [full_review_shape(pull, each) for each in latest.values()]}
-        described["unlabelings"] = self._last_events(pull, "UnlabeledEvent")
         if in_full:
             described |= {"files": self._changed_files(pull), "reviewThreads": self._review_threads(pull)}
         return described | merge_shape(pull) | self._moves(pull)
@@ -87,15 +86,16 @@ class Shapes:
         return {"nodes": threads}
 
     def _moves(self, pull: Pull) -> Json:
-        events = [
-            each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", "RenamedTitleEvent", _DELETED)
-        ]
-        committed_at = stamp(pull.committed_at or pull.created_at)
+        events = [each for each in pull.timeline if each.kind not in ("BaseRefChangedEvent", _DELETED)]
         return {
             "isDraft": pull.draft,
             "baseRefName": pull.base,
+            "baseRef": _base_shape(pull),
             "headRefOid": pull.head,
-            "commits": {"totalCount": len(pull.commits), "nodes": [{"commit": {"committedDate": committed_at}}]},
+            "reviewDecision": pull.review_decision,
+            "commits": {"totalCount": len(pull.commits), "nodes": _last_commits_shape(pull)},
+            "head": {"nodes": [{"commit": {"rollup": self._rollup(pull)}}]},
+            "unlabelings": self._last_events(pull, "UnlabeledEvent"),
             "reviews": {
                 "nodes": [full_review_shape(pull, r) | {"body": r.body, "id": str(r.id)} for r in pull.reviews[-100:]]
             },
@@ -105,6 +105,20 @@ class Shapes:
             "reviewRequests": {"nodes": [self._reviewer(who) for who in pull.requested]},
             "timelineItems": {"nodes": [self._event(each) for each in events if not each.label][-100:]},
         }
+
+    def _refuses_checks(self, repository: Repository, *path: str) -> bool:
+        """A private repository's checks need permissions of their own (facebook/sapling#993)."""
+        permissions = self._installation.permissions if self._installation else {"checks": "", "statuses": ""}
+        if is_refused := repository.private and not {"checks", "statuses"} <= permissions.keys():
+            self._fail("FORBIDDEN", "Resource not accessible by integration", "repository", *path)
+        return is_refused
+
+    def _rollup(self, pull: Pull) -> Json | None:
+        results = {each.result for each in pull.repository.checks.get(pull.head, ())}
+        if not results or self._refuses_checks(pull.repository, "rollup"):
+            return None
+        has_failed = results - {"SUCCESS", "SKIPPED", "NEUTRAL", "PENDING"}
+        return {"state": "FAILURE" if has_failed else "PENDING" if "PENDING" in results else "SUCCESS"}
 
     def _changed_files(self, pull: Pull) -> Any:
         if not pull.has_diff:  # as in change-metrics/monocle#222, a field about the diff fails and the rest is sent
@@ -121,6 +135,8 @@ class Shapes:
             return described | {"assignee": actor_shape(event.person)}
         if event.kind == _DELETED:
             return described | {"deletedCommentAuthor": actor_shape(event.person)}
+        if event.kind == "RenamedTitleEvent":
+            return described | {"previousTitle": event.previous_title}
         if event.label:
             return described | {"label": {"name": event.label}}
         return described | (self._reviewer(event.person) if event.person else {})
@@ -201,11 +217,12 @@ class Shapes:
 
     def _check(self, repository: Repository, check: Check) -> Json:
         if check.is_status:
-            return {"name": check.name, "url": check.url, "state": check.result}
+            return {"name": check.name, "url": check.url, "state": check.result, "reportedAt": stamp(check.at)}
         described = {
             "name": check.name,
             "url": check.url,
             "conclusion": None if check.result == "PENDING" else check.result,
+            "at": None if check.result == "PENDING" else stamp(check.at),
         }
         return described | {"id": check.id, "checkSuite": self._suite(repository, check.run)}
 
@@ -228,6 +245,35 @@ class Shapes:
             return self._fail("NOT_FOUND", "Could not resolve to a User.", alias)
         status = {"indicatesLimitedAvailability": True, "expiresAt": stamp(user.busy_until)} if user.busy else None
         return {"id": user.id, "login": user.login, "status": status}
+
+
+def _base_shape(pull: Pull) -> Json:
+    repository = pull.repository
+    # Only a stack has a base other than the default branch, so the others are spared this search.
+    others = repository.pulls.values() if pull.base != repository.default_branch else ()
+    from_it = [other for other in others if other.branch == pull.base]
+    rule = repository.protected_branches.get(pull.base)
+    required = rule and {"approvals": rule.approvals, "needsOwners": rule.needs_owners}
+    is_of_a_ruleset = rule and rule.is_of_a_ruleset
+    return {
+        "target": {"oid": repository.head},
+        "openFromIt": {"nodes": [{"number": other.number} for other in from_it if not other.closed][:1]},
+        "mergedFromIt": {"totalCount": sum(bool(other.merged_at) for other in from_it)},
+        "protection": None if is_of_a_ruleset else required,
+        "rules": {"nodes": [{"parameters": None}, {"parameters": required}] if is_of_a_ruleset else []},
+    }
+
+
+def _last_commits_shape(pull: Pull) -> list[Json]:
+    nodes = []
+    for commit in pull.commits[-5:]:
+        writer = {"user": commit.author and {"id": commit.author.id, "login": commit.author.login}}
+        nodes.append(
+            {"commit": {"committedDate": stamp(commit.at or pull.created_at), "author": writer, "committer": writer}}
+        )
+    if nodes and pull.committed_at:
+        nodes[-1]["commit"]["committedDate"] = stamp(pull.committed_at)
+    return nodes
 
 
 def type_shape(pull: Pull) -> str:

@@ -128,6 +128,7 @@ class State:
     def add_check(self, repository: Repository, sha: str, check: Check) -> None:
         """Adds a check, replacing a check run with the same id or a status with the same name."""
         check.id, checks = check.id or self._small_id(), repository.checks.setdefault(sha, [])
+        check.at = check.at or self.clock.now()
         checks[:] = [
             old
             for old in checks
@@ -167,15 +168,18 @@ class State:
         return token
 
     def add_history(self, repository: Repository, changes: Iterable[Change]) -> None:
-        """Adds changes as merged pull requests. Whoever reviewed or merged one becomes a collaborator."""
+        """Adds changes as merged pull requests. Whoever reviewed or merged one becomes a collaborator.
+
+        Where a change does not say who approved it, its first reviewer did.
+        """
         for change in changes:
             details = {key: getattr(change, key) for key in ("number", "title", "created_at", "files", "labels")}
             pull = self.open_pull(repository, change.author, **details)
             merger = self.user(change.merged_by) if change.merged_by else None
             pull.merge(merger, change.merged_at)
             reviewers = [self.user(login) for login in change.reviewers]
-            pull.reviews = [
-                Review(user, "APPROVED", pull.head, change.reviewed_at.get(user.login, change.merged_at))
-                for user in reviewers
-            ]
+            approvers = change.reviewers[:1] if change.approvers is None else change.approvers
+            for login in dict.fromkeys([*change.reviewers, *approvers]):
+                state, at = "APPROVED" if login in approvers else "COMMENTED", change.reviewed_at.get(login)
+                pull.reviews.append(Review(self.user(login), state, pull.head, at or change.merged_at))
             repository.collaborators |= {user: "write" for user in (*reviewers, merger) if user}

@@ -15,6 +15,7 @@ _REQUIRED_KEYS = {
     "pull_request": ("pull_request", "repository"),
     "pull_request_review": ("pull_request", "repository"),
     "pull_request_review_comment": ("pull_request", "comment", "repository"),
+    "pull_request_review_thread": ("pull_request", "repository"),
     "issues": ("issue", "repository"),
     "issue_comment": ("issue", "comment", "repository"),
 }
@@ -85,6 +86,10 @@ class ParsedComment(msgspec.Struct):
     in_reply_to_id: Number | None = None
 
 
+class ParsedReviewThread(msgspec.Struct):
+    comments: list[Identified] = []
+
+
 class ParsedCheck(msgspec.Struct):
     name: str
     head_sha: str
@@ -119,6 +124,7 @@ class ParsedPayload(msgspec.Struct):
     issue: ParsedThread | None = None
     comment: ParsedComment | None = None
     review: RecordedReview | None = None
+    review_thread: ParsedReviewThread | None = msgspec.field(default=None, name="thread")
     requested_reviewer: Account | None = None
     assignee: Account | None = None
     label: Named | None = None

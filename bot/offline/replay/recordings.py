@@ -13,6 +13,7 @@ import msgspec
 
 from bot.errors import BadInput
 from bot.github.nodes import Account
+from bot.offline.github.model import BranchRule
 
 MAX_FILE_BYTES = 500_000_000
 MAX_ENTRIES = 500_000  # in a file
@@ -58,6 +59,7 @@ class Entry(msgspec.Struct, kw_only=True):
     organisation_config: str | None = None
     collaborators: list[Account] | None = None
     writers: list[str] = []
+    base_rule: BranchRule | None = None
     head: str | None = None
     other_pulls: list[int] | None = None
     reviews: list[RecordedReview] | None = None

@@ -75,7 +75,7 @@ class StateBuilder:
             action=parsed.action,
             installation=InstallationPart(id=installation.id, account=_account(installation.account)),
             sender=_account(self.user(speaker)),
-            check_run=CheckPart(head_sha=parsed.check_run.head_sha) if parsed.check_run else None,
+            check_run=CheckPart(run.head_sha, run.conclusion) if (run := parsed.check_run) else None,
             sha=parsed.sha,
             state=parsed.state,
             repositories=[_part(each) for each in present],
@@ -158,15 +158,20 @@ class StateBuilder:
         pull.is_issue &= not parsed.pull_request
         pull.head = entry.head or pull.head
         pull.files = pull.files if entry.files is None else entry.files
+        if entry.base_rule:
+            repository.protected_branches[pull.base] = entry.base_rule
         if entry.reviews is not None:
             pull.reviews = [self._review(pull, review) for review in entry.reviews]
         elif parsed.review and parsed.action == "dismissed":
-            for review in pull.reviews:
-                review.state = "DISMISSED" if review.author == self.user(parsed.review.user) else review.state
+            pull.dismiss(self.user(parsed.review.user), self.user(parsed.sender))
         elif parsed.review and parsed.action == "submitted":
             pull.add_review(self._review(pull, parsed.review))
         if parsed.action == "review_request_removed" and (reviewer := self.user(parsed.requested_reviewer)):
             pull.withdraw(reviewer, now)
+        if parsed.review_thread:
+            ids = {comment.id for comment in parsed.review_thread.comments}
+            for each in (each for each in pull.threads if each.comments[0].id in ids):
+                each.is_resolved = parsed.action == "resolved"
         if parsed.action in _TIMELINE:
             pull.timeline.append(PullEvent(_TIMELINE[parsed.action], now, actor=self.user(parsed.sender)))
         return pull
@@ -223,15 +228,15 @@ class StateBuilder:
         labels, assignees = [each.name for each in thread.labels], list(filter(None, map(self.user, thread.assignees)))
         old_labels, old_assignees = self._last_seen.get(pull, ([], []))
         self._last_seen[pull] = labels, assignees
-        gone = {*old_labels} - {*labels} | (
-            {parsed.label.name} if parsed.label and parsed.action == "unlabeled" else set()
-        )
-        added = [name for name in labels if name not in old_labels]
-        pull.labels = [name for name in dict.fromkeys([*pull.labels, *added]) if name not in gone]
-        if parsed.label and parsed.action == "labeled":
-            pull.add_label(parsed.label.name, sender)
-        elif parsed.label and parsed.action == "unlabeled":
-            pull.remove_label(parsed.label.name, sender)
+        named = [parsed.label.name] if parsed.label else []
+        added = [name for name in labels if name not in old_labels] + named * (parsed.action == "labeled")
+        gone = [name for name in old_labels if name not in labels] + named * (parsed.action == "unlabeled")
+        # Only these actions tell who changed the labels.
+        labeller = sender if parsed.action in ("labeled", "unlabeled") else None
+        for name in dict.fromkeys(added):
+            pull.add_label(name, labeller)
+        for name in dict.fromkeys(gone):
+            pull.remove_label(name, labeller)
         left = {*old_assignees} - {*assignees} | ({subject} if parsed.action == "unassigned" else set())
         pull.assignees = [each for each in pull.assignees if each not in left]
         for person in [*(each for each in assignees if each not in old_assignees), subject]:

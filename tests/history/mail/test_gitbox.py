@@ -37,7 +37,7 @@ def test_every_generation_gives_the_same_change(generation):
     assert (change.number, change.title, change.author, change.merged_by) == (7, "[Core] Seal", "ann", "bob")
     assert (change.reviewers, change.commenters, change.cced) == (["bob", "cyd"], ["eve"], ["dee"])
     assert (change.files, change.created_at, change.merged_at) == (["src/a.c"], at(0), at(4))
-    assert change.reviewed_at == {"cyd": at(3)}
+    assert (change.reviewed_at, change.approvers) == ({"cyd": at(3)}, None)  # an inline comment approves nothing
 
 
 def test_the_mirror_before_gitbox_shows_a_merge_by_its_robots_close():

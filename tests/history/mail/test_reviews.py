@@ -16,6 +16,7 @@ def test_a_reviewed_patch_is_known_from_its_last_review():
     assert (change.title, change.author, change.files) == (TITLE, "Ann Lee", ["pump/valve.c"])
     assert (change.reviewers, change.created_at, change.merged_at) == (["Bob Ray", "Cyd Oak"], at(0), at(5))
     assert change.reviewed_at == {"Bob Ray": at(1), "Cyd Oak": at(5)}
+    assert change.approvers == ["Bob Ray", "Cyd Oak"]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,174 @@
+"""What a pull request still needs, as one pure function. Asking, labels, reminders and the queue only read its list."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from bot.github.nodes import Account
+from bot.records.blockers import NOT_REVIEWABLE, Kind, Whose
+from bot.review.approvals import Lack, Source, lack_of
+from bot.review.authors_part import authors_blockers, waits_outside
+from bot.review.conversation import Conversation, conversation_after
+from bot.review.inputs import Blocker, Inputs
+from bot.review.labels import free_of_labels_since, held_since, hold_labels, stage_labels
+from bot.review.moves import Did, moves_on
+from bot.review.state import account_of
+from bot.reviewers.reasons import Reason
+from bot.text.holds import is_work_in_progress
+
+A_TEAM = Account(login="a team", type="Team")  # one whose name may not be read
+_ORDER = {kind: place for place, kind in enumerate(Kind)}
+
+
+class Turn(NamedTuple):
+    """The blockers, of which there is always one, and what else has been found on the way to them."""
+
+    blockers: list[Blocker]
+    moved_at: datetime  # the last move of all, or the end of a wait
+    engaged: list[Account]  # the reviewers who have answered
+    approvers: list[Account]  # of the code as it is
+    uncounted: list[Account]  # who have approved in a comment, where only a review counts
+    approved_at: datetime | None  # last, whichever code that was of
+    lack: Lack | None
+    people_needed: int  # beside those who are at work on it
+    is_under_way: bool  # so from now on only those are brought in who can give what is missing
+
+    @property
+    def whose(self) -> Whose:
+        return self.blockers[0].whose
+
+    @property
+    def current(self) -> list[Blocker]:
+        """The blockers of those whose turn it is."""
+        return [each for each in self.blockers if each.whose is self.whose]
+
+    @property
+    def since(self) -> datetime:
+        return min(each.since for each in self.current)
+
+    @property
+    def people(self) -> list[Account]:
+        """Those who can act now."""
+        return list(dict.fromkeys(who for each in self.current for who in each.people))
+
+    @property
+    def not_reviewable(self) -> list[Blocker]:
+        return self.of_kind(*NOT_REVIEWABLE)
+
+    @property
+    def still_needs(self) -> Reason | None:
+        """Why the approvals that it has are not enough."""
+        return self.lack.reason if self.lack and self.approvers else None
+
+    def of_kind(self, *kinds: Kind) -> list[Blocker]:
+        return [each for each in self.blockers if each.kind in kinds]
+
+
+def list_blockers(inputs: Inputs) -> Turn:
+    node = inputs.node
+    moves = moves_on(node, inputs.memory, inputs.insiders, stage_labels(inputs.config))
+    talk = conversation_after(moves, node)
+    engaged, since = _engaged(inputs, talk), _reviewable_since(inputs, talk)
+    approvers = [who for who, move in talk.approvals.items() if move.is_formal or not _needs_formal_reviews(inputs)]
+    lack = _lack(inputs, talk, approvers)
+    at_work = _at_work(inputs, lack, engaged, approvers)
+    if not lack:
+        talk.owed = [move for move in talk.owed if move.did is not Did.SUGGEST]
+
+    blockers = [*authors_blockers(inputs, talk), *waits_outside(inputs), *_requests(inputs, talk, lack, since)]
+    if lack:
+        people = _who_can_approve(inputs, lack, at_work, approvers)
+        blockers.append(Blocker(Kind.APPROVALS, Whose.REVIEWERS, since, lack.reason, people))
+    for label in hold_labels(node, inputs.config)[:1]:
+        blockers.append(Blocker.of_a_label(Kind.HOLD, label, held_since(node, label)))
+    blockers = sorted(_as_a_person_has_labelled(blockers, inputs, talk, since), key=lambda each: _ORDER[each.kind])
+    blockers = blockers or [_merge(inputs, talk, engaged, since)]
+    people_needed = max(lack.approvals - len(at_work), 0) if lack else 0
+    is_with_the_wrong_people = (engaged or inputs.review.takers) and not at_work
+    is_under_way = bool(talk.approved_at or talk.approvals_wanted or is_with_the_wrong_people)
+    moved_at, uncounted = max(talk.moved_at, since), [who for who in talk.approvals if who not in approvers]
+    return Turn(blockers, moved_at, engaged, approvers, uncounted, talk.approved_at, lack, people_needed, is_under_way)
+
+
+def _engaged(inputs: Inputs, talk: Conversation) -> list[Account]:
+    """A passing comment, such as a request to sign an agreement, takes nothing up unless its writer was asked."""
+    node, review = inputs.node, inputs.review
+    in_reviews = [each.who for each in node.remarks_on_the_change if each.kind and each.who.id in inputs.insiders]
+    in_comments = [who for who, approves in talk.spoke_as_reviewers.items() if approves or who.id in review.asked]
+    everyone = dict.fromkeys([*in_reviews, *in_comments])
+    return [who for who in everyone if who != node.author and who.id not in review.released]
+
+
+def _reviewable_since(inputs: Inputs, talk: Conversation) -> datetime:
+    """When the reviewers' wait began: at the end of whatever last kept it from them."""
+    renamings = [each.created_at for each in inputs.node.timeline_items if is_work_in_progress(each.previous_title)]
+    endings = [each.closed_at for each in inputs.dependencies.values()]
+    unlabelled_at = free_of_labels_since(inputs.node, inputs.config)
+    return max(filter(None, [talk.handed_back_at, inputs.memory.mended_at, unlabelled_at, *renamings, *endings]))
+
+
+def _needs_formal_reviews(inputs: Inputs) -> bool:
+    return inputs.requirement.source is Source.BRANCH
+
+
+def _lack(inputs: Inputs, talk: Conversation, approvers: list[Account]) -> Lack | None:
+    if lack := lack_of(inputs.requirement, approvers, inputs.writers, inputs.node.author):
+        return lack._replace(approvals=max(lack.approvals, talk.approvals_wanted - len(approvers)))
+    if (missing := talk.approvals_wanted - len(approvers)) > 0:
+        return Lack(missing, Reason("the further review that someone wanted"))
+    if inputs.node.review_decision == "REVIEW_REQUIRED":  # by a rule that Usher cannot read, such as a team's
+        return Lack(1, Reason("a further approval, which the base branch requires"), writers=inputs.writers)
+    return None
+
+
+def _at_work(inputs: Inputs, lack: Lack | None, engaged: list[Account], approvers: list[Account]) -> list[Account]:
+    """Those who have taken it, or else have reviewed or are requested, and can give an approval that is missing."""
+    takers, in_it, _ = (
+        [who for who in group if lack and lack.can_be_given_by(who) and who not in approvers]
+        for group in inputs.review.holders(engaged)
+    )
+    return takers if lack and len(takers) >= lack.approvals else list(dict.fromkeys([*takers, *in_it]))
+
+
+def _who_can_approve(inputs: Inputs, lack: Lack, at_work: list[Account], approvers: list[Account]) -> list[Account]:
+    """Others who were asked are no longer waited for once enough people are at work on it."""
+    asked = [account_of(ask) for ask in inputs.review.waiting] if len(at_work) < lack.approvals else []
+    able = [who for who in asked if lack.can_be_given_by(who) and who not in approvers]
+    return list(dict.fromkeys([*at_work, *able]))
+
+
+def _requests(inputs: Inputs, talk: Conversation, lack: Lack | None, since: datetime) -> Iterator[Blocker]:
+    """The reviews that particular people owe: those that a person has requested, and a new one after an objection."""
+    review = inputs.review
+    requested = [*review.blocking_requests, *([A_TEAM] if review.has_unnamed_team else [])]
+    if inputs.requirement.states_a_number and not lack:
+        requested = []
+    if people := [who for who in requested if who not in talk.approvals and who not in talk.objections]:
+        yield Blocker(Kind.REQUEST, Whose.REVIEWERS, since, Reason("a review that was requested"), people)
+    for who in talk.objections:
+        reason = Reason("a new review by ", who.login, ", who had requested changes")
+        yield Blocker(Kind.REQUEST, Whose.REVIEWERS, since, reason, [] if who.id in review.released else [who])
+
+
+def _as_a_person_has_labelled(
+    blockers: list[Blocker], inputs: Inputs, talk: Conversation, since: datetime
+) -> list[Blocker]:
+    """A person's stage label overrules what was there before it, until the next move."""
+    if not (label := talk.label) or label.stage is Whose.AUTHOR:
+        return blockers
+    stands = [each for each in blockers if each.since > label.at or each.kind is Kind.HOLD]
+    if label.stage is Whose.MERGE:
+        return [each for each in stands if each.whose is not Whose.REVIEWERS]
+    for_reviewers = [each for each in blockers if each.whose is Whose.REVIEWERS and each not in stands]
+    reason = Reason("the review that its label asks for")
+    return stands + (for_reviewers or [Blocker(Kind.REQUEST, Whose.REVIEWERS, max(since, label.at), reason, [])])
+
+
+def _merge(inputs: Inputs, talk: Conversation, engaged: list[Account], since: datetime) -> Blocker:
+    """It goes to the first of these groups that has someone with write access."""
+    node, review = inputs.node, inputs.review
+    groups = [[node.author or Account()], review.takers, list(talk.approvals), engaged]
+    able = ([who for who in group if who.id in inputs.writers and who.id not in review.released] for group in groups)
+    times = [since, talk.approved_at, talk.label and talk.label.at]
+    reason = Reason("someone to merge it, now that it is approved")
+    return Blocker(Kind.MERGE, Whose.MERGE, max(filter(None, times)), reason, next(filter(None, able), []))

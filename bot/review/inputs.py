@@ -1,0 +1,39 @@
+"""What the list of blockers is made from, and one entry of it."""
+
+from collections.abc import Container, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from bot.config.loading import Config
+from bot.github.nodes import Account, Ending, ThreadNode
+from bot.records.blockers import Kind, Whose
+from bot.records.memory import Memory
+from bot.review.approvals import Requirement
+from bot.review.checks import Checks
+from bot.review.state import ReviewState
+from bot.reviewers.reasons import Reason
+
+
+class Inputs(NamedTuple):
+    node: ThreadNode
+    review: ReviewState
+    memory: Memory
+    config: Config
+    now: datetime
+    insiders: Container[int]  # the accounts whose word counts, beside the author's
+    writers: Container[int]
+    requirement: Requirement
+    checks: Checks
+    dependencies: Mapping[int, Ending]  # by number
+
+
+class Blocker(NamedTuple):
+    kind: Kind
+    whose: Whose
+    since: datetime
+    reason: Reason  # in words that follow "it is waiting for"
+    people: list[Account] = []  # who can clear it
+
+    @staticmethod
+    def of_a_label(kind: Kind, label: str, since: datetime) -> "Blocker":
+        return Blocker(kind, kind.whose, since, Reason("the label ", label, " to be taken off"))

@@ -1,0 +1,72 @@
+"""What a pull request's labels say of its review, and since when."""
+
+from datetime import datetime
+
+from msgspec.structs import astuple
+
+from bot.config.loading import Config
+from bot.config.policy import Merge, Stages
+from bot.github.nodes import ThreadNode, TimelineEvent
+from bot.records.blockers import Kind, Whose
+from bot.text.holds import BLOCKED_LABELS, UNFINISHED_LABELS, hold_labels_among, wait_labels_among
+
+_STAGES = Whose.REVIEWERS, Whose.AUTHOR, Whose.MERGE
+
+
+def stage_labels(config: Config) -> dict[Whose, str]:
+    """Empty unless `stages` is on."""
+    names = () if "stages" in config.switched_off else astuple(config.settings(Stages))
+    return {whose: name for whose, name in zip(_STAGES, names, strict=False) if name}
+
+
+def wait_labels(node: ThreadNode, config: Config) -> dict[str, Kind]:
+    """The labels that keep it from a review. One whose meaning is not known hands it to the author."""
+    found = _waiting_among(node.label_names, node, config)
+    unfinished, blocked = wait_labels_among(found, UNFINISHED_LABELS), wait_labels_among(found, BLOCKED_LABELS)
+    return {
+        label: Kind.UNFINISHED if label in unfinished else Kind.BLOCKED if label in blocked else Kind.LABEL
+        for label in found
+    }
+
+
+def hold_labels(node: ThreadNode, config: Config) -> list[str]:
+    """Those that only keep it from being merged."""
+    holds, waits = hold_labels_among(node.label_names, config.settings(Merge).hold_labels), wait_labels(node, config)
+    return [label for label in holds if label not in waits]
+
+
+def labelling_of(node: ThreadNode, label: str) -> TimelineEvent | None:
+    """The last one, if the timeline reaches back to it."""
+    return next((each for each in reversed(list(node.labelings)) if each.label and each.label.name == label), None)
+
+
+def held_since(node: ThreadNode, label: str) -> datetime:
+    event = labelling_of(node, label)
+    return (event and event.created_at) or node.created_at
+
+
+def free_of_labels_since(node: ThreadNode, config: Config) -> datetime | None:
+    """When a label that held it back was last taken off."""
+    removals = {each.label.name: each.created_at for each in node.unlabelings if each.label and each.created_at}
+    held = [
+        *_waiting_among(list(removals), node, config),
+        *hold_labels_among(removals, config.settings(Merge).hold_labels),
+    ]
+    return max((removals[label] for label in held), default=None)
+
+
+def _waiting_among(labels: list[str], node: ThreadNode, config: Config) -> list[str]:
+    """Usher's own stage label only follows the blockers, even one that was left when `stages` was switched off."""
+    stages = {name.lower() for name in stage_labels(config).values()}
+    found = wait_labels_among(labels, config.policy.reviewers.wait_labels)
+    return [label for label in found if label.lower() not in stages and not _is_ushers(label, node)]
+
+
+def _is_ushers(label: str, node: ThreadNode) -> bool:
+    event = labelling_of(node, label)
+    if not (event and event.actor and event.actor.type == "Bot"):
+        return False
+    # Without a comment Usher's login is unknown, and every workflow has the same one. Then only the usual name tells.
+    if node.ushers_login in ("", "github-actions"):
+        return label == Stages().waiting_on_author
+    return event.actor.login == node.ushers_login
