@@ -15,6 +15,7 @@ from bot.evaluation.datasets import datasets
 from bot.evaluation.training import fit
 from bot.history.jsonl import read_history
 from bot.ranking.network import decode_weights, encode_weights
+from tests.bench.timelines import show_timelines
 
 
 def main(shared, packaged):
@@ -52,6 +53,7 @@ def main(shared, packaged):
         sizes = [band.names for band in own]
         promised, reviewed = fmean([b.promised for b in own], sizes), fmean([b.reviewed for b in own], sizes)
         print(f"{fifth / 5:.1f} to {(fifth + 1) / 5:.1f} {sum(sizes):9,} {promised:9.3f} {reviewed:9.3f}")
+    show_timelines(shared)
 
 
 def plan_figures(scorer, rows, result):

@@ -23,7 +23,7 @@ def can_be_compared(story):
 
 def compare(story, in_app, in_action):
     compares_people = _is_timing_irrelevant(story, in_app)
-    relabelled = {step.on for step in story.steps if isinstance(step, steps.RemoveStageLabel)}
+    relabelled = {step.on for step in story.steps if isinstance(step, steps.RemoveLabel)}
     for name in in_app.threads:
         labels = [_stage_labels(scene, name) for scene in (in_app, in_action)]
         if name not in relabelled and labels[0] != labels[1]:

@@ -6,10 +6,11 @@ Each check yields a kind of failure, in fixed words so that failures can be coun
 from collections import Counter
 
 from tests.simulation import reading
+from tests.simulation.blockers import check_blockers, waits_of
 from tests.simulation.limits import check_limits, may_be_past_a_limit
 from tests.simulation.record import ACTION, APP
 
-_PROMISE = "I'll ask someone else"
+_PROMISES = "I'll ask someone else", "Before I ask"
 
 
 def judge(record):
@@ -22,6 +23,7 @@ def judge(record):
     yield from _commands_are_answered_once(record, commands)
     yield from _only_accepted_commands_take_effect(record, commands)
     yield from check_limits(record, commands)
+    yield from check_blockers(record)
     yield from _nothing_is_written_without_cause(record)
     yield from _a_removed_label_stays_off(record)
     yield from _pulls_are_greeted(record)
@@ -196,7 +198,8 @@ def _pulls_are_greeted(record):
 
 def _promised_asks_come(record):
     for pull in _open_and_ready(record):
-        is_promised = any(_PROMISE in each.body for each in pull.comments)
+        is_waiting = any(not wait.ended_at for wait in waits_of(record, pull))
+        is_promised = any(words in each.body for words in _PROMISES for each in pull.comments) and not is_waiting
         if is_promised and not (_may_be_taken_up(record, pull) or _is_older_than_the_installation(record, pull)):
             yield "a promised ask never came", f"#{pull.number}"
 

@@ -81,6 +81,8 @@ class Record:
     last_writes_before_a_cut: list[int] = field(default_factory=list)
     app_installations: list[datetime] = field(default_factory=list)
     app_removals: list[datetime] = field(default_factory=list)
+    # Whose turn the queue shows for each open pull request, at the end of the story.
+    queue: dict[int, str] = field(default_factory=dict)
     moved_to_action_at: datetime | None = None
     # From this time on nothing changed and nothing was due. It stays None if Usher never fell silent.
     quiet_since: datetime | None = None

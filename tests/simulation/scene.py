@@ -3,11 +3,13 @@
 from datetime import timedelta
 
 from bot.action.inputs import WORKFLOW_PATH
+from bot.offline.github.model import BranchRule
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull, about_repository, user_json
 from tests.simulation.mishaps import Interruption
 from tests.simulation.record import ACTION, APP, Deed, Record
 from tests.simulation.runner import WORKFLOWS_LOGIN, Runner
 from tests.simulation.server import Server
+from tests.simulation.steps import STRICT_BRANCH
 from tests.simulation.witness import Witness
 from tests.simulation.workflow import CONFIG_PATH
 from tests.world import World
@@ -33,6 +35,7 @@ class Scene:
         self.github.check_jwt = lambda token: None
         self.repository = world.repository
         self.repository.collaborators |= {self.github.user(login): "write" for login in MAINTAINERS}
+        self.repository.protected_branches[STRICT_BRANCH] = BranchRule(approvals=2)
         self.github.user(WORKFLOWS_LOGIN, type="Bot")
         self._remove_installation()
         self.record = Record()

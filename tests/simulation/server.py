@@ -13,8 +13,10 @@ from msgspec.structs import replace
 from bot.jobs import upkeep
 from bot.jobs.intake import accept
 from bot.jobs.services import open_services
+from bot.jobs.settings import facts_of
 from bot.jobs.worker import start_working
 from bot.offline.github.model import DeliveryAttempt
+from bot.store import repositories
 from bot.store.database import open_database
 from handlers import FEATURES
 from tests.simulation.mishaps import Interruption
@@ -89,6 +91,10 @@ class Server:
         if self._services:
             await upkeep.start_upkeep(self._services)
             await self.settle()
+
+    async def queue(self):
+        repository = await self._services.database.read(repositories.by_id, self._scene.repository.id)
+        return await (await facts_of(self._services, repository)).queue()
 
     def next_timer(self):
         return self._services.runner.next_timer() if self._services else None

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.offline.github import model
-from bot.offline.github.webhooks import about_comment, about_pull, user_json
+from bot.offline.github.webhooks import about_comment, about_pull, about_repository, user_json
 
 STAGE_LABELS = ("waiting-on-review", "waiting-on-author", "ready-to-merge")
+WAIT_LABELS = ("blocked", "WIP")
+STRICT_BRANCH = "release"  # it requires two approvals
 THE_AUTHOR = "the author"
 THE_ONE_ASKED = "the one asked"  # whoever Usher pinged last on that thread
 
@@ -35,13 +37,17 @@ class Open:
     title: str = "A change"
     body: str = ""
     is_draft: bool = False
+    base: str = "main"
+    depends_on: str = ""  # the name of another
 
     async def happen(self, scene):
-        details = {"files": [self.path], "draft": self.is_draft} if self.path else {"is_issue": True}
-        thread = scene.github.open_pull(scene.repository, self.author, title=self.title, body=self.body, **details)
+        details = {"files": [self.path], "draft": self.is_draft, "base": self.base} if self.path else {"is_issue": True}
+        lower = scene.threads.get(self.depends_on)
+        body = f"Depends on #{lower.number}" if lower else self.body
+        thread = scene.github.open_pull(scene.repository, self.author, title=self.title, body=body, **details)
         scene.threads[self.name] = thread
         scene.tell(f"  {self.name} is #{thread.number}")
-        scene.note("opened", thread, self.author, self.body)
+        scene.note("opened", thread, self.author, body)
         await scene.announce(about_pull(thread, "opened"))
 
 
@@ -98,6 +104,7 @@ class Review(OnThread):
 @dataclass(frozen=True)
 class Push(OnThread):
     async def happen_on(self, scene, thread):
+        thread.conflicts = False
         thread.head = f"{scene.github.new_id():x}".ljust(40, "1")
         thread.touch()
         scene.note("pushed", thread, thread.author.login)
@@ -139,6 +146,24 @@ class ReportCheck(OnThread):
 
 
 @dataclass(frozen=True)
+class FailCheck(OnThread):
+    async def happen_on(self, scene, thread):
+        scene.github.add_check(scene.repository, thread.head, model.Check("tests", "FAILURE", is_status=True))
+        scene.note("failed", thread, "")
+        if scene.server:
+            await scene.server.deliver(about_repository(scene.repository, "status", sha=thread.head, state="failure"))
+
+
+@dataclass(frozen=True)
+class Conflict(OnThread):
+    """No event tells of it."""
+
+    async def happen_on(self, scene, thread):
+        thread.conflicts = True
+        scene.note("conflicted", thread, "")
+
+
+@dataclass(frozen=True)
 class AddLabel(OnThread):
     label: str
 
@@ -154,9 +179,11 @@ class AddLabel(OnThread):
 
 
 @dataclass(frozen=True)
-class RemoveStageLabel(OnThread):
+class RemoveLabel(OnThread):
+    among: tuple[str, ...] = STAGE_LABELS
+
     async def happen_on(self, scene, thread):
-        if label := next((each for each in thread.labels if each in STAGE_LABELS), None):
+        if label := next((each for each in thread.labels if each in self.among), None):
             await remove_label(scene, thread, label)
             scene.note("unlabelled", thread, "mei", label)
             sender = scene.github.user("mei")

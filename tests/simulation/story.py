@@ -95,6 +95,8 @@ class _Author:
         yield from self._open_pull()
         for part in self._chance.choices(list(weights), list(weights.values()), k=self._chance.randint(3, 7)):
             yield from part()
+        if self._chance.random() < 0.5:
+            yield from self._blocker_episode()
 
     def _one_of(self, *choices):
         return self._chance.choice(choices)
@@ -149,7 +151,7 @@ class _Author:
             steps.Review(pull, reviewer, "APPROVED"),
             steps.Review(pull, THE_ONE_ASKED, "CHANGES_REQUESTED", "Please add a test."),
             steps.AddLabel(pull, self._one_of("net", "bug")),
-            steps.RemoveStageLabel(pull),
+            steps.RemoveLabel(pull),
             steps.Close(pull, is_merged=self._one_of(True, False)),
             Say(pull, THE_AUTHOR, self._one_of("Any update?", f"cc @{reviewer}", f"r? @{reviewer}")),
             Say(pull, THE_ONE_ASKED, self._one_of("Why is this needed?", "LGTM", f"r? @{reviewer}")),
@@ -245,7 +247,7 @@ class _Author:
         """Until a draft is ready, Usher has no comment there in which the Action could keep its state."""
         yield self._new_pull(is_draft=True)
         pull = self._pulls[-1]
-        yield self._one_of(self._command_on(pull), steps.RemoveStageLabel(pull))
+        yield self._one_of(self._command_on(pull), steps.RemoveLabel(pull))
         if self._has_faults:
             yield self._one_of(self._other_workflow_comments(pull), self._other_workflow_comments(pull), self._move())
         yield from self._wait()
@@ -256,9 +258,33 @@ class _Author:
         if self._chance.random() < 0.5:
             yield self._new_pull(is_draft=True)
         pull = self._pull()
-        yield steps.RemoveStageLabel(pull)
+        yield steps.RemoveLabel(pull)
         yield from self._perhaps_a_loss_of_state(pull)
         yield from self._wait()
+
+    def _blocker_episode(self):
+        """Something keeps a pull request from its reviewers while asks and reminders fall due, and then it ends."""
+        lower, kind = self._pull(), self._one_of("label", "dependency", "check", "conflict", "approvals")
+        base = steps.STRICT_BRANCH if kind == "approvals" else "main"
+        yield self._new_pull(author="tomas", base=base, depends_on=lower * (kind == "dependency"))
+        pull = self._pulls[-1]
+        start, end = {
+            "label": (
+                steps.AddLabel(pull, self._one_of(*steps.WAIT_LABELS)),
+                steps.RemoveLabel(pull, steps.WAIT_LABELS),
+            ),
+            "dependency": (self._something_on(pull), steps.Close(lower, is_merged=False)),
+            "check": (steps.FailCheck(pull), steps.Push(pull)),
+            "conflict": (steps.Conflict(pull), steps.Push(pull)),
+            "approvals": (steps.Review(pull, THE_ONE_ASKED, "APPROVED"), steps.Review(pull, "noor", "APPROVED")),
+        }[kind]
+        yield from self._perhaps_a_mishap()
+        yield start
+        yield from self._wait()
+        yield self._one_of(self._something_on, self._command_on)(pull)
+        if self._chance.random() < 0.8:
+            yield from self._perhaps_a_mishap()
+            yield end
 
     def _flood(self):
         """Enough of one thing to pass a limit."""

@@ -11,12 +11,18 @@ from datetime import timedelta
 from io import StringIO
 from pathlib import Path
 
+from bot.dispatch.feature import schema_of
+from bot.github.remote import Remote
+from bot.github.token import TokenClient
+from bot.local.github_history import queue_on
+from bot.offline.github.api import PERSONAL_TOKEN
+from handlers import FEATURES
 from tests.simulation import agreement, oracle, reading
 from tests.simulation.record import ACTION, APP
 from tests.simulation.scene import Scene
 
 # Longer than any wait for an ask (two working days and a weekend) or for a reminder in the stories' configs.
-_SILENCE = timedelta(days=6)
+_SILENCE = timedelta(days=12)  # longer than a silent reviewer keeps a pull request
 _LONGEST_ENDING = timedelta(days=120)
 # Together they stay under pytest's limit for one test.
 _SECONDS_FOR_A_STORY = 30
@@ -60,6 +66,7 @@ async def _tell(story, form, scenes):
             await scene.wait_out_the_faults()
             if await _wait_for_silence(scene):
                 await _spend_quiet_days(scene)
+                await _read_queue(scene)
         finally:
             if scene.server:
                 await scene.server.stop()
@@ -93,6 +100,18 @@ async def _spend_quiet_days(scene):
         scene.runner.lose_cache()
     await scene.wait(timedelta(days=2))
     await scene.sweep()
+
+
+async def _read_queue(scene):
+    """As the dashboard does, or else as `usher queue` does."""
+    if "stages" not in scene.story.config:
+        return
+    if scene.server:
+        queue = await scene.server.queue()
+    else:
+        client = TokenClient(scene.github, "http://127.0.0.1", scene.clock, PERSONAL_TOKEN)
+        queue = (await queue_on(Remote(client, scene.repository.full_name), schema_of(FEATURES), None, None)).queue
+    scene.record.queue = {number: entry.turn for number, entry in queue.entries.items()}
 
 
 async def shorten(story, kind):

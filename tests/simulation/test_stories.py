@@ -7,6 +7,8 @@ from tests.simulation.telling import explain, failures_of
 
 FOUND_A_RARE_FAULT = (
     72,
+    79,
+    205,
     504,
     520,
     538,
