@@ -1,4 +1,4 @@
-"""Reading what the blockers depend on beyond the pull requests themselves: checks, dependencies and owners' areas.
+"""Reading what the blockers depend on beyond the pull requests themselves: checks, other threads and owners' areas.
 
 Most pull requests need none of it, and then it takes no request.
 """
@@ -30,6 +30,7 @@ _MOST_TEAMS = 5
 class Surroundings(NamedTuple):
     checks: Checks
     dependencies: dict[int, Ending]
+    closes: dict[int, list[str]]  # the labels of each issue that it closes, if `reviewers.require_labels` needs them
 
 
 async def read_surroundings(
@@ -49,6 +50,9 @@ async def read_surroundings(
         remote.endings, list(filter(None, chain([once_depended_on], *named))), _THREADS_IN_A_QUERY
     )
 
+    unlabelled = [node.number for node in nodes if _may_need_an_issues_label(node, settings)]
+    closes = await _in_batches(remote.issues_closed_by, unlabelled, _THREADS_IN_A_QUERY)
+
     def dependencies_of(node: ThreadNode, numbers: list[int]) -> dict[int, Ending]:
         known = {number: endings[number] for number in (*numbers, once_depended_on) if number in endings}
         return {
@@ -64,7 +68,10 @@ async def read_surroundings(
 
     def gather() -> list[Surroundings]:
         pairs = zip(nodes, named, strict=True)
-        return [Surroundings(checks_of(node), dependencies_of(node, numbers)) for node, numbers in pairs]
+        return [
+            Surroundings(checks_of(node), dependencies_of(node, numbers), closes.get(node.number, {}))
+            for node, numbers in pairs
+        ]
 
     return await without_blocking(new_among(each.body for each in endings.values()), gather)
 
@@ -101,6 +108,10 @@ async def read_areas(
 
 def _dependencies(nodes: list[ThreadNode], repository: str, default_branch: str) -> list[list[int]]:
     return [[] if node.closed else depended_on(node, repository, default_branch) for node in nodes]
+
+
+def _may_need_an_issues_label(node: ThreadNode, settings: Reviewers) -> bool:
+    return node.type == "PullRequest" and not (node.closed or settings.accepts(node.label_names))
 
 
 def _are_checks_unclear(node: ThreadNode, settings: Reviewers) -> bool:

@@ -6,7 +6,7 @@ from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature
 from bot.dispatch.markup import mentions, plain
 from bot.dispatch.thread import Thread
 from bot.features.advice import not_yet_told
-from bot.features.waiting import must_wait
+from bot.features.waiting import WAIT_FOR_THE_LIMIT, must_wait
 from bot.reviewers.pick import ALWAYS_REASON, MOST_ALWAYS_TOLD
 from bot.reviewers.shortlist import always_told
 
@@ -37,10 +37,15 @@ async def tell_about_paths(event: Event, pull: Thread) -> None:
         return
     state.checked_base = base
     found = await pull.people.available(wanted, new_work=False)
-    if people := not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]:
+    due = not_yet_told(pull, list(found.values()))[:MOST_ALWAYS_TOLD]
+    is_quiet = pull.settings(Reviewers).notify == "none"
+    people = due if is_quiet else await pull.people.count_pings(due, "told")
+    if people != due:
+        state.checked_base = ""
+        pull.wake_at(pull.now + WAIT_FOR_THE_LIMIT)
+    if people:
         for person in people:
             pull.log_ask(person, "told", ALWAYS_REASON)
-        is_quiet = pull.settings(Reviewers).notify == "none"
         names = f"Suggested: {', '.join(plain(who.login) for who in people)}" if is_quiet else f"cc {mentions(people)}"
         line = f"{names} (always told of changes to these paths)"
         pull.set_section("paths", f"{pull.section('paths')}\n{line}".strip())

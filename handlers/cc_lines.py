@@ -4,6 +4,8 @@ They count in the description, and in comments by the author or a collaborator, 
 from someone who has the review hands it over. On a machine's pull request only collaborators' count.
 """
 
+from datetime import datetime
+
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature
@@ -11,7 +13,7 @@ from bot.dispatch.markup import plain
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
-from bot.features.waiting import must_wait
+from bot.features.waiting import WAIT_FOR_THE_LIMIT, must_wait
 from bot.github.nodes import Account
 from bot.text.background import without_blocking
 from bot.text.mentions import handed_to
@@ -24,7 +26,7 @@ class CcLines(Settings):
 class Requested(State):
     key = "cc_lines"
     requests: int = 0
-    is_waiting: bool = False  # until the pull request can be reviewed
+    is_waiting: bool = False  # until the pull request can be reviewed, or for someone's daily limit
 
 
 feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True, at_once={})
@@ -38,27 +40,36 @@ feature = Feature("cc_lines", CcLines, needs=[TEAMS], ignores_talk=True, at_once
 async def request(event: Event, pull: Thread) -> None:
     if not (pull.is_pull and (named := await pull.named_in_cc_lines()) and await pull.may_request()):
         return
-    state, most, successors = pull.state(Requested), pull.settings(Reviewers).max, await _hand_over(event, pull, named)
+    state, successors = pull.state(Requested), await _hand_over(event, pull, named)
     named = [name for name in named if not (pull.was_requested(name) or _was_let_go_since(pull, name))]
     has_waited, state.is_waiting = state.is_waiting, bool(named) and not successors and await must_wait(pull)
     if state.is_waiting or (event.event == TIMER and not has_waited):
         return
+    await _request(pull, state, named, successors)
+    if event.payload.sender in (pull.node.assignees or ()) and not pull.settings(Reviewers).assign:
+        found = await pull.people.available([name for name in successors if "/" not in name], for_request=True)
+        for person in await pull.people.count_pings(list(found.values())[:1], "request"):
+            pull.log_ask(person, "assigned")
+
+
+async def _request(pull: Thread, state: Requested, named: list[str], successors: list[str]) -> None:
+    """Requests those who can be. Successors take the place of whoever handed it over, and so come on top of the cap."""
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
     people = {name: who for name, who in people.items() if not await _was_absent_when_named(pull, name, who)}
     teams = await _teams(pull, named)
     named = [name for name in named if name in people or name in teams]
-    waiting = pull.review.waiting
+    most, waiting = pull.settings(Reviewers).max, pull.review.waiting
     holding = sum(ask.kind == "requested" for ask in waiting)
     others = [name for name in named if name not in successors][: max(most - max(state.requests, holding), 0)]
     wanted = [name for name in named if name in successors][:most] + others
-    state.requests += len(others)
-    pull.request_once(people[name].login if name in people else name for name in wanted)
-    new = list(
-        (await pull.people.available([name for name in successors if "/" not in name], for_request=True)).values()
-    )
-    if new and (pull.settings(Reviewers).assign or event.payload.sender in (pull.node.assignees or ())):
-        pull.log_ask(new[0], "assigned")
-    for person in (people[name] for name in wanted if name in people):
+    counted = await pull.people.count_pings((people[name] for name in wanted if name in people), "request")
+    requested = [name for name in wanted if name in teams or people[name] in counted]
+    if requested != wanted:
+        state.is_waiting = True
+        pull.wake_at(pull.now + WAIT_FOR_THE_LIMIT)
+    state.requests += sum(name in others for name in requested)
+    pull.request_once(people[name].login if name in people else name for name in requested)
+    for person in counted:
         if all(ask.person_id != person.id for ask in waiting):
             pull.log_ask(person, "requested")
 
@@ -66,13 +77,16 @@ async def request(event: Event, pull: Thread) -> None:
 def _was_let_go_since(pull: Thread, name: str) -> bool:
     """Whether Usher stopped waiting for them after they were last named. Then their return brings no request."""
     ends = [ask.asked_at for ask in pull.review.log if ask.kind == "released" and ask.login.lower() == name]
-    return bool(ends) and not any(each.at > ends[-1] and f"@{name}" in each.text.lower() for each in pull.node.remarks)
+    return bool(ends) and not any(at > ends[-1] for at in _times_named(pull, name))
 
 
 async def _was_absent_when_named(pull: Thread, name: str, person: Account) -> bool:
     """This holds even with no log of it. The description may have been edited as late as the last change."""
-    times = [each.at for each in pull.node.remarks if f"@{name}" in each.text.lower()]
-    return bool(await pull.people.came_back_after([person], max([pull.changed_at, *times])))
+    return bool(await pull.people.came_back_after([person], max([pull.changed_at, *_times_named(pull, name)])))
+
+
+def _times_named(pull: Thread, name: str) -> list[datetime]:
+    return [each.at for each in pull.node.remarks if any(f"{sign}{name}" in each.text.lower() for sign in ("@", "r? "))]
 
 
 async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:

@@ -3,30 +3,16 @@
 This only adds to the log of asks. The `reviewers` feature, which runs next, then asks someone else.
 """
 
-from datetime import timedelta
-
-from bot.dispatch.effects import State
 from bot.dispatch.feature import CommandCall, Event, Feature, Refusal
-from bot.dispatch.markup import mentions, plain
 from bot.dispatch.thread import Thread
+from bot.features.askers import Unavailable, tell_askers
 from bot.github.nodes import Account
-from bot.github.payloads import CommentPart
 from bot.records.blockers import Whose
 from bot.records.preferences import WhyNot
 from bot.review.state import account_of
-from bot.text.background import without_blocking
-from bot.text.mentions import asked_in, may_ask_someone
 
 ABSENT = (WhyNot.OPTED_OUT, WhyNot.AWAY, WhyNot.BUSY, WhyNot.NEVER)
-RECENT = timedelta(days=1)  # the maker of an older request is not told
-MOST_REPLIES = 3
 MOST_MENTIONED = 15
-
-
-class Unavailable(State):
-    key = "hand_over"
-    to_tell: dict[int, bool] = {}  # by the id of someone who was asked for and cannot be asked
-
 
 feature = Feature("hand_over", ignores_talk=True, at_once={})
 
@@ -67,7 +53,7 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     active = [*review.takers, *turn.engaged]
     asked = [account_of(ask) for ask in review.waiting if all(who.id != ask.person_id for who in active)]
     new = [who for who in asked if pull.is_newly_asked(who)]
-    why_not = await _why_not(pull, [*asked, *(active if turn.whose is Whose.REVIEWERS else ())])
+    why_not = await pull.people.why_not([*asked, *(active if turn.whose is Whose.REVIEWERS else ())])
     cannot = {
         who: why
         for who, why in why_not.items()
@@ -81,50 +67,7 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     pull.state(Unavailable).to_tell |= {who.id: True for who in cannot if who in new}
 
 
-@feature.register_for_moves
-async def tell_askers(event: Event, pull: Thread) -> None:
-    """Answers a comment with a comment. Anyone else is told in Usher's own, where a new mention notifies them."""
-    said, to_tell = event.said, pull.state(Unavailable).to_tell
-    cannot = {
-        account_of(ask): ask.reason for ask in pull.review.log if ask.kind == "released" and to_tell.get(ask.person_id)
-    }
-    to_tell |= {who.id: False for who in cannot}
-    lines = {who: _cannot_be_asked(who, why) for who, why in cannot.items()}
-    if said and (asked_for := await _asked_for_in(said, pull)):
-        # Someone who dropped out earlier is not in `cannot`.
-        released = {who for who in asked_for if (at := pull.review.released.get(who.id)) and at < said.created_at}
-        earlier = await _why_not(pull, [who for who in asked_for if who in released and who not in cannot])
-        replies = [lines.pop(who) for who in asked_for if who in lines]
-        replies += [_cannot_be_asked(who, why) for who, why in earlier.items()]
-        replies = replies if replies and pull.once(f"told-asker:{said.id}") else []  # a sweep brings a comment again
-        keys = (key for count in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{count}"))
-        if replies and (free_key := next(keys, None)):
-            pull.say_once(free_key, "\n".join(replies))
-    for who, line in lines.items():
-        requests = [each for each in pull.node.timeline_items if each.requested_reviewer == who and each.created_at]
-        askers = [
-            each.actor for each in requests if each.actor and each.created_at and pull.now < each.created_at + RECENT
-        ]
-        if pull.has_comment_already and askers:
-            line = f"{mentions(await pull.people.reachable(askers[-1:]))} {line}".strip()
-        elif pull.has_comment_already and event.payload.action != "edited":
-            continue
-        if pull.is_ours:
-            pull.set_section("unavailable", f"{pull.section('unavailable')}\n{line}".strip())
-
-
-def _cannot_be_asked(who: Account, why: str) -> str:
-    return f"{plain(who.login)} {why}, so I am not waiting for their review."
-
-
-async def _asked_for_in(said: CommentPart, pull: Thread) -> list[Account]:
-    """Those whom a comment asks for a review, if its writer's word counts."""
-    text, writer = said.body or "", said.user or Account()
-    if not (pull.review.released and may_ask_someone(text) and await pull.may_request()):
-        return []
-    if writer.id != pull.author.id and not await pull.people.is_collaborator(writer):
-        return []
-    return list((await pull.people.with_a_tie(await without_blocking([text], lambda: asked_in(text)))).values())
+feature.register_for_moves(tell_askers)
 
 
 def _check_is_open(pull: Thread) -> None:
@@ -135,6 +78,8 @@ def _check_is_open(pull: Thread) -> None:
 async def _log_cc_lines(pull: Thread) -> None:
     """Logs those who are named in a cc line and were not requested: the mention has asked them."""
     named = await pull.people.with_a_tie(await pull.named_in_cc_lines())
+    texts = "\n".join([pull.node.body, *(each.text for each in pull.node.remarks)]).lower() if named else ""
+    named = {name: who for name, who in named.items() if f"@{name}" in texts}  # `r? name` notifies nobody
     known = {ask.person_id for ask in pull.review.asks if ask.kind not in ("told", "passed_over")}
     room = MOST_MENTIONED - sum(ask.kind == "mentioned" for ask in pull.review.asks)
     for who in [who for who in named.values() if who.id not in known and who not in pull.review.reviewers][:room]:
@@ -165,9 +110,3 @@ async def _has_nobody_to_release(pull: Thread) -> bool:
         return False
     involved = review.asked | {who.id for who in (*review.takers, *(each.who for each in pull.node.remarks))}
     return not await pull.people.is_anyone_unavailable(involved)
-
-
-async def _why_not(pull: Thread, people: list[Account]) -> dict[Account, WhyNot]:
-    ids = {who.login.lower(): who.id for who in people}
-    unavailable = (await pull.people.check(ids, ids=ids, to_ping=False)).unavailable if ids else {}
-    return {who: unavailable[who.login.lower()] for who in people if who.login.lower() in unavailable}

@@ -72,7 +72,7 @@ async def _obstacle(call: CommandCall, pull: Thread) -> str:
             return f"There is a comment by {plain(who.login)} after the command. Please read it and ask again."
     if await pull.is_stacked():
         return "It is stacked on another pull request. Merge that first."
-    if waits := (await pull.turn()).of_kind(Kind.UNFINISHED, Kind.LABEL, Kind.BLOCKED, Kind.DEPENDENCY):
+    if waits := (await pull.turn()).of_kind(Kind.SPAM, Kind.UNFINISHED, Kind.LABEL, Kind.BLOCKED, Kind.DEPENDENCY):
         return f"It is waiting for {waits[0].reason.render(code)}."
     return "It conflicts with the base branch." if (await pull.merge_state()).mergeable == "CONFLICTING" else ""
 

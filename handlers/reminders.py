@@ -15,11 +15,12 @@ from bot.dispatch.thread import Thread
 from bot.features.periods import end_of
 from bot.features.waiting import GIVE_UP_AFTER, watch_blockers
 from bot.github.nodes import Account
-from bot.records.blockers import Kind, Whose
+from bot.records.blockers import SET_ASIDE, Kind, Whose
 from bot.records.limits import Quota
 from bot.records.memory import MAY_BE_LOST
 from bot.records.preferences import WhyNot
 from bot.review.blockers import Turn
+from bot.review.state import account_of
 from bot.reviewers.timing import on_a_working_day
 from bot.text.mentions import handles_in
 from bot.text.sticky import CCS, key_of
@@ -73,7 +74,7 @@ async def remind(event: Event, pull: Thread) -> None:
         return
     turn = await pull.turn()
     watch_blockers(pull, turn)
-    if turn.whose is Whose.NOBODY or turn.of_kind(Kind.UNFINISHED, Kind.BLOCKED, Kind.DEPENDENCY):
+    if turn.whose is Whose.NOBODY or turn.of_kind(Kind.UNFINISHED, *SET_ASIDE):
         return
     if turn.whose is not Whose.AUTHOR:
         pull.watch_head(only_failures=True)
@@ -136,7 +137,7 @@ async def _send(pull: Thread, parts: list[Part], patience: timedelta) -> None:
     state = pull.state(Reminded)
     state.sent = max([state.sent, *(int(key) + 1 for key in _reminders_on_github(pull) if key.isdecimal())])
     reachable = (await pull.people.reachable(part.who for part in parts))[: max(pull.settings(Reviewers).max, 1)]
-    people = {who.id: who for who in await pull.people.within_quota(reachable, REMINDERS, f"{state.sent}")}
+    people = {who.id: who for who in await pull.people.count_pings(reachable, f"reminder:{state.sent}", REMINDERS)}
     by_words: dict[str, list[Account]] = {}
     for who, words, *_ in parts:
         if who.id in people:
@@ -177,7 +178,7 @@ async def _parts(pull: Thread, turn: Turn) -> list[Part]:
     }
     earlier = (ask for ask in review.waiting if ask.asked_at < pull.now)  # the comment of a new one is not posted yet
     unpinged = {ask.person_id for ask in earlier if ask.kind == "suggested" and ask.login not in pinged}
-    for holder in (who for who in turn.people if who.id not in unpinged):
+    for holder in _without_later_suggestions(pull, turn, [who for who in turn.people if who.id not in unpinged]):
         own = [each for each in turn.current if holder in each.people]
         since = min(each.since for each in own)
         *first, last = (each.reason.render(code) for each in own[:3])
@@ -192,6 +193,16 @@ async def _parts(pull: Thread, turn: Turn) -> list[Part]:
         if who := await _member_of(pull, holder) if holder.type == "Team" else holder:
             parts.setdefault(who, Part(who, words, since, started_at))
     return list(parts.values())
+
+
+def _without_later_suggestions(pull: Thread, turn: Turn, people: list[Account]) -> list[Account]:
+    """Those whom only Usher has asked have promised nothing. So one of them is reminded for each missing approval."""
+    review = pull.review
+    have_taken_part = {*review.takers, *review.still_requested_by_people, *turn.engaged}
+    suggested = [account_of(ask) for ask in review.waiting if ask.kind == "suggested"]
+    only_suggested = [who for who in suggested if who in people and who not in have_taken_part]
+    later = only_suggested[turn.lack.approvals if turn.lack else 1 :]
+    return [who for who in people if who not in later]
 
 
 async def _member_of(pull: Thread, team: Account) -> Account | None:

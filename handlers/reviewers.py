@@ -8,18 +8,17 @@ from datetime import datetime, timedelta
 
 from bot.config.policy import Reviewers
 from bot.dispatch.effects import State
-from bot.dispatch.feature import BECAME_READY, PULL_CHANGED, CommandCall, Event, Feature, Refusal
+from bot.dispatch.feature import BECAME_READY, PULL_CHANGED, TIMER, CommandCall, Event, Feature, Refusal
 from bot.dispatch.markup import code, plain
 from bot.dispatch.needs import CHECKS, RESOLVED_THREADS, TEAMS
 from bot.dispatch.thread import Thread
 from bot.features import cc_section
 from bot.features.advice import Advice, advise
 from bot.features.cc_section import NOBODY_ELSE, PROMISE
-from bot.features.waiting import GIVE_UP_AFTER, watch_blockers
+from bot.features.waiting import GIVE_UP_AFTER, WAIT_FOR_THE_LIMIT, watch_blockers
 from bot.github.nodes import Account
 from bot.records.asks import Ask, AskKind
-from bot.records.blockers import Kind, Whose
-from bot.records.limits import Quota
+from bot.records.blockers import NOT_ADMITTED, Kind, Whose
 from bot.records.memory import MAY_BE_LOST
 from bot.review.blockers import Turn
 from bot.review.inputs import Blocker
@@ -33,8 +32,15 @@ ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
 AFTER_AN_OVERRIDE = timedelta(days=1)  # the soonest that the next ask is thought of
 WAIT_FOR_IMPORT, WAIT_FOR_THE_ABSENT = timedelta(hours=2), timedelta(days=1)
-# When someone with many requests goes away, they must not all land on one other person at once.
-LATER_ASKS, WAIT_FOR_QUOTA = Quota("later asks", 20, timedelta(days=1)), timedelta(hours=6)
+_AT_THE_LIMIT = (
+    "The likely reviewers have had many requests in the last day, so I will ask one of them a little later. "
+    "There is nothing that you need to do."
+)
+_WHAT_ENDS_THE_WAIT = {
+    Kind.NEWCOMER: "It moves up by itself when an earlier one is merged or closed. Thanks for your patience!",
+    Kind.REQUIRED_LABEL: "A maintainer decides on that.",
+    Kind.SPAM: "A maintainer decides on that.",
+}
 
 
 class Suggestions(State):
@@ -74,34 +80,44 @@ async def ask_in_turn(event: Event, pull: Thread) -> None:
     state = pull.state(Suggestions)
     if not (pull.is_pull and await pull.may_ping()) or pull.is_silenced:
         return
-    held_by: list[Blocker] = []
+    why_waiting = ""
     if state.has_suggested or pull.section(CCS):
-        held_by = await _go_on(event, pull, state)
+        why_waiting = await _explain_wait(pull, state, await _go_on(event, pull, state))
     elif event.payload.action in (*PULL_CHANGED, None) or pull.section(WAITING):  # a timer has no action
-        held_by = await _begin(pull, state)
-    pull.set_section(WAITING, _explanation(pull, state, held_by))
-    if held_by:
-        watch_blockers(pull, await pull.turn())
+        why_waiting = await _begin(pull, state)
+    if pull.section(WAITING) and not why_waiting and event.event != TIMER and event.payload.action not in PULL_CHANGED:
+        pull.wake_at(pull.now + LOOK_AGAIN_AFTER)  # for the features that have waited too, but do not hear this event
+    pull.set_section(WAITING, why_waiting)
 
 
-def _explanation(pull: Thread, state: Suggestions, held_by: list[Blocker]) -> str:
-    """It names one blocker for as long as that lasts, so that others which come and go cause no edits."""
-    reasons = [each.reason.render(code) for each in held_by]
-    if not (reason := next((each for each in reasons if each in pull.section(WAITING)), "".join(reasons[:1]))):
+async def _explain_wait(pull: Thread, state: Suggestions, held_by: list[Blocker]) -> str:
+    """Also watches for its end. It keeps to one blocker while that lasts, so that others cause no edits."""
+    if not held_by:
         return ""
+    watch_blockers(pull, await pull.turn())
+    named = [each for each in held_by if each.reason.render(code) in pull.section(WAITING)]
+    blocker = [*(each for each in held_by if each.kind in NOT_ADMITTED), *named, *held_by][0]
     whom = "the next reviewer" if state.has_suggested else "a reviewer"
-    return f"Before I ask {whom}, I am waiting for {reason}. `/usher suggest` asks someone now."
+    way_out = _WHAT_ENDS_THE_WAIT.get(blocker.kind, "`/usher suggest` asks someone now.")
+    return f"Before I ask {whom}, I am waiting for {blocker.reason.render(code)}. {way_out}"
 
 
-async def _begin(pull: Thread, state: Suggestions) -> list[Blocker]:
-    """Makes the first ask, or returns what holds it back. Failing checks do so only after the welcome."""
+async def _begin(pull: Thread, state: Suggestions) -> str:
+    """Makes the first ask, or says what holds it back. Failing checks do so only after the welcome."""
     turn = await pull.turn()
+    if _is_taken_up(pull, turn):
+        await _note_first_ask(pull, state)
+        state.why_nobody = "someone had taken it up already"
+        return ""
     minds_checks = pull.has_comment_already or pull.settings(Reviewers).wait_for_checks
-    held_by = turn.not_reviewable + (turn.of_kind(Kind.FAILING_CHECKS) if minds_checks else [])
-    if held_by and not _is_taken_up(pull, turn):
-        return held_by
-    await _ask_first(pull, state)
-    return []
+    if held_by := turn.not_reviewable + (turn.of_kind(Kind.FAILING_CHECKS) if minds_checks else []):
+        return await _explain_wait(pull, state, held_by)
+    advice = await advise(pull, to_ask=True)
+    if advice.waits_for_the_limit:
+        pull.wake_at(pull.now + WAIT_FOR_THE_LIMIT)
+        return _AT_THE_LIMIT
+    await _ask_first(pull, state, advice)
+    return ""
 
 
 async def _go_on(event: Event, pull: Thread, state: Suggestions) -> list[Blocker]:
@@ -137,16 +153,16 @@ def _wants_more_reviewers(event: Event, pull: Thread, state: Suggestions, turn: 
     return bool(state.asks_until_approved and turn.is_under_way and turn.people_needed)
 
 
-async def _ask_first(pull: Thread, state: Suggestions) -> None:
-    advice = await advise(pull)
+async def _note_first_ask(pull: Thread, state: Suggestions) -> None:
+    state.has_suggested = state.asks_in_turn = state.asks_until_approved = True
+    state.base, state.paths = pull.node.base_ref_name, await _checksum_of_paths(pull)
+
+
+async def _ask_first(pull: Thread, state: Suggestions, advice: Advice) -> None:
     may_wait = pull.now < max(pull.known.installed_at, pull.node.created_at) + WAIT_FOR_IMPORT
     if not advice.choice.plan and not pull.known.has_all_history and may_wait:
         return pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
-    state.has_suggested = state.asks_in_turn = state.asks_until_approved = True
-    state.base, state.paths = pull.node.base_ref_name, await _checksum_of_paths(pull)
-    if _is_taken_up(pull, await pull.turn()):
-        state.why_nobody = "someone had taken it up already"
-        return None
+    await _note_first_ask(pull, state)
     await _ask(pull, state, advice)
     history = await pull.history()
     for name, why_not in advice.choice.passed_over.items():
@@ -164,12 +180,12 @@ async def _ask_next(pull: Thread, state: Suggestions, turn: Turn, due: datetime 
     is_due = has_changed or (due and due <= pull.now)
     if not (is_due or review.needs_replacement):
         return pull.wake_at(due) if due else None
-    advice = await advise(pull, is_first=not review.last_asked_at)
+    advice = await advise(pull, is_first=not review.last_asked_at, to_ask=True)
     people = [advice.accounts[each.person] for each in advice.choice.reviewers]
     if not is_due and await pull.people.came_back_after(people, max([pull.changed_at, *review.released.values()])):
         return pull.wake_at(due) if due else None
-    if await pull.people.within_quota(people, LATER_ASKS, "") != people:
-        return _plan_next(pull, state, pull.now + WAIT_FOR_QUOTA, has_asked=False)
+    if advice.waits_for_the_limit:
+        return _plan_next(pull, state, pull.now + WAIT_FOR_THE_LIMIT, has_asked=False)
     await _ask(pull, state, advice)
 
 
@@ -274,7 +290,10 @@ async def why(call: CommandCall, pull: Thread) -> str:
     has_nobody = any(each.kind is Kind.APPROVALS and not each.people for each in blockers)
     parts = [_in_a_list(blockers), cc_section.reasons(named)]
     if pull.section(WAITING):
-        cause = "it cannot be reviewed yet"
+        is_at_the_limit = pull.section(WAITING) == _AT_THE_LIMIT
+        cause = (
+            "the likely reviewers have had enough pings for one day" if is_at_the_limit else "it cannot be reviewed yet"
+        )
     if not any(ask.kind in ("suggested", "mentioned") for ask in named):
         parts.append(f"I suggested nobody here{cause and f': {cause}'}. `/usher suggest` asks me to look again.")
     elif has_nobody and cause:
@@ -307,9 +326,15 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
         raise Refusal("My comment is gone, and with it my record of whom I asked. Please request a review yourself.")
     if not can_write and (pull.is_ignored or await pull.has_foreign_commits()):
         raise Refusal("On this pull request, `suggest` is for people with write access.")
+    if not can_write and (waits := (await pull.turn()).of_kind(*NOT_ADMITTED)):
+        reason = waits[0].reason.render(code)
+        raise Refusal(f"This is waiting for {reason}. Until then, `suggest` is for people with write access.")
     if state.rounds >= (ROUNDS_FOR_WRITERS if can_write else ROUNDS_FOR_THE_AUTHOR):
         raise Refusal("I have asked enough people here. You can still request a review yourself.")
-    if not (advice := await advise(pull, is_first=False, for_asker=call.by)).choice.reviewers:
+    advice = await advise(pull, is_first=False, for_asker=call.by, to_ask=True)
+    if advice.waits_for_the_limit:
+        raise Refusal("The likely reviewers have had enough pings for one day. Please ask again tomorrow.")
+    if not advice.choice.reviewers:
         raise Refusal(NOBODY_ELSE)
     new = _log_suggestions(pull, advice, advice.choice.reviewers)
     pinged, unpinged = (new, []) if pull.settings(Reviewers).notify == "mention" else ([], new)

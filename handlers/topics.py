@@ -54,13 +54,13 @@ async def tell_subscribers(event: Event, thread: Thread) -> None:
         thread.set_notice("issues", lack := await thread.lacks(ON_ISSUES))
         if lack:
             return
-    choice, accounts, _ = await advise(thread, subscribers)
+    choice, accounts, *_ = await advise(thread, subscribers)
     topics = {accounts[name]: code(topic) for name, topic in choice.shortlist.subscribers.items() if name in accounts}
     notified = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
     new = [who for who in not_yet_told(thread, list(topics)) if who.login.lower() not in notified]
     just_back = await thread.people.came_back_after(new, thread.changed_at)
     wanted = [who for who in new if who not in just_back and who.id not in state.past_quota][:room]
-    people = await thread.people.within_quota(wanted, PINGS, "")
+    people = await thread.people.count_pings(wanted, "told", PINGS)
     state.past_quota |= {who.id: True for who in wanted if who not in people}
     state.told += len(people)
     for person in people:

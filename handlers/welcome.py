@@ -20,7 +20,10 @@ NOT_NEW = (*MAINTAINERS, "CONTRIBUTOR")
 class Welcome(Settings):
     """The greeting. Messages are Markdown, and may hold `{author}`, `{repo}` and `{guide}` (an address)."""
 
-    audience: Annotated[Literal["everyone", "first-timers", "nobody"], about("Who is greeted.")] = "everyone"
+    audience: Annotated[
+        Literal["everyone", "outsiders", "first-timers", "nobody"],
+        about("Who is greeted. Outsiders are those without write access."),
+    ] = "everyone"
     message: Annotated[str, about("Replaces the built-in greeting.")] = ""
     first_timer_message: Annotated[str, about("Replaces `message` on someone's first pull request.")] = ""
     returning_message: Annotated[str, about("Replaces `message` for everyone else.")] = ""
@@ -42,12 +45,12 @@ async def greet(event: Event, pull: Thread) -> None:
     if state.is_greeted or not (pull.is_pull and pull.is_ready):
         return
     state.is_greeted = True
-    if settings.audience == "nobody":
+    if settings.audience == "nobody" or (settings.audience == "outsiders" and await pull.has_write_access(pull.author)):
         return
     guide = GUIDE if pull.guide and not await _is_maintainer(pull) else ""
     if await _is_first_timer(pull):
         message = settings.first_timer_message or settings.message or FIRST_THANKS + guide
-    elif settings.audience == "everyone":
+    elif settings.audience != "first-timers":
         message = settings.returning_message or settings.message or THANKS + guide
     else:
         return
@@ -59,8 +62,8 @@ async def congratulate(event: Event, pull: Thread) -> None:
     message = pull.settings(Welcome).first_merge_message
     is_wanted = message and pull.node.merged_at and pull.is_ours
     if is_wanted and (await pull.history()).authors.get(pull.author.id, pull.number) == pull.number:
-        others = await pull.authors_other_pulls()
-        if others is not None and not any(other.merged for other in others):
+        others, are_all = await pull.authors_other_pulls()
+        if are_all and not any(other.merged for other in others):
             pull.say_once("first-merge", _filled(message, pull))
 
 
@@ -73,8 +76,8 @@ async def _is_first_timer(pull: Thread) -> bool:
         return False
     if pull.author.id in (await pull.history()).authors:
         return False
-    others = await pull.authors_other_pulls()
-    return others is not None and all(other.number > pull.number and not other.merged for other in others)
+    others, are_all = await pull.authors_other_pulls()
+    return are_all and all(other.number > pull.number and not other.merged for other in others)
 
 
 def _filled(message: str, pull: Thread) -> str:

@@ -144,6 +144,8 @@ class World:
             pull.remove_label(label, self.github.user(by) if by else pull.author)
         for name, value in (details | {"updated_at": self.clock.now()}).items():
             setattr(pull, name, value)
+        if action == "closed":
+            pull.closed_by = self.github.user(by) if by else pull.author
         if action in ON_THE_TIMELINE:
             pull.timeline.append(PullEvent(ON_THE_TIMELINE[action], self.clock.now(), actor=pull.author))
         await self.deliver(about_pull(pull, action, sender=by and self.github.user(by)))

@@ -45,7 +45,16 @@ class Look(msgspec.Struct):
     is_unfinished: bool
     follows_checks_until: datetime | None
     waits_for: list[int]  # account ids
-    depends_on: int  # the number of a thread, or 0
+    waits_for_threads: list[int]
+
+
+class QuotaUses(msgspec.Struct):
+    """All the uses of limits between two times."""
+
+    since: datetime
+    until: datetime
+    by_thread: dict[int, dict[str, datetime]] = {}  # and then by quota, person and subject: when each use ends
+    lost: dict[int, datetime] = {}  # when each thread was opened whose seal is gone
 
 
 class Cache(msgspec.Struct):
@@ -58,6 +67,7 @@ class Cache(msgspec.Struct):
     preferences: list[Preference] = []  # a spare copy
     homes_read_until: dict[int, int] = {}  # the id of the last comment that the copy has taken in, by issue
     queues: dict[int, Queue] = {}  # by the repository's id
+    quota_uses: QuotaUses | None = None
     progress: Progress = msgspec.field(default_factory=Progress)
     changes: bytes = b""  # the merges, as MessagePack
     learned: bytes = b""  # the same as a pickled History, which saves learning them again

@@ -47,7 +47,7 @@ def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at:
         is_unfinished=bool(has_more_to_write or memory.inline_reactions),
         follows_checks_until=(memory.head_moved_at or created_at) + CHECKS_FOLLOWED_FOR if state.head else None,
         waits_for=[ask.person_id for ask in state.asks if ask.state == "waiting" and ask.kind != "passed_over"],
-        depends_on=memory.depends_on,
+        waits_for_threads=memory.waits_for,
     )
 
 
@@ -78,7 +78,7 @@ def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: S
     if pull.closed:
         return Reason.MAY_HAVE_CHANGED if look.is_unfinished else None
     has_new_conflicts = mergeable != "UNKNOWN" and look.conflicts != (mergeable == "CONFLICTING")
-    is_set_free = look.depends_on in situation.just_closed
+    is_set_free = not situation.just_closed.isdisjoint(look.waits_for_threads)
     if look.is_held or has_new_conflicts or is_set_free or waits_for_someone_absent(look, situation.absences):
         return Reason.CHANGED
     if look.alarm and look.alarm <= situation.now:

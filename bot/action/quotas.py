@@ -1,64 +1,87 @@
 """The limits across threads, counted from what GitHub shows. Each use is in the seal of the thread that it was on."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
+from bot.action.cache import QuotaUses
 from bot.action.catching_up import CatchUp
 from bot.action.remote import TokenRemote
 from bot.dispatch.commands import ANSWERS_TO_AN_OUTSIDER
 from bot.github.nodes import Listed
-from bot.jobs.unread import Search, changed_threads
+from bot.jobs.unread import OVERLAP
 from bot.records.limits import Quota
 from bot.records.memory import OwnComment
 from bot.sealed.seals import claimed_seal
 from bot.sealed.threads import MARK
 from bot.text.sticky import STICKY
 
+LONGEST_PERIOD = timedelta(days=1)  # of a quota. The cache holds the uses of that long
+
 
 class Quotas:
-    def __init__(self, remote: TokenRemote, catch_up: CatchUp) -> None:
+    def __init__(self, remote: TokenRemote, catch_up: CatchUp, cached: QuotaUses | None) -> None:
         self._remote = remote
         self._catch_up = catch_up
         self._clock = remote.client.clock
-        self._uses: dict[int, dict[str, datetime]] = {}  # by thread, and then by quota, person and subject
-        self._lost: dict[int, datetime] = {}  # when each thread was opened whose seal is gone
-        self._counted_since = self._clock.now()
+        self._counted = cached or QuotaUses(since=self._clock.now(), until=self._clock.now())
+        self._is_up_to_date = False
+        self._new: dict[int, dict[str, datetime]] = {}  # this run's uses, which count elsewhere only once written
 
     def on(self, number: int) -> dict[str, datetime]:
         """The uses on a thread that still count, with the time at which each ends."""
-        return {key: end for key, end in self._uses.get(number, {}).items() if end > self._clock.now()}
+        return {key: end for key, end in self._all_on(number).items() if end > self._clock.now()}
 
     def note(self, number: int, uses: dict[str, datetime]) -> None:
-        self._uses[number] = uses | self._uses.get(number, {})
+        """Adds the uses that GitHub shows on a thread."""
+        if uses:
+            self._counted.by_thread[number] = self._counted.by_thread.get(number, {}) | uses
 
     def count_again(self) -> None:
         """Makes the next use read GitHub anew, since another run may have added some."""
-        self._counted_since = self._clock.now()
+        self._is_up_to_date = False
 
-    async def use(self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None) -> bool:
+    async def use(
+        self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None
+    ) -> bool:
         """A refusal leaves no trace. So what was asked for earlier is also held to the count of that time."""
-        now, whose = self._clock.now(), f"{quota.name}:{person_id}:"
+        now = self._clock.now()
         asked_at = min(asked_at or now, now)
-        await self._count_since(asked_at - quota.period)
-        if whose + subject in self.on(number):
-            return True
-        ends = [end for uses in self._uses.values() for key, end in uses.items() if key.startswith(whose)]
-        # Anyone may have had a use where the seal is gone, so that counts as one.
-        ends += [opened_at + quota.period for other, opened_at in self._lost.items() if other != number]
-        if any(sum(at < end < at + 2 * quota.period for end in ends) >= quota.most for at in (asked_at, now)):
+        await self._count_since(asked_at - max(quota.period for quota in limits))
+        keys = {f"{quota.name}:{person_id}:{subject}": quota for quota in limits}
+        new = {key: quota for key, quota in keys.items() if key not in self.on(number)}
+        if any(self._is_used_up(quota, person_id, number, at) for quota in new.values() for at in (asked_at, now)):
             return False
-        self.note(number, {whose + subject: now + quota.period})
+        self._new.setdefault(number, {}).update({key: now + quota.period for key, quota in new.items()})
         return True
+
+    async def for_the_cache(self) -> QuotaUses:
+        """With this, the next run has to read only the threads that have changed since."""
+        await self._count_since(since := self._clock.now() - LONGEST_PERIOD)
+        by_thread = {number: uses for number, uses in self._counted.by_thread.items() if max(uses.values()) > since}
+        lost = {number: opened_at for number, opened_at in self._counted.lost.items() if opened_at > since}
+        return QuotaUses(since, self._counted.until, by_thread, lost)
+
+    def _all_on(self, number: int) -> dict[str, datetime]:
+        return self._counted.by_thread.get(number, {}) | self._new.get(number, {})
+
+    def _is_used_up(self, quota: Quota, person_id: int, number: int, at: datetime) -> bool:
+        whose, threads = f"{quota.name}:{person_id}:", {*self._counted.by_thread, *self._new}
+        ends = [end for thread in threads for key, end in self._all_on(thread).items() if key.startswith(whose)]
+        # Anyone may have had a use where the seal is gone, so that counts as one.
+        ends += [opened_at + quota.period for other, opened_at in self._counted.lost.items() if other != number]
+        return sum(at < end < at + 2 * quota.period for end in ends) >= quota.most
 
     async def _count_since(self, since: datetime) -> None:
         """A use comes with a write, so it is on a thread that has been updated since."""
-        if since >= self._counted_since:
+        counted, read_at = self._counted, self._remote.overview_read_at
+        if since >= counted.since and self._is_up_to_date:
             return
-        search = Search(since=since, started_at=self._clock.now())
-        async for page in changed_threads(self._remote, search, self._remote.latest_overview):
-            for thread in page:
-                if thread.updated_at >= since:
-                    await self._count_on(thread)
-        self._counted_since = since
+        unread_since = since if since < counted.since else max(since, counted.until - OVERLAP)
+        async for thread in self._remote.changed_since(unread_since):
+            await self._count_on(thread)
+        has_a_gap = unread_since > counted.until
+        counted.since = since if has_a_gap else min(since, counted.since)
+        counted.until, self._is_up_to_date = read_at, True
 
     async def _count_on(self, thread: Listed) -> None:
         found = await self._catch_up.found_on(thread)
@@ -69,7 +92,7 @@ class Quotas:
             )
             found = await self._catch_up.found_on(thread)
         if is_marked and (not found or found.carried.thread.memory.posts.get(STICKY, OwnComment()).deleted):
-            self._lost[thread.number] = thread.created_at
+            self._counted.lost[thread.number] = thread.created_at
         self.note(thread.number, found.carried.quota_uses if found else {})
         # An answer that is only a reaction may be on a thread with no seal.
         answers = ANSWERS_TO_AN_OUTSIDER

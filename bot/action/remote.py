@@ -1,11 +1,12 @@
 """Reading a repository with a token: more comes with each thread, and Usher's own jobs are no checks."""
 
+from collections.abc import AsyncGenerator, AsyncIterator
 from datetime import datetime
 
 from bot.action.inputs import Inputs
 from bot.dispatch.caches import Caches
-from bot.github.nodes import Check, CheckSuite, Overview, RepositoryNode
-from bot.github.remote import Collaborators, Remote, assignable_in
+from bot.github.nodes import Apart, Check, CheckSuite, Listed, Overview, Page, RepositoryNode
+from bot.github.remote import Collaborators, Remote, ThreadKind, assignable_in
 from bot.github.token import TokenClient
 
 KEPT_FOR_OTHERS = 0.2  # of the hour's requests, which all the repository's workflows share
@@ -17,6 +18,8 @@ class TokenRemote(Remote):
     def __init__(self, client: TokenClient, inputs: Inputs, caches: Caches) -> None:
         super().__init__(client, inputs.repository)
         self.latest_overview = Overview(RepositoryNode())  # of those that had the token's parts
+        self.overview_read_at = client.clock.now()
+        self._later_pages: dict[tuple[ThreadKind, str | None], Page[Listed]] = {}  # of that overview's lists
         self._inputs = inputs
         self._caches = caches
 
@@ -26,6 +29,30 @@ class TokenRemote(Remote):
 
     async def workflow_added_at(self) -> datetime | None:
         return await self.added_at(self._inputs.workflow_path)
+
+    async def active(self, kind: ThreadKind, after: str | None = None) -> AsyncGenerator[Page[Listed]]:
+        async for page in super().active(kind, after):
+            self._later_pages[kind, after] = page
+            after = page.page_info.cursor
+            yield page
+
+    async def changed_since(self, since: datetime) -> AsyncIterator[Listed]:
+        """As of the latest overview. The pages that have been read since then take no further request."""
+        overview = self.latest_overview
+        lists: dict[ThreadKind, Apart[Listed] | None] = {"pulls": overview.active_pulls}
+        if overview.homes:  # which are issues, so the token may read those
+            lists["issues"] = overview.active_issues
+        for kind, first in lists.items():
+            page = first.page if first else await self._page_after(kind, None)
+            while True:
+                for thread in (changed := [each for each in page if each.updated_at >= since]):
+                    yield thread
+                if not page.page_info.more or len(changed) < len(list(page)):
+                    break
+                page = await self._page_after(kind, page.page_info.cursor)
+
+    async def _page_after(self, kind: ThreadKind, cursor: str | None) -> Page[Listed]:
+        return self._later_pages.get((kind, cursor)) or await anext(self.active(kind, cursor))
 
     async def collaborators(self) -> Collaborators:
         return assignable_in(self.latest_overview)
@@ -56,9 +83,12 @@ class TokenRemote(Remote):
         return bool(run.file and run.file.path == self._inputs.workflow_path and run.event != "pull_request")
 
     async def _read_thread(self, number: int, parts: dict[str, bool]) -> tuple[Overview, bool]:
+        began_at = self.client.clock.now()
         overview, is_in_full = await super()._read_thread(number, parts)
         if overview.viewer:
             self.latest_overview = overview
+            self.overview_read_at = began_at
+            self._later_pages.clear()
             self.client.login = overview.viewer.login.removesuffix("[bot]")
             profiles = overview.assignable.page if overview.assignable else ()
             self._caches.profiles.update({(self.client.id, each.id): each for each in profiles})

@@ -136,6 +136,7 @@ class Run:
                 await self._patiently(partial(self._look, woken.number, [_TIMER]))
         await self._look_at_what_can_wait({n: reason for n, reason in due.items() if reason > Reason.CHANGED})
         if self._folder and not (self._remote.is_low_on_requests or self._failure):
+            cache.quota_uses = await self._patiently(storage.quotas.for_the_cache)
             await self._patiently(partial(sweep.learn, self._remote, storage, self._started_at))
 
     async def _look_at_what_can_wait(self, due: dict[int, Reason]) -> None:

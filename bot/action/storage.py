@@ -46,7 +46,7 @@ class ActionStorage:
         self._is_read_again = False
         self._open_pulls: list[Listed] | None = None
         self.catch_up = CatchUp(remote, features, cache, is_sweep=is_sweep)
-        self._quotas = Quotas(remote, self.catch_up)
+        self.quotas = Quotas(remote, self.catch_up, cache.quota_uses)
         self.learner = Learner(remote, cache)
         self.threads: dict[int, SealedThread] = {}  # as this run has left them
         self.notices: dict[str, str] = {}
@@ -87,7 +87,7 @@ class ActionStorage:
 
     async def _catch_up(self, overview: Overview, read_at: datetime) -> None:
         await self.catch_up.run(overview, read_at)
-        self._quotas.count_again()
+        self.quotas.count_again()
         self._caught_up_at = self._clock.now()
 
     async def _open(self, snapshot: ThreadSnapshot, read_at: datetime) -> SealedThread:
@@ -112,9 +112,9 @@ class ActionStorage:
             sealed = sealed._replace(found=None)
         else:
             state = self._state_in(sealed, own, node)
-        self._quotas.note(node.number, sealed.found.carried.quota_uses if sealed.found else {})
+        self.quotas.note(node.number, sealed.found.carried.quota_uses if sealed.found else {})
         wait = partial(self.wait_to_write, Priority.ROUTINE, timedelta())
-        return SealedThread(self._remote, self.catch_up, self._quotas, wait, snapshot, read_at, sealed, own, state)
+        return SealedThread(self._remote, self.catch_up, self.quotas, wait, snapshot, read_at, sealed, own, state)
 
     def _leave_to_the_app(self, node: ThreadNode, has_its_comment: bool, app_name: str) -> None:
         """Raises LeftToTheApp, or Later while the App may still act. Returns if there is work that it has not done."""
@@ -178,16 +178,18 @@ class ActionStorage:
         """On the pull requests that were updated last, which come with the first query."""
         recent, found = self._remote.latest_overview.active_pulls, dict[int, Workload]()
         for ask in (ask for asks in (await self.asks_on(recent.page if recent else ())).values() for ask in asks):
-            own = found.setdefault(ask.person_id, Workload(ask.person_id, ask.login, 0, 0, 0))
+            own = found.setdefault(ask.person_id, Workload(ask.person_id, ask.login, 0, 0, 0, 0, ask.asked_at))
             own.suggested += ask.kind == "suggested"
             own.waiting += ask.state == "waiting"
             own.newly_waiting += ask.state == "waiting" and ask.asked_at >= now - BURST_WINDOW
+            own.newly_asked += ask.asked_at >= now - BURST_WINDOW
+            own.last_asked_at = max(own.last_asked_at, ask.asked_at)
         return list(found.values())
 
     async def use_quota(
-        self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None
+        self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None
     ) -> bool:
-        return await self._quotas.use(quota, person_id, number, subject, asked_at)
+        return await self.quotas.use(limits, person_id, number, subject, asked_at)
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
         self.writes += 1

@@ -35,6 +35,7 @@ def _what_must_be_stored(state: StoredThread) -> StoredThread:
         conflicting_head=memory.conflicting_head,
         conflicts_since=memory.conflicts_since,
         mended_at=memory.mended_at,
+        is_in_line=memory.is_in_line,
         notes=memory.notes,
         states={key: own for key, own in memory.states.items() if not key.startswith(MAY_BE_LOST)},
         # The commands' own state says which of them have had a reply.

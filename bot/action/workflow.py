@@ -41,7 +41,7 @@ jobs:
     if: >-
       github.event_name != 'issue_comment' || (github.event.comment.user.type != 'Bot' && (
       contains(github.event.comment.body, 'usher') || contains(github.event.comment.body, '@') ||
-      startsWith(github.event.comment.body, 'stop')))
+      startsWith(github.event.comment.body, 'stop') || startsWith(github.event.comment.body, 'r?')))
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:

@@ -18,6 +18,7 @@ from bot.features.reference import json_schema, reference_page
 from bot.history.git.clone import Clone
 from bot.local.checkout import read_files, repository_paths
 from bot.local.config import checked_config, config_sources
+from bot.local.other_bots import advice_on_other_bots
 from bot.local.sources import HistorySource, load_experience
 from bot.local.stale_owners import stale_owners
 from bot.owners.ownership import find_owners, owner_files
@@ -53,6 +54,8 @@ def run(
     policy = checked_config(sources, schema_of(features)).policy
     print(printable(f"{sources[0].name}: no errors") if sources else "There is no config, so the defaults apply.")
     if root:
+        if advice := advice_on_other_bots(root):
+            note(printable(advice))
         is_named = bool(history or git or repo) or github is not None
         own = partial(HistorySource, git=root) if (root / ".git").exists() else None
         _check_owners(root, policy, partial(HistorySource, history, git, repo, github) if is_named else own)

@@ -18,7 +18,8 @@ from bot.errors import BadInput
 from bot.github.remote import WORKFLOW_PATH
 from bot.history.git.clone import Clone
 from bot.local.config import checked_config, config_sources
-from bot.terminal import count_of
+from bot.local.other_bots import advice_on_other_bots
+from bot.terminal import count_of, printable
 
 _USES = r"[\w-]+/[\w.-]+(?:/[\w./-]+)?@[\w./-]+"
 _ON_GITHUB = re.compile(r"github\.com[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$")
@@ -26,7 +27,7 @@ _RUNS_A_PULL_REQUEST = 4
 _ADVICE = """\
 Wrote {path}, with the permissions {permissions}.
 Commit it to the default branch. Pull requests from before that are left alone. After you switch on `merge`, `rerun`,
-`links`, `stages` or `topics`, delete it and run this again.
+`links`, `labels`, `stages` or `topics`, delete it and run this again.
 
 Cost: each run is billed as a whole minute. The hourly sweep takes {sweeps} minutes a month, and a pull request about
 {runs}. At this clone's {commits} in the last 30 days, that is about {minutes:,} minutes a month. A private
@@ -75,6 +76,8 @@ def run(
     if not source:
         print(f"\nThis copy of Usher does not say where it is on GitHub, so the workflow uses {uses}.")
         print("Push Usher's repository there first, or change that line.")
+    if advice := advice_on_other_bots(root):
+        print(f"\n{printable(advice)}")
 
 
 def _own_source() -> str | None:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 import msgspec
 from msgspec import Struct
 
-from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
+from bot.config.fields import ADDS_UP, Label, LabelOrOff, Login, Pattern, Person
 from bot.history.accounts import is_login
 from bot.owners.patterns import alternatives
 from bot.switches import switch_in
@@ -114,8 +114,11 @@ def _check_length(entries: Collection[Any], item: Any, path: KeyPath) -> None:
 def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
     if kind is Pattern and (text.startswith("!") or not 0 < len(text) <= LONGEST_PATTERN):
         raise Mistake(path, f"expected a path pattern of up to {LONGEST_PATTERN} characters, with no leading `!`")
-    if get_args(LabelName)[1] in get_args(kind):
-        if not (0 < len(text) <= LONGEST_LABEL and text.strip(".")) or switch_in(text):
+    is_a_label = 0 < len(text) <= LONGEST_LABEL and bool(text.strip("."))
+    if kind is Label and not is_a_label:
+        raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters")
+    if get_args(LabelOrOff)[1] in get_args(kind):
+        if not is_a_label or switch_in(text):
             raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters, or `off`")
         return "" if switch_in(text) is False else text
     if kind in (Login, Person):

@@ -7,5 +7,6 @@ from msgspec import Meta
 Login = Annotated[str, Meta(title="login")]
 Person = Annotated[str, Meta(title="login or team")]  # a team is org/name, and stands for its members
 Pattern = Annotated[str, Meta(title="path pattern")]
-LabelName = Annotated[str, Meta(title="label")]
+Label = Annotated[str, Meta(title="label")]
+LabelOrOff = Annotated[str, Meta(title="label or `off`")]
 ADDS_UP = Meta(extra={"adds_up": True})  # a repository's list extends the organisation's instead of replacing it

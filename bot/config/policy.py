@@ -10,10 +10,10 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from bot.config.fields import ADDS_UP, LabelName, Login, Pattern, Person
+from bot.config.fields import ADDS_UP, Label, LabelOrOff, Login, Pattern, Person
 from bot.owners.patterns import PathPattern, alternatives
 from bot.owners.topics import tidy_topic
-from bot.text.holds import BLOCKED_LABELS, LABELS_FOR_THE_AUTHOR, UNFINISHED_LABELS
+from bot.text.holds import BLOCKED_LABELS, LABELS_FOR_THE_AUTHOR, SPAM_LABELS, UNFINISHED_LABELS
 
 USUALLY_AT_ONCE = 3
 HOLD_LABELS = ["do-not-merge", "dont-merge", "no-merge", "dnm", "hold", "on-hold", "blocked", "wip", "work-in-progress"]
@@ -53,10 +53,33 @@ class Reviewers(Struct):
     ] = 0
     wait_labels: Annotated[
         list[str], Meta(description="Nobody is asked while it has one of these labels, in any spelling.")
-    ] = field(default_factory=lambda: [*UNFINISHED_LABELS, *BLOCKED_LABELS, *LABELS_FOR_THE_AUTHOR])
+    ] = field(default_factory=lambda: [*UNFINISHED_LABELS, *BLOCKED_LABELS, *LABELS_FOR_THE_AUTHOR, *SPAM_LABELS])
     wait_for_checks: Annotated[
         bool, Meta(description="Hold the first ask, but not the welcome, until the checks have passed.")
     ] = False
+    newcomer_pulls: Annotated[
+        int,
+        Meta(
+            description="Of an author with no merge and no write access, how many pull requests get asks at a time.",
+            ge=1,
+            le=100,
+        ),
+    ] = 3
+    require_labels: Annotated[
+        list[Label],
+        Meta(
+            description="The pull request of someone without write access gets asks only with one of these labels, "
+            "on it or on an issue that it closes."
+        ),
+    ] = []
+    daily_limit: Annotated[
+        int,
+        Meta(
+            description="The most pings to one person in 24 hours. Newcomers' pull requests get half of them.",
+            ge=1,
+            le=1000,
+        ),
+    ] = 20
     pools: Annotated[
         dict[Pattern, list[Person]],
         Meta(description="Reviewers for these paths are chosen among these people. The last match wins."),
@@ -82,6 +105,11 @@ class Reviewers(Struct):
         ),
     ] = 120
     codeowners: Annotated[str, Meta(description="Where the CODEOWNERS file is, if not where GitHub looks.")] = ""
+
+    def accepts(self, labels: Iterable[str]) -> bool:
+        """Whether these labels satisfy `require_labels`."""
+        required = {label.lower() for label in self.require_labels}
+        return not required or any(label.lower() in required for label in labels)
 
 
 class Ignore(Struct):
@@ -119,9 +147,19 @@ class Topics(Struct):
 class Stages(Struct):
     """One label on each open pull request, which says whose turn it is. A name can be `off`."""
 
-    waiting_on_review: Annotated[LabelName, Meta(description="When it is the reviewers'.")] = "waiting-on-review"
-    waiting_on_author: Annotated[LabelName, Meta(description="When it is the author's.")] = "waiting-on-author"
-    ready_to_merge: Annotated[LabelName, Meta(description="When it is approved.")] = "ready-to-merge"
+    waiting_on_review: Annotated[LabelOrOff, Meta(description="When it is the reviewers'.")] = "waiting-on-review"
+    waiting_on_author: Annotated[LabelOrOff, Meta(description="When it is the author's.")] = "waiting-on-author"
+    ready_to_merge: Annotated[LabelOrOff, Meta(description="When it is approved.")] = "ready-to-merge"
+
+
+class Labels(Struct):
+    """Labels by changed path. Each is added once, so one that someone takes off stays off."""
+
+    paths: Annotated[dict[Pattern, list[Label]], Meta(description="The labels for each path. Every match counts.")] = {}
+
+    def of_paths(self, changed: list[str]) -> list[str]:
+        found = (label for pattern, labels in self.paths.items() if _matching([pattern], changed) for label in labels)
+        return list({label.lower(): label for label in found}.values())
 
 
 class Merge(Struct):
@@ -140,10 +178,11 @@ SECTIONS: dict[str, type[Struct]] = {
     "reviewers": Reviewers,
     "topics": Topics,
     "stages": Stages,
+    "labels": Labels,
     "merge": Merge,
     "ignore": Ignore,
 }
-OFF_BY_DEFAULT = frozenset({"stages", "merge"})
+OFF_BY_DEFAULT = frozenset({"stages", "labels", "merge"})
 
 
 class Paths(NamedTuple):

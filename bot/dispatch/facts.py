@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from bot.config.policy import Paths
 from bot.dispatch.repository import Context, RepositoryFacts
 from bot.github.client import NoDiff
-from bot.github.nodes import Account, Check, CheckSuite, Commit, MergeState
-from bot.github.remote import FileChange, PastPull, ThreadSnapshot, WorkflowRun
+from bot.github.nodes import MAINTAINERS, Account, Check, CheckSuite, Commit, MergeState
+from bot.github.remote import AuthorsPulls, FileChange, ThreadSnapshot, WorkflowRun
 from bot.owners.ownership import Ownership, find_owners, owner_files
 from bot.review.approvals import Requirement, requirement_of
 from bot.review.stacks import stacked_on
@@ -81,11 +81,15 @@ class Facts(RepositoryFacts):
                 return await self._remote.files(self.number)
         return [FileChange(file.path) for file in listed]
 
+    async def all_paths(self) -> list[str]:
+        """The changed paths, with a renamed file's old one and those that the config ignores."""
+        names = (name for file in await self.changed_files() for name in (file.filename, file.previous_filename))
+        return list(dict.fromkeys(filter(None, names)))
+
     @_once
     async def matched_paths(self) -> Paths:
-        """What the config says of the changed paths, a renamed file's old one included."""
-        names = (name for file in await self.changed_files() for name in (file.filename, file.previous_filename))
-        paths, policy = list(dict.fromkeys(filter(None, names))), self.config.policy
+        """What the config says of the changed paths."""
+        paths, policy = await self.all_paths(), self.config.policy
         return await asyncio.to_thread(policy.paths, paths) if policy.has_patterns else policy.paths(paths)
 
     async def paths(self) -> list[str]:
@@ -121,10 +125,20 @@ class Facts(RepositoryFacts):
         return len(foreign) >= FOREIGN_COMMITS and len(set(foreign)) >= FOREIGN_AUTHORS
 
     @_once
-    async def authors_other_pulls(self) -> list[PastPull] | None:
-        """The author's other pull requests here, or None if GitHub does not tell."""
-        pulls = await self._remote.pulls_by(self.author.login)
-        return None if pulls is None else [pull for pull in pulls if pull.number != self.number]
+    async def authors_other_pulls(self) -> AuthorsPulls:
+        pulls, are_all = await self._remote.pulls_by(self.author.login)
+        return AuthorsPulls([pull for pull in pulls if pull.number != self.number], are_all)
+
+    async def is_by_a_newcomer(self) -> bool:
+        """Whether its author is a person with no merge and no write access, going by what is known already."""
+        author, association = self.author, self.node.author_association
+        if not author.is_person or association in ("OWNER", "CONTRIBUTOR"):
+            return False
+        if author.id in (await self.history()).authors:
+            return False
+        if (listed := await self.collaborators()).writers is not None:
+            return author.id not in listed.writers
+        return author.id not in listed.by_id and association not in MAINTAINERS
 
     async def checks(self) -> list[Check]:
         return await self._remote.checks(self.node.head_ref_oid)
@@ -176,10 +190,12 @@ class Facts(RepositoryFacts):
     async def named_by_collaborators(self) -> list[str]:
         return await self._named_in_cc_lines(by_outsiders=False)
 
-    async def _named_in_cc_lines(self, *, by_outsiders: bool) -> list[str]:
-        async def counts(who: Account) -> bool:
-            return (by_outsiders and who == self.author and not self.is_ignored) or await self.is_collaborator(who)
+    async def can_ask_for_reviews(self, who: Account) -> bool:
+        """Whether their cc lines count here."""
+        return (who == self.author and not self.is_ignored) or await self.is_collaborator(who)
 
+    async def _named_in_cc_lines(self, *, by_outsiders: bool) -> list[str]:
+        counts = self.can_ask_for_reviews if by_outsiders else self.is_collaborator
         description = self.node.body if may_ask_someone(self.node.body) and await counts(self.author) else ""
         comments = [each.text for each in self.node.remarks if may_ask_someone(each.text) and await counts(each.who)]
         named = await without_blocking([description, *comments], lambda: asked_in_thread(description, comments))

@@ -1,8 +1,8 @@
 """Who may be pinged. Every name that Usher mentions or requests has passed through `check`."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
-from functools import partial
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from bot.reviewers.load import Load, load_of
 from bot.text.remarks import reviewers_remark
 
 MOST_LOOKED_UP = 100
+_A_DAY = timedelta(days=1)
 
 
 class Availability(NamedTuple):
@@ -64,7 +65,8 @@ class People:
     async def writers(self, review: ReviewState) -> set[int]:
         """The ids of the collaborators with write access, and of those in this review whom the list has left out.
 
-        Where the list does not tell, GitHub is asked only about someone who has approved in a comment.
+        Where the list does not tell, GitHub is asked only about someone who has approved in a comment, and about
+        the author if `reviewers.require_labels` makes that matter.
         """
         facts, listed = self._facts, await self._facts.collaborators()
         if listed.writers is not None:
@@ -78,9 +80,11 @@ class People:
         writers = writers_among(facts.node, listed, collaborators)
         for who, _, text, kind in facts.node.remarks:
             is_unsure = who in speakers and who.id in writers and who not in review.reviewers
-            if is_unsure and reviewers_remark(text, kind).meaning.approves:
-                key = facts.known.id, "can write", who.id
-                writers -= set() if await self._context.caches.recent(key, partial(self.can_write, who)) else {who.id}
+            if is_unsure and reviewers_remark(text, kind).meaning.approves and not await facts.has_write_access(who):
+                writers.remove(who.id)
+        if facts.config.policy.reviewers.require_labels:
+            writers.discard(facts.author.id)
+            writers |= {facts.author.id} if await facts.has_write_access(facts.author) else set()
         return writers
 
     async def insiders(self, people: Iterable[Account]) -> set[int]:
@@ -111,7 +115,22 @@ class People:
     ) -> list[Account]:
         """Those who have a use left, which is now counted. The subject tells one use on this thread from another."""
         storage, number = self._context.storage, self._facts.number
-        return [person for person in people if await storage.use_quota(quota, person.id, number, subject, asked_at)]
+        return [person for person in people if await storage.use_quota([quota], person.id, number, subject, asked_at)]
+
+    async def count_pings(
+        self, people: Iterable[Account], subject: str, *further_limits: Quota, is_for_a_maintainer: bool = False
+    ) -> list[Account]:
+        """Those who are within their daily limit, and so may get this ping, which is now counted.
+
+        What newcomers have opened gets only half of that limit, so that a flood leaves room for everyone else.
+        """
+        if not (people := list(people)):
+            return []
+        most, storage = self._facts.config.policy.reviewers.daily_limit, self._context.storage
+        limits = [Quota("pings", most, _A_DAY), *further_limits]
+        if not is_for_a_maintainer and await self._facts.is_by_a_newcomer():
+            limits.append(Quota("pings for newcomers", math.ceil(most / 2), _A_DAY))
+        return [who for who in people if await storage.use_quota(limits, who.id, self._facts.number, subject, None)]
 
     async def available(self, names: Iterable[str], *, new_work: bool = True, **options: Any) -> dict[str, Account]:
         """The accounts of those who may be pinged, by name. Personal limits hold back only `new_work`."""
@@ -127,6 +146,12 @@ class People:
             ids, ids=ids, willing=[self._facts.author.id], new_work=False, even_the_author=True
         )
         return list(found.values())
+
+    async def why_not(self, people: list[Account]) -> dict[Account, WhyNot]:
+        """Those of these people who cannot be asked, and why."""
+        ids = {who.login.lower(): who.id for who in people}
+        unavailable = (await self.check(ids, ids=ids, to_ping=False)).unavailable if ids else {}
+        return {who: unavailable[who.login.lower()] for who in people if who.login.lower() in unavailable}
 
     async def check(
         self,

@@ -64,6 +64,7 @@ async def run(
     answer = partial(commands.answer, features=features, context=context, kept=kept, outlet=outlet)
     failures = await _handle(_distinct(events), thread, effects, answer, switched_on(features, thread.config))
     _note_hold(thread, memory, effects)
+    await _put_newcomers_second(thread, effects)
     if memory.saw_opening and not node.closed:
         memory.why_quiet = await _why_quiet(thread)
         memory.is_taken_up = thread.review.is_plainly_taken_up
@@ -105,6 +106,14 @@ def _note_hold(thread: Thread, memory: Memory, effects: Effects) -> None:
     memory.held_since = memory.held_since or thread.now - SHORTEST_HOLD
     with effects.one_step():
         thread.wake_at(thread.now + min(max(thread.now - memory.held_since, SHORTEST_HOLD), LONGEST_HOLD))
+
+
+async def _put_newcomers_second(thread: Thread, effects: Effects) -> None:
+    """When writes run short, a flood from new accounts must leave some for everyone else's pull requests."""
+    welcomes = [step for step in effects.steps if step.is_welcome and step.sections]
+    if welcomes and await thread.is_by_a_newcomer():
+        for step in welcomes:
+            step.is_welcome = False
 
 
 async def _why_quiet(thread: Thread) -> str:

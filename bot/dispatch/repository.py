@@ -130,6 +130,13 @@ class RepositoryFacts:
             (found := await self.unlisted_collaborator(person.login)) and found.id == person.id
         )
 
+    async def has_write_access(self, person: Account) -> bool:
+        """The answer may be a few minutes old, so a command asks `People.can_write` instead."""
+        if (writers := (await self.collaborators()).writers) is not None:
+            return person.id in writers
+        key = self.known.id, "can write", person.id
+        return await self._context.caches.recent(key, lambda: self._remote.can_write(person.login))
+
     async def queue(self, most: int = MOST_PULLS) -> Queue:
         """The queue that this process holds, brought up to date by reading at most so many pull requests."""
         storage, queues, key = self._context.storage, self._context.caches.queues, self.known.id

@@ -5,21 +5,23 @@ from datetime import datetime
 
 from bot.dispatch.effects import Effects, S
 from bot.dispatch.facts import Facts
+from bot.dispatch.line import read_line
 from bot.dispatch.people import People
 from bot.dispatch.repository import Context
-from bot.github.nodes import Account
+from bot.github.nodes import Account, Label, Page
 from bot.github.remote import ThreadSnapshot
 from bot.history.change import Change
 from bot.records.asks import REVIEW_KINDS, Ask, AskKind
 from bot.records.memory import Memory, request_note
-from bot.review.blockers import Turn, list_blockers
+from bot.review.blockers import Turn, list_blockers, note_waits
 from bot.review.head import note_checks, note_dependencies
 from bot.review.inputs import Inputs
 from bot.review.labels import free_of_labels_since, stage_labels
+from bot.review.newcomers import Line
 from bot.review.state import ReviewState
 from bot.text.background import without_blocking
 from bot.text.remarks import new_among
-from bot.text.sticky import STICKY
+from bot.text.sticky import CCS, STICKY
 from bot.writing.steps import Edit, EditKind, Notice, OtherTimer, Timer
 
 
@@ -36,6 +38,7 @@ class Thread(Facts):
         self._effects = effects
         self._review: ReviewState | None = None
         self._turns: dict[ReviewState, Turn] = {}
+        self._line: Line | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -100,18 +103,25 @@ class Thread(Facts):
     async def turn(self) -> Turn:
         """What it still needs, and so whose turn it is."""
         if (review := self.review) not in self._turns:
-            speakers = [each.who for each in self.node.remarks if each.who != self.author]
-            insiders = review.asked | await self.people.insiders(speakers)
-            writers, required = await self.people.writers(review), await self.requirement()
-            checks, dependencies = await self.surroundings()
-            note_checks(self._memory, self.now, are_failing=bool(checks.failing))
-            note_dependencies(self._memory, self.now, dependencies)
-            known = self.node, review, self._memory, self.config, self.now
-            inputs = Inputs(*known, insiders, writers, required, checks, dependencies)
+            inputs = await self._inputs_of_blockers(review)
             texts = new_among(each.text for each in self.node.remarks)
-            turn = self._turns[review] = await without_blocking(texts, lambda: list_blockers(inputs))
-            self._memory.lacks_reviewers = bool(turn.people_needed)
+            self._turns[review] = await without_blocking(texts, lambda: list_blockers(inputs))
+            note_waits(self._memory, self._turns[review], inputs)
         return self._turns[review]
+
+    async def _inputs_of_blockers(self, review: ReviewState) -> Inputs:
+        speakers = [each.who for each in self.node.remarks if each.who != self.author]
+        insiders = review.asked | await self.people.insiders(speakers)
+        writers, required = await self.people.writers(review), await self.requirement()
+        checks, dependencies, closes = await self.surroundings()
+        note_checks(self._memory, self.now, are_failing=bool(checks.failing))
+        note_dependencies(self._memory, self.now, dependencies)
+        may_be_in_line = self.is_pull and self.is_ready and self.config.policy.suggests
+        if self._line is None and may_be_in_line and not review.is_plainly_taken_up:
+            has_had_asks = bool(self.section(CCS))
+            self._line = await read_line(self, self._remote, self._memory, has_had_asks=has_had_asks)
+        known = self.node, review, self._memory, self.config, self.now
+        return Inputs(*known, insiders, writers, required, checks, dependencies, closes, self._line or Line())
 
     async def is_held_by(self, person: Account) -> bool:
         """Whether they have taken the review, are in it, or are waited for."""
@@ -165,6 +175,10 @@ class Thread(Facts):
     def edit(self, kind: EditKind, name: str) -> None:
         """Changes a label, an assignee or a request. A handler that does this should write nothing else."""
         self._effects.step.edits.append(Edit(kind, name))
+        if kind == "add label":  # later handlers see it at once, because the Action's own labels start no run
+            self.node.labels = Page([*(self.node.labels or ()), Label(name)])
+            if name not in stage_labels(self.config).values():
+                self._turns.clear()
 
     def was_requested(self, login: str) -> bool:
         """Whether anyone has ever requested them. Asking again would undo a removal, or pester a reviewer."""

@@ -34,6 +34,7 @@ class Advice(NamedTuple):
     choice: Choice
     accounts: dict[str, Account]  # by the names in the choice; someone who is due later may be missing
     is_anyone_absent: bool  # so a later search may find someone whom this one did not
+    waits_for_the_limit: bool  # nobody is asked now, but someone would be if it were not for their daily limit
 
 
 async def advise(
@@ -42,11 +43,13 @@ async def advise(
     *,
     is_first: bool = True,
     for_asker: Account | None = None,
+    to_ask: bool = False,
 ) -> Advice:
     """Chooses reviewers and subscribers.
 
     The first time, those whom the description mentions can be chosen too. Later they have had their ping. For an
-    asker, those who are asked already do not count towards the cap.
+    asker, those who are asked already do not count towards the cap. With `to_ask`, the pings of those who are due
+    are counted, and someone at their daily limit gives way to the next.
     """
     node, history, people, policy = thread.node, await thread.history(), thread.people, thread.config.policy
     collaborators, ids = await people.collaborators(), ChainMap(dict(subscribers.volunteers), history.ids)
@@ -97,8 +100,31 @@ async def advise(
                 unavailable.setdefault(name, WhyNot.CANNOT_APPROVE)
         choice = pick(found, unavailable, asked, load)
         names = [each.person for each in choice.reviewers if each.person not in accounts]
-        if not (names := names or [name for name in told if name not in accounts and name not in unavailable]):
-            return Advice(choice, accounts, any(why in _FOR_A_WHILE for why in unavailable.values()))
+        if names := names or [name for name in told if name not in accounts and name not in unavailable]:
+            continue
+        if not (to_ask and (at_the_limit := await _count_pings(thread, choice, accounts, for_asker))):
+            break
+        unavailable |= dict.fromkeys(at_the_limit, WhyNot.AT_DAILY_LIMIT)
+        asked = asked._replace(has_guessed=True)  # waiting for a good reviewer is better than asking a long shot
+    causes = set(unavailable.values())
+    waits_for_the_limit = WhyNot.AT_DAILY_LIMIT in causes and not choice.reviewers
+    return Advice(choice, accounts, not causes.isdisjoint(_FOR_A_WHILE), waits_for_the_limit)
+
+
+async def _count_pings(
+    thread: Thread, choice: Choice, accounts: dict[str, Account], asker: Account | None
+) -> list[str]:
+    """Counts a ping for each of those who are due. Returns the names of those who have had enough for one day."""
+    settings = thread.config.policy.reviewers
+    if settings.notify == "none" and not settings.assign:
+        return []
+    notified = await thread.mentioned_in_description() if settings.notify == "mention" else set()
+    due = {
+        each.person: who for each in choice.reviewers if (who := accounts[each.person]).login.lower() not in notified
+    }
+    is_for_a_maintainer = asker not in (None, thread.author)
+    counted = await thread.people.count_pings(due.values(), "ask", is_for_a_maintainer=is_for_a_maintainer)
+    return [name for name, who in due.items() if who not in counted]
 
 
 def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:

@@ -260,6 +260,18 @@ class Ending(Node):
     reviews: Page[Review] | None = None
 
 
+class RepositoryName(Node):
+    name_with_owner: str
+
+
+class ClosedIssue(Node):
+    """An issue that a pull request closes when it is merged. It can be in another repository."""
+
+    number: int
+    repository: RepositoryName
+    labels: Page[Label] | None = None
+
+
 class ThreadNode(Node, kw_only=True, dict=True):
     """A pull request, or an issue, which has only the first group of fields."""
 
@@ -267,7 +279,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
     number: int
     node_id: str = ""
     title: str
-    body: str
+    body: str = ""
     author: Account | None
     author_association: str = "NONE"
     created_at: datetime
@@ -280,6 +292,8 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     is_draft: bool = False
     updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    closings: Page[TimelineEvent] = msgspec.field(default_factory=Page)  # only the last
     merged_at: datetime | None = None
     merged_by: Account | None = None
     base_ref_name: str = ""

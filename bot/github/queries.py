@@ -22,7 +22,8 @@ _BLOB = "{ ... on Blob { text byteSize isTruncated } }"
 _CONFIG = f"""isPrivate
     yml: object(expression: "HEAD:.github/usher.yml") {_BLOB}
     yaml: object(expression: "HEAD:.github/usher.yaml") {_BLOB}"""
-_BASICS = f"number title body createdAt author {_ACCOUNT} labels(first: 100) {{ nodes {{ name }} }}"
+_LABELS = "labels(first: 100) { nodes { name } }"
+_BASICS = f"number title body createdAt author {_ACCOUNT} {_LABELS}"
 _PROFILE = "id: databaseId login status { indicatesLimitedAvailability expiresAt }"
 _WRITTEN = f"id: fullDatabaseId author {_ACCOUNT} body createdAt lastEditedAt editor {_ACCOUNT} viewerDidAuthor"
 _REACTIONS = "reactionGroups { content createdAt viewerHasReacted }"
@@ -57,6 +58,11 @@ _ACTIVE_PULLS = f"""{{ {_PAGE_INFO} nodes {{
       comments(last: 10) {{ {_EARLIER} nodes {{ {_WRITTEN} publishedAt {_REACTIONS} }} }}
     }} }}
   }} }}"""
+_OTHER_PULL = f"""number title createdAt author {_ACCOUNT} {_LABELS} isDraft baseRefName closed closedAt
+    closings: timelineItems(last: 1, itemTypes: [CLOSED_EVENT]) {{
+      nodes {{ type: __typename ... on ClosedEvent {{ actor {_ACCOUNT} }} }}
+    }}
+    comments(first: 8) {{ nodes {{ author {_ACCOUNT} body createdAt }} }}"""
 _WRITER = "{ user { id: databaseId login } }"
 # `refUpdateRule` is the part of a classic protection that needs no `administration` permission.
 _BASE = """baseRef {
@@ -288,6 +294,23 @@ def endings(count: int) -> str:
     ending = f"{{ type: __typename ... on Issue {{ closed closedAt }} {of_a_pull} }}"
     fields = " ".join(f"v{i}: issueOrPullRequest(number: $v{i}) {ending}" for i in range(count))
     return f"query Endings({_REPOSITORY_VARS}, {_variables(count, 'Int')}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+
+
+@cache
+def other_pulls(count: int) -> str:
+    """A query for `count` pull requests. Variables $v0, $v1... are numbers, and results have the same names."""
+    fields = " ".join(f"v{i}: pullRequest(number: $v{i}) {{ {_OTHER_PULL} }}" for i in range(count))
+    return f"query OtherPulls({_REPOSITORY_VARS}, {_variables(count, 'Int')}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+
+
+@cache
+def closed_issues(count: int) -> str:
+    """A query for `count` pull requests. Variables $v0, $v1... are numbers, and results have the same names."""
+    issues = f"closingIssuesReferences(first: 10) {{ nodes {{ number repository {{ nameWithOwner }} {_LABELS} }} }}"
+    fields = " ".join(f"v{i}: pullRequest(number: $v{i}) {{ issues: {issues} }}" for i in range(count))
+    return (
+        f"query ClosedIssues({_REPOSITORY_VARS}, {_variables(count, 'Int')}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"
+    )
 
 
 @cache

@@ -17,6 +17,7 @@ from bot.github.nodes import (
     Blob,
     Check,
     CheckSuite,
+    ClosedIssue,
     Comment,
     Commit,
     Ending,
@@ -89,6 +90,13 @@ class WorkflowRun(msgspec.Struct):
 class PastPull(NamedTuple):
     number: int
     merged: bool
+    is_open: bool
+    closed_at: datetime | None
+
+
+class AuthorsPulls(NamedTuple):
+    pulls: list[PastPull]
+    are_all: bool
 
 
 class ThreadSnapshot(NamedTuple):
@@ -124,6 +132,21 @@ class _Reaction(msgspec.Struct):
 
 class _Merge(Node):
     merged_at: datetime | None
+
+
+class _RestMerge(msgspec.Struct):
+    merged_at: datetime | None = None
+
+
+class _RestIssue(msgspec.Struct):
+    number: int
+    state: str
+    closed_at: datetime | None = None
+    pull_request: _RestMerge | None = None
+
+
+class _Closing(Node):
+    issues: Page[ClosedIssue] | None
 
 
 class _Touch(Node):
@@ -290,9 +313,7 @@ class Remote:
 
     async def endings(self, numbers: list[int]) -> dict[int, Ending]:
         """Of those of these pull requests and issues that exist."""
-        wanted = queries.numbered(numbers)
-        found = await self._query_path(dict[str, Ending | None], queries.endings(len(numbers)), "", **wanted) or {}
-        return {number: ending for name, number in wanted.items() if (ending := found.get(name))}
+        return await self._by_number(Ending, queries.endings, numbers)
 
     async def check_suites(self, sha: str) -> list[CheckSuite]:
         """The newest suite of each workflow or App. A workflow that has not started has a suite, but no checks."""
@@ -360,13 +381,34 @@ class Remote:
                 raise
             return None
 
-    async def pulls_by(self, login: str) -> list[PastPull] | None:
-        """A person's pull requests, or None if one page does not hold them. Unlike search, this list does not lag."""
-        url = f"{self.path}/issues?state=all&per_page=100{{&creator}}"
-        items = await self._get_or_none(url, creator=login)
-        if items is None or len(items) == 100:
-            return None
-        return [PastPull(i["number"], bool(i["pull_request"].get("merged_at"))) for i in items if "pull_request" in i]
+    async def pulls_by(self, login: str) -> AuthorsPulls:
+        """A person's newest pull requests, and their oldest open ones. Unlike search, this list does not lag."""
+        url = f"{self.path}/issues?per_page=100{{&creator,state,direction}}"
+        items = await self._get_or_none(url, creator=login, state="all")
+        are_all = items is not None and len(items) < 100
+        if items and not are_all:
+            items += await self._get_or_none(url, creator=login, state="open", direction="asc") or []
+        pulls = {
+            each.number: PastPull(each.number, bool(each.pull_request.merged_at), each.state == "open", each.closed_at)
+            for each in msgspec.convert(items or [], list[_RestIssue])
+            if each.pull_request
+        }
+        return AuthorsPulls(list(pulls.values()), are_all)
+
+    async def other_pulls(self, numbers: list[int]) -> list[ThreadNode]:
+        """Those of these that exist, with their first comments but no description."""
+        return list((await self._by_number(ThreadNode, queries.other_pulls, numbers)).values())
+
+    async def issues_closed_by(self, numbers: list[int]) -> dict[int, dict[int, list[str]]]:
+        """For each of these pull requests, the labels of each issue of this repository that it closes."""
+        return {
+            number: {
+                issue.number: [label.name for label in issue.labels or ()]
+                for issue in closing.issues or ()
+                if issue.repository.name_with_owner.lower() == self.full_name.lower()
+            }
+            for number, closing in (await self._by_number(_Closing, queries.closed_issues, numbers)).items()
+        }
 
     async def comment_body(self, comment_id: int) -> str | None:
         """A comment's text, or None once it is deleted."""
@@ -409,6 +451,15 @@ class Remote:
         if not page:
             raise Gone(self.full_name)
         return page
+
+    async def _by_number(self, kind: type[T], query: Callable[[int], str], numbers: list[int]) -> dict[int, T]:
+        wanted = queries.numbered(numbers)
+        found = await self._query_path(dict[str, Any], query(len(numbers)), "", **wanted) or {}
+        return {
+            number: msgspec.convert(found[name], kind, strict=False)
+            for name, number in wanted.items()
+            if found.get(name)
+        }
 
     async def _permission(self, login: str) -> Any:
         return await self._get_or_none(f"{self.path}/collaborators/{{login}}/permission", login=login)

@@ -94,8 +94,8 @@ class DatabaseStorage:
             await self._write(self._store_all, number, new)
 
     async def wake_those_waiting_for(self, number: int) -> None:
-        """Brings a timer event to the pull requests that depend on this thread."""
-        waiting = await self._read(threads.depending_on, self.known.id, number)
+        """Brings a timer event to the pull requests that wait for this thread."""
+        waiting = await self._read(threads.waiting_for_thread, self.known.id, number)
         await self.record(number, [OtherTimer(other, self._services.clock.now()) for other in waiting])
 
     async def history(self) -> History:
@@ -126,10 +126,10 @@ class DatabaseStorage:
         return await self._read(threads.workload, self.known.id, now)
 
     async def use_quota(
-        self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None
+        self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None
     ) -> bool:
         now, subject = self._services.clock.now(), f"{self.known.id}:{number}:{subject}"
-        return await self._write(quotas.use, quota, self._repository.account_id, person_id, subject, now)
+        return await self._write(quotas.use, limits, self._repository.account_id, person_id, subject, now)
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
         if not self._has_turn:

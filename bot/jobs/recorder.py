@@ -64,7 +64,7 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
         "writers": sorted(writers),
         "base_rule": {"approvals": rule.approvals, "needs_owners": rule.needs_owners} if rule else None,
         "head": thread.node.head_ref_oid,
-        "other_pulls": None if others is None else [other.number for other in others],
+        "other_pulls": [other.number for other in others.pulls] if others and others.are_all else None,
         "reviews": [
             {"user": who, "state": review.state, "body": review.body, "submitted_at": review.submitted_at}
             | {"commit_id": review.commit and review.commit.oid}

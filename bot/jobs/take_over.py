@@ -72,6 +72,7 @@ def _take_in(theirs: StoredThread, ours: StoredThread) -> None:
         "pushed_at",
         "earlier_pushes",
         "depends_on",
+        "is_in_line",
         "head_moved_at",
         "seen_head",
         "conflicting_head",

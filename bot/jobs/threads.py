@@ -37,7 +37,10 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
         await services.clock.sleep_until(min(max(timers), services.clock.now() + WAIT_FOR_OUR_CLOCK))
     context, storage = await open_context(services, repository, jobs)
     storage.known = storage.known._replace(unread_preferences=await unread_preferences(services, repository, jobs))
-    if any(event.payload.action == "closed" for event in events):
+    if any(
+        event.payload.action == "closed" or (event.event, event.payload.action) == ("issues", "labeled")
+        for event in events
+    ):
         await storage.wake_those_waiting_for(payload.thread.number)
     await storage.reserve_awaited_turn()
     return await pipeline.run(

@@ -41,3 +41,5 @@ class Workload(msgspec.Struct):
     suggested: int
     waiting: int
     newly_waiting: int  # asked in the last BURST_WINDOW
+    newly_asked: int  # likewise, whether or not they have answered
+    last_asked_at: datetime

@@ -45,6 +45,9 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     is_taken_up: bool = False
     lacks_reviewers: bool = False  # for the approvals that it needs
     depends_on: int = 0  # the number of the open thread that it waits for, or else of the last one that it did
+    waits_for: list[int] = []  # the numbers of the open threads whose close or label may end its wait
+    is_in_line: bool = False  # behind its author's other pull requests
+    earlier_pulls: int | None = None  # how many its author had opened before it, if that has been read
     why_quiet: str = ""  # why Usher asked nobody, when it last saw it open
     pushed_at: datetime | None = None  # by the author
     earlier_pushes: list[datetime] = []  # likewise, and only the last few

@@ -29,6 +29,7 @@ class WhyNot(StrEnum):
     AWAY = "is away"
     BUSY = "is busy, by their GitHub status"
     AT_LIMIT = "is at their limit of open requests"
+    AT_DAILY_LIMIT = "has had enough pings for one day"
     NEVER = "is left out by the config"
     AUTHOR = "is the author"
     INACTIVE = "has not been active lately"
@@ -49,7 +50,13 @@ class WhyNot(StrEnum):
     @property
     def bars_telling(self) -> bool:
         """False if they may still be told of a change, though not asked to review it."""
-        return self not in (WhyNot.AT_LIMIT, WhyNot.NOTIFIED, WhyNot.NO_REQUEST, WhyNot.CANNOT_APPROVE)
+        return self not in (
+            WhyNot.AT_LIMIT,
+            WhyNot.AT_DAILY_LIMIT,
+            WhyNot.NOTIFIED,
+            WhyNot.NO_REQUEST,
+            WhyNot.CANNOT_APPROVE,
+        )
 
 
 def subscription(repository_id: int, topic: str) -> str:

@@ -30,7 +30,8 @@ def authors_blockers(inputs: Inputs, talk: Conversation) -> Iterator[Blocker]:
         yield Blocker(kind, whose, since, reason, people)
     for label, kind in wait_labels(inputs.node, inputs.config).items():
         blocker = Blocker.of_a_label(kind, label, held_since(inputs.node, label))
-        yield blocker if kind is Kind.BLOCKED else _with_who_can_clear(blocker, inputs, people)._replace(whose=whose)
+        is_the_authors = kind.whose is Whose.AUTHOR
+        yield _with_who_can_clear(blocker, inputs, people)._replace(whose=whose) if is_the_authors else blocker
 
 
 def waits_outside(inputs: Inputs) -> Iterator[Blocker]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from bot.github.nodes import Account
 from bot.records.blockers import NOT_REVIEWABLE, Kind, Whose
+from bot.records.memory import Memory
+from bot.review.admission import waits_for_admission
 from bot.review.approvals import Lack, Source, lack_of
 from bot.review.authors_part import authors_blockers, waits_outside
 from bot.review.conversation import Conversation, conversation_after
@@ -76,6 +78,7 @@ def list_blockers(inputs: Inputs) -> Turn:
         talk.owed = [move for move in talk.owed if move.did is not Did.SUGGEST]
 
     blockers = [*authors_blockers(inputs, talk), *waits_outside(inputs), *_requests(inputs, talk, lack, since)]
+    blockers += waits_for_admission(inputs, engaged)
     if lack:
         people = _who_can_approve(inputs, lack, at_work, approvers)
         blockers.append(Blocker(Kind.APPROVALS, Whose.REVIEWERS, since, lack.reason, people))
@@ -88,6 +91,17 @@ def list_blockers(inputs: Inputs) -> Turn:
     is_under_way = bool(talk.approved_at or talk.approvals_wanted or is_with_the_wrong_people)
     moved_at, uncounted = max(talk.moved_at, since), [who for who in talk.approvals if who not in approvers]
     return Turn(blockers, moved_at, engaged, approvers, uncounted, talk.approved_at, lack, people_needed, is_under_way)
+
+
+def note_waits(memory: Memory, turn: Turn, inputs: Inputs) -> None:
+    """Notes what tells, without a look at GitHub, whether another event matters to this pull request."""
+    memory.lacks_reviewers = bool(turn.people_needed)
+    if memory.is_in_line and not turn.of_kind(Kind.NEWCOMER):
+        memory.mended_at = inputs.now
+    memory.is_in_line = bool(turn.of_kind(Kind.NEWCOMER))
+    memory.waits_for = [number for number, other in inputs.dependencies.items() if not other.closed]
+    memory.waits_for += inputs.line.ahead if memory.is_in_line else []
+    memory.waits_for += inputs.closes if turn.of_kind(Kind.REQUIRED_LABEL) else []
 
 
 def _engaged(inputs: Inputs, talk: Conversation) -> list[Account]:
@@ -156,7 +170,7 @@ def _as_a_person_has_labelled(
     """A person's stage label overrules what was there before it, until the next move."""
     if not (label := talk.label) or label.stage is Whose.AUTHOR:
         return blockers
-    stands = [each for each in blockers if each.since > label.at or each.kind is Kind.HOLD]
+    stands = [each for each in blockers if each.since > label.at or each.kind in (Kind.HOLD, Kind.SPAM)]
     if label.stage is Whose.MERGE:
         return [each for each in stands if each.whose is not Whose.REVIEWERS]
     for_reviewers = [each for each in blockers if each.whose is Whose.REVIEWERS and each not in stands]

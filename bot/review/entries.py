@@ -15,6 +15,7 @@ from bot.review.checks import Checks
 from bot.review.head import note_checks, note_conflicts, note_push, unseen_push
 from bot.review.inputs import Blocker, Inputs
 from bot.review.labels import labelling_of, stage_labels
+from bot.review.newcomers import Line, is_shown_in_line
 from bot.review.shown_asks import shown_asks
 from bot.review.state import ReviewState
 from bot.reviewers.history import REPEAT_REVIEWS, History
@@ -42,12 +43,14 @@ def entry_of(
     now: datetime,
     checks: Checks,
     dependencies: dict[int, Ending],
+    closes: dict[int, list[str]],
     areas: Areas,
 ) -> Entry:
     author, config = node.author or Account(), project.config
     collaborators = _collaborators(node, project.collaborators)
     speakers = {each.who for each in node.remarks if each.who.is_person and not project.is_private}
     tied = collaborators | {who for who in speakers if project.history.reviews[who.id] >= REPEAT_REVIEWS}
+    line = Line(is_full=stored.memory.is_in_line if stored else is_shown_in_line(node))
     stored = stored or StoredThread(asks=list(shown_asks(node, tied, project.history.ids)))
     memory, review = stored.memory, ReviewState(node, stored.asks, now)
     if pushed_at := unseen_push(node, memory, now):
@@ -59,7 +62,8 @@ def entry_of(
     unlisted = set() if project.collaborators.is_complete else review.asked
     writers = writers_among(node, project.collaborators, {who.id for who in collaborators} | unlisted)
     required = requirement_of(node, config.policy.reviewers, project.history, areas)
-    turn = list_blockers(Inputs(node, review, memory, config, now, insiders, writers, required, checks, dependencies))
+    known = node, review, memory, config, now
+    turn = list_blockers(Inputs(*known, insiders, writers, required, checks, dependencies, closes, line))
     return Entry(
         number=node.number,
         title=node.title,

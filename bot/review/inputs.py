@@ -10,6 +10,7 @@ from bot.records.blockers import Kind, Whose
 from bot.records.memory import Memory
 from bot.review.approvals import Requirement
 from bot.review.checks import Checks
+from bot.review.newcomers import Line
 from bot.review.state import ReviewState
 from bot.reviewers.reasons import Reason
 
@@ -25,6 +26,8 @@ class Inputs(NamedTuple):
     requirement: Requirement
     checks: Checks
     dependencies: Mapping[int, Ending]  # by number
+    closes: Mapping[int, list[str]]  # the labels of each issue that it closes
+    line: Line
 
 
 class Blocker(NamedTuple):
@@ -33,6 +36,7 @@ class Blocker(NamedTuple):
     since: datetime
     reason: Reason  # in words that follow "it is waiting for"
     people: list[Account] = []  # who can clear it
+    may_end_at: datetime | None = None  # by the mere passing of time
 
     @staticmethod
     def of_a_label(kind: Kind, label: str, since: datetime) -> "Blocker":

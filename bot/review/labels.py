@@ -5,12 +5,13 @@ from datetime import datetime
 from msgspec.structs import astuple
 
 from bot.config.loading import Config
-from bot.config.policy import Merge, Stages
+from bot.config.policy import Labels, Merge, Stages
 from bot.github.nodes import ThreadNode, TimelineEvent
 from bot.records.blockers import Kind, Whose
-from bot.text.holds import BLOCKED_LABELS, UNFINISHED_LABELS, hold_labels_among, wait_labels_among
+from bot.text.holds import BLOCKED_LABELS, SPAM_LABELS, UNFINISHED_LABELS, hold_labels_among, wait_labels_among
 
 _STAGES = Whose.REVIEWERS, Whose.AUTHOR, Whose.MERGE
+_MEANINGS = {Kind.BLOCKED: BLOCKED_LABELS, Kind.UNFINISHED: UNFINISHED_LABELS, Kind.SPAM: SPAM_LABELS}
 
 
 def stage_labels(config: Config) -> dict[Whose, str]:
@@ -22,11 +23,8 @@ def stage_labels(config: Config) -> dict[Whose, str]:
 def wait_labels(node: ThreadNode, config: Config) -> dict[str, Kind]:
     """The labels that keep it from a review. One whose meaning is not known hands it to the author."""
     found = _waiting_among(node.label_names, node, config)
-    unfinished, blocked = wait_labels_among(found, UNFINISHED_LABELS), wait_labels_among(found, BLOCKED_LABELS)
-    return {
-        label: Kind.UNFINISHED if label in unfinished else Kind.BLOCKED if label in blocked else Kind.LABEL
-        for label in found
-    }
+    known = {label: kind for kind, usual in _MEANINGS.items() for label in wait_labels_among(found, usual)}
+    return {label: known.get(label, Kind.LABEL) for label in found}
 
 
 def hold_labels(node: ThreadNode, config: Config) -> list[str]:
@@ -59,7 +57,9 @@ def _waiting_among(labels: list[str], node: ThreadNode, config: Config) -> list[
     """Usher's own stage label only follows the blockers, even one that was left when `stages` was switched off."""
     stages = {name.lower() for name in stage_labels(config).values()}
     found = wait_labels_among(labels, config.policy.reviewers.wait_labels)
-    return [label for label in found if label.lower() not in stages and not _is_ushers(label, node)]
+    by_path = {label.lower() for labels in config.settings(Labels).paths.values() for label in labels}
+    others = [label for label in found if label.lower() not in stages]
+    return [label for label in others if label.lower() in by_path or not _is_ushers(label, node)]
 
 
 def _is_ushers(label: str, node: ThreadNode) -> bool:

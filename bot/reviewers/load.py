@@ -23,6 +23,7 @@ class Load(NamedTuple):
     pings: Mapping[str, int]  # times suggested in the last LOAD_WINDOW
     open_requests: Mapping[str, int] = {}
     new_requests: Mapping[str, int] = {}  # those of them from the last BURST_WINDOW
+    latest_asks: Mapping[str, tuple[int, float]] = {}  # how many in the last BURST_WINDOW, and the time of the last
 
 
 def load_of(workloads: Iterable[Workload], names: Mapping[int, str]) -> Load:
@@ -32,6 +33,7 @@ def load_of(workloads: Iterable[Workload], names: Mapping[int, str]) -> Load:
         {name: each.suggested for name, each in named.items()},
         {name: each.waiting for name, each in named.items()},
         {name: each.newly_waiting for name, each in named.items()},
+        {name: (each.newly_asked, each.last_asked_at.timestamp()) for name, each in named.items()},
     )
 
 
@@ -43,17 +45,16 @@ def recent_reviews(experience: Experience, at: datetime) -> Counter[str]:
     return experience.tally(people[roles == REVIEWED])
 
 
-def discounts(people: list[str], load: Load, reviews: Mapping[str, int], *, in_equal_shares: bool) -> list[float]:
+def discounts(people: list[str], load: Load, reviews: Mapping[str, int]) -> list[float]:
     """For each person, a factor of at most 1 on their chance. A fair share of pings is one's share of the `reviews`."""
     names, reviews = [person.lower() for person in people], {name.lower(): count for name, count in reviews.items()}
-    shares = dict.fromkeys(names, 1) if in_equal_shares else reviews or dict.fromkeys([*load.pings, *names], 1)
-    pings = sum(load.pings.get(name, 0) for name in names) if in_equal_shares else sum(load.pings.values())
-    pings_per_share = pings / sum(shares.values())
+    shares = reviews or dict.fromkeys([*load.pings, *names], 1)
+    pings_per_share = sum(load.pings.values()) / sum(shares.values())
 
     def burden(name: str) -> float:
         fair = pings_per_share * shares.get(name, 0)
         overasked = (load.pings.get(name, 0) + _FEW_PINGS) / (fair + _FEW_PINGS)
-        overasked = overasked if in_equal_shares else max(1, overasked / _TOLERATED)
+        overasked = max(1, overasked / _TOLERATED)
         return overasked * (1 + 0.1 * max(0, load.open_requests.get(name, 0) - _USUAL_REQUESTS))
 
     def excess(name: str) -> float:

@@ -17,7 +17,6 @@ WORTH_A_PING = 0.145  # the chance that earns a place after the first, when all 
 MOST_ALWAYS_TOLD = 30  # with reviewers and subscribers, within the 50 mentions that GitHub notifies
 ALWAYS_REASON = "is always told of changes to these paths"
 ONLY_ON_GITHUB = ("who has access", "Busy statuses", "teams", "subscriptions outside the config")  # facts that count
-_LEAST_IN_A_POOL = 0.6  # of the best member's chance, so that load can bring in any of them
 _WEAK = 0.5
 _MOST_PASSED_OVER = 5
 
@@ -29,7 +28,7 @@ class Asked(NamedTuple):
     times: Times | None = None  # None if nobody has been asked, not even a team
     needs_replacement: bool = False  # someone has dropped out since the last ask
     has_team: bool = False  # which counts towards `min`, and holds no place
-    has_guessed: bool = False  # a long shot has been asked already
+    has_guessed: bool = False  # a long shot has been asked already, or none is wanted
     spent: int = 0  # the places of those whom Usher has asked, and who have answered or stayed silent
     is_for_approvals: bool = False  # so it has had a review, and `min` no longer counts
 
@@ -146,7 +145,7 @@ def _in_turn(
         asked.times or Times(now, now, now),
         shortest_wait(settings.patience_hours, shortlist.experience.usual_hours_to_review),
         len(shortlist.proposal.files),
-        may_pair=not asked.is_for_approvals,
+        may_pair=not (asked.is_for_approvals or shortlist.pool),
     )
     return [Planned(*each, due) for each, due in zip(order, times, strict=True)]
 
@@ -160,7 +159,7 @@ def _at_once(
     )
     bar = WORTH_A_PING * (2 if waiting else 1)  # adding to people whom a human picked takes a stronger case
     wanted = max(sum(each.probability >= bar for each in free), least - waiting, asked.needs_replacement)
-    likely = _without_long_shots(shortlist, free, wanted)
+    likely = _without_long_shots(shortlist, free, 0 if asked.has_guessed else wanted)
     chosen = list(_standings(shortlist, likely, load))[:wanted] if free or waiting else fallback
     return [Planned(*each, shortlist.proposal.at) for each in sorted(chosen[:room], key=lambda each: -each.probability)]
 
@@ -177,14 +176,25 @@ def _without_long_shots(shortlist: Shortlist, free: list[Candidate], needed: int
 
 
 def _standings(shortlist: Shortlist, candidates: list[Candidate], load: Load | None) -> dict[Candidate, float]:
-    """Each one's chance, discounted for load, the highest first."""
-    least = _LEAST_IN_A_POOL * shortlist.candidates[0].probability if shortlist.pool and candidates else 0
-    standings = {each: max(each.probability, least) for each in candidates}
+    """Each one's chance, discounted for load, in the order in which they are asked."""
+    if shortlist.pool:
+        return _in_rotation(shortlist, candidates, load or Load({}))
+    standings = {each: each.probability for each in candidates}
     if load and len(candidates) > 1:
-        names = [each.person for each in candidates]
-        factors = discounts(names, load, shortlist.recent_reviews, in_equal_shares=bool(shortlist.pool))
+        factors = discounts([each.person for each in candidates], load, shortlist.recent_reviews)
         standings = {each: standings[each] * factor for each, factor in zip(candidates, factors, strict=True)}
     return dict(sorted(standings.items(), key=lambda pair: -pair[1]))
+
+
+def _in_rotation(shortlist: Shortlist, members: list[Candidate], load: Load) -> dict[Candidate, float]:
+    """Whoever has been asked least lately, and longest ago, comes first. All count as likely as the best of them."""
+
+    def place(member: Candidate) -> tuple[float, ...]:
+        name = member.person.lower()
+        has_a_small_part = shortlist.pool[member.person] < max(shortlist.pool.values()) / 2
+        return has_a_small_part, *load.latest_asks.get(name, (0, 0)), load.pings.get(name, 0), -member.probability
+
+    return dict.fromkeys(sorted(members, key=place), max((each.probability for each in members), default=0))
 
 
 def _passed_over(shortlist: Shortlist, unavailable: Mapping[str, WhyNot], chosen: list[Planned]) -> dict[str, WhyNot]:

@@ -45,7 +45,7 @@ class Shortlist:
     ranked: list[Candidate] = field(default_factory=list)  # everyone, best first
     ruled_out: dict[str, WhyNot] = field(default_factory=dict)
     candidates: list[Candidate] = field(default_factory=list)
-    pool: set[str] = field(default_factory=set)  # if there is one, every candidate is in it
+    pool: dict[str, float] = field(default_factory=dict)  # with shares. If there is one, every candidate is in it
     fallback: list[str] = field(default_factory=list)
     always: list[str] = field(default_factory=list)
     subscribers: dict[str, str] = field(default_factory=dict)  # best first, each with their topic
@@ -78,7 +78,7 @@ def shortlist(
     shares = {known_as(login): share for login, share in (ownership.shares | paths.pool).items()}
     proposal = replace(proposal, files=paths.counted, owners=proposal.owners | shares)
     found = Shortlist(experience, proposal, policy, rank(experience, proposal, weights))
-    found.pool = {experience.spelling(known_as(login)) for login in paths.pool}
+    found.pool = {experience.spelling(known_as(login)): share for login, share in paths.pool.items()}
     if cause := _why_nobody(proposal, policy, known_as):
         found.why_no_reviewers = cause
         return found

@@ -58,7 +58,7 @@ changes = _table(
     "changes", repository_id=Id, number=Id, revision=Id, merged_at=Time, from_github=Boolean, record=LargeBinary)
 threads = _table(
     "threads", repository_id=Id, number=Id, version=Id, title=Text, head=Text, closed=Boolean, touched_at=Time,
-    memory=Json, depends_on=Id)
+    memory=Json, waits_for=Text)
 asks = _table(
     "asks", repository_id=Id, number=Id, position=Integer, person_id=Id, login=Text, kind=Text, reason=Text,
     probability=Double, asked_at=Time, state=Text, answered_at=Time)

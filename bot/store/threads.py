@@ -38,6 +38,8 @@ _WORKLOAD = Prepared(
         func.count()
         .filter(_newest.state == word("waiting"), _newest.asked_at >= bindparam("lately"))
         .label("newly_waiting"),
+        func.count().filter(_newest.asked_at >= bindparam("lately")).label("newly_asked"),
+        func.max(_newest.asked_at).label("last_asked_at"),
     ).group_by(_newest.person_id)
 )
 
@@ -71,7 +73,8 @@ def save(
 ) -> bool:
     """Saves `new`, or returns False if someone has saved since `old`: a worker that was presumed dead must stop."""
     place = {"repository_id": repository_id, "number": number}
-    row = place | asdict(new) | {"version": old.version + 1, "touched_at": now, "depends_on": new.memory.depends_on}
+    waits_for = "".join(f"({other})" for other in new.memory.waits_for)
+    row = place | asdict(new) | {"version": old.version + 1, "touched_at": now, "waits_for": waits_for}
     del row["asks"]
     if not upsert(connection, threads, tuple(place), row, _is_next_version):
         return False
@@ -89,8 +92,9 @@ def with_head(connection: Connection, repository_id: int, sha: str, *, has_passe
     return [each.number for each in found if not (has_passed and each.memory.ignores_passed_checks)]
 
 
-def depending_on(connection: Connection, repository_id: int, number: int) -> list[int]:
-    return list(connection.scalars(select(threads.c.number).filter_by(repository_id=repository_id, depends_on=number)))
+def waiting_for_thread(connection: Connection, repository_id: int, number: int) -> list[int]:
+    own = select(threads.c.number).filter_by(repository_id=repository_id, closed=False)
+    return list(connection.scalars(own.where(threads.c.waits_for.contains(f"({number})"))))
 
 
 def workload(connection: Connection, repository_id: int, now: datetime) -> list[Workload]:

@@ -12,6 +12,7 @@ _PREFIX_OR_CAPITALS = re.compile(
 
 UNFINISHED_LABELS = ["wip", "work-in-progress", "draft", "not-ready", "do-not-review"]
 BLOCKED_LABELS = ["blocked", "depends-on", "dependent", "waiting-on-upstream", "waiting-on-dependency", "postponed"]
+SPAM_LABELS = ["spam", "invalid", "slop", "ai-slop", "ai-spam", "likely-spam", "possible-spam", "suspected-spam"]
 LABELS_FOR_THE_AUTHOR = [
     "waiting-on-author",
     "waiting-on-changes",

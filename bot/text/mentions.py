@@ -7,6 +7,7 @@ from bot.text.markdown import in_code
 from bot.text.own_words import own_words
 
 MAX_NOTIFIED = 50  # by one text; GitHub ignores further mentions
+NOBODY = "ghost"  # GitHub's name for a deleted account. `r? @ghost` asks for no reviewer
 MOST_READ_FOR_ASKS = 60_000  # characters of one thread's comments
 
 _HANDLE = r"@[A-Za-z0-9][\w-]{0,38}(?:/[\w-]+)?(?![\w@-])"
@@ -18,7 +19,13 @@ _REVIEW_REQUEST = re.compile(
     r"(?:review|take a look)|ptal)\b",
     re.IGNORECASE,
 )
-_HINTS = "cc", "r?", "review", "take a look", "ptal"
+_HAND_OVER = re.compile(r"(?<![\w.-])r\?", re.IGNORECASE)
+# Within a sentence, a word without `@` counts as a name only if nothing follows it: "whom do I r? for this" names none.
+_BARE_NAME = r"[A-Za-z0-9][\w-]{0,38}(?:/[\w-]+)?"
+_BARE_HAND_OVER = re.compile(
+    rf"^r\?[ \t:]+({_BARE_NAME})(?![\w/@-])|(?<![\w.-])r\?[ \t:]+({_BARE_NAME})(?=[.!]*\s*$)", re.IGNORECASE
+)
+_HINTS = "cc", "review", "take a look", "ptal"
 _URL = r"https?://[^\s<>\[\]()]+"
 # Wider than MENTION: all that GitHub might notify. `@name.org` is the end of an address.
 _URL_OR_MENTION = re.compile(rf"{_URL}|(?<![A-Za-z0-9@])(@++)([A-Za-z0-9][\w-]*+)(?!\.[A-Za-z0-9])(/\w)?", re.ASCII)
@@ -39,29 +46,37 @@ def mentioned_in(text: str, *, is_description: bool = False) -> set[str]:
 
 def may_ask_someone(text: str) -> bool:
     """Whether the text could hold a review request. A cheap check before parsing."""
-    return "@" in text and any(map(text.lower().__contains__, _HINTS))
+    return _may_hand_over(text) or ("@" in text and any(map(text.lower().__contains__, _HINTS)))
 
 
 def asked_in(text: str, *, is_description: bool = False) -> tuple[str, ...]:
     """Who is named in `cc @a @b`, `@a, please review` and `r? @a`. A team comes as org/team."""
     if not may_ask_someone(text):
         return ()
-    lines = own_words(text, is_description=is_description).lines
-    named = (handle for line in lines for ask in _REVIEW_REQUEST.finditer(line.text) for handle in handles_in(ask[0]))
+    named = (handle for ask in _asks_in(text, is_description) for handle in handles_in(ask))
     return tuple({handle.lower(): handle for handle in named}.values())
 
 
 def without_asks(line: str) -> str:
     """Drops the rest of a line from its first `cc @a`, `@a, please review` or `r? @a` on."""
-    found = _REVIEW_REQUEST.search(line) if "@" in line else None
+    found = _REVIEW_REQUEST.search(_BARE_HAND_OVER.sub(r"r? @\1\2", line)) if may_ask_someone(line) else None
     return line[: found.start()] if found else line
 
 
-def handed_to(text: str) -> list[str]:
-    """Who is named after `r?`, in lower case."""
-    lines = own_words(text).lines if "r?" in text.lower() else ()
-    asks = (ask[0] for line in lines for ask in _REVIEW_REQUEST.finditer(line.text))
+def handed_to(text: str, *, is_description: bool = False) -> list[str]:
+    """Who is named after `r?`, with or without `@`, in lower case."""
+    asks = _asks_in(text, is_description) if _may_hand_over(text) else ()
     return [handle.lower() for ask in asks if ask.lower().startswith("r?") for handle in handles_in(ask)]
+
+
+def _may_hand_over(text: str) -> bool:
+    return "r?" in text.lower() and bool(_HAND_OVER.search(text))
+
+
+def _asks_in(text: str, is_description: bool) -> list[str]:
+    lines = (line.text for line in own_words(text, is_description=is_description).lines)
+    with_handles = (_BARE_HAND_OVER.sub(r"r? @\1\2", line) for line in lines)
+    return [ask[0] for line in with_handles for ask in _REVIEW_REQUEST.finditer(line)]
 
 
 def asked_in_thread(description: str, comments: Iterable[str]) -> list[str]:

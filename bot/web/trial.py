@@ -70,7 +70,7 @@ async def _with_github(
     )
     pull = Thread(context, ThreadSnapshot(node, overview), now, Memory(), Effects(Memory(), [], {}))
     await pull.expand_teams()
-    choice, accounts, _ = await advise(pull, await subscribers_of(pull))
+    choice, accounts, *_ = await advise(pull, await subscribers_of(pull))
     return Trial(choice, {name: account.login for name, account in accounts.items()}, [])
 
 

@@ -99,9 +99,9 @@ class Storage(Protocol):
     async def workload(self, now: datetime) -> list[Workload]: ...
 
     async def use_quota(
-        self, quota: Quota, person_id: int, number: int, subject: str, asked_at: datetime | None
+        self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None
     ) -> bool:
-        """Counts one use on a thread, or returns False if none is left. A subject counts once there.
+        """Counts one use of each on a thread, or none if one is used up. A subject counts once there.
 
         `asked_at` is the time of the comment that asks for it, if there is one.
         """

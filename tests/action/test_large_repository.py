@@ -65,7 +65,7 @@ async def test_when_the_workflows_age_cannot_be_read_new_pull_requests_are_still
 async def test_a_day_of_sweeps_over_500_quiet_pull_requests_writes_nothing_and_each_ends_within_a_minute(world):
     world.loses_cache = 0
     board = await world.open(is_issue=True)
-    world.configure(EVERYTHING + "\nreviewers: {patience_hours: 0}")
+    world.configure(EVERYTHING + "\nreviewers: {patience_hours: 0, daily_limit: 1000}")
     pulls = [world.new_pull(files=(PARSER, DOCS)[number % 2]) for number in range(500)]
     while not all(pull.labels for pull in pulls):
         await world.sweep()

@@ -22,6 +22,7 @@ def say_unheard(world, pull, login, text="/usher optout", where="comment"):
 @pytest.mark.parametrize("where", ["comment", "review", "inline"])
 async def test_an_opt_out_from_three_weeks_without_a_run_counts_before_the_first_ping(world, where, loses_cache):
     world.loses_cache = loses_cache
+    world.configure("reviewers: {daily_limit: 50}")
     old = await world.open(files=DOCS)
     await world.sweep()
     say_unheard(world, old, "ada", where=where)

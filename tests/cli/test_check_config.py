@@ -1,3 +1,4 @@
+import subprocess
 from datetime import timedelta
 
 from bot.history.change import Change
@@ -46,3 +47,13 @@ def test_suggest_obeys_the_checkouts_config_as_it_changes(usher, tmp_path):
         write(tmp_path, {".github/usher.yml": config})
         result = usher("suggest", "src/parser/lexer.py", "--history", "history.jsonl", "--checkout", ".")
         assert [line.split()[0] for line in result.stdout.splitlines()] == expected
+
+
+def test_another_bots_files_bring_a_pointer_to_the_page_for_switching(usher, tmp_path):
+    assert "switching" not in usher("check-config").stderr
+    write(tmp_path, {"triagebot.toml": "[assign]", ".github/workflows/label.yaml": "- uses: actions/labeler@v5"})
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    for result in (usher("check-config"), usher("init")):
+        assert result.returncode == 0
+        said = result.stdout + result.stderr
+        assert "actions/labeler (.github/workflows/label.yaml), triagebot (triagebot.toml). docs/switching.md" in said

@@ -283,9 +283,9 @@ async def test_every_ask_and_answer_is_kept_and_a_request_counts_towards_a_limit
 async def test_when_someone_with_many_requests_goes_away_they_move_on_over_days(world):
     world.configure("reviewers: {pools: {'*': [ada, lin]}, patience_hours: 2000}")
     issue = await world.open(is_issue=True)
-    await world.say(issue, "lin", "/usher away 12h")
-    pulls = [await world.open(f"author{n}") for n in range(23)]
-    await world.advance(hours=13)
+    await world.say(issue, "lin", "/usher away 2d")
+    pulls = [await world.open() for _ in range(23)]
+    await world.advance(hours=49)
     await world.say(issue, "ada", "/usher away 2w")
     assert sum(world.pinged(pull) == ["lin"] for pull in pulls) == 20
     await world.advance(hours=31)

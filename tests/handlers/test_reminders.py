@@ -22,15 +22,16 @@ async def test_reminders_are_off_unless_configured(world):
     assert reminded(world, pull) == []
 
 
-async def test_the_reviewers_are_reminded_a_bounded_number_of_times_across_restarts(world):
+async def test_the_first_reviewer_is_reminded_a_bounded_number_of_times_across_restarts(world):
     pull = await world.open()
     await world.advance(days=6)
     assert reminded(world, pull) == []
     await world.restart()
     await world.advance(days=1, hours=1)
-    assert reminded(world, pull) == [["ada"]]  # lin was asked a day later
+    assert reminded(world, pull) == [["ada"]]
     await world.advance(days=100)
-    assert reminded(world, pull) == [["ada"], ["lin"], ["ada", "lin"]]
+    assert reminded(world, pull) == [["ada"], ["ada"]]
+    assert "lin" in world.pinged(pull)  # who was only suggested, after ada, and so is not reminded
 
 
 async def test_asking_for_news_does_not_put_a_reminder_off(world):
@@ -142,7 +143,7 @@ async def test_names_given_without_a_ping_are_not_pinged_by_a_reminder(world):
     assert world.pinged(pull) == []
 
 
-@pytest.mark.parametrize(("login", "count"), [("ada", 0), ("tomas", 0), ("stranger", 3)])
+@pytest.mark.parametrize(("login", "count"), [("ada", 0), ("tomas", 0), ("stranger", 2)])
 async def test_those_who_take_part_can_snooze(world, login, count):
     pull = await world.open()
     await world.say(pull, login, "/usher snooze 3w")

@@ -57,7 +57,7 @@ async def test_unknown_does_not_mean_new_and_the_look_is_bounded(world):
     for _ in range(250):
         world.github.open_pull(world.repository, "prolific", is_issue=True)
     assert not is_warm(world, await world.open("prolific"))
-    assert sum(request.path.endswith("/issues") for request in world.github.requests) == 1
+    assert sum(request.path.endswith("/issues") for request in world.github.requests) == 2
     world.repository.lists_past_pulls = False
     assert not is_warm(world, await world.open("newcomer"))
 
@@ -137,3 +137,10 @@ async def test_a_pull_request_that_was_locked_at_first_is_greeted_once_it_is_unl
     [comment] = world.said(pull)
     assert "Thanks" in comment or "Welcome" in comment
     assert world.pinged(pull) == ["ada"]
+
+
+async def test_outsiders_are_all_those_without_write_access(world):
+    world.configure("welcome: {audience: outsiders}\nreviewers: off")
+    world.repository.collaborators[world.github.user("reader")] = "read"
+    pulls = {login: await world.open(login) for login in ("newbie", "tomas", "reader", "kenji")}
+    assert [login for login, pull in pulls.items() if world.said(pull)] == ["newbie", "tomas", "reader"]

@@ -111,6 +111,9 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     await world.review(pull, "ada")
     await world.say(pull, "ada", "/usher merge")
     assert pull.queued
+    world.configure("reviewers: {newcomer_pulls: 1, require_labels: [net]}")
+    await world.change(await world.open("newbie", body="Fixes #81"), "closed", closed=True)
+    await world.open("newbie")
 
     action = ActionWorld(tmp_path)
     action.clock, action.github, action.repository, action.transport = world.clock, github, repository, github

@@ -29,7 +29,7 @@ def waits_of(record, pull):
         return next((each.at for each in ends if each.at >= start.at), None)
 
     for deed in record.deeds_of("opened", "labelled", "failed", "conflicted", "made a draft", on=pull):
-        if deed.kind == "labelled" and deed.text in WAIT_LABELS:
+        if deed.kind == "labelled" and deed.text in (*WAIT_LABELS, "spam"):
             removals = [each for each in record.deeds_of("unlabelled", on=pull) if each.text == deed.text]
             yield Wait(deed.text, deed.at, until(deed, removals))
         elif deed.kind in ("failed", "conflicted"):

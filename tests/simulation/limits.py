@@ -4,19 +4,24 @@ from collections import Counter, defaultdict
 from datetime import timedelta
 
 from tests.simulation import reading
+from tests.simulation.newcomers import is_a_newcomers
 
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
+_TIME_TO_WRITE = timedelta(minutes=1)  # a ping is counted just before it is written
 
 
-def check_limits(record, commands):
+def check_limits(record, commands, daily_limit):
     yield from _replies_on_one_thread(record, commands)
     yield from _repeated_replies(record, commands)
     yield from _answers_to_one_person(commands)
     pings = reading.pings(record)
+    # An assignment comes with an ask or a claim, and is not counted beside it.
+    counted_daily = [each for each in pings if each.kind != "assigned" and not reading.was_never_sealed(record, each)]
     limits = (
         ("subscription pings", [each for each in pings if reading.is_subscription(each)], 10, _HOUR),
-        ("later asks", _later_asks(record), 20, _DAY),
+        ("pings", counted_daily, daily_limit, _DAY),
+        ("pings for newcomers", _for_newcomers(record, counted_daily), daily_limit // 2, _DAY),
         ("reminders", [each for each in pings if reading.is_reminder(each)], 5, _DAY),
     )
     for name, counted, most, period in limits:
@@ -25,7 +30,7 @@ def check_limits(record, commands):
         for ping in counted:
             times[ping.name, ping.caller.form].append(ping.at)
         for (login, _), own in times.items():
-            if any(last - first < period for first, last in zip(own, own[most:], strict=False)):
+            if any(last - first < period - _TIME_TO_WRITE for first, last in zip(own, own[most:], strict=False)):
                 yield f"too many {name}", f"more than {most} to {login} within {period}"
 
 
@@ -96,13 +101,7 @@ def _answers_to_one_person(commands):
                 break
 
 
-def _later_asks(record):
-    """The asks that Usher made by itself on a pull request, well after its first ones there."""
-    first_at = {}
-    later = []
-    suggestions = [each.comment for each in reading.posts(record, "suggest:")]
-    for ping in filter(reading.is_ask, reading.pings(record)):
-        is_later = ping.at - first_at.setdefault(ping.thread, ping.at) > timedelta(minutes=1)
-        if is_later and ping.comment not in suggestions and not reading.was_named_by_a_person(record, ping):
-            later.append(ping)
-    return later
+def _for_newcomers(record, pings):
+    """Without those that a maintainer's `suggest` has caused."""
+    suggested_on = {each.thread for each in reading.posts(record, "suggest:")}
+    return [each for each in pings if is_a_newcomers(each.thread, each.at) and each.thread not in suggested_on]

@@ -8,12 +8,13 @@ from collections import Counter
 from tests.simulation import reading
 from tests.simulation.blockers import check_blockers, waits_of
 from tests.simulation.limits import check_limits, may_be_past_a_limit
+from tests.simulation.newcomers import check_newcomers, may_be_in_line
 from tests.simulation.record import ACTION, APP
 
-_PROMISES = "I'll ask someone else", "Before I ask"
+_PROMISES = "I'll ask someone else", "Before I ask", "I will ask one of them"
 
 
-def judge(record):
+def judge(record, daily_limit):
     commands = reading.commands_in(record)
     yield from _absent_people_are_not_pinged(record, commands)
     yield from _there_is_one_welcome(record)
@@ -22,8 +23,9 @@ def judge(record):
     yield from _a_pass_stands(record, commands)
     yield from _commands_are_answered_once(record, commands)
     yield from _only_accepted_commands_take_effect(record, commands)
-    yield from check_limits(record, commands)
+    yield from check_limits(record, commands, daily_limit)
     yield from check_blockers(record)
+    yield from check_newcomers(record)
     yield from _nothing_is_written_without_cause(record)
     yield from _a_removed_label_stays_off(record)
     yield from _pulls_are_greeted(record)
@@ -85,26 +87,17 @@ def _there_is_one_welcome(record):
             yield "welcomed more than once", f"#{opened.thread.number} was welcomed {count} times"
 
 
-def _was_never_sealed(record, effect):
-    """Whether it came with a new comment whose run was cut off at once.
-
-    Usher cannot tell such a comment from a stranger's text that another workflow has echoed, and so decides afresh.
-    """
-    is_new = any(each.write == effect.write for each in record.effects_of("posted"))
-    return is_new and effect.write in record.last_writes_before_a_cut
-
-
 def _left_no_trace(record, post):
     """Whether it was destroyed before any run had sealed it, so that it could have been another workflow's."""
     is_destroyed = any(each.id == post.comment.id for each in record.deeds_of("destroyed"))
     is_sealed_later = any(each.comment is post.comment for each in record.effects_of("edited"))
-    return is_destroyed and _was_never_sealed(record, post) and not is_sealed_later
+    return is_destroyed and reading.was_never_sealed(record, post) and not is_sealed_later
 
 
 def _each_is_asked_once(record):
     seen = set()
     for ping in reading.pings(record):
-        if (reading.is_ask(ping) or reading.is_subscription(ping)) and not _was_never_sealed(record, ping):
+        if (reading.is_ask(ping) or reading.is_subscription(ping)) and not reading.was_never_sealed(record, ping):
             key = (ping.thread, ping.name, ping.kind, reading.is_ask(ping))
             if key in seen:
                 yield "asked or told more than once", _describe(ping)
@@ -113,7 +106,7 @@ def _each_is_asked_once(record):
 
 def _nothing_is_said_twice(record):
     posts = [*reading.posts(record, "reminder:"), *reading.posts(record, "cannot-ask:")]
-    said = Counter((each.thread, reading.key_of(each)) for each in posts if not _was_never_sealed(record, each))
+    said = Counter((each.thread, reading.key_of(each)) for each in posts if not reading.was_never_sealed(record, each))
     for (thread, key), count in said.items():
         if count > 1:
             yield "a comment was posted again", f"{key} on #{thread.number}"
@@ -198,7 +191,7 @@ def _pulls_are_greeted(record):
 
 def _promised_asks_come(record):
     for pull in _open_and_ready(record):
-        is_waiting = any(not wait.ended_at for wait in waits_of(record, pull))
+        is_waiting = any(not wait.ended_at for wait in waits_of(record, pull)) or may_be_in_line(pull)
         is_promised = any(words in each.body for words in _PROMISES for each in pull.comments) and not is_waiting
         if is_promised and not (_may_be_taken_up(record, pull) or _is_older_than_the_installation(record, pull)):
             yield "a promised ask never came", f"#{pull.number}"

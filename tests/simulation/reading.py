@@ -104,3 +104,12 @@ def was_named_by_a_person(record, ping):
     """Whether someone had written that login on the thread, as in a cc line, or its owner had claimed the review."""
     said = [each for each in record.deeds if each.thread is ping.thread and each.at <= ping.at]
     return any(f"@{ping.name}" in each.text or (each.login, each.text) == (ping.name, "/usher claim") for each in said)
+
+
+def was_never_sealed(record, effect):
+    """Whether it came with a new comment whose run was cut off at once.
+
+    Usher cannot tell such a comment from a stranger's text that another workflow has echoed, and so decides afresh.
+    """
+    is_new = any(each.write == effect.write for each in record.effects_of("posted"))
+    return is_new and effect.write in record.last_writes_before_a_cut

@@ -28,6 +28,7 @@ _PATHS = ("src/parser/lexer.py", "src/parser/lexer.py", "src/parser/lexer.py", "
 _REVIEWERS = ("ada", "ada", "lin", "lin", "noor", "ines", "kenji")
 _AUTHORS = ("tomas", "tomas", "priya", "yara", "kenji")
 _LOGINS = (WORKFLOWS_LOGIN, *MAINTAINERS)
+LOW_DAILY_LIMIT = 4  # so that a small flood reaches it
 _HOUR = 60
 _DAY = 24 * _HOUR
 
@@ -45,6 +46,10 @@ class Story:
     def has_faults(self):
         return any(isinstance(step, faults.Fault) for step in self.steps)
 
+    @property
+    def daily_limit(self):
+        return LOW_DAILY_LIMIT if "daily_limit" in self.config else 20
+
     def __str__(self):
         groups = "the first release's" if self.has_released_groups else "today's"
         lines = [f"seed {self.seed}, starting with the {self.form}; config {self.config!r}"]
@@ -59,7 +64,11 @@ def make_story(seed):
     login = chance.choice(_LOGINS) if chance.random() < 0.2 else WORKFLOWS_LOGIN
     has_released_groups = chance.random() < 0.35
     author = _Author(chance, config, has_faults=chance.random() < 0.85)
-    return Story(seed, form, config, login, has_released_groups, tuple(author.write()))
+    told = tuple(author.write())
+    if author.has_a_flood_of_newcomers:
+        config = config.replace("reviewers: {", f"reviewers: {{daily_limit: {LOW_DAILY_LIMIT}, ")
+        config += "" if "reviewers" in config else f"reviewers: {{daily_limit: {LOW_DAILY_LIMIT}}}\n"
+    return Story(seed, form, config, login, has_released_groups, told)
 
 
 class _Author:
@@ -73,6 +82,7 @@ class _Author:
         self._is_brief = not has_faults and chance.random() < 0.6
         self._pulls = []
         self._issues = []
+        self.has_a_flood_of_newcomers = False
 
     def write(self):
         weights = {
@@ -97,6 +107,8 @@ class _Author:
             yield from part()
         if self._chance.random() < 0.5:
             yield from self._blocker_episode()
+        if self._chance.random() < 0.1:
+            yield from self._flood_of_newcomers()
 
     def _one_of(self, *choices):
         return self._chance.choice(choices)
@@ -311,9 +323,29 @@ class _Author:
             yield self._new_issue("[net] A question")
 
     def _flood_of_pulls(self):
-        """Seven pass the limit on one person's reminders. Passing the one on later asks is slow, and so it is rare."""
+        """Seven pass the limit on one person's reminders. Passing the daily limit is slow, and so it is rare."""
         for _ in range(self._one_of(7, 7, 7, 23)):
             yield self._new_pull(author="tomas", path=_PATHS[0], body="")
+
+    def _flood_of_newcomers(self):
+        """New accounts open more than they get places for. Then one is closed, labelled or let through."""
+        self.has_a_flood_of_newcomers = True
+        first = len(self._pulls)
+        for author in self._one_of(("newbie",), ("newbie", "novice")):
+            for _ in range(5):
+                yield from self._perhaps_a_mishap()
+                yield self._new_pull(author=author, path=_PATHS[0])
+        oldest, in_line = self._pulls[first], self._pulls[first + 4]
+        yield self._new_pull(author="tomas", path=_PATHS[0], body="")
+        yield from self._perhaps_a_loss_of_state(oldest)
+        yield self._one_of(
+            steps.Close(oldest, is_merged=False),
+            steps.Close(oldest, is_merged=True),
+            steps.AddLabel(oldest, "spam"),
+            steps.Review(in_line, "ada", "APPROVED"),
+            self._give(in_line, self._one_of(THE_AUTHOR, "mei"), "suggest"),
+        )
+        yield from self._wait()
 
     def _perhaps_a_mishap(self):
         if self._has_faults and self._chance.random() < 0.3:

@@ -41,7 +41,7 @@ async def failures_of(story):
     except Exception as error:
         return {f"crashed with {type(error).__name__}": traceback.format_exc()}, scenes
     for form, scene in zip(forms, scenes, strict=True):
-        for kind, details in oracle.judge(scene.record):
+        for kind, details in oracle.judge(scene.record, story.daily_limit):
             failures.setdefault(kind, f"{details} (starting with the {form})")
     if len(scenes) == 2:
         for kind, details in agreement.compare(story, *scenes):

@@ -54,7 +54,7 @@ async def test_ids_keep_all_64_bits(database):
     assert await database.read(repositories.of_installation, BIG - 1) == [replace(added, revision=1)]
     assert await database.read(threads.load, BIG, BIG) == asking(BIG, version=1)
     assert await database.read(threads.open_requests, BIG - 2, BIG, START) == 1
-    assert await database.read(threads.workload, BIG, START) == [Workload(BIG, "Ada", 1, 1, 1)]
+    assert await database.read(threads.workload, BIG, START) == [Workload(BIG, "Ada", 1, 1, 1, 1, START)]
     assert await database.read(preferences.unavailable, BIG - 2, START, [BIG, 3]) == {BIG: ("Ada", WhyNot.OPTED_OUT)}
     assert await database.read(inbox.due, "key", stored.run_at) == [stored]
     assert await database.write(erasing.forget, "ada") == 1

@@ -3,8 +3,9 @@
 `make schema` runs each query on GitHub's schema to check that these answers have exactly the right shape.
 """
 
+import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from bot.github.queries import PREFERENCES_LABEL
@@ -32,6 +33,7 @@ from bot.offline.github.shapes import (
 from bot.offline.github.webhooks import Json
 
 GUIDES = (".github/CONTRIBUTING.md", "CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING")
+_CLOSING_KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#(\d+)", re.IGNORECASE)
 
 
 class Answer(Shapes):
@@ -49,6 +51,8 @@ class Answer(Shapes):
             "Queue": self._queue,
             "Conflicts": self._conflicts,
             "Endings": self._endings,
+            "OtherPulls": self._other_pulls,
+            "ClosedIssues": self._closed_issues,
             "Added": self._added,
             "Files": self._files,
             "Checks": self._checks,
@@ -183,6 +187,35 @@ class Answer(Shapes):
             return ending if pull.is_issue else ending | of_a_pull
 
         return {name: describe(name, repository.pulls.get(number)) for name, number in self._numbered()}
+
+    def _other_pulls(self, repository: Repository) -> Json:
+        def describe(pull: Pull) -> Json:
+            closings = [{"type": "ClosedEvent", "actor": actor_shape(pull.closed_by)}] if pull.closed_at else []
+            return {key: value for key, value in basics_shape(pull).items() if key != "body"} | {
+                "isDraft": pull.draft,
+                "baseRefName": pull.base,
+                "closed": pull.closed,
+                "closedAt": stamp(pull.closed_at),
+                "closings": {"nodes": closings},
+                "comments": {"nodes": list(map(comment_shape, pull.comments[:8]))},
+            }
+
+        return {name: describe(repository.pulls[number]) for name, number in self._numbered()}
+
+    def _closed_issues(self, repository: Repository) -> Json:
+        """GitHub reads the closing keywords only of a pull request into the default branch."""
+
+        def issues_of(pull: Pull) -> Iterator[Json]:
+            for name, number in _CLOSING_KEYWORD.findall(pull.body) if pull.base == repository.default_branch else ():
+                home = self._state.names.get(name.lower()) if name else repository
+                if home and (issue := home.pulls.get(int(number))) and issue.is_issue:
+                    labels = basics_shape(issue)["labels"]
+                    yield {"number": issue.number, "repository": {"nameWithOwner": home.full_name}, "labels": labels}
+
+        return {
+            name: {"issues": {"nodes": list(issues_of(repository.pulls[number]))[:10]}}
+            for name, number in self._numbered()
+        }
 
     def _numbered(self) -> list[tuple[str, Any]]:
         """The variables of a query that is built for several things, each with its name."""

@@ -217,6 +217,7 @@ class Pull:
     merged_at: datetime | None = None
     merged_by: User | None = None
     closed_at: datetime | None = None
+    closed_by: User | None = None
     commit_message: str = ""
     body_edited_at: datetime | None = None
     committed_at: datetime | None = None  # of the head, if it is not the first

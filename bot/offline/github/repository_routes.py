@@ -70,8 +70,9 @@ def issues(call: Call) -> Any:
     if not call.repository.lists_past_pulls:
         raise Rejected(403, "Resource not accessible by integration")
     creator = call.github.users.get(call.query["creator"].lower())
-    own = [pull for pull in reversed(call.repository.pulls.values()) if pull.author is creator]
-    return [issue_json(pull) for pull in call.page(own)]
+    own = [pull for pull in call.repository.pulls.values() if pull.author is creator]
+    own = [pull for pull in own if call.query.get("state") == "all" or not pull.closed]
+    return [issue_json(pull) for pull in call.page(own if call.query.get("direction") == "asc" else own[::-1])]
 
 
 @routes.add("POST", "{repo}/issues", 201)

@@ -39,6 +39,7 @@ def issue_json(pull: Pull) -> Json:
         "draft": pull.draft,
         "created_at": stamp(pull.created_at),
         "updated_at": stamp(pull.updated_at),
+        "closed_at": stamp(pull.closed_at),
     }
     return described if pull.is_issue else described | {"pull_request": {"merged_at": stamp(pull.merged_at)}}
 

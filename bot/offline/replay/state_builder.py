@@ -172,6 +172,8 @@ class StateBuilder:
             ids = {comment.id for comment in parsed.review_thread.comments}
             for each in (each for each in pull.threads if each.comments[0].id in ids):
                 each.is_resolved = parsed.action == "resolved"
+        if parsed.action == "closed":
+            pull.closed_by = self.user(parsed.sender)
         if parsed.action in _TIMELINE:
             pull.timeline.append(PullEvent(_TIMELINE[parsed.action], now, actor=self.user(parsed.sender)))
         return pull

@@ -1,4 +1,4 @@
-"""A thread can depend on another. Every repository's merges are read again, so that their records gain `approvers`."""
+"""A thread can wait for others. Every repository's merges are read again, so that their records gain `approvers`."""
 
 import json
 
@@ -10,7 +10,7 @@ down_revision = "0004"
 
 
 def upgrade() -> None:
-    op.add_column("threads", sa.Column("depends_on", sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column("threads", sa.Column("waits_for", sa.Text, nullable=False, server_default=""))
     connection = op.get_bind()
     for repository_id, stored in connection.execute(sa.text("SELECT id, progress FROM repositories")).all():
         # An early time, and not none: the history stays usable while it is read again.

@@ -1,0 +1,36 @@
+"""Reading a newcomer's other pull requests, to find whether this one has a place."""
+
+from bot.dispatch.facts import Facts
+from bot.github.remote import Remote
+from bot.records.memory import Memory
+from bot.review.newcomers import KEPT_AFTER_THE_AUTHORS_CLOSE, Line, Position, place_kept_until, position_of
+
+_IN_A_QUERY = 20
+
+
+async def read_line(facts: Facts, remote: Remote, memory: Memory, *, has_had_asks: bool) -> Line:
+    """It takes no request for an author whom the history knows, and one for a newcomer with few pull requests."""
+    places = facts.config.policy.reviewers.newcomer_pulls
+    is_among_the_first = memory.earlier_pulls is not None and memory.earlier_pulls < places
+    if (has_had_asks and is_among_the_first) or not await facts.is_by_a_newcomer():
+        return Line()
+    others = (await facts.authors_other_pulls()).pulls
+    if any(each.merged for each in others):
+        return Line()
+    memory.earlier_pulls = sum(each.number < facts.number for each in others)
+    lately = facts.now - KEPT_AFTER_THE_AUTHORS_CLOSE
+    numbers = sorted(each.number for each in others if each.is_open or (each.closed_at and each.closed_at > lately))
+    if len(numbers) < places:
+        return Line()
+    own, ahead = Position(not has_had_asks, facts.number), []
+    for start in range(0, len(numbers), _IN_A_QUERY):
+        for other in await remote.other_pulls(numbers[start : start + _IN_A_QUERY]):
+            position = position_of(other, facts.config, facts.known.installed_at, facts.now)
+            if position and position < own:
+                ahead.append(other)
+        if len(ahead) >= places:
+            break
+    if len(ahead) < places or await facts.has_write_access(facts.author):
+        return Line()
+    moves_at = min(filter(None, map(place_kept_until, ahead)), default=None)
+    return Line(True, [each.number for each in ahead if not each.closed], moves_at)
