@@ -1,4 +1,4 @@
-"""The part of the oracle that holds Usher to "Limits on floods" in docs/features.md."""
+"""The part of the oracle that holds Usher to the limits in docs/floods.md."""
 
 from collections import Counter, defaultdict
 from datetime import timedelta
