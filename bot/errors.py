@@ -7,7 +7,7 @@ _CREDENTIAL = re.compile(r"(?:gh[spou]_|github_pat_|eyJ)[\w.-]{20,}|(?<=://)[^/\
 
 
 class BadInput(Exception):
-    """Invalid user input. The message is one line: the file, the place and the cause. Commands exit with status 2."""
+    """Invalid user input, for which commands exit with status 2. Each fault is one line: file, place and cause."""
 
 
 class Later(Exception):

@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bot.github.client import NoDiff
 from bot.github.merged import OVERLAP
-from bot.github.nodes import Account, ThreadNode
+from bot.github.nodes import Account, Page, ThreadNode
 from bot.github.paging import each_page
 from bot.github.remote import MOST_PULLS, TIME_TO_FIND_CONFLICTS, Remote
 from bot.owners.kubernetes import OWNERS
@@ -19,10 +19,11 @@ from bot.owners.ownership import owner_files
 from bot.records.memory import StoredThread
 from bot.records.queue import Queue
 from bot.review.approvals import Areas, wants_code_owners
-from bot.review.entries import Project, entry_of, is_listed
+from bot.review.entries import Project, entry_of
+from bot.review.gate import is_ruled_out
 from bot.surroundings import read_areas, read_surroundings
 
-PAGE, FIRST_PAGE_OF_CHANGES = 50, 10
+PAGE, FIRST_PAGE = 50, 10
 MOST_ASKED_AGAIN = 200  # about conflicts
 # A conflict does not count as an update, so all are read again after this long for each. That is 4 requests an hour.
 KEPT_FOR_EACH = timedelta(seconds=18)
@@ -43,13 +44,21 @@ async def read_queue(
     if before and (before.config_checksum != checksum or _is_due_in_whole(before, now, most)):
         before = None
     queue = before or Queue(read_at=now, read_whole_at=now, config_checksum=checksum)
-    queue, unsure, count = replace(queue, read_at=now, entries=dict(queue.entries)), list[ThreadNode](), 0
+    queue, unsure, count = (
+        replace(queue, read_at=now, entries=dict(queue.entries), ignored=set(queue.ignored)),
+        list[ThreadNode](),
+        0,
+    )
     owners = _Owners(remote, project)
 
     async def add(nodes: list[ThreadNode]) -> None:
         for node in nodes:
             queue.entries.pop(node.number, None)
-        nodes = [node for node in nodes if is_listed(node, project.config)]
+            queue.ignored.discard(node.number)
+        queue.ignored |= {
+            node.number for node in nodes if not node.closed and is_ruled_out(node, project.config.policy)
+        }
+        nodes = [node for node in nodes if not (node.closed or node.number in queue.ignored)]
         stored = await states_of(nodes)
         around = await read_surroundings(remote, nodes, project.config.policy.reviewers, project.default_branch)
         areas = [await owners.areas_of(node) for node in nodes]
@@ -59,8 +68,7 @@ async def read_queue(
         )
         queue.entries |= {entry.number: entry for entry in entries}
 
-    states, first_size = (["OPEN", "CLOSED", "MERGED"], FIRST_PAGE_OF_CHANGES) if before else (["OPEN"], PAGE)
-    async for page in each_page(partial(remote.pulls_in_full, states), PAGE, first_size):
+    async for page in _pages(remote, ["OPEN", "CLOSED", "MERGED"] if before else ["OPEN"]):
         await add(nodes := [n for n in page if not before or (n.updated_at or now) >= before.read_at - OVERLAP])
         if found := [node for node in nodes if node.is_unsure_of_conflicts][: MOST_ASKED_AGAIN - len(unsure)]:
             unsure, asked_at = unsure + found, clock.now()
@@ -75,6 +83,20 @@ async def read_queue(
         answers = await remote.mergeable([node.number for node in unsure])
         await add([replace(node, mergeable=answer) for node, answer in zip(unsure, answers, strict=True)])
     return queue
+
+
+def _pages(remote: Remote, states: list[str]) -> AsyncIterator[Page[ThreadNode]]:
+    """GitHub charges for the size of a page, however few are on it. So none is larger than it has to be."""
+    count, left = 0, FIRST_PAGE
+
+    async def read(size: int, after: str | None) -> Page[ThreadNode]:
+        nonlocal left, count
+        page = await remote.pulls_in_full(states, min(size, left), after)
+        count += len(page.nodes)
+        left = max(page.total_count - count, FIRST_PAGE)
+        return page
+
+    return each_page(read, PAGE)
 
 
 class _Owners:

@@ -43,7 +43,7 @@ def _take_off(pull: Thread, ask: Ask) -> None:
         if who.id == ask.person_id and (ask.kind == "passed" or "assigned" in kinds) and not is_put_back:
             pull.edit("unassign", who.login)
     for who in pull.review.requested:
-        is_ushers = "suggested" in kinds and not pull.review.was_requested_by_a_person(who)
+        is_ushers = kinds & {"suggested", "assigned"} and not pull.review.was_requested_by_a_person(who)
         if who.id == ask.person_id and (ask.kind == "passed" or is_ushers):
             pull.edit("withdraw request", who.login)
 

@@ -9,6 +9,7 @@ from bot.dispatch.settings import Settings, about
 from bot.dispatch.thread import Thread
 from bot.features.queue_text import queue_text
 from bot.github.remote import MOST_PULLS
+from bot.records.queue import grouped, why_empty
 from bot.text.sticky import GREETING
 from bot.writing.steps import Notice, OtherTimer, Record
 
@@ -49,7 +50,8 @@ async def update(event: Event, issue: Thread) -> None:
     issue.set_notice("board", problem := await _problem(issue))
     if not problem:
         queue = await issue.queue()
-        text = queue_text(queue.groups(), issue.site, issue.project.name_with_owner) or "No pull request is open."
+        text = queue_text(grouped(queue.entries.values()), issue.site, issue.project.name_with_owner)
+        text = text or why_empty([queue])
         cut = f"\n\nOnly the {MOST_PULLS:,} that were updated last are counted." * queue.is_cut
         issue.set_section(GREETING, f"### Open pull requests, by whose turn it is\n\n{text}{cut}")
 

@@ -11,6 +11,7 @@ from bot.dispatch.effects import State
 from bot.dispatch.feature import PULL_CHANGED, TIMER, Event, Feature
 from bot.dispatch.markup import plain
 from bot.dispatch.needs import TEAMS
+from bot.dispatch.people import NEWCOMERS_SHARE, SHARE_FOR_A_MAINTAINER
 from bot.dispatch.settings import Settings
 from bot.dispatch.thread import Thread
 from bot.features.waiting import WAIT_FOR_THE_LIMIT, must_wait
@@ -62,7 +63,11 @@ async def _request(pull: Thread, state: Requested, named: list[str], successors:
     holding = sum(ask.kind == "requested" for ask in waiting)
     others = [name for name in named if name not in successors][: max(most - max(state.requests, holding), 0)]
     wanted = [name for name in named if name in successors][:most] + others
-    counted = await pull.people.count_pings((people[name] for name in wanted if name in people), "request")
+    by_collaborators = await pull.named_by_collaborators() if people else []
+    counted = []
+    for name in (each for each in wanted if each in people):
+        share = SHARE_FOR_A_MAINTAINER if name in by_collaborators else NEWCOMERS_SHARE
+        counted += await pull.people.count_pings([people[name]], "request", newcomers_share=share)
     requested = [name for name in wanted if name in teams or people[name] in counted]
     if requested != wanted:
         state.is_waiting = True

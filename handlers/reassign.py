@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bot.config.policy import Reviewers
 from bot.dispatch.feature import Event, Feature
 from bot.dispatch.markup import plain
+from bot.dispatch.people import NEWCOMERS_SHARE, SHARE_FOR_A_MAINTAINER
 from bot.dispatch.thread import Thread
 from bot.features.waiting import WAIT_FOR_THE_LIMIT, must_wait
 from bot.github.nodes import Account
@@ -39,11 +40,13 @@ async def reassign(event: Event, pull: Thread) -> None:
     if NOBODY in last.names:
         reason = "is no longer wanted as the reviewer"
     elif (successor := await _successor(pull, last)) and successor not in assignees:
-        if not await pull.people.count_pings([successor], "request"):
+        share = NEWCOMERS_SHARE if last.by == pull.author else SHARE_FOR_A_MAINTAINER
+        if not await pull.people.count_pings([successor], "request", newcomers_share=share):
             return pull.wake_at(pull.now + WAIT_FOR_THE_LIMIT)
         if all(ask.person_id != successor.id for ask in review.waiting):
             pull.log_ask(successor, "mentioned")
         pull.log_ask(successor, "assigned")
+        pull.request_once([successor.login])  # even past `reviewers.max`, since it replaces another
         reason = f"was replaced by {plain(successor.login)}"
     else:
         return

@@ -196,12 +196,15 @@ async def _parts(pull: Thread, turn: Turn) -> list[Part]:
 
 
 def _without_later_suggestions(pull: Thread, turn: Turn, people: list[Account]) -> list[Account]:
-    """Those whom only Usher has asked have promised nothing. So one of them is reminded for each missing approval."""
+    """Those whom only Usher has asked have promised nothing.
+
+    So the first of them are reminded, and later ones only as far as approvals are missing.
+    """
     review = pull.review
-    have_taken_part = {*review.takers, *review.still_requested_by_people, *turn.engaged}
-    suggested = [account_of(ask) for ask in review.waiting if ask.kind == "suggested"]
-    only_suggested = [who for who in suggested if who in people and who not in have_taken_part]
-    later = only_suggested[turn.lack.approvals if turn.lack else 1 :]
+    others = set(people) - {*review.takers, *review.still_requested_by_people, *turn.engaged}
+    suggested = [ask for ask in review.waiting if ask.kind == "suggested" and account_of(ask) in others]
+    surplus = suggested[turn.lack.approvals if turn.lack else 1 :]
+    later = {account_of(ask) for ask in surplus if ask.asked_at > suggested[0].asked_at}
     return [who for who in people if who not in later]
 
 

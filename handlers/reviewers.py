@@ -22,18 +22,18 @@ from bot.records.blockers import NOT_ADMITTED, Kind, Whose
 from bot.records.memory import MAY_BE_LOST
 from bot.review.blockers import Turn
 from bot.review.inputs import Blocker
+from bot.review.newcomers import WAITS
 from bot.review.state import account_of
 from bot.reviewers.pick import WORTH_A_PING, Planned
 from bot.reviewers.timing import after_working_time
-from bot.text.sticky import CCS
+from bot.text.sticky import CCS, WAITING
 
-WAITING = "waiting"  # the key of the section that says why nobody is asked just now
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
 AFTER_AN_OVERRIDE = timedelta(days=1)  # the soonest that the next ask is thought of
 WAIT_FOR_IMPORT, WAIT_FOR_THE_ABSENT = timedelta(hours=2), timedelta(days=1)
 _AT_THE_LIMIT = (
-    "The likely reviewers have had many requests in the last day, so I will ask one of them a little later. "
+    "The likely reviewers have had many requests in the last day, so I will ask one of them once they have room. "
     "There is nothing that you need to do."
 )
 _WHAT_ENDS_THE_WAIT = {
@@ -99,7 +99,7 @@ async def _explain_wait(pull: Thread, state: Suggestions, held_by: list[Blocker]
     blocker = [*(each for each in held_by if each.kind in NOT_ADMITTED), *named, *held_by][0]
     whom = "the next reviewer" if state.has_suggested else "a reviewer"
     way_out = _WHAT_ENDS_THE_WAIT.get(blocker.kind, "`/usher suggest` asks someone now.")
-    return f"Before I ask {whom}, I am waiting for {blocker.reason.render(code)}. {way_out}"
+    return f"Before I ask {whom}{WAITS}{blocker.reason.render(code)}. {way_out}"
 
 
 async def _begin(pull: Thread, state: Suggestions) -> str:
@@ -233,13 +233,17 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     _plan_next(pull, state, next_at or _time_to_look_again(pull, turn, advice), has_asked=bool(new))
     if new or not pull.state(PutOff).until:
         state.why_nobody = choice.why_no_reviewers
-    review = pull.review
-    has_an_assignee = any(ask.kind == "assigned" and ask.person_id not in review.released for ask in review.log)
-    if settings.assign and choice.reviewers and not has_an_assignee:
-        pull.log_ask(advice.accounts[choice.reviewers[0].person], "assigned")
+    _assign_the_first(pull, advice)
     if new or cc_section.is_outdated(pull) or not turn.is_under_way:
         cc_section.update(pull, new, next_at, await _caveats(pull, advice), turn.still_needs)
     state.has_section = bool(pull.section(CCS))
+
+
+def _assign_the_first(pull: Thread, advice: Advice) -> None:
+    review = pull.review
+    has_an_assignee = any(ask.kind == "assigned" and ask.person_id not in review.released for ask in review.log)
+    if pull.settings(Reviewers).assign and advice.choice.reviewers and not has_an_assignee:
+        pull.log_ask(advice.accounts[advice.choice.reviewers[0].person], "assigned")
 
 
 def _time_to_look_again(pull: Thread, turn: Turn, advice: Advice) -> datetime | None:
@@ -340,6 +344,7 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
     pinged, unpinged = (new, []) if pull.settings(Reviewers).notify == "mention" else ([], new)
     pull.say_once(f"suggest:{state.rounds}", cc_section.render(pinged, unpinged, [], "", await _caveats(pull, advice)))
     if pull.section(WAITING):  # this was the ask that had to wait, so the next one follows it in turn
+        _assign_the_first(pull, advice)
         state.asks_in_turn = state.asks_until_approved = True
         state.next_at, pull.state(PutOff).until = after_working_time(pull.now, AFTER_AN_OVERRIDE), None
     state.has_suggested, state.rounds = True, state.rounds + 1

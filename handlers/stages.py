@@ -10,7 +10,7 @@ from bot.dispatch.effects import State
 from bot.dispatch.feature import BECAME_READY, Event, Feature
 from bot.dispatch.thread import Thread
 from bot.features.waiting import watch_blockers
-from bot.records.blockers import Whose
+from bot.records.blockers import Kind, Whose
 from bot.review.blockers import Turn
 from bot.review.labels import stage_labels
 
@@ -51,7 +51,8 @@ async def label(event: Event, pull: Thread) -> None:
     stage_names = {name.lower() for name in (*labels.values(), *state.names, state.label)}
     if not pull.node.closed:
         turn = await pull.turn()
-        if not pull.is_ours and turn.moved_at < pull.known.installed_at:
+        changed_at = max([turn.moved_at, *(each.since for each in turn.of_kind(Kind.UNFINISHED))])
+        if not pull.is_ours and changed_at < pull.known.installed_at:
             return  # an older pull request is left alone until something happens on it
         _watch_for_changes(pull, turn)
         wanted = labels.get(turn.whose, "")

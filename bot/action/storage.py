@@ -10,27 +10,34 @@ from msgspec.structs import replace
 from bot.action.cache import Cache
 from bot.action.catching_up import CatchUp
 from bot.action.kept_thread import SealedThread
-from bot.action.learning import Learner
 from bot.action.quotas import Quotas
 from bot.action.remote import TokenRemote
-from bot.action.sharing import TIME_FOR_THE_APP, LeftToTheApp, state_from_the_apps_comments, unanswered_commands
+from bot.action.sharing import TIME_FOR_THE_APP, LeftToTheApp, unanswered_commands
 from bot.action.stored_state import without_what_is_done
 from bot.dispatch.feature import Feature
 from bot.dispatch.missed_events import may_need_an_answer
 from bot.errors import Later
 from bot.github.nodes import Comment, Listed, Overview, ThreadNode
 from bot.github.remote import ThreadSnapshot
-from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, REVIEW_KINDS, Ask, Workload
+from bot.github.transport import Unavailable
+from bot.jobs.shown_state import state_from_the_apps_comments
+from bot.merges import Merges
+from bot.records.asks import LOAD_WINDOW, REVIEW_KINDS, Ask, Workload
 from bot.records.limits import Priority, Quota
 from bot.records.memory import OwnComment, StoredThread, copy_of
 from bot.records.preferences import LIMIT, NO_LIMIT, Preference, WhyNot, unavailable_among
+from bot.records.progress import ENOUGH_HISTORY
 from bot.reviewers.history import History
+from bot.reviewers.load import workloads_of
 from bot.sealed.preferences import last_words
 from bot.sealed.threads import Sealed, as_if_landed, had_a_comment, is_the_apps, read_sealed, sealed_states
 from bot.text import sticky
 from bot.writing.steps import Notice, Record
 from bot.writing.storage import Known
 
+MOST_MERGES = 2000
+HISTORY_IS_FRESH_FOR = timedelta(hours=6)  # sweeps keep it fresher, so an event's run need not ask
+TIME_FOR_A_GREETING = timedelta(seconds=30)
 WRITES_WITHOUT_A_PAUSE = 20  # after these, one a second, which is under GitHub's 80 a minute
 CATCH_UP_EVERY = timedelta(seconds=30)  # in a long run
 SLOW_STEP = timedelta(seconds=8)  # a thread that was read longer ago than this is read again before the first write
@@ -47,7 +54,8 @@ class ActionStorage:
         self._open_pulls: list[Listed] | None = None
         self.catch_up = CatchUp(remote, features, cache, is_sweep=is_sweep)
         self.quotas = Quotas(remote, self.catch_up, cache.quota_uses)
-        self.learner = Learner(remote, cache)
+        self.merges = Merges(cache, MOST_MERGES)
+        self._has_read_merges = False
         self.threads: dict[int, SealedThread] = {}  # as this run has left them
         self.notices: dict[str, str] = {}
         self.writes = 0
@@ -59,7 +67,7 @@ class ActionStorage:
             id=self._remote.latest_overview.project.id,
             installed_at=notes.installed_at,
             remembers_since=notes.served_since,
-            has_all_history=self.learner.has_all,
+            has_all_history=self.merges.has_all,
             good_config={},
             organisation_config=None,
             notices={},
@@ -154,7 +162,21 @@ class ActionStorage:
         self.notices |= {each.subject: each.text for each in records if isinstance(each, Notice) and each.text}
 
     async def history(self) -> History:
-        return await self.learner.history()
+        """Reads only a few pages, since a pull request is waiting."""
+        progress = self._cache.progress
+        is_fresh = progress.caught_up_to and self._clock.now() - progress.caught_up_to < HISTORY_IS_FRESH_FOR
+        if not (self._has_read_merges or is_fresh or progress.read >= ENOUGH_HISTORY):
+            await self.read_merges(TIME_FOR_A_GREETING, ENOUGH_HISTORY)
+        return self.merges.history()
+
+    async def read_merges(self, time: timedelta, enough: int | None = None) -> None:
+        """It fails only if that leaves no history at all."""
+        try:
+            await self.merges.read_on(self._remote, time, enough)
+        except (Unavailable, Later):
+            if not self._cache.changes:
+                raise
+        self._has_read_merges = True
 
     async def unavailable(self, person_ids: Collection[int]) -> dict[int, WhyNot]:
         said = [each for each in self._preferences() if each.person_id in person_ids]
@@ -176,15 +198,9 @@ class ActionStorage:
 
     async def workload(self, now: datetime) -> list[Workload]:
         """On the pull requests that were updated last, which come with the first query."""
-        recent, found = self._remote.latest_overview.active_pulls, dict[int, Workload]()
-        for ask in (ask for asks in (await self.asks_on(recent.page if recent else ())).values() for ask in asks):
-            own = found.setdefault(ask.person_id, Workload(ask.person_id, ask.login, 0, 0, 0, 0, ask.asked_at))
-            own.suggested += ask.kind == "suggested"
-            own.waiting += ask.state == "waiting"
-            own.newly_waiting += ask.state == "waiting" and ask.asked_at >= now - BURST_WINDOW
-            own.newly_asked += ask.asked_at >= now - BURST_WINDOW
-            own.last_asked_at = max(own.last_asked_at, ask.asked_at)
-        return list(found.values())
+        recent = self._remote.latest_overview.active_pulls
+        by_number = await self.asks_on(recent.page if recent else ())
+        return workloads_of((ask for asks in by_number.values() for ask in asks), now)
 
     async def use_quota(
         self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None

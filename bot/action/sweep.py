@@ -92,16 +92,18 @@ def _in_order(due: dict[int, Reason], now: datetime) -> dict[int, Reason]:
 async def learn(remote: TokenRemote, storage: ActionStorage, started_at: datetime) -> None:
     """Reads merges until there are no more, the time is up, or someone may be waiting for a run."""
     clock = remote.client.clock
-    await storage.learner.read_on(A_STRETCH)
-    while storage.learner.is_behind and clock.now() < started_at + ALL_STRETCHES and not remote.is_low_on_requests:
+    merges = storage.merges
+    await storage.read_merges(A_STRETCH)
+    while merges.is_behind and clock.now() < started_at + ALL_STRETCHES and not remote.is_low_on_requests:
         overview = await remote.overview(withActivity=True)
         lists = filter(None, (overview.active_pulls, overview.active_issues))
         if _has_news((thread for each in lists for thread in each.page), started_at):
-            return
-        read_before = storage.learner.read
-        await storage.learner.read_on(A_STRETCH)
-        if storage.learner.read == read_before:  # GitHub is failing, or has asked for a pause
-            return
+            break
+        read_before = merges.kept.progress.read
+        await storage.read_merges(A_STRETCH)
+        if merges.kept.progress.read == read_before:  # GitHub is failing, or has asked for a pause
+            break
+    merges.history()  # learned now, so that no pull request has to wait for that
 
 
 def _has_news(threads: Iterable[Listed], since: datetime) -> bool:

@@ -23,6 +23,7 @@ from bot.github.hosts import site_of
 from bot.github.transport import Transport, Unavailable
 from bot.pages.responses import is_same, message, page
 
+SECONDS_A_PAGE_WAITS = 3
 _LOOPBACK_HOST = re.compile(r"(?:127\.0\.0\.1|localhost):[0-9]{1,5}")  # any port: a tunnel may change it
 
 
@@ -49,7 +50,6 @@ class Setup:
     ) -> None:
         self.state = secrets.token_urlsafe(24)
         self.outcomes: dict[str, Outcome] = {}  # by GitHub's code
-        self.save_lock = asyncio.Lock()
         self.visited_at = time.monotonic()
         self._transport, self._on_saved = transport, on_saved
         self._api_url, self._site = api_url, site_of(api_url)
@@ -59,12 +59,23 @@ class Setup:
         self._choices: list[Choice] = []
         self._unfinished: dict[str, Choice] = {}  # by the code of an App that exists
         self._unsaved: dict[str, tuple[NewApp, Environment]] = {}
+        self._saving: dict[str, asyncio.Task[None]] = {}  # by code, until a page has told how it ended
+
+    @property
+    def is_waiting_for_a_key(self) -> bool:
+        return any(not task.done() for task in self._saving.values())
+
+    @property
+    def has_succeeded(self) -> bool:
+        return bool(self.outcomes)
 
     @property
     def what_is_left(self) -> str:
-        """What to tell someone who stops it now. Empty if all is well."""
+        """What to tell someone who stops it now. Empty if there is nothing to add."""
         if self._unfinished:
             apps = next(iter(self._unfinished.values())).plan.list_of_apps(self._site)
+            if self.outcomes:
+                return f"An earlier attempt may have left another App, which you can delete at {apps}."
             return f"The App exists, but its key was not saved. Delete it at {apps}, and run this again."
         if self.outcomes:
             return ""
@@ -137,13 +148,15 @@ class Setup:
 
         if not code:
             return failure(400, "GitHub sent no code", can_reload=False)
-        async with self.save_lock:
+        if code not in self.outcomes:
+            # GitHub sends the key only once. So the wait for it goes on, however long it takes and whoever leaves.
+            task = self._saving[code] = self._saving.get(code) or asyncio.create_task(self._finish(code, choice))
+            await asyncio.wait([task], timeout=SECONDS_A_PAGE_WAITS)
+            if not task.done():
+                return self._page("setup_waiting.html", apps=choice.plan.list_of_apps(self._site))
+            self._saving.pop(code, None)
             try:
-                if code not in self.outcomes:
-                    self._unfinished[code] = choice
-                    self.outcomes[code] = await self._save(code, choice.platform)
-                    del self._unfinished[code]
-                    self._on_saved(self.outcomes[code])
+                task.result()
             except BadInput as error:
                 return failure(400, str(error), can_reload=False)
             except Unavailable as error:
@@ -151,6 +164,12 @@ class Setup:
             except OSError as error:
                 return failure(500, f"`{self._output}`: {error.strerror}. Set-up holds the credentials while it runs")
         return self._page("setup_done.html", outcome=self.outcomes[code])
+
+    async def _finish(self, code: str, choice: Choice) -> None:
+        self._unfinished[code] = choice
+        self.outcomes[code] = await self._save(code, choice.platform)
+        del self._unfinished[code]
+        self._on_saved(self.outcomes[code])
 
     async def _save(self, code: str, platform: Platform) -> Outcome:
         if code not in self._unsaved:

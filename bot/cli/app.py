@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "Watch Usher at work on a made-up project, offline.",
     "backtest": "Score the suggestions on a project's own history.",
     "suggest": "Name reviewers for some paths, or for the current branch.",
+    "preview": "Show what Usher would do on a live pull request, and write nothing.",
     "queue": "List the open pull requests by whose turn it is.",
     "cc": "Print addresses for git send-email --cc-cmd.",
     "replay": "Run recorded webhooks offline and show what would be posted.",

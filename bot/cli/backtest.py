@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +15,8 @@ from bot.errors import BadInput
 from bot.evaluation.backtest import Backtest, Prediction, backtest
 from bot.evaluation.findings import Origin
 from bot.evaluation.scores import Pings
-from bot.evaluation.waiting import waiting_times
-from bot.history.change import shown_number
+from bot.evaluation.waiting import WaitingTimes, waiting_times, waiting_times_of_merges
+from bot.history.change import Change, shown_number
 from bot.local.config import read_policy
 from bot.local.destination import check_output
 from bot.local.sources import HistorySource
@@ -73,12 +74,7 @@ def run(
     if predictions:
         lines = map(_as_line, result.predictions)
         write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
-    queue = None
-    if source.github and (html or as_json):
-        from bot.local.github_history import open_pulls
-
-        queue = open_pulls(source.github, schema_loader(context)(), changes).queue
-    waiting = waiting_times(changes, queue, installed_at) if html or as_json else None
+    waiting = _waiting_times(source, changes, installed_at) if html or as_json else None
     if html:
         from bot.pages.rendering import render
 
@@ -93,6 +89,14 @@ def run(
             note(warning)
     else:
         print(*map(printable, _summary(result)), sep="\n")
+
+
+def _waiting_times(source: HistorySource, changes: list[Change], installed_at: datetime | None) -> WaitingTimes:
+    if not source.github:
+        return waiting_times_of_merges(changes, installed_at)
+    from bot.local.github_history import waits_on
+
+    return waiting_times(waits_on(source.github), installed_at)
 
 
 def _as_line(prediction: Prediction) -> dict[str, object]:
@@ -118,7 +122,7 @@ def _summary(result: Backtest) -> Iterator[str]:
         yield from ("", f"{'':18}{'Top-1':>7}{'Top-3':>7}{'Top-5':>7}{'MRR':>7}")
         for method, score in result.scores.items():
             yield f"{method:18}{score.top1:7.1%}{score.top3:7.1%}{score.top5:7.1%}{score.mrr:7.3f}"
-        yield from ("", f"{'Asking':18}{'Hit':>7}{'Pings':>7}{'Uncovered':>11}{'People':>8}  Most pinged")
+        yield from ("", f"{'Asking':18}{'Hit':>7}{'Pings':>7}{'Uncovered':>11}{'People':>8}{'Planned':>9}  Most pinged")
         yield from (_pings("In turn", result.posted), _pings("Three at once", result.at_once), "")
         yield from (f"{term}: {meaning}" for term, meaning in result.terms.items())
         yield f"Not known of the past, so not counted: {result.lacked}."
@@ -134,5 +138,5 @@ def _summary(result: Backtest) -> Iterator[str]:
 def _pings(label: str, pings: Pings) -> str:
     shares = f"{pings.most_pinged}: {pings.ping_share:.0%} of pings, {pings.review_share:.0%} of reviews"
     uncovered = "-" if pings.uncovered is None else f"{pings.uncovered:.1%}"
-    figures = f"{pings.hit_rate:7.1%}{pings.names:7.2f}{uncovered:>11}{pings.people:8}"
+    figures = f"{pings.hit_rate:7.1%}{pings.names:7.2f}{uncovered:>11}{pings.people:8}{pings.planned:9.2f}"
     return f"{label:18}{figures}  {shares if pings.people else 'nobody'}"

@@ -22,6 +22,7 @@ from bot.jobs.services import open_services
 from bot.jobs.upkeep import start_upkeep
 from bot.jobs.worker import start_working
 from bot.listening import LOOPBACK, listening
+from bot.local.writes import describe
 from bot.logs import start_logging
 from bot.offline import demo_activity
 from bot.offline.github.api import OfflineGitHub
@@ -29,7 +30,6 @@ from bot.offline.github.keys import new_private_key
 from bot.offline.github.model import BranchRule, Repository, Review
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull
 from bot.offline.made_up import add_made_up_project
-from bot.offline.writes import describe
 from bot.store.sqlite_runner import SQLiteRunner
 from bot.terminal import note
 from bot.web.server import make_app

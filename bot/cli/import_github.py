@@ -15,8 +15,10 @@ from bot.github.remote import Gone
 from bot.github.transport import Transport
 from bot.history.accounts import under_latest_logins
 from bot.local.destination import check_destination, save
-from bot.local.github import Merges, as_the_user, on_github, token_variable
+from bot.local.github import as_the_user, on_github, token_variable
+from bot.local.github_history import report_progress
 from bot.local.repository_names import name_in
+from bot.merges import KeptMerges, Merges
 
 
 def run(
@@ -36,9 +38,9 @@ def run(
     for name in names:
         destination = repo or (None if output else name)
         check_destination(destination, output)
-        merges = Merges()
-        on_github(name, partial(merges.read_on, limit=limit or environment.usher_history_limit), _client)
-        save(under_latest_logins(merges.changes), destination, output, from_github=True)
+        merges = Merges(KeptMerges(), limit or environment.usher_history_limit)
+        on_github(name, partial(merges.read_on, on_page=report_progress(name, merges)), _client)
+        save(under_latest_logins(merges.changes()), destination, output, from_github=True)
 
 
 async def _client(transport: Transport, name: str) -> Client:

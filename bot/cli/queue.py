@@ -1,60 +1,108 @@
-"""`usher queue`: a repository's open pull requests, by whose turn it is."""
+"""`usher queue`: the open pull requests of one repository or of many, by whose turn it is."""
 
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated
 
 import msgspec
 import typer
 
 from bot.cli.options import schema_loader
+from bot.dispatch.markup import code
 from bot.environment import read_environment
+from bot.errors import BadInput
+from bot.features.own_queue import OwnQueue, waiting_for
+from bot.features.queue_text import queue_text
 from bot.github.hosts import site_of
-from bot.github.remote import MOST_PULLS
-from bot.local.github_history import open_pulls
-from bot.local.repository_names import name_here, name_in
-from bot.records.queue import HEADINGS, Entry, Group, Queue
+from bot.github.remote import MOST_PULLS, Remote
+from bot.local.github import on_github
+from bot.local.queues import Reading
+from bot.local.repository_names import name_here, name_or_owner_in
+from bot.local.slack import slack_message
+from bot.records.queue import HEADINGS, Entry, Groups, grouped, joined, why_empty
 from bot.terminal import duration, note, printable
 
 LONGEST_TITLE = 60
+LONGEST_DIGEST = 15_000  # characters, which fits a GitHub comment and a post in Mattermost
+MOST_NAMED = 5  # of the repositories that could not be read
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    SLACK = "slack"
 
 
 def run(
     context: typer.Context,
-    repository: Annotated[
-        str, typer.Argument(metavar="[OWNER/NAME]", help="The default is that of the clone here.")
-    ] = "",
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[OWNER | OWNER/NAME]...", help="The default is the repository of the clone here."),
+    ] = None,
     login: Annotated[str, typer.Option("--for", metavar="LOGIN", help="Only what waits for this person or team.")] = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    form: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="A digest that mentions nobody, to pipe elsewhere.")
+    ] = Format.TEXT,
 ) -> None:
     """It needs only a token: GH_TOKEN, GITHUB_TOKEN or that of `gh`. The longest wait comes first."""
-    queue, name = open_pulls(name_in(repository) if repository else name_here(), schema_loader(context)())
-    groups = queue.groups(login := login.strip())
+    if as_json and form is not Format.TEXT:
+        raise BadInput("give only one of --json and --format")
+    reading = Reading(schema_loader(context)(), list(map(name_or_owner_in, names)) if names else [name_here()])
+    login = login.strip()
+
+    async def read(remote: Remote) -> OwnQueue:
+        await reading.read_on(remote.client)
+        entries = joined(reading.queues)
+        return await waiting_for(login, entries, remote.team_members) if login else OwnQueue(entries, 0)
+
+    own = on_github(reading.wanted[0], read)
+    if reading.unreadable and not reading.queues:
+        raise next(iter(reading.unreadable.values()))
+    groups, site, now = grouped(own.entries), site_of(read_environment().gh_api_url), datetime.now(UTC)
+    is_one_repository = len(reading.wanted) == 1 and "/" in reading.wanted[0]
+    name = code(login) if form is Format.MARKDOWN else login
+    empty = "" if groups else own.why_empty(name) if login else why_empty(reading.queues.values())
+    remarks = list(filter(None, [empty, own.caveat, *_gaps(reading)]))
     if as_json:
-        site = site_of(read_environment().gh_api_url)
-        print(json.dumps([_as_json(entry, site, name) for entries in groups.values() for entry in entries]))
-    elif groups:
-        print(*map(printable, list(_lines(groups, queue))[1:]), sep="\n")
+        print(json.dumps([_as_json(entry, site) for entries in groups.values() for entry in entries]))
+    elif form is Format.SLACK:
+        print(json.dumps(slack_message(groups, site, now, remarks)))
+    elif form is Format.MARKDOWN:
+        print(*filter(None, [queue_text(groups, site, longest=LONGEST_DIGEST), *remarks]), sep="\n\n")
     else:
-        print(printable(f"Nothing is waiting for {login}." if login else "No pull request is open."))
-    if queue.is_cut:
-        note(f"Only the {MOST_PULLS:,} that were updated last were read.")
+        print(*map(printable, list(_lines(groups, now, is_one_repository))[1:] or [empty]), sep="\n")
+    for problem in (*map(str, reading.unreadable.values()), *(each for each in remarks if each != empty)):
+        note(problem)
 
 
-def _as_json(entry: Entry, site: str, repository: str) -> dict[str, object]:
+def _gaps(reading: Reading) -> Iterator[str]:
+    if names := list(reading.unreadable):
+        more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
+        yield f"Could not be read: {', '.join(map(code, names[:MOST_NAMED]))}{more}."
+    if any(queue.is_cut for queue in reading.queues.values()):
+        yield f"Only the {MOST_PULLS:,} that were updated last were read, of each repository."
+
+
+def _as_json(entry: Entry, site: str) -> dict[str, object]:
     fields = msgspec.to_builtins(entry)
     shown = {name: fields[name] for name in ("number", "title", "author", "turn", "people", "since", "is_draft")}
-    address = f"{site}/{repository}/pull/{entry.number}"
-    return shown | {"url": address, "repository": repository, "blockers": fields["blockers"]}
+    address = f"{site}/{entry.repository}/pull/{entry.number}"
+    return shown | {"url": address, "repository": entry.repository, "blockers": fields["blockers"]}
 
 
-def _lines(groups: dict[Group, list[Entry]], queue: Queue) -> Iterator[str]:
-    width = len(str(max(queue.entries))) + 1
+def _lines(groups: Groups, now: datetime, is_one_repository: bool) -> Iterator[str]:
+    def name_of(entry: Entry) -> str:
+        return f"{'' if is_one_repository else entry.repository}#{entry.number}"
+
+    width = max((len(name_of(entry)) for entries in groups.values() for entry in entries), default=0)
     for group, entries in groups.items():
         yield from ("", f"{HEADINGS[group]} ({len(entries):,})")
         for entry in entries:
-            waited = duration((queue.read_at - entry.since).total_seconds() / 3600)
+            waited = duration((now - entry.since).total_seconds() / 3600)
             title = entry.short_title(LONGEST_TITLE) + " (draft)" * entry.is_draft
             people = f"  [{', '.join(entry.people)}]" if entry.people else ""
             reason = entry.waiting_for and f"  waits for {entry.waiting_for}"
-            yield f"  {f'#{entry.number}':>{width}}  {waited:>10}  {title}{people}{reason}"
+            yield f"  {name_of(entry):>{width}}  {waited:>10}  {title}{people}{reason}"

@@ -4,6 +4,7 @@ import gc
 import json
 import logging
 import uuid
+from collections import Counter
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -23,12 +24,12 @@ from bot.github.transport import Unavailable, over_http
 from bot.history.jsonl import read_history
 from bot.local.checkout import read_files
 from bot.local.config import config_sources
+from bot.local.writes import describe
 from bot.logs import start_logging
 from bot.offline.github.graph import GUIDES
 from bot.offline.github.model import Pull, stamp
 from bot.offline.replay.player import Given, Played, Player, Write
 from bot.offline.replay.recordings import Recorded, read_recordings
-from bot.offline.writes import describe
 from bot.owners.ownership import owner_files
 from bot.terminal import note, printable
 
@@ -71,7 +72,7 @@ def _relevant_files(checkout: Path, changed: list[str], schema: Schema) -> dict[
 
 
 async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> None:
-    failed = False
+    failed, unwanted = False, Counter[str]()
     async for played in player.play(recordings):
         if as_json:
             for pull, request in (*played.by_timers, *played.writes):
@@ -79,10 +80,13 @@ async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> No
         else:
             _show(played)
         if not played.is_wanted:
-            note(f"{played.recorded.place}: no feature acts on {_kind(played)}.")
+            unwanted[_kind(played)] += 1
         for failure in played.failures:
             failed = True
             note(f"{played.recorded.place}: {failure}")
+    if unwanted:
+        kinds = ", ".join(f"{kind} ({count:,})" for kind, count in unwanted.most_common())
+        note(f"No feature acts on {unwanted.total():,} of the deliveries: {kinds}.")
     for fact in player.missing_facts:
         note(f"The recording lacked {fact}.")
     if failed:

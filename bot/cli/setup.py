@@ -39,8 +39,10 @@ def run(
     """A page on this machine asks a few questions, GitHub creates the App, and its credentials are saved."""
     api_url = api_of(web_address(github, "--github").geturl()) if github else read_environment().gh_api_url
     check_can_create(output)
-    if left := uvloop.run(_serve(api_url, needs_of(context.obj()), output, port, browser)).what_is_left:
-        note(left)
+    setup = uvloop.run(_serve(api_url, needs_of(context.obj()), output, port, browser))
+    if setup.what_is_left:
+        note(setup.what_is_left)
+    if not setup.has_succeeded:
         raise typer.Exit(1)
 
 
@@ -53,11 +55,11 @@ async def _serve(api_url: str, needs: list[Need], output: Path, port: int, brows
             note(f"From another machine, first run there: ssh -L {number}:{LOOPBACK}:{number} USER@THIS-MACHINE")
             if browser and _has_screen():
                 threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-            await _until(stop, lambda: not setup.what_is_left and time.monotonic() > setup.visited_at + _lingering())
-            if setup.save_lock.locked():
+            await _until(stop, lambda: setup.has_succeeded and time.monotonic() > setup.visited_at + _lingering())
+            if setup.is_waiting_for_a_key and not setup.has_succeeded:
                 stop.clear()
                 note("The App exists, and GitHub sends its key only once. Waiting for it; Ctrl-C again gives it up.")
-                await _until(stop, lambda: not setup.save_lock.locked())
+                await _until(stop, lambda: not setup.is_waiting_for_a_key)
             return setup
 
 

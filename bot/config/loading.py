@@ -11,11 +11,12 @@ from msgspec import Struct
 from bot.config.checking import IS_ON, Mistake, clean_sections, layered
 from bot.config.policy import USUALLY_AT_ONCE, Ignore, Policy, Reviewers, Topics
 from bot.errors import BadInput
-from bot.yamlfile import YamlFile
+from bot.yamlfile import KeyPath, YamlFile
 
 CONFIG_PATHS = (".github/usher.yml", ".github/usher.yaml")
 ORGANISATIONS = "the organisation's "  # starts the name of its file
 LARGEST_CONFIG = 100_000  # characters
+MOST_MISTAKES = 20  # that are reported
 
 S = TypeVar("S", bound=Struct)
 
@@ -74,19 +75,49 @@ def check(source: Source, schema: Schema) -> dict[str, Any]:
         if len(source.text) > LARGEST_CONFIG:
             raise BadInput(f"{source.name}: too large; the limit is {LARGEST_CONFIG:,} characters")
         file = YamlFile(source.text, source.name)
-        sections = clean_sections(file.content, schema.sections)
-        if (board := sections.get("board")) and board[IS_ON] and not board.get("issue"):
-            raise Mistake(("board",), "expected the number of an issue, as in `board: {issue: 123}`")
-        if source.name.startswith(ORGANISATIONS):
-            sections.pop("board", None)  # that number would be some unrelated issue in each repository
-        return sections
+        sections, mistakes = _clean_all(file.content, schema)
+        if (board := sections.get("board")) and board[IS_ON] and not board.get("issue") and not mistakes:
+            mistakes = [Mistake(("board",), "expected the number of an issue, as in `board: {issue: 123}`")]
     except BadInput as error:
         raise BrokenConfig(Problem(str(error), str(error))) from None
-    except Mistake as mistake:
-        place = f"{source.name}, line {file.line(mistake.path)}"
-        key = ".".join(step[:60] for step in mistake.path if isinstance(step, str) and step.isprintable())
-        in_full = f"{place}, {key}: {mistake.cause}" if key else f"{place}: {mistake.cause}"
-        raise BrokenConfig(Problem(f"{place}: {mistake.cause}", in_full)) from None
+    if mistakes:
+        problems = [
+            _in_words(each, source.name, file) for each in sorted(mistakes, key=lambda each: file.line(each.path))
+        ]
+        raise BrokenConfig(Problem(problems[0].public, "\n".join(each.in_full for each in problems)))
+    if source.name.startswith(ORGANISATIONS):
+        sections.pop("board", None)  # that number would be some unrelated issue in each repository
+    return sections
+
+
+def _clean_all(written: Any, schema: Schema) -> tuple[dict[str, Any], list[Mistake]]:
+    """The sections, and the mistakes in them. Each key with a mistake is left out, so that the next one shows."""
+    mistakes: list[Mistake] = []
+    while len(mistakes) < MOST_MISTAKES:
+        try:
+            return clean_sections(written, schema.sections), mistakes
+        except Mistake as mistake:
+            mistakes.append(mistake)
+            written = _without(written, mistake.path)
+    return {}, mistakes
+
+
+def _without(written: Any, path: KeyPath) -> Any:
+    """A copy without the last key on the path. For an item of a list, that is the list's key."""
+    if not (path and isinstance(written, dict)):
+        return None
+    key, *rest = path
+    if rest and isinstance(written.get(key), dict):
+        return written | {key: _without(written[key], tuple(rest))}
+    return {other: value for other, value in written.items() if other != key}
+
+
+def _in_words(mistake: Mistake, name: str, file: YamlFile) -> Problem:
+    place = f"{name}, line {file.line(mistake.path)}"
+    key = ".".join(step[:60] for step in mistake.path if isinstance(step, str) and step.isprintable())
+    return Problem(
+        f"{place}: {mistake.cause}", f"{place}, {key}: {mistake.cause}" if key else f"{place}: {mistake.cause}"
+    )
 
 
 def load_config(sources: list[Source], good_texts: Mapping[str, str], schema: Schema) -> Config:

@@ -41,6 +41,7 @@ class Effects:
         self.step = Step()
         self.cleared: set[int] = set()  # the accounts that were found free to ping
         self.has_comment = bool(sections)
+        self.sections_at_the_start = sections
         self.notes = dict(memory.notes)
         self._asks = list(asks)
         self._states = memory.states

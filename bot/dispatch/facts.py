@@ -13,12 +13,12 @@ from bot.github.client import NoDiff
 from bot.github.nodes import MAINTAINERS, Account, Check, CheckSuite, Commit, MergeState
 from bot.github.remote import AuthorsPulls, FileChange, ThreadSnapshot, WorkflowRun
 from bot.owners.ownership import Ownership, find_owners, owner_files
+from bot.review import gate
 from bot.review.approvals import Requirement, requirement_of
 from bot.review.stacks import stacked_on
 from bot.reviewers.history import History
 from bot.surroundings import Surroundings, read_areas, read_surroundings
 from bot.text.background import without_blocking
-from bot.text.holds import is_work_in_progress
 from bot.text.mentions import asked_in_thread, may_ask_someone, mentioned_in
 
 T = TypeVar("T")
@@ -51,21 +51,17 @@ class Facts(RepositoryFacts):
     @property
     def is_ruled_out(self) -> bool:
         """Whether the config's `ignore` covers it."""
-        node = self.node
-        return self.config.policy.ignore.covers(self.author.login, node.title, node.label_names, node.base_ref_name)
+        return gate.is_ruled_out(self.node, self.config.policy)
 
     @property
     def is_ignored(self) -> bool:
         """Whether it is ruled out, a deleted account's, or that of a machine which is not in `reviewers.bots`."""
-        bots = (login.removesuffix("[bot]") for login in self.config.policy.reviewers.bots)
-        return self.is_ruled_out or not (
-            self.author.is_person or self.author.login.lower().removesuffix("[bot]") in bots
-        )
+        return self.is_ruled_out or not gate.counts_as_a_person(self.node.author, self.config.policy)
 
     @cached_property
     def is_draft(self) -> bool:
         """Whether it is a draft, or a pull request whose title says that it is work in progress."""
-        return self.node.is_draft or (self.is_pull and is_work_in_progress(self.node.title))
+        return gate.is_unfinished(self.node)
 
     @_once
     async def history(self) -> History:

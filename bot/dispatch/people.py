@@ -19,6 +19,8 @@ from bot.reviewers.load import Load, load_of
 from bot.text.remarks import reviewers_remark
 
 MOST_LOOKED_UP = 100
+NEWCOMERS_SHARE = 0.5  # of the daily limit
+SHARE_FOR_A_MAINTAINER = 1.0  # who has asked for this ping on a newcomer's pull request
 _A_DAY = timedelta(days=1)
 
 
@@ -65,8 +67,8 @@ class People:
     async def writers(self, review: ReviewState) -> set[int]:
         """The ids of the collaborators with write access, and of those in this review whom the list has left out.
 
-        Where the list does not tell, GitHub is asked only about someone who has approved in a comment, and about
-        the author if `reviewers.require_labels` makes that matter.
+        Where the list does not tell, GitHub is asked only where that matters: about someone who has approved in a
+        comment or could let a waiting pull request through, and about the author under `reviewers.require_labels`.
         """
         facts, listed = self._facts, await self._facts.collaborators()
         if listed.writers is not None:
@@ -78,9 +80,11 @@ class People:
             *[who.id for who in others if who.is_person and await self.is_collaborator(who)],
         }
         writers = writers_among(facts.node, listed, collaborators)
+        may_wait = bool(speakers) and (facts.config.policy.reviewers.require_labels or await facts.is_by_a_newcomer())
         for who, _, text, kind in facts.node.remarks:
             is_unsure = who in speakers and who.id in writers and who not in review.reviewers
-            if is_unsure and reviewers_remark(text, kind).meaning.approves and not await facts.has_write_access(who):
+            matters = is_unsure and (may_wait or reviewers_remark(text, kind).meaning.approves)
+            if matters and not await facts.has_write_access(who):
                 writers.remove(who.id)
         if facts.config.policy.reviewers.require_labels:
             writers.discard(facts.author.id)
@@ -118,18 +122,18 @@ class People:
         return [person for person in people if await storage.use_quota([quota], person.id, number, subject, asked_at)]
 
     async def count_pings(
-        self, people: Iterable[Account], subject: str, *further_limits: Quota, is_for_a_maintainer: bool = False
+        self, people: Iterable[Account], subject: str, *further_limits: Quota, newcomers_share: float = NEWCOMERS_SHARE
     ) -> list[Account]:
         """Those who are within their daily limit, and so may get this ping, which is now counted.
 
-        What newcomers have opened gets only half of that limit, so that a flood leaves room for everyone else.
+        What newcomers have opened gets only a share of that limit, so that a flood leaves room for everyone else.
         """
         if not (people := list(people)):
             return []
         most, storage = self._facts.config.policy.reviewers.daily_limit, self._context.storage
         limits = [Quota("pings", most, _A_DAY), *further_limits]
-        if not is_for_a_maintainer and await self._facts.is_by_a_newcomer():
-            limits.append(Quota("pings for newcomers", math.ceil(most / 2), _A_DAY))
+        if await self._facts.is_by_a_newcomer():
+            limits.append(Quota("pings for newcomers", math.ceil(most * newcomers_share), _A_DAY))
         return [who for who in people if await storage.use_quota(limits, who.id, self._facts.number, subject, None)]
 
     async def available(self, names: Iterable[str], *, new_work: bool = True, **options: Any) -> dict[str, Account]:

@@ -17,7 +17,7 @@ from bot.github.remote import TIME_TO_FIND_CONFLICTS
 from bot.records.memory import Memory, OwnComment
 from bot.review.head import note_conflicts, note_push
 from bot.text import sticky
-from bot.writing.outlet import Outlet
+from bot.writing.outlet import InsteadOfWriting, Outlet
 from bot.writing.own_comments import settle_attempts, sticky_among
 from bot.writing.writer import Writer
 
@@ -32,7 +32,7 @@ async def run(
     number: int,
     events: list[Event],
     *,
-    dry_run: bool = False,
+    instead_of_writing: InsteadOfWriting | None = None,
     before_writing: Callable[[Thread], Awaitable[None]] | None = None,
 ) -> dict[str, Exception]:
     """Returns the failures by delivery. A handler that fails does not stop the others."""
@@ -58,7 +58,7 @@ async def run(
     thread = Thread(context, kept.snapshot, now, memory, effects)
     thread.can_remember = kept.can_keep_state and not kept.has_lost_state
     thread.has_just_changed = any(each.payload.sender and each.payload.action in PULL_CHANGED for each in events)
-    outlet = Outlet(context.remote, context.storage, clock, number, effects.cleared, dry_run)
+    outlet = Outlet(context.remote, context.storage, clock, number, effects.cleared, instead_of_writing)
     with effects.one_step():
         effects.step.records += await note_settings(thread, features, app_name)
     answer = partial(commands.answer, features=features, context=context, kept=kept, outlet=outlet)
@@ -66,7 +66,7 @@ async def run(
     _note_hold(thread, memory, effects)
     await _put_newcomers_second(thread, effects)
     if memory.saw_opening and not node.closed:
-        memory.why_quiet = await _why_quiet(thread)
+        memory.why_quiet = await thread.why_quiet()
         memory.is_taken_up = thread.review.is_plainly_taken_up
     if before_writing:
         await before_writing(thread)
@@ -114,12 +114,6 @@ async def _put_newcomers_second(thread: Thread, effects: Effects) -> None:
     if welcomes and await thread.is_by_a_newcomer():
         for step in welcomes:
             step.is_welcome = False
-
-
-async def _why_quiet(thread: Thread) -> str:
-    if not thread.why_quiet and thread.is_pull and await thread.has_foreign_commits():
-        return "it seems to have the wrong base"
-    return thread.why_quiet
 
 
 async def _still_wanted(thread: Thread, names: list[str]) -> list[str] | None:

@@ -32,6 +32,9 @@ class Context(NamedTuple):
     caches: Caches
     schema: Schema
 
+    async def members_of(self, team: str) -> list[Account] | None:
+        return await self.caches.recent((self.credentials.id, "team", team), lambda: self.remote.team_members(team))
+
 
 class RepositoryFacts:
     def __init__(self, context: Context, overview: Overview, now: datetime) -> None:
@@ -66,8 +69,7 @@ class RepositoryFacts:
         return unread
 
     async def members_of(self, team: str) -> list[Account] | None:
-        key = (self._context.credentials.id, "team", team)
-        return await self._context.caches.recent(key, lambda: self._remote.team_members(team))
+        return await self._context.members_of(team)
 
     async def lacks(self, need: Need) -> str:
         """A sentence that names the missing permissions, or nothing."""

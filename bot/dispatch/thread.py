@@ -14,14 +14,15 @@ from bot.history.change import Change
 from bot.records.asks import REVIEW_KINDS, Ask, AskKind
 from bot.records.memory import Memory, request_note
 from bot.review.blockers import Turn, list_blockers, note_waits
+from bot.review.gate import why_left_alone
 from bot.review.head import note_checks, note_dependencies
 from bot.review.inputs import Inputs
 from bot.review.labels import free_of_labels_since, stage_labels
-from bot.review.newcomers import Line
+from bot.review.newcomers import Line, is_admitted
 from bot.review.state import ReviewState
 from bot.text.background import without_blocking
 from bot.text.remarks import new_among
-from bot.text.sticky import CCS, STICKY
+from bot.text.sticky import STICKY
 from bot.writing.steps import Edit, EditKind, Notice, OtherTimer, Timer
 
 
@@ -62,13 +63,13 @@ class Thread(Facts):
             self.now if self.has_just_changed else max(filter(None, (self.node.created_at, self.head_moved_at, *times)))
         )
 
-    @property
-    def why_quiet(self) -> str:
+    async def why_quiet(self) -> str:
         """Why Usher asks nobody here, whoever might fit. Empty if nothing like that is known."""
+        if not self.is_pull:
+            return ""
+        if cause := why_left_alone(self.node, self.config.policy):
+            return cause
         causes = {
-            "the config's `ignore` covers it": self.is_ruled_out,
-            "its author is a machine or a deleted account": self.is_ignored,
-            "it is a draft, or work in progress": self.is_draft,
             "it is locked, or the repository is archived": self.node.locked or self.project.is_archived,
             "the config cannot be read": not self.config.may_ping,
             "some opt-outs may not have been read yet": bool(self.known.unread_preferences),
@@ -77,7 +78,9 @@ class Thread(Facts):
         }
         waits = (each for turn in self._turns.values() for each in turn.not_reviewable)
         causes |= {f"it is waiting for {each.reason.render()}": True for each in waits}
-        return next((cause for cause, holds in causes.items() if holds and self.is_pull), "")
+        if cause := next((cause for cause, holds in causes.items() if holds), ""):
+            return cause
+        return "it seems to have the wrong base" if await self.has_foreign_commits() else ""
 
     @property
     def is_silenced(self) -> bool:
@@ -117,8 +120,8 @@ class Thread(Facts):
         note_checks(self._memory, self.now, are_failing=bool(checks.failing))
         note_dependencies(self._memory, self.now, dependencies)
         may_be_in_line = self.is_pull and self.is_ready and self.config.policy.suggests
-        if self._line is None and may_be_in_line and not review.is_plainly_taken_up:
-            has_had_asks = bool(self.section(CCS))
+        if self._line is None and may_be_in_line and writers.isdisjoint(who.id for who in review.reviewers):
+            has_had_asks = is_admitted(self._effects.sections_at_the_start)
             self._line = await read_line(self, self._remote, self._memory, has_had_asks=has_had_asks)
         known = self.node, review, self._memory, self.config, self.now
         return Inputs(*known, insiders, writers, required, checks, dependencies, closes, self._line or Line())

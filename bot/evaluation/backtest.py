@@ -44,13 +44,14 @@ from bot.reviewers.shortlist import Owners, shortlist
 DEFAULT_POLICY = Policy()
 _SAMPLES = 12
 _TERMS = {
-    "Top-k": "how often a real reviewer was among the first k names.",
+    "Top-k": "how often a real reviewer was among the first k names of the ranking, before the config and load.",
     "MRR": "the mean of 1 / the place of the first real reviewer.",
     "Busiest reviewer": "naming whoever reviewed most in the last 30 days.",
     "Recent authors": "naming whoever last changed the same files.",
     "In turn": "Usher's plan: the best at once, and the next after a silence.",
     "Three at once": "up to three names at the opening, however busy they are.",
-    "Hit": "how often someone did review who would be asked if nobody answered.",
+    "Planned": "people who would be asked if nobody answered.",
+    "Hit": "how often one of those planned did review.",
 }
 _TIMED_TERMS = {
     "Pings": "people asked before the first review. That came without Usher, so this shows pings saved, not time.",
@@ -70,7 +71,8 @@ class Sample(msgspec.Struct):
     number: int
     title: str
     suggested: list[Suggested]
-    reviewers: list[str]
+    reviewers: list[str]  # with whoever merged it
+    only_merged: list[str]  # those of them who gave no review
     weak: bool
 
 
@@ -133,7 +135,7 @@ def backtest(
             )
             places = [_first_hit(names, reviewers) for names in (ranking, *rivals)]
             plans = asks, _asks(pick(replace(found, policy=at_once), {}))
-            timed = [experience.spelling(person) for person in change.reviewers]
+            timed = [experience.spelling(person) for person in change.reviewers_besides_the_merger]
             trials.append(Trial(proposal.at, reviewers, places, plans, wait, timed))
         if place >= len(changes) - 4 * _SAMPLES:
             is_by_authorship = not (experience.has_reviews or (reviewers and not len(experience)))
@@ -196,4 +198,6 @@ def _first_hit(ranking: list[str], reviewers: list[str]) -> int:
 
 def _sample(change: Change, choice: Choice, reviewers: list[str]) -> Sample:
     suggested = [Suggested(name, chance, choice.reason(name).render(), hours) for name, chance, hours in _asks(choice)]
-    return Sample(change.number, change.title, suggested, reviewers, choice.is_weak)
+    gave_a_review = {person.lower() for person in change.reviewers_besides_the_merger}
+    only_merged = [person for person in reviewers if person.lower() not in gave_a_review]
+    return Sample(change.number, change.title, suggested, reviewers, only_merged, choice.is_weak)

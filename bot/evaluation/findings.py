@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from statistics import fmean
 
 import msgspec
 
-from bot.evaluation.scores import Trial
+from bot.evaluation.scores import IN_TURN, Trial
 from bot.history.change import Change
 from bot.history.people import lookalikes, mailmap_hint
 from bot.ranking.experience import LEAST_SHARE_REVIEWED, reviewers_of
@@ -16,6 +17,7 @@ PUT_TO_WORK = "`usher suggest` names reviewers for your branch, and `usher init`
 _RECENT = timedelta(days=365)
 _LEAST_SCORED, _FEW_SCORED = 20, 100
 _GOOD_SHARE = 0.5
+_WORTH_A_WARNING = 0.05
 
 
 class Findings(msgspec.Struct):
@@ -47,8 +49,11 @@ def findings_of(
     share = reviewed / (len(recent) or 1)
     has_headline = len(trials) >= _LEAST_SCORED and share >= LEAST_SHARE_REVIEWED
     coverage = (
-        f"In the history's last year, {reviewed:,} of {count_of(len(recent), 'change')} by people name a reviewer."
+        f"In the history's last year, {reviewed:,} of {count_of(len(recent), 'change')} by people name a reviewer"
     )
+    if only_merged := reviewed - sum(bool(change.reviewers_besides_the_merger) for change in recent):
+        coverage += f", who for {only_merged:,} is only whoever merged it"
+    coverage += "."
     if has_headline:
         summary = f"Scored {_scored(trials)} of {len(changes):,}, each knowing only earlier merges. {coverage}"
     else:
@@ -61,6 +66,8 @@ def findings_of(
     warnings = list(origin.warnings)
     if is_by_authorship:
         warnings.append("The latest changes name few reviewers or none, so suggestions go by authorship.")
+    if has_headline and (warning := _on_mergers(trials)):
+        warnings.append(warning)
     if has_headline and share < _GOOD_SHARE:
         warnings.append("The figures say nothing of the changes that name no reviewer, which are most of them.")
     if has_headline and len(trials) < _FEW_SCORED:
@@ -74,6 +81,20 @@ def findings_of(
     else:
         next_step = "" if origin.is_served else PUT_TO_WORK
     return Findings(has_headline, summary, warnings, next_step)
+
+
+def _on_mergers(trials: Sequence[Trial]) -> str:
+    """A few people do most of the merging, so they are easier to name than reviewers are."""
+    counted = "Whoever merged someone else's change counts as one of its reviewers."
+    if not (reviewed := [trial for trial in trials if trial.gave_a_review]):
+        return f"{counted} This history names no others."
+    firsts = [(trial.plans[IN_TURN][0].person if trial.plans[IN_TURN] else "", trial) for trial in reviewed]
+    with_mergers = fmean(person in trial.reviewers for person, trial in firsts)
+    without = fmean(person in trial.gave_a_review for person, trial in firsts)
+    if with_mergers - without < _WORTH_A_WARNING and len(reviewed) > (1 - _WORTH_A_WARNING) * len(trials):
+        return ""
+    changes = count_of(len(reviewed), "change")
+    return f"{counted} Without that, the first person asked did review {without:.0%} of the {changes} with a review."
 
 
 def _scored(trials: Sequence[Trial]) -> str:

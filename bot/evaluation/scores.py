@@ -36,6 +36,9 @@ class Trial(NamedTuple):
     def pinged(self, plan: int) -> list[PlannedAsk]:
         return pinged(self.plans[plan], self.hours_to_review)
 
+    def has_a_reviewer_among(self, asks: list[PlannedAsk]) -> bool:
+        return any(ask.person in self.reviewers for ask in asks)
+
 
 class Score(msgspec.Struct):
     top1: float
@@ -47,6 +50,9 @@ class Score(msgspec.Struct):
 class Pings(msgspec.Struct):
     hit_rate: float  # the share of changes on which someone in the plan did review
     names: float  # asked before the first review, for each change
+    planned: float  # names in each plan, which is what `hit_rate` is about
+    pinged_hit_rate: float  # the share of changes on which one of those `names` did review
+    first_hit_rate: float  # the same for the first one who is asked
     uncovered: float | None  # the share of the wait in which no real reviewer had been asked; None without review times
     people: int  # who were ever named
     most_pinged: str | None
@@ -88,7 +94,6 @@ def pinged(plan: list[PlannedAsk], hours_to_review: float | None) -> list[Planne
 
 def pings(trials: Sequence[Trial], plan: int) -> Pings:
     """The pings and the waiting are those of the changes that have review times, if any has."""
-    hits = (any(ask.person in trial.reviewers for ask in trial.plans[plan]) for trial in trials)
     timed = [trial for trial in trials if trial.hours_to_review is not None]
     names = fmean(len(trial.pinged(plan)) for trial in timed or trials)
     waits = [min(trial.hours_to_review or 0, LONGEST_WAIT) for trial in timed]
@@ -99,7 +104,18 @@ def pings(trials: Sequence[Trial], plan: int) -> Pings:
     named = _times_pinged(trials, plan)
     top = _loads(trials, named)[0] if named else PersonLoad("", 0.0, 0.0)
     share = uncovered / sum(waits) if sum(waits) else None
-    return Pings(fmean(hits), names, share, len(named), top.person or None, top.ping_share, top.review_share)
+    return Pings(
+        hit_rate=fmean(trial.has_a_reviewer_among(trial.plans[plan]) for trial in trials),
+        names=names,
+        planned=fmean(len(trial.plans[plan]) for trial in trials),
+        pinged_hit_rate=fmean(trial.has_a_reviewer_among(trial.pinged(plan)) for trial in timed or trials),
+        first_hit_rate=fmean(trial.has_a_reviewer_among(trial.plans[plan][:1]) for trial in timed or trials),
+        uncovered=share,
+        people=len(named),
+        most_pinged=top.person or None,
+        ping_share=top.ping_share,
+        review_share=top.review_share,
+    )
 
 
 def loads(trials: Sequence[Trial]) -> list[PersonLoad]:

@@ -1,87 +1,145 @@
-"""How long pull requests waited for their first review, by the month in which they were opened."""
+"""How long pull requests waited for their first review: month by month, and before and after the installation."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import Literal
 
 import msgspec
 
+from bot.evaluation.survival import HORIZON, Curve, Observed, Wait
 from bot.history.change import Change, first_times
-from bot.records.queue import Queue
+from bot.records.waits import PullWait, WaitLog
 
 MOST_MONTHS = 24
+COMPARED_FOR = timedelta(days=180)  # on each side of the installation
+FEWEST_COMPARED = 30  # pull requests on each side
 
-
-class Wait(msgspec.Struct, order=True):
-    hours: float
-    is_at_least: bool  # a pull request that still waits can raise it
+Verdict = Literal["too early", "too few before", "shorter", "longer", "no clear change"]
 
 
 class Waits(msgspec.Struct):
     count: int
     still_waiting: int
+    closed_unreviewed: int
     median: Wait
     p90: Wait
 
 
 class Month(msgspec.Struct):
-    start: date
+    start: date  # the first of a month, or else the day of the installation, which splits its month in two
     everyone: Waits | None
     first_timers: Waits | None
+    is_after_installation: bool
+
+
+class Comparison(msgspec.Struct):
+    before: Waits | None
+    after: Waits | None
+    verdict: Verdict
 
 
 class WaitingTimes(msgspec.Struct):
     months: list[Month]  # with no gaps; empty if nothing tells when reviews came
-    never_reviewed: int  # merged in these months with no review, and so left out
-    has_open_pulls: bool
+    never_reviewed: int  # closed or merged in these months with no review
+    has_open_pulls: bool  # and those that were closed without a merge. If not, it is only of merges
     installed_at: datetime | None
+    comparison: Comparison | None = None
 
 
-def waiting_times(changes: Sequence[Change], queue: Queue | None, installed_at: datetime | None) -> WaitingTimes:
-    """`changes` has the oldest merge first. An open pull request with no review counts with its wait so far."""
-    pulls = [(each.created_at, each.author or "", _ended(each.hours_to_first_review)) for each in changes]
-    pulls += _open_pulls(queue, {change.number for change in changes}) if queue else []
-    firsts = first_times((author.lower(), at) for at, author, _ in pulls)
-    # Before the history starts only the slowest are known, and near its start everyone looks new.
-    start = _month(changes[0].merged_at) if changes else 0
-    warm_at = changes[len(changes) // 10].created_at if changes else datetime.min.replace(tzinfo=UTC)
-    everyone, first_timers = defaultdict[int, list[Wait]](list), defaultdict[int, list[Wait]](list)
-    for at, author, wait in pulls:
-        if wait and (month := _month(at)) >= start:
-            everyone[month].append(wait)
-            if author and firsts[author.lower()] == at >= warm_at:
-                first_timers[month].append(wait)
-    shown = range(max(min(everyone), max(everyone) - MOST_MONTHS + 1), max(everyone) + 1) if everyone else range(0)
-    months = [Month(date(m // 12, m % 12 + 1, 1), _waits(everyone[m]), _waits(first_timers[m])) for m in shown]
-    never_reviewed = sum(
-        not (each.reviewers or each.reviewed_at) and _month(each.created_at) in shown for each in changes
-    )
-    return WaitingTimes(months, never_reviewed, queue is not None, installed_at)
+def waiting_times(log: WaitLog, installed_at: datetime | None) -> WaitingTimes:
+    installed_at = installed_at or log.first_greeted_at
+    waits = [each for each in log.waits.values() if not log.whole_since or each.opened_at >= log.whole_since]
+    # A month that was read only in part would count other pull requests than the rest do.
+    first_month = _month(log.whole_since) + 1 if log.whole_since else 0
+    months = _months(waits, first_month, installed_at, log.read_at)
+    comparison = _compare(waits, installed_at, log.read_at) if installed_at else None
+    return WaitingTimes(months, _unreviewed(months), True, installed_at, comparison)
 
 
-def _ended(hours: float | None) -> Wait | None:
-    return None if hours is None else Wait(hours, False)
+def waiting_times_of_merges(changes: Sequence[Change], installed_at: datetime | None) -> WaitingTimes:
+    """For where GitHub cannot be asked. `changes` has the oldest merge first. Merges alone allow no comparison."""
+    if not any(change.reviewed_at for change in changes):
+        return WaitingTimes([], 0, False, installed_at)
+    waits = [
+        PullWait(
+            author=each.author or "",
+            opened_at=each.created_at,
+            ready_at=each.created_at,
+            ended_at=min(each.reviewed_at.values(), default=each.merged_at),
+            is_reviewed=bool(each.reviewed_at),
+        )
+        for each in changes
+        if each.reviewed_at or not each.reviewers  # otherwise it had a review, at a time that is not known
+    ]
+    # Of those that were opened before the history starts, only the slowest are in it.
+    months = _months(waits, _month(changes[0].merged_at), installed_at, changes[-1].merged_at)
+    return WaitingTimes(months, _unreviewed(months), False, installed_at)
 
 
-def _open_pulls(queue: Queue, merged: set[int]) -> Iterable[tuple[datetime, str, Wait | None]]:
-    for entry in queue.entries.values():
-        if entry.is_by_a_person and entry.number not in merged and (entry.reviewed_at or not entry.is_draft):
-            hours = max(((entry.reviewed_at or queue.read_at) - entry.opened_at).total_seconds() / 3600, 0)
-            yield entry.opened_at, entry.author, Wait(hours, is_at_least=not entry.reviewed_at)
+def _months(waits: list[PullWait], first_month: int, installed_at: datetime | None, now: datetime) -> list[Month]:
+    def period_of(moment: datetime) -> tuple[int, bool]:
+        return _month(moment), bool(installed_at and moment >= installed_at)
+
+    by_period = defaultdict[tuple[int, bool], list[PullWait]](list)
+    for wait in waits:
+        by_period[period_of(wait.ready_at)].append(wait)
+    if not (known := [month for month, _ in by_period if month >= first_month]):
+        return []
+    shown = range(max(min(known), max(known) - MOST_MONTHS + 1), max(known) + 1)
+    starts = {datetime(month // 12, month % 12 + 1, 1, tzinfo=UTC) for month in shown}
+    starts |= {installed_at} if installed_at and _month(installed_at) in shown else set()
+    firsts = first_times((each.author.lower(), each.opened_at) for each in waits)
+    warm_at = sorted(each.opened_at for each in waits)[len(waits) // 10]  # until then everyone looks new
+    months = []
+    for start in sorted(starts):
+        own = by_period[period := period_of(start)]
+        new = [each for each in own if each.author and firsts[each.author.lower()] == each.opened_at >= warm_at]
+        months.append(Month(start.date(), _summary(own, now), _summary(new, now), period[1]))
+    return months
 
 
-def _month(at: datetime) -> int:
-    at = at.astimezone(UTC)
-    return 12 * at.year + at.month - 1
+def _compare(waits: list[PullWait], installed_at: datetime, now: datetime) -> Comparison:
+    """By the time of opening, since Usher leaves alone what was open before it came."""
+    before = [each for each in waits if installed_at - COMPARED_FOR <= each.opened_at < installed_at]
+    after = [each for each in waits if installed_at <= each.opened_at < installed_at + COMPARED_FOR]
+    verdict: Verdict
+    if len(before) < FEWEST_COMPARED:
+        verdict = "too few before"
+    elif len(after) < FEWEST_COMPARED or now < installed_at + timedelta(hours=HORIZON):
+        verdict = "too early"
+    else:
+        old_low, old_high = _curve(before, now).range_of_the_median()
+        new_low, new_high = _curve(after, now).range_of_the_median()
+        if not new_high.is_at_least and new_high.hours < old_low.hours:
+            verdict = "shorter"
+        elif not old_high.is_at_least and old_high.hours < new_low.hours:
+            verdict = "longer"
+        else:
+            verdict = "no clear change"
+    return Comparison(_summary(before, now), _summary(after, now), verdict)
 
 
-def _waits(waits: list[Wait]) -> Waits | None:
+def _summary(waits: list[PullWait], now: datetime) -> Waits | None:
     if not waits:
         return None
-    hours, unfinished = sorted(wait.hours for wait in waits), [wait.hours for wait in waits if wait.is_at_least]
-    median, p90 = (hours[len(hours) // 2] + hours[(len(hours) - 1) // 2]) / 2, hours[math.ceil(0.9 * len(hours)) - 1]
-    shortest = min(unfinished, default=math.inf)
-    return Waits(
-        len(waits), len(unfinished), Wait(median, shortest <= hours[len(hours) // 2]), Wait(p90, shortest <= p90)
+    still_waiting = sum(not each.ended_at for each in waits)
+    closed = sum(not each.is_reviewed for each in waits) - still_waiting
+    curve = _curve(waits, now)
+    return Waits(len(waits), still_waiting, closed, curve.wait_for(0.5), curve.wait_for(0.9))
+
+
+def _curve(waits: list[PullWait], now: datetime) -> Curve:
+    lengths = (max((each.ended_at or now) - each.ready_at, timedelta()) for each in waits)
+    return Curve(
+        Observed(length / timedelta(hours=1), each.is_reviewed) for length, each in zip(lengths, waits, strict=True)
     )
+
+
+def _unreviewed(months: list[Month]) -> int:
+    return sum(month.everyone.closed_unreviewed for month in months if month.everyone)
+
+
+def _month(moment: datetime) -> int:
+    moment = moment.astimezone(UTC)
+    return 12 * moment.year + moment.month - 1

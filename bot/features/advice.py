@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from bot.dispatch.needs import TEAMS
 from bot.dispatch.owner_notices import owner_notices
+from bot.dispatch.people import NEWCOMERS_SHARE, SHARE_FOR_A_MAINTAINER
 from bot.dispatch.thread import Thread
 from bot.features.subscribers import Subscribers
 from bot.github.nodes import Account
@@ -27,6 +28,7 @@ from bot.text.references import references
 AFTER_A_WORD = timedelta(days=2)  # someone who was asked and has said anything has seen it, and gets this much longer
 _FOR_A_WHILE = (WhyNot.AWAY, WhyNot.BUSY, WhyNot.AT_LIMIT)
 _MOST_TEAMS = 5
+_SHARE_FOR_LATER_ASKS = NEWCOMERS_SHARE / 2  # so that a flood leaves room for those that have had no ask yet
 _NO_SUBSCRIBERS = Subscribers({}, {})
 
 
@@ -122,8 +124,11 @@ async def _count_pings(
     due = {
         each.person: who for each in choice.reviewers if (who := accounts[each.person]).login.lower() not in notified
     }
-    is_for_a_maintainer = asker not in (None, thread.author)
-    counted = await thread.people.count_pings(due.values(), "ask", is_for_a_maintainer=is_for_a_maintainer)
+    if asker not in (None, thread.author):
+        share = SHARE_FOR_A_MAINTAINER
+    else:
+        share = _SHARE_FOR_LATER_ASKS if thread.review.last_asked_at else NEWCOMERS_SHARE
+    counted = await thread.people.count_pings(due.values(), "ask", newcomers_share=share)
     return [name for name, who in due.items() if who not in counted]
 
 

@@ -49,6 +49,12 @@ class NoDiff(Exception):
     """GitHub cannot compute a pull request's diff, however often it is asked."""
 
 
+_FIXES = {
+    "not accessible": "Usher needs the permissions `contents: read` and `pull_requests: read` there",
+    "ip allow list": "Add this machine's address to the organisation's IP allow list",
+    "saml": "Authorize the token for the organisation's single sign-on",
+    "suspended": "An owner can lift that in the installation's settings",
+}
 _REFUSALS = {"FORBIDDEN": QueryRefused, "UNPROCESSABLE": QueryRefused, "INSUFFICIENT_SCOPES": LacksScope}
 
 
@@ -75,6 +81,7 @@ class _Error(msgspec.Struct):
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(path & _MAY_BE_HIDDEN)
         is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
+        hidden |= (self.path or [])[:3] == ["owner", "page", "nodes"]  # one repository, of an owner's many
         is_optional = bool(path & {"status", "contributingGuidelines", "files", "size", "mark", "rollup"})
         return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
@@ -82,6 +89,16 @@ class _Error(msgspec.Struct):
 class _Response(msgspec.Struct, Generic[T]):
     data: T | None = None
     errors: list[_Error] = []
+
+
+def _explanation(content: bytes) -> str:
+    """GitHub's message in a refusal, and what to do about the usual ones."""
+    try:
+        message = msgspec.json.decode(content, type=_Error).message.strip().rstrip(".")[:300]
+    except msgspec.DecodeError:
+        return ""
+    fix = next((f". {fix}" for sign, fix in _FIXES.items() if sign in message.lower()), "")
+    return message and f": {message}{fix}"
 
 
 @cache
@@ -119,7 +136,7 @@ class Client(GitHubAPI):
         if status == HTTPStatus.UNAUTHORIZED:
             raise BadRequest(HTTPStatus.UNAUTHORIZED, "GitHub answered 401 to a query")
         if status != 200:
-            raise QueryRefused(f"GitHub answered {status} to a query")
+            raise QueryRefused(f"GitHub answered {status} to a query{_explanation(content)}")
         try:
             answer: _Response[T] = _decoder(kind).decode(content)  # type: ignore[arg-type]
         except msgspec.DecodeError as error:

@@ -1,16 +1,14 @@
 """Merged pull requests as history records: one at a time, and page by page."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from bot.clock import Clock
 from bot.github.nodes import Account, ThreadNode
-from bot.github.paging import MOST_FAILURES_IN_A_ROW, smaller
+from bot.github.paging import smaller
 from bot.github.remote import FileChange, Remote
-from bot.github.transport import Unavailable
 from bot.history.change import Change, first_times
 from bot.records.progress import Progress
 from bot.text.mentions import asked_in_thread
@@ -87,30 +85,11 @@ async def read_page(remote: Remote, progress: Progress, limit: int, now: datetim
     fresh = [pull for pull in page if not since or (pull.updated_at or now) >= since]
     learned = await asyncio.to_thread(lambda: list(filter(None, (change_from(p, remote.full_name) for p in fresh))))
     read = progress.read + size
-    if not page.page_info.more or len(fresh) < len(list(page)) or read >= limit:
-        return learned, Progress(caught_up_to=started_at)
+    is_at_the_end = not page.page_info.more or len(fresh) < len(list(page))
+    if is_at_the_end or read >= limit:
+        return learned, Progress(caught_up_to=started_at, is_cut=progress.is_cut or not is_at_the_end)
     return learned, replace(progress, started_at=started_at, cursor=page.page_info.cursor, read=read)
 
 
 def with_smaller_pages(progress: Progress) -> Progress:
     return replace(progress, page_size=smaller(progress.page_size))
-
-
-async def read_merges(
-    remote: Remote, progress: Progress, limit: int, clock: Clock
-) -> AsyncIterator[tuple[list[Change], Progress]]:
-    """Each page of one whole pass. A page that fails is tried again, smaller."""
-    failures = 0
-    while True:
-        try:
-            page, progress = await read_page(remote, progress, limit, clock.now())
-        except Unavailable:
-            if (failures := failures + 1) == MOST_FAILURES_IN_A_ROW:
-                raise
-            progress = with_smaller_pages(progress)
-            await remote.client.sleep(failures - 1)
-        else:
-            failures = 0
-            yield page, progress
-            if not progress.started_at:
-                return

@@ -268,6 +268,7 @@ class ClosedIssue(Node):
     """An issue that a pull request closes when it is merged. It can be in another repository."""
 
     number: int
+    closed: bool
     repository: RepositoryName
     labels: Page[Label] | None = None
 

@@ -199,12 +199,50 @@ QUEUE = f"""query Queue({_REPOSITORY_VARS}, $states: [PullRequestState!], $size:
   {_REPOSITORY_FIELD} {{
     id: databaseId
     pullRequests(states: $states, first: $size, after: $after, {_LAST_UPDATED_FIRST}) {{
-      {_PAGE_INFO}
+      totalCount {_PAGE_INFO}
       nodes {{
         {_BASICS} {_MOVES} authorAssociation closed updatedAt
         comments(last: 100) {{ nodes {{ {_WRITTEN} authorAssociation }} }}
         reviewThreads(last: 15) {{ nodes {{ isResolved comments(last: 10) {{ nodes {{ {_WRITTEN} }} }} }} }}
       }}
+    }}
+  }}
+}}"""
+
+WAITS = f"""query Waits({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
+  {_REPOSITORY_FIELD} {{
+    pullRequests(first: $size, after: $after, {_LAST_UPDATED_FIRST}) {{
+      {_PAGE_INFO}
+      nodes {{
+        number title author {_ACCOUNT} createdAt updatedAt closedAt isDraft {_MERGE}
+        reviews(first: 20) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
+        comments(first: 20) {{ nodes {{ author {_ACCOUNT} authorAssociation body createdAt }} }}
+        timelineItems(first: 20, itemTypes: [READY_FOR_REVIEW_EVENT, CONVERT_TO_DRAFT_EVENT, RENAMED_TITLE_EVENT]) {{
+          nodes {{
+            type: __typename
+            ... on ReadyForReviewEvent {{ {_EVENT} }}
+            ... on ConvertToDraftEvent {{ {_EVENT} }}
+            ... on RenamedTitleEvent {{ {_EVENT} previousTitle }}
+          }}
+        }}
+      }}
+    }}
+  }}
+}}"""
+
+REPOSITORIES = f"""query Repositories($owner: String!, $size: Int!, $after: String) {{
+  owner: repositoryOwner(login: $owner) {{
+    type: __typename
+    page: repositories(first: $size, after: $after, ownerAffiliations: [OWNER]) {{
+      {_PAGE_INFO} nodes {{ nameWithOwner isArchived openPulls: pullRequests(states: OPEN) {{ totalCount }} }}
+    }}
+  }}
+}}"""
+
+FROM_BRANCH = f"""query FromBranch({_REPOSITORY_VARS}, $branch: String!) {{
+  {_REPOSITORY_FIELD} {{
+    pullRequests(headRefName: $branch, states: OPEN, first: 100, {_LAST_UPDATED_FIRST}) {{
+      nodes {{ number owner: headRepositoryOwner {{ type: __typename login }} }}
     }}
   }}
 }}"""
@@ -306,7 +344,9 @@ def other_pulls(count: int) -> str:
 @cache
 def closed_issues(count: int) -> str:
     """A query for `count` pull requests. Variables $v0, $v1... are numbers, and results have the same names."""
-    issues = f"closingIssuesReferences(first: 10) {{ nodes {{ number repository {{ nameWithOwner }} {_LABELS} }} }}"
+    issues = (
+        f"closingIssuesReferences(first: 10) {{ nodes {{ number closed repository {{ nameWithOwner }} {_LABELS} }} }}"
+    )
     fields = " ".join(f"v{i}: pullRequest(number: $v{i}) {{ issues: {issues} }}" for i in range(count))
     return (
         f"query ClosedIssues({_REPOSITORY_VARS}, {_variables(count, 'Int')}) {{ {_REPOSITORY_FIELD} {{ {fields} }} }}"

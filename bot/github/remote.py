@@ -145,6 +145,11 @@ class _RestIssue(msgspec.Struct):
     pull_request: _RestMerge | None = None
 
 
+class _FromBranch(Node):
+    number: int
+    owner: Account | None
+
+
 class _Closing(Node):
     issues: Page[ClosedIssue] | None
 
@@ -256,6 +261,21 @@ class Remote:
         paging = {"states": states, "size": size, "after": after}
         answer: _FullPages = (await self._query_following_rename(_InFull, queries.QUEUE, **paging)).repository
         return answer.pull_requests
+
+    async def pulls_with_first_reviews(self, size: int, after: str | None) -> Page[ThreadNode]:
+        """A page of pull requests in any state, the last updated first, with what tells how long each has waited."""
+        paging = {"size": size, "after": after}
+        page: Page[ThreadNode] | None = await self._query_path(
+            Page[ThreadNode], queries.WAITS, "pullRequests", **paging
+        )
+        if not page:
+            raise Gone(self.full_name)
+        return page
+
+    async def pulls_from(self, branch: str) -> list[tuple[int, str]]:
+        """The open pull requests from branches of this name, each with the login of the account that holds it."""
+        page = await self._query_path(Page[_FromBranch], queries.FROM_BRANCH, "pullRequests", branch=branch)
+        return [(each.number, each.owner.login) for each in page or () if each.owner]
 
     async def mergeable(self, numbers: list[int]) -> list[str]:
         """GitHub's word on conflicts for each. Asking makes it work out those that it does not know."""
@@ -400,12 +420,12 @@ class Remote:
         return list((await self._by_number(ThreadNode, queries.other_pulls, numbers)).values())
 
     async def issues_closed_by(self, numbers: list[int]) -> dict[int, dict[int, list[str]]]:
-        """For each of these pull requests, the labels of each issue of this repository that it closes."""
+        """For each of these pull requests, the labels of each open issue of this repository that it closes."""
         return {
             number: {
                 issue.number: [label.name for label in issue.labels or ()]
                 for issue in closing.issues or ()
-                if issue.repository.name_with_owner.lower() == self.full_name.lower()
+                if not issue.closed and issue.repository.name_with_owner.lower() == self.full_name.lower()
             }
             for number, closing in (await self._by_number(_Closing, queries.closed_issues, numbers)).items()
         }

@@ -1,10 +1,12 @@
 """Acting with a token that someone gave us: a workflow's, an App's or a person's."""
 
+import json
 import re
+from collections.abc import Mapping
 
 from bot.clock import Clock
 from bot.github.client import Client
-from bot.github.transport import Transport
+from bot.github.transport import Reply, Transport
 
 WORKFLOWS_LOGIN = "github-actions"  # under which every workflow of every repository comments
 
@@ -35,3 +37,17 @@ class TokenClient(Client):
 
     def starts_workflows(self) -> bool:
         return self.login != WORKFLOWS_LOGIN
+
+
+class ReadOnlyClient(TokenClient):
+    """It refuses every write, so that no mistake elsewhere can make one with the user's token."""
+
+    async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
+        is_a_query = url == self._graphql_url and json.loads(body)["query"].startswith("query ")
+        if not (method == "GET" or is_a_query):
+            raise PermissionError(f"this command only reads, and so has refused {method} {url}")
+        return await super()._request(method, url, headers, body)
+
+    async def lacks(self, needed: dict[str, str]) -> list[str]:
+        """Nothing, since it stands in for an App that has what it needs."""
+        return []

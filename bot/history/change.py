@@ -36,6 +36,12 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
         first = min(self.reviewed_at.values(), default=None)
         return max((first - self.created_at).total_seconds() / 3600, 0) if first else None
 
+    @property
+    def reviewers_besides_the_merger(self) -> list[str]:
+        """Where a log names no reviewer, whoever merged the change stands in `reviewers` for one."""
+        only_merged = self.reviewers == [self.merged_by] and not (self.reviewed_at or self.approvers)
+        return [] if only_merged else self.reviewers
+
     def people(self) -> set[str]:
         named = {self.author, self.merged_by, *self.reviewers, *(self.approvers or ()), *self.commenters, *self.cced}
         return {person for person in named if person}

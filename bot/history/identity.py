@@ -28,7 +28,8 @@ class Contact(NamedTuple):
 class Identities:
     """Resolves contacts to people. Takes every occurrence, oldest first, since frequency settles conflicts.
 
-    `logins` says whose GitHub login a contact is taken to be, on weaker evidence than a noreply address.
+    `logins` says whose GitHub login a contact is taken to be, on weaker evidence than a noreply address. The
+    newest comes last.
     """
 
     def __init__(self, occurrences: Iterable[Contact], mailmap: str = "", logins: Mapping[Contact, str] = {}) -> None:
@@ -118,11 +119,13 @@ class Identities:
         for raw, contact in humans.items():
             groups[self._root(self._key(contact))].append(raw)
         spellings: dict[str, str] = {}
+        recency = {raw: place for place, raw in enumerate(logins)}
         for root, group in groups.items():
             known = [humans[raw] for raw in group]
             accounts = [found for each in group + known if (found := _NOREPLY.fullmatch(each.address))]
             handles = [each.name for each in known if _is_handle(each) and not each.name.istitle()]
-            handles += [logins[raw] for raw in group if raw in logins] + [account[2] for account in accounts]
+            handles += [logins[raw] for raw in sorted(logins.keys() & group, key=recency.__getitem__)]
+            handles += [account[2] for account in accounts]
             name = humans[max(group, key=lambda raw: (" " in humans[raw].name, counts[raw]))].name
             label = handles[-1] if handles else name or known[-1].address
             self._labels[root] = label = spellings.setdefault(label.lower(), label)

@@ -76,7 +76,8 @@ class DatabaseStorage:
     async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
         numbers = [node.number for node in nodes]
         own = await self._services.database.read_much(threads.load_many, self.known.id, numbers)
-        return own | await sealed_states(Trust(self._remote), [node for node in nodes if node.number not in own])
+        # Even where there is a row, the seals tell which comments the Action wrote with a person's token.
+        return await sealed_states(Trust(self._remote), nodes) | own
 
     async def _save_thread(self, number: int, old: StoredThread, new: StoredThread) -> None:
         def save(connection: Connection) -> bool:

@@ -1,5 +1,6 @@
 """Running the pipeline on the server, for the jobs of one pull request or issue."""
 
+import logging
 from datetime import timedelta
 from functools import partial
 
@@ -18,9 +19,12 @@ from bot.jobs.talk import is_only_talk
 from bot.store import installations
 from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
+from bot.writing.outlet import Write
 
 WAIT_FOR_HISTORY = timedelta(seconds=45)
 WAIT_FOR_OUR_CLOCK = timedelta(seconds=20)
+
+log = logging.getLogger(__name__)
 
 
 async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception]:
@@ -49,7 +53,7 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
         services.clock,
         payload.thread.number,
         events,
-        dry_run=services.dry_run,
+        instead_of_writing=_log_write if services.dry_run else None,
         before_writing=partial(record, services, jobs),
     )
 
@@ -62,6 +66,10 @@ async def open_context(
     remote = Remote(installation, repository.full_name, repository.id)
     storage = DatabaseStorage(services, remote, repository, last_read, jobs)
     return Context(remote, installation, storage, services.caches, schema_of(services.features)), storage
+
+
+def _log_write(write: Write) -> None:
+    log.info("would write", extra={"method": write.method, "path": write.path, "body": write.body})
 
 
 def _wait_for_history(services: Services, repository: StoredRepository, jobs: list[Job]) -> None:

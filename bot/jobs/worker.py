@@ -140,6 +140,10 @@ def _settle(connection: Connection, services: Services, jobs: list[Job], failure
             is_a_bug = not isinstance(error, (*_OUTAGES, Gone, BadRequest, QueryRefused))
             log.warning(outcome, error=again.error, attempts=attempts, exc_info=is_a_bug and error, **details)
         JOBS.labels(outcome).inc()
+    if not failures:
+        # What stopped these may be over, and this run may have done their work. One more attempt finds out.
+        for job in inbox.parked_of(connection, jobs[0].key):
+            services.runner.put_back(connection, replace(job, attempts=ATTEMPTS - 1, run_at=now))
 
 
 def _is_outage(error: Exception) -> bool:

@@ -15,18 +15,22 @@ from bot.environment import read_environment
 from bot.errors import BadInput, Later
 from bot.github.client import Client, QueryRefused
 from bot.github.hosts import site_of
-from bot.github.merged import read_merges
 from bot.github.remote import Gone, Remote
-from bot.github.token import TokenClient, could_be_a_token
+from bot.github.token import ReadOnlyClient, could_be_a_token
 from bot.github.transport import Transport, Unavailable, over_http
-from bot.history.change import Change, merge_order
-from bot.records.progress import Progress
 from bot.terminal import note
 
 T = TypeVar("T")
 MakeClient = Callable[[Transport, str], Awaitable[Client]]
 
 NO_TOKEN = "GH_TOKEN: not set. Put a token that can read the repository there, or sign in with `gh auth login`"
+FAILURES = (Unavailable, Gone, QueryRefused, BadRequest)
+
+
+class NoSuchRepository(BadInput):
+    def __init__(self, message: str, missing: str) -> None:
+        super().__init__(message)
+        self.missing = missing  # OWNER/NAME, with #NUMBER if only that is missing
 
 
 def token_variable() -> str:
@@ -45,7 +49,7 @@ def _users_token() -> str:
 
 
 async def as_the_user(transport: Transport, name: str) -> Client:
-    return TokenClient(transport, read_environment().gh_api_url, Clock(), _users_token())
+    return ReadOnlyClient(transport, read_environment().gh_api_url, Clock(), _users_token())
 
 
 def on_github(name: str, work: Callable[[Remote], Awaitable[T]], make_client: MakeClient = as_the_user) -> T:
@@ -62,31 +66,15 @@ def on_github(name: str, work: Callable[[Remote], Awaitable[T]], make_client: Ma
 
     try:
         return asyncio.run(run())
-    except Unavailable as error:
-        raise BadInput(f"{read_environment().gh_api_url}: {error}") from None
-    except (Gone, QueryRefused, BadRequest) as error:
-        cause = "no such repository" if isinstance(error, Gone) else error
-        raise BadInput(f"{name}: {cause}. Check the name, and that the token or the App can read it") from None
+    except FAILURES as error:
+        raise refusal_of(name, error) from None
 
 
-class Merges:
-    """Merged pull requests, and how far reading them has come."""
-
-    def __init__(self) -> None:
-        self._by_number: dict[int, Change] = {}
-        self._progress = Progress()
-
-    @property
-    def changes(self) -> list[Change]:
-        """The oldest merge first."""
-        return sorted(self._by_number.values(), key=merge_order)
-
-    async def read_on(self, remote: Remote, limit: int) -> None:
-        """Goes on from where it stopped, and reads what is new."""
-        for _ in range(2 if self._progress.started_at else 1):
-            async for page, progress in read_merges(remote, self._progress, limit, remote.client.clock):
-                is_long = bool(progress.started_at or self._progress.started_at or not self._progress.caught_up_to)
-                self._by_number |= {change.number: change for change in page}
-                self._progress = progress
-                if is_long:
-                    note(f"{remote.full_name}: {len(self._by_number):,} merged pull requests read")
+def refusal_of(name: str, error: Exception) -> BadInput:
+    """One of FAILURES, in words for the user."""
+    if isinstance(error, Unavailable):
+        return BadInput(f"{read_environment().gh_api_url}: {error}")
+    advice = "Check the name, and that the token or the App can read it"
+    if isinstance(error, Gone):
+        return NoSuchRepository(f"{name}: no such repository. {advice}", missing=str(error))
+    return BadInput(f"{name}: {error}. {advice}")

@@ -1,40 +1,65 @@
-"""What `--github` and `usher queue` read, kept in the cache so that a later run reads only what is new."""
+"""What `--github` reads of the past, kept in the cache so that a later run reads only what is new."""
 
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from bot.config.loading import Schema
-from bot.dispatch.config_files import config_files
 from bot.environment import read_environment
-from bot.github.merged import read_merges
-from bot.github.remote import Remote, assignable_in
-from bot.history.change import Change, merge_order
+from bot.github.remote import Remote
+from bot.history.change import Change
 from bot.local.cache import recall, remember
-from bot.local.github import Merges, on_github
-from bot.queue_reader import read_queue
-from bot.records.progress import Progress
-from bot.records.queue import Queue
-from bot.review.entries import Project
-from bot.reviewers.history import History
-from bot.sealed.threads import sealed_states
-from bot.sealed.trust import Trust
+from bot.local.github import on_github
+from bot.merges import KeptMerges, Merges
+from bot.records.progress import ENOUGH_HISTORY
+from bot.records.waits import WaitLog
 from bot.terminal import note
+from bot.waits_reader import read_waits
 
-MERGES_FOR_THE_QUEUE = 100  # they tell who reviews here
+NEWEST_MERGES = ENOUGH_HISTORY
 
 
-class QueueOnGitHub(NamedTuple):
-    queue: Queue
-    name: str  # as GitHub has it
+@contextmanager
+def cached_merges(name: str, most: int | None = None) -> Iterator[Merges]:
+    """They are saved even after a failure, so that a run that is cut off has not read in vain."""
+    most = most or read_environment().usher_history_limit
+    merges = Merges(recall(key := _key(f"{most} merges", name)) or KeptMerges(), most)
+    before = merges.kept.progress, merges.kept.learned
+    try:
+        yield merges
+    finally:
+        if (merges.kept.progress, merges.kept.learned) != before:
+            remember(key, merges.kept)
+
+
+def report_progress(name: str, merges: Merges) -> Callable[[int], None]:
+    """For `Merges.read_on`. A quick look for what is new says nothing."""
+    is_first_pass = not merges.has_all
+
+    def report(count: int) -> None:
+        if is_first_pass or merges.is_behind:
+            note(f"{name}: {count:,} merged pull requests read")
+
+    return report
 
 
 def merged_pulls(name: str) -> list[Change]:
-    merges: Merges = recall(key := _key("merges", name)) or Merges()
-    try:
-        on_github(name, lambda remote: merges.read_on(remote, read_environment().usher_history_limit))
-    finally:  # so that a run that is cut off has not read in vain
-        remember(key, merges)
-    return merges.changes
+    with cached_merges(name) as merges:
+
+        async def read(remote: Remote) -> None:
+            # A pass that was cut off is finished first. The next one reads what has been merged since it began.
+            for _ in range(2 if merges.is_behind else 1):
+                await merges.read_on(remote, on_page=report_progress(name, merges))
+
+        on_github(name, read)
+        return merges.changes()
+
+
+def waits_on(name: str) -> WaitLog:
+    def report(count: int) -> None:
+        note(f"{name}: the waits of {count:,} pull requests read")
+
+    before = recall(key := _key("waits", name))
+    remember(key, log := on_github(name, lambda remote: read_waits(remote, before, report)))
+    return log
 
 
 def token_owner(name: str) -> str:
@@ -42,35 +67,5 @@ def token_owner(name: str) -> str:
     return viewer.login if viewer else ""
 
 
-def open_pulls(name: str, schema: Schema, changes: list[Change] | None = None) -> QueueOnGitHub:
-    """With a history at hand, only those that have changed since the last time are read."""
-    key = _key("queue", name)
-    before = None if changes is None else recall(key)
-    found = on_github(name, lambda remote: queue_on(remote, schema, changes, before))
-    remember(key, found.queue)
-    return found
-
-
-async def queue_on(remote: Remote, schema: Schema, changes: list[Change] | None, before: Queue | None) -> QueueOnGitHub:
-    overview = await remote.overview(asToken=True)
-    config, project = config_files(overview, schema).config, overview.project
-    for problem in config.problems:
-        note(f"The config is not used: {problem.in_full}")
-    if changes is None:
-        pages = read_merges(remote, Progress(), MERGES_FOR_THE_QUEUE, remote.client.clock)
-        changes = [change async for page, _ in pages for change in page]
-    history = History([(change, True) for change in sorted(changes, key=merge_order)])
-    about = Project(config, assignable_in(overview), history, project.is_private, project.default_branch)
-    states_of = partial(sealed_states, Trust(remote, overview))
-    queue = await read_queue(remote, about, before, states_of, on_page=_show_progress)
-    return QueueOnGitHub(queue, project.name_with_owner)
-
-
-def _show_progress(count: int) -> None:
-    if count and count % 200 == 0:
-        note(f"{count:,} open pull requests read")
-
-
 def _key(kind: str, name: str) -> str:
-    environment = read_environment()
-    return f"{kind} {environment.gh_api_url} {name.lower()} {environment.usher_history_limit}"
+    return f"{kind} {read_environment().gh_api_url} {name.lower()}"

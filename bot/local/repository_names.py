@@ -11,6 +11,7 @@ from bot.github.hosts import site_of
 from bot.history.git.clone import Clone
 
 _NAME = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
+_OWNER = re.compile(r"(?:@|https?://[^/]+/(?:orgs/)?)?([\w-]+)/?", re.ASCII)
 _ADDRESS = re.compile(
     r"(?:\w+://)?(?:[^/@]*@)?(?P<host>[\w.-]+)(?::\d+/|[:/])(?P<name>[\w-]+/[\w.-]+?)(?:\.git)?(?:/.*)?"
 )
@@ -28,6 +29,18 @@ def name_in(text: str) -> str:
     return checked_name(
         address["name"] if address and "." in address["host"] else text.rstrip("/").removesuffix(".git")
     )
+
+
+def name_or_owner_in(text: str) -> str:
+    """OWNER/NAME or OWNER, from that or from its address."""
+    owner = _OWNER.fullmatch(text.strip())
+    return owner[1] if owner else name_in(text)
+
+
+def owner_in(address: str) -> str:
+    """The owner in a repository's address, in lower case. Empty if it is no such address."""
+    found = _ADDRESS.fullmatch(address)
+    return found["name"].partition("/")[0].lower() if found else ""
 
 
 def clone_of(name: str) -> Clone | None:

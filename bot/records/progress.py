@@ -15,3 +15,4 @@ class Progress(msgspec.Struct, kw_only=True):
     cursor: str | None = None
     read: int = 0
     page_size: int = 50
+    is_cut: bool = False  # there are older merges, which the limit has left out

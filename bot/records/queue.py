@@ -1,9 +1,11 @@
 """The open pull requests of a repository, by whose turn it is."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from bot.records.blockers import Kind
 
@@ -28,14 +30,13 @@ class Entry(msgspec.Struct, kw_only=True):
     number: int
     title: str
     author: str  # empty for a deleted account
-    is_by_a_person: bool
     is_draft: bool
     turn: Literal["reviewers", "author", "merge", "nobody"]
     since: datetime
     people: list[str]  # the logins and teams that hold the turn
     blockers: list[ListedBlocker] = []
-    opened_at: datetime
-    reviewed_at: datetime | None  # first
+    has_a_review: bool = False
+    repository: str = ""  # set where the queues of several are joined
 
     def short_title(self, longest: int) -> str:
         return self.title if len(self.title) <= longest else f"{self.title[: longest - 1]}…"
@@ -44,7 +45,7 @@ class Entry(msgspec.Struct, kw_only=True):
     def waiting_for(self) -> str:
         """The first blocker's reason, unless its group says all that there is to say."""
         first = self.blockers[0] if self.blockers else None
-        is_plain = not first or self.is_draft or (self.turn == "reviewers" and not self.reviewed_at)
+        is_plain = not first or self.is_draft or (self.turn == "reviewers" and not self.has_a_review)
         return first.reason if first and not is_plain else ""
 
     @property
@@ -60,11 +61,26 @@ class Queue(msgspec.Struct, kw_only=True):
     config_checksum: int
     entries: dict[int, Entry] = {}
     is_cut: bool = False  # so it holds only those that were updated last
+    ignored: set[int] = set()  # the open ones that the config's `ignore` covers
 
-    def groups(self, login: str = "") -> dict[Group, list[Entry]]:
-        """The groups that have something, in the order in which they are shown, each with its longest wait first."""
-        found: dict[Group, list[Entry]] = {group: [] for group in HEADINGS}
-        for entry in sorted(self.entries.values(), key=lambda entry: (entry.since, entry.number)):
-            if not login or login.lower().removeprefix("@") in map(str.lower, entry.people):
-                found[entry.group].append(entry)
-        return {group: entries for group, entries in found.items() if entries}
+
+Groups = dict[Group, list[Entry]]
+
+
+def joined(queues: Mapping[str, Queue]) -> list[Entry]:
+    """The entries of these queues, which are given by their repositories' names."""
+    return [replace(entry, repository=name) for name, queue in queues.items() for entry in queue.entries.values()]
+
+
+def grouped(entries: Iterable[Entry]) -> Groups:
+    """The groups that have something, in the order in which they are shown, each with its longest wait first."""
+    found: Groups = {group: [] for group in HEADINGS}
+    for entry in sorted(entries, key=lambda entry: (entry.since, entry.repository, entry.number)):
+        found[entry.group].append(entry)
+    return {group: own for group, own in found.items() if own}
+
+
+def why_empty(queues: Iterable[Queue]) -> str:
+    if ignored := sum(len(queue.ignored) for queue in queues):
+        return f"No pull request is open, except {ignored:,} that the config's `ignore` covers."
+    return "No pull request is open."

@@ -1,6 +1,6 @@
 """The blockers that last until a reviewer is invited: a newcomer's line, a missing label, and `r? @ghost`."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from bot.github.nodes import Account
@@ -38,11 +38,11 @@ def waits_for_admission(inputs: Inputs, engaged: list[Account]) -> Iterator[Bloc
 
 def _is_let_through(inputs: Inputs, engaged: list[Account]) -> bool:
     """Whether a maintainer has reviewed it, has taken it, or has brought someone to it."""
-    if inputs.review.takers or any(who.id in inputs.writers for who in engaged):
+    if any(who.id in inputs.writers for who in (*inputs.review.takers, *engaged)):
         return True
     # Only someone with access can request a review or assign a person.
     has_request = any(who != inputs.node.author for _, who in _requests_by_people(inputs))
-    return has_request or any(_invitations(inputs, inputs.writers))
+    return has_request or any(_invitations(inputs, inputs.writers, asked_in))
 
 
 def _lacks_a_required_label(inputs: Inputs) -> bool:
@@ -63,7 +63,7 @@ def _wants_nobody_since(inputs: Inputs, engaged: list[Account]) -> datetime | No
     if not times:
         return None
     ends = [
-        *_invitations(inputs, speakers),
+        *_invitations(inputs, speakers, handed_to),
         *(each.at for each in node.remarks_on_the_change if each.who in engaged),
         *(ask.asked_at for ask in inputs.review.log if ask.kind == "claimed"),
         *(at for at, _ in _requests_by_people(inputs) if at > node.created_at + _TIME_FOR_CODE_OWNERS),
@@ -79,10 +79,12 @@ def _requests_by_people(inputs: Inputs) -> Iterator[tuple[datetime, Account]]:
             yield event.created_at, event.actor
 
 
-def _invitations(inputs: Inputs, speakers: Container[int]) -> Iterator[datetime]:
-    """When one of these people asked someone for a review in a comment, or said `/usher suggest`."""
+def _invitations(
+    inputs: Inputs, speakers: Container[int], named_in: Callable[[str], Iterable[str]]
+) -> Iterator[datetime]:
+    """When one of these people named a reviewer in a comment, or said `/usher suggest`."""
     for remark in (each for each in inputs.node.remarks if each.who.id in speakers):
         text = remark.text[:MOST_READ]
-        names_someone = any(name.lower() != NOBODY for name in asked_in(text))
+        names_someone = any(name.lower() != NOBODY for name in named_in(text))
         if names_someone or any(each.verb == "suggest" for each in invocations_in(text, inputs.node.ushers_login)):
             yield remark.at

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bot.github.nodes import Account, Remark
 from bot.records.blockers import Kind, Whose
 from bot.review.conversation import Conversation
+from bot.review.gate import counts_as_a_person
 from bot.review.inputs import Blocker, Inputs
 from bot.review.labels import held_since, labelling_of, stage_labels, wait_labels
 from bot.review.moves import Did, Move
@@ -22,9 +23,10 @@ _Owed = tuple[Kind, datetime, Reason]
 
 def authors_blockers(inputs: Inputs, talk: Conversation) -> Iterator[Blocker]:
     """Nobody can clear those of a deleted account, or of a machine that Usher does not treat as a person."""
-    author, bots = inputs.node.author or Account(), inputs.config.policy.reviewers.bots
-    can_act = author.is_person or author.login.lower() in (login.removesuffix("[bot]") for login in bots)
-    people = inputs.review.delegators or ([author] if can_act else [])
+    author = inputs.node.author
+    people = inputs.review.delegators or (
+        [author] if author and counts_as_a_person(author, inputs.config.policy) else []
+    )
     whose = Whose.AUTHOR if people else Whose.NOBODY
     for kind, since, reason in (*_unfinished(inputs), *_owed(inputs, talk), *_broken(inputs)):
         yield Blocker(kind, whose, since, reason, people)

@@ -12,6 +12,7 @@ from bot.records.queue import Entry, ListedBlocker
 from bot.review.approvals import Areas, requirement_of, writers_among
 from bot.review.blockers import list_blockers
 from bot.review.checks import Checks
+from bot.review.gate import is_unfinished
 from bot.review.head import note_checks, note_conflicts, note_push, unseen_push
 from bot.review.inputs import Blocker, Inputs
 from bot.review.labels import labelling_of, stage_labels
@@ -19,7 +20,6 @@ from bot.review.newcomers import Line, is_shown_in_line
 from bot.review.shown_asks import shown_asks
 from bot.review.state import ReviewState
 from bot.reviewers.history import REPEAT_REVIEWS, History
-from bot.text.holds import is_work_in_progress
 
 
 class Project(NamedTuple):
@@ -28,12 +28,6 @@ class Project(NamedTuple):
     history: History
     is_private: bool
     default_branch: str
-
-
-def is_listed(node: ThreadNode, config: Config) -> bool:
-    """False if it is closed, or the config's `ignore` covers it."""
-    author = node.author.login if node.author else ""
-    return not (node.closed or config.policy.ignore.covers(author, node.title, node.label_names, node.base_ref_name))
 
 
 def entry_of(
@@ -68,14 +62,12 @@ def entry_of(
         number=node.number,
         title=node.title,
         author=author.login,
-        is_by_a_person=author.is_person,
-        is_draft=node.is_draft or is_work_in_progress(node.title),
+        is_draft=is_unfinished(node),
         turn=turn.whose.value,
         since=turn.since,
         people=[who.login for who in turn.people],
-        blockers=[_listed(each) for each in turn.blockers if each.kind is not Kind.MERGE],
-        opened_at=node.created_at,
-        reviewed_at=min((each.submitted_at for _, each in node.submitted_reviews if each.submitted_at), default=None),
+        blockers=[listed_blocker(each) for each in turn.blockers if each.kind is not Kind.MERGE],
+        has_a_review=bool(node.submitted_reviews),
     )
 
 
@@ -86,7 +78,7 @@ def _time_of_a_change(node: ThreadNode, config: Config, now: datetime) -> dateti
     return max(filter(None, [node.created_at, pushed_at, *(each.created_at for each in labellings if each)]))
 
 
-def _listed(blocker: Blocker) -> ListedBlocker:
+def listed_blocker(blocker: Blocker) -> ListedBlocker:
     return ListedBlocker(blocker.kind, [who.login for who in blocker.people], blocker.since, blocker.reason.render())
 
 

@@ -3,16 +3,19 @@
 The places go first to those that have had a reviewer asked, and then to the oldest. All of it is read from GitHub.
 """
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bot.config.loading import Config
-from bot.github.nodes import Comment, ThreadNode
+from bot.github.nodes import ThreadNode
 from bot.records.blockers import Kind
+from bot.review.gate import why_left_alone
 from bot.review.labels import wait_labels
 from bot.text import sticky
-from bot.text.holds import is_work_in_progress
 
+# These words of Usher's comment tell what the author's other pull requests are waiting for.
+WAITS = ", I am waiting for "
 IN_LINE = "a free place, since a new contributor's pull requests get reviewers"
 # A closed pull request keeps its place for a while, or its author could get more asks by closing and reopening.
 KEPT_AFTER_THE_AUTHORS_CLOSE = timedelta(days=1)
@@ -33,18 +36,22 @@ class Position(NamedTuple):
     number: int
 
 
+def is_admitted(sections: Mapping[str, str]) -> bool:
+    """Whether Usher's comment, given by its sections, shows that nothing has held back the first ask."""
+    return bool(sections.get(sticky.CCS) or (any(sections.values()) and not sections.get(sticky.WAITING)))
+
+
 def position_of(other: ThreadNode, config: Config, installed_at: datetime, now: datetime) -> Position | None:
     """None if that pull request neither has a place nor wants one."""
-    if any(sticky.CCS in sticky.parse(each.body) for each in _own_comments(other)):
+    sections = _sections_on(other)
+    if is_admitted(sections):
         until = place_kept_until(other)
         return None if until and until <= now else Position(False, other.number)
-    author = other.author.login if other.author else ""
-    is_left_alone = other.created_at < installed_at or config.policy.ignore.covers(
-        author, other.title, other.label_names, other.base_ref_name
-    )
+    is_left_alone = (other.created_at < installed_at and not sections) or why_left_alone(other, config.policy)
+    labels, why_waiting = set(wait_labels(other, config).values()), sections.get(sticky.WAITING, "")
+    waits_for_more = labels or (WAITS in why_waiting and IN_LINE not in why_waiting)
     # Spam stays in line. Otherwise each pull request that is labelled as spam would let the next one in.
-    has_wait_label = any(kind is not Kind.SPAM for kind in wait_labels(other, config).values())
-    if other.closed or is_left_alone or other.is_draft or is_work_in_progress(other.title) or has_wait_label:
+    if other.closed or is_left_alone or (waits_for_more and Kind.SPAM not in labels):
         return None
     return Position(True, other.number)
 
@@ -61,8 +68,9 @@ def place_kept_until(other: ThreadNode) -> datetime | None:
 
 def is_shown_in_line(node: ThreadNode) -> bool:
     """Whether Usher's comment says that it waits for a place."""
-    return any(IN_LINE in each.body for each in _own_comments(node))
+    return IN_LINE in _sections_on(node).get(sticky.WAITING, "")
 
 
-def _own_comments(node: ThreadNode) -> list[Comment]:
-    return [each for each in node.comments if each.author != node.author and sticky.key_of(each.body) == sticky.STICKY]
+def _sections_on(node: ThreadNode) -> dict[str, str]:
+    own = (each for each in node.comments if each.author != node.author and sticky.key_of(each.body) == sticky.STICKY)
+    return next((sticky.parse(each.body) for each in own), {})

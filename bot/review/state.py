@@ -69,7 +69,15 @@ class ReviewState:
     def declined(self) -> dict[int, WhyNot]:
         """The accounts that are not asked again here."""
         passed = (ask.person_id for ask in self.log if ask.kind == "passed" and ask.person_id in self.released)
-        return dict.fromkeys(self.removed, WhyNot.REMOVED) | dict.fromkeys(passed, WhyNot.PASSED)
+        # Usher withdraws its own request when it releases someone, and that says nothing against them.
+        removals = (each for each in self._node.timeline_items if each.type == "ReviewRequestRemovedEvent")
+        by_people = {
+            each.requested_reviewer.id
+            for each in removals
+            if each.requested_reviewer and not (each.actor and each.actor.is_machine)
+        }
+        removed = self.removed - ({ask.person_id for ask in self.log if ask.kind == "released"} - by_people)
+        return dict.fromkeys(removed, WhyNot.REMOVED) | dict.fromkeys(passed, WhyNot.PASSED)
 
     @cached_property
     def needs_replacement(self) -> bool:
@@ -191,14 +199,16 @@ class ReviewState:
 
     def _answered(self, ask: Ask) -> Ask:
         """An answer stays once it is logged, since a snapshot shows only the last hundred reviews and events."""
-        if ask.answered_at or ask.kind not in (*REVIEW_KINDS, "told"):
+        if (ask.answered_at and ask.state == "reviewed") or ask.kind not in (*REVIEW_KINDS, "told"):
             return ask
         node, since = self._node, ask.asked_at.replace(microsecond=0)
         reviews = [review.submitted_at for who, review in node.submitted_reviews if who.id == ask.person_id]
         if node.merged_by and node.merged_by.id == ask.person_id and node.merged_by != node.author:
             reviews.append(node.merged_at)
         if at := min((at for at in reviews if at and at >= since), default=None):
-            return replace(ask, state="reviewed", answered_at=at)
+            return replace(ask, state="reviewed", answered_at=ask.answered_at or at)  # they may have passed before
+        if ask.answered_at:
+            return ask
         removals = [at for at, who in node.events("ReviewRequestRemovedEvent") if who and who.id == ask.person_id]
         removals += [e.asked_at for e in self.log if e.kind in ENDING_KINDS and e.person_id == ask.person_id]
         if at := min((at for at in removals if at >= since), default=None):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.ranking.experience import REVIEWED, Experience
-from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, Workload
+from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, Ask, Workload
 
 _NEARLY_AS_GOOD = 0.5  # only a burst makes someone yield to a person whose chance is below this part of theirs
 _TOLERATED = 2  # times a fair share of pings
@@ -24,6 +24,20 @@ class Load(NamedTuple):
     open_requests: Mapping[str, int] = {}
     new_requests: Mapping[str, int] = {}  # those of them from the last BURST_WINDOW
     latest_asks: Mapping[str, tuple[int, float]] = {}  # how many in the last BURST_WINDOW, and the time of the last
+
+
+def workloads_of(asks: Iterable[Ask], now: datetime) -> list[Workload]:
+    """`asks` are those for a review."""
+    found: dict[int, Workload] = {}
+    for ask in (each for each in asks if each.asked_at >= now - LOAD_WINDOW):
+        own = found.setdefault(ask.person_id, Workload(ask.person_id, ask.login, 0, 0, 0, 0, ask.asked_at))
+        is_new = ask.asked_at >= now - BURST_WINDOW
+        own.suggested += ask.kind == "suggested"
+        own.waiting += ask.state == "waiting"
+        own.newly_waiting += ask.state == "waiting" and is_new
+        own.newly_asked += is_new
+        own.last_asked_at = max(own.last_asked_at, ask.asked_at)
+    return list(found.values())
 
 
 def load_of(workloads: Iterable[Workload], names: Mapping[int, str]) -> Load:

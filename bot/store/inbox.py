@@ -21,6 +21,7 @@ _OF_KEY = (
 _DUE = Prepared(_OF_KEY.where(inbox.c.run_at <= bindparam("now")))
 _DUE_OR_FAILED = Prepared(_OF_KEY.where((inbox.c.run_at <= bindparam("now")) | (inbox.c.attempts > 0)))
 _FAILING = Prepared(select(inbox).where(IS_WAITING, inbox.c.attempts > 0))  # to order it, SQLite would read every row
+_PARKED_OF_KEY = Prepared(select(inbox).where(IS_PARKED, inbox.c.key == bindparam("key")))
 _UPDATE = Prepared(inbox.update().where(inbox.c.guid == bindparam("which"), inbox.c.state != word("done")))
 
 
@@ -59,6 +60,10 @@ def put_back(connection: Connection, job: Job, *, parked: bool = False) -> None:
 
 def parked(connection: Connection) -> list[Job]:
     return fetch(connection, Job, select(inbox).where(IS_PARKED).order_by(inbox.c.run_at.desc()))
+
+
+def parked_of(connection: Connection, key: str) -> list[Job]:
+    return fetch(connection, Job, _PARKED_OF_KEY, key=key)
 
 
 def failing(connection: Connection) -> list[Job]:

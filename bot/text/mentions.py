@@ -21,7 +21,7 @@ _REVIEW_REQUEST = re.compile(
 )
 _HAND_OVER = re.compile(r"(?<![\w.-])r\?", re.IGNORECASE)
 # Within a sentence, a word without `@` counts as a name only if nothing follows it: "whom do I r? for this" names none.
-_BARE_NAME = r"[A-Za-z0-9][\w-]{0,38}(?:/[\w-]+)?"
+_BARE_NAME = r"(?!(?:me|any(?:one|body)|some(?:one|body)|please)\b(?!-))[A-Za-z0-9][\w-]{0,38}(?:/[\w-]+)?"
 _BARE_HAND_OVER = re.compile(
     rf"^r\?[ \t:]+({_BARE_NAME})(?![\w/@-])|(?<![\w.-])r\?[ \t:]+({_BARE_NAME})(?=[.!]*\s*$)", re.IGNORECASE
 )

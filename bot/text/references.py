@@ -9,6 +9,7 @@ MAX_REFERENCES = 10
 
 _NAME = r"[\w-]{1,39}/[\w.-]{1,100}"
 _REFERENCE = re.compile(rf"(?:(?<![\w/&-])({_NAME})?#|/({_NAME})/pull/)(\d{{1,9}})\b")
+_TYPED_NUMBER = re.compile(r"/(?:pull|issues)/([0-9]{1,18})\b|(?:^|#)([0-9]{1,18})$")
 _HINT = re.compile(r"(?:#|/pull/)\d")
 
 _DEPENDS = re.compile(
@@ -30,6 +31,12 @@ def numbers_in(text: str, repository: str = "") -> list[int]:
     found = _REFERENCE.findall(text) if _HINT.search(text) else ()
     own = (int(number) for short, linked, number in found if (short or linked).lower() in ("", repository.lower()))
     return list(dict.fromkeys(own))[:MAX_REFERENCES]
+
+
+def typed_number(text: str) -> int:
+    """The number in `12`, `#12`, `owner/name#12` or a pasted address, and else 0."""
+    found = _TYPED_NUMBER.search(text.strip())
+    return int(found[1] or found[2]) if found else 0
 
 
 def references(title: str, description: str, repository: str) -> list[int]:

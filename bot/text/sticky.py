@@ -7,6 +7,7 @@ STICKY = "sticky"  # its hidden key
 REPLY = "reply:"  # starts the hidden key of a reply to a command
 GREETING = ""  # the key under which the paragraph above the sections is kept
 CCS = "ccs"  # the key of the section that names the reviewers
+WAITING = "waiting"  # the key of the section that says why nobody is asked just now
 FOOTER = "<sub>Usher · `/usher help` · `/usher optout` stops mentions of you</sub>"
 LONGEST_COMMENT = 45_000  # of GitHub's 65,536, which leaves room for a seal
 

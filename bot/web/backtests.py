@@ -43,15 +43,17 @@ class Backtests:
         self._turn = asyncio.Lock()
 
     async def of(self, repository: StoredRepository, policy: Policy) -> Made | None:
-        """The result, or None while it is being made. One that only lacks the latest merges is shown meanwhile;
-        one from another epoch is not, since it may name someone who has been erased."""
-        made = self._of_this_epoch(repository)
-        is_current = made and made.revision >= repository.revision and made.policy == policy
-        if not is_current and repository.id not in self._making:
+        """The result, or None while it is being made. One that only lacks the latest merges is shown meanwhile.
+
+        One that was made under another config is not, and nor is one from another epoch, which may name someone who
+        has been erased.
+        """
+        made = self._usable(repository, policy)
+        if not (made and made.revision >= repository.revision) and repository.id not in self._making:
             self._making[repository.id] = asyncio.create_task(self._make(repository, policy))
         if not made:
             await asyncio.wait([self._making[repository.id]], timeout=SECONDS_A_PAGE_WAITS)
-            made = self._of_this_epoch(repository)
+            made = self._usable(repository, policy)
         if made and not made.result:
             del self._made[repository.id]  # a failure is told once, and a reload tries again
         return made
@@ -61,9 +63,9 @@ class Backtests:
             task.cancel()
         await asyncio.gather(*self._making.values(), return_exceptions=True)
 
-    def _of_this_epoch(self, repository: StoredRepository) -> Made | None:
+    def _usable(self, repository: StoredRepository, policy: Policy) -> Made | None:
         made = self._made.get(repository.id)
-        return made if made and made.epoch == repository.epoch else None
+        return made if made and made.epoch == repository.epoch and made.policy == policy else None
 
     async def _make(self, repository: StoredRepository, policy: Policy) -> None:
         result = None

@@ -1,6 +1,7 @@
 """The dashboard's pages. Each needs the password; only the retry button changes anything."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -13,20 +14,25 @@ from sqlalchemy import Connection
 
 from bot.dispatch.markup import code
 from bot.errors import BadInput
-from bot.evaluation.waiting import waiting_times
+from bot.evaluation.waiting import waiting_times, waiting_times_of_merges
 from bot.github.hosts import site_of
 from bot.history.accounts import under_latest_logins
 from bot.jobs.services import Services
 from bot.jobs.settings import GITHUB_FAILURES, look_at
+from bot.jobs.threads import open_context
 from bot.pages.responses import message, page
 from bot.records.queue import HEADINGS
+from bot.records.waits import WaitLog
 from bot.store import overview, preferences, repositories
 from bot.store.database import DatabaseDown
 from bot.store.repositories import StoredRepository
+from bot.text.references import typed_number
+from bot.waits_reader import read_waits
 from bot.web.backtests import Backtests
 from bot.web.guard import Guard
 from bot.web.metrics import expose
-from bot.web.queues import Queues
+from bot.web.queue_page import MOST_IN_ONE_QUEUE, QueuePage
+from bot.web.readings import Readings
 from bot.web.trial import try_out, typed_paths
 
 WINDOW = timedelta(days=30)
@@ -34,7 +40,7 @@ MOST_REPOSITORIES = 100
 MOST_JOBS = 20
 MOST_PEOPLE = 25
 THREADS_A_PAGE = 15
-MOST_IN_A_GROUP = 200
+MOST_WAIT_LOGS = 16  # of up to a megabyte each
 MOST_CHANGES = 20_000  # for the waiting times
 SECONDS_FOR_GITHUB = 2
 _PAST_EVERY_NUMBER = 10**18
@@ -53,7 +59,8 @@ class Dashboard:
         self._services = services
         self._guard = Guard(services.environment, services.clock)
         self._backtests = Backtests(services.database)
-        self._queues = Queues(services)
+        self._queue_page = QueuePage(services)
+        self._waits: Readings[WaitLog] = Readings(services, self._read_waits, MOST_WAIT_LOGS)
         self._reading = asyncio.Lock()  # so that pages never take every connection from intake
 
     def add_to(self, app: web.Application) -> None:
@@ -61,6 +68,7 @@ class Dashboard:
         routes: list[tuple[Callable[[str, Handler], web.RouteDef], str, Handler]] = [
             (web.get, "/", self._home),
             (web.get, "/metrics", lambda request: expose(self._services)),
+            (web.get, "/queue", self._one_queue),
             (web.post, "/retry", self._retry),
             (web.get, place, self._about(self._activity)),
             (web.get, f"{place}/queue", self._about(self._queue)),
@@ -70,7 +78,10 @@ class Dashboard:
             (web.post, f"{place}/try", self._about(self._try)),
         ]
         app.add_routes(route(path, self._guard.around(_unless_down(handler))) for route, path, handler in routes)
-        app.on_cleanup.extend([lambda app: self._backtests.close(), lambda app: self._queues.close()])
+        app.on_cleanup.append(self._close)
+
+    async def _close(self, app: web.Application) -> None:
+        await asyncio.gather(self._backtests.close(), self._queue_page.readings.close(), self._waits.close())
 
     def _about(self, show: RepositoryPage) -> Handler:
         async def handle(request: web.Request) -> web.Response:
@@ -116,13 +127,14 @@ class Dashboard:
         return await self._page("home.html", search=search, **await self._read(read))
 
     async def _activity(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        since, number = self._services.clock.now() - WINDOW, _number_in(request, "number")
-        before = number + 1 if number else _number_in(request, "before") or _PAST_EVERY_NUMBER
+        since, typed = self._services.clock.now() - WINDOW, request.query.get("number", "").strip()
+        number = typed_number(typed)
+        before = number + 1 if number else typed_number(request.query.get("before", "")) or _PAST_EVERY_NUMBER
         rate_limits, _ = await asyncio.gather(self._rate_limits(repository), self._renew_notices(repository))
 
         def read(connection: Connection) -> dict[str, Any]:
             threads = overview.recent_threads(connection, repository.id, before, THREADS_A_PAGE + 1)
-            threads = [each for each in threads if each.number == (number or each.number)]
+            threads = [each for each in threads if not typed or each.number == number]
             return {
                 "repository": repositories.by_id(connection, repository.id) or repository,
                 "threads": threads[:THREADS_A_PAGE],
@@ -136,27 +148,53 @@ class Dashboard:
 
         limit = self._services.environment.usher_history_limit
         figures = await self._read(read)
-        return await self._page("activity.html", number=number, rate_limits=rate_limits, history_limit=limit, **figures)
+        return await self._page(
+            "activity.html", typed=typed, number=number, rate_limits=rate_limits, history_limit=limit, **figures
+        )
 
     async def _renew_notices(self, repository: StoredRepository) -> None:
         """Whoever looks at a notice may just have fixed its cause."""
-        if repository.notices and repository.installed_at:
+        if repository.notices:
+            await self._read_settings(repository)
+
+    async def _read_settings(self, repository: StoredRepository) -> None:
+        if repository.installed_at:
             with suppress(TimeoutError, *GITHUB_FAILURES):
                 async with asyncio.timeout(SECONDS_FOR_GITHUB):
                     await look_at(self._services, repository)
 
     async def _queue(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        values = {"login": request.query.get("for", "").strip(), "headings": HEADINGS, "most": MOST_IN_A_GROUP}
-        return await self._page("queue.html", repository=repository, live=await self._queues.of(repository), **values)
+        view = await self._queue_page.view([repository], request.query)
+        return await self._page("queue.html", repository=repository, view=view, url=request.rel_url, headings=HEADINGS)
+
+    async def _one_queue(self, request: web.Request) -> web.Response:
+        """Of all the repositories that the App serves, or of one owner's."""
+        every = await self._services.database.read_much(repositories.every)
+        by_owner = defaultdict[str, list[StoredRepository]](list)
+        for repository in (each for each in every if each.installed_at and not each.suspended):
+            by_owner[repository.full_name.partition("/")[0].lower()].append(repository)
+        owner = request.query.get("owner", "").strip().lower()
+        wanted = by_owner.get(owner, []) if owner else [each for own in by_owner.values() for each in own]
+        view = await self._queue_page.view(wanted[:MOST_IN_ONE_QUEUE], request.query)
+        values = {"owners": sorted(by_owner), "owner": owner, "left_out": len(wanted[MOST_IN_ONE_QUEUE:])}
+        return await self._page("one_queue.html", view=view, url=request.rel_url, headings=HEADINGS, **values)
 
     async def _waiting(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        live = await self._queues.of(repository)
+        live = await self._waits.of(repository)
 
         def read(connection: Connection) -> dict[str, Any]:
+            if live.found:
+                return {"waiting": waiting_times(live.found, repository.installed_at)}
+            if live.is_reading and not live.problem:
+                return {"waiting": None}
             changes = under_latest_logins(overview.newest_changes(connection, repository.id, MOST_CHANGES))
-            return {"waiting": waiting_times(changes, live.queue, repository.installed_at)}
+            return {"waiting": waiting_times_of_merges(changes, repository.installed_at)}
 
         return await self._page("waiting.html", repository=repository, live=live, **await self._read(read))
+
+    async def _read_waits(self, repository: StoredRepository, before: WaitLog | None) -> WaitLog:
+        context, _ = await open_context(self._services, repository, [])
+        return await read_waits(context.remote, before)
 
     async def _rate_limits(self, repository: StoredRepository) -> dict[str, _RateLimit]:
         """The rate limits from GitHub, which counts every process's requests and does not charge for this one."""
@@ -169,6 +207,10 @@ class Dashboard:
         return {}
 
     async def _backtest(self, request: web.Request, repository: StoredRepository) -> web.Response:
+        if "again" not in request.query:  # no delivery tells of a change to the config
+            await self._read_settings(repository)
+            renewed = await self._services.database.read(repositories.by_id, repository.id)
+            repository = renewed or repository
         made = await self._backtests.of(repository, self._services.stored_config(repository).policy)
         return await self._page("backtest.html", repository=repository, made=made)
 
@@ -194,12 +236,6 @@ class Dashboard:
             services.runner.retry_parked, lambda job: everything or job.guid == guid, services.clock.now()
         )
         return web.Response(status=303, headers={"Location": f"/repositories/{back}" if back.isdecimal() else "/"})
-
-
-def _number_in(request: web.Request, name: str) -> int:
-    """0 if it is missing, or no number."""
-    given = request.query.get(name, "").strip().removeprefix("#")
-    return int(given) if given.isdecimal() and len(given) <= 18 else 0
 
 
 def _unless_down(handler: Handler) -> Handler:

@@ -2,20 +2,22 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 from bot.dispatch.effects import Effects
 from bot.dispatch.thread import Thread
 from bot.errors import BadInput
-from bot.features.advice import advise
-from bot.features.subscribers import subscribers_of
+from bot.features.outlook import outlook_of
 from bot.github.nodes import Account, ChangedFile, Page, ThreadNode
 from bot.github.remote import MOST_FILES, ThreadSnapshot
+from bot.history.accounts import is_login
 from bot.jobs.services import Services
 from bot.jobs.settings import GITHUB_FAILURES
 from bot.jobs.threads import open_context
 from bot.ranking.proposal import Proposal
 from bot.records.memory import Memory
+from bot.review.gate import why_left_alone
 from bot.reviewers.load import load_of
 from bot.reviewers.pick import ONLY_ON_GITHUB, Choice, pick
 from bot.reviewers.shortlist import Owners, shortlist
@@ -26,10 +28,12 @@ from bot.text.references import numbers_in
 LONGEST_LINE = 4096
 SECONDS_FOR_GITHUB = 10
 _NEW_ACCOUNT = 2**62  # the id of an author who is not known here
+_NEWEST_NUMBER = 2**31 - 1
 
 
 class Trial(NamedTuple):
-    choice: Choice
+    choice: Choice | None  # None if Usher would ask nobody, whoever might fit
+    why_not_now: str
     logins: dict[str, str]  # by the names in the choice
     lacked: list[str]
 
@@ -60,18 +64,28 @@ async def _with_github(
     context, storage = await open_context(services, repository, [])
     overview = await context.remote.overview()
     history, now = await storage.history(), services.clock.now()
-    node = ThreadNode(
-        number=0,
+    # The history may know them under an earlier login, and their account's id ties the two together.
+    [profile] = await context.remote.profiles([author]) if is_login(author) else [None]
+    account_id = profile.id if profile else history.ids.get(author.lower(), _NEW_ACCOUNT)
+    node = _made_up_pull(paths, title, Account(id=account_id, login=author), now)
+    memory = Memory(saw_opening=True)
+    pull = Thread(context, ThreadSnapshot(node, overview), now, memory, Effects(memory, [], {}))
+    await pull.expand_teams()
+    advice, why_not_now = await outlook_of(pull)
+    if not advice:
+        return Trial(None, why_not_now, {}, [])
+    return Trial(advice.choice, why_not_now, {name: account.login for name, account in advice.accounts.items()}, [])
+
+
+def _made_up_pull(paths: list[str], title: str, author: Account, now: datetime) -> ThreadNode:
+    return ThreadNode(
+        number=_NEWEST_NUMBER,
         title=title,
-        body="",
-        author=Account(id=history.ids.get(author.lower(), _NEW_ACCOUNT), login=author),
+        author=author,
+        author_association="NONE" if author.login else "CONTRIBUTOR",  # with no login, it is no newcomer's
         created_at=now,
         files=Page([ChangedFile(path) for path in paths]),
     )
-    pull = Thread(context, ThreadSnapshot(node, overview), now, Memory(), Effects(Memory(), [], {}))
-    await pull.expand_teams()
-    choice, accounts, *_ = await advise(pull, await subscribers_of(pull))
-    return Trial(choice, {name: account.login for name, account in accounts.items()}, [])
 
 
 async def _without_github(
@@ -80,9 +94,11 @@ async def _without_github(
     history, now = await services.histories.of(repository), services.clock.now()
     stored = await services.database.read_much(stored_facts, repository, now)
     policy = services.stored_config(repository).policy
+    if why_not := why_left_alone(_made_up_pull(paths, title, Account(id=_NEW_ACCOUNT, login=author), now), policy):
+        return Trial(None, why_not, {}, ["the current config"])
     proposal = Proposal(at=now, files=[], title=title, author=author or None, refers_to=numbers_in(title))
     found = shortlist(history.experience, proposal, policy, Owners(await asyncio.to_thread(policy.paths, paths)))
     choice = pick(
         found, stored.unavailable_among(found.names, history.names), load=load_of(stored.workload, history.names)
     )
-    return Trial(choice, {}, ["owner files", "the current config", *ONLY_ON_GITHUB])
+    return Trial(choice, "", {}, ["owner files", "the current config", *ONLY_ON_GITHUB])

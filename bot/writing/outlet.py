@@ -1,10 +1,10 @@
 """The last step of a handler's write to GitHub: pacing, and a last look for news. A dry run stops here."""
 
-import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import Any
 
+import msgspec
 from gidgethub import BadRequest
 
 from bot.clock import Clock
@@ -20,7 +20,14 @@ from bot.writing.storage import Storage
 # The longest that a decided write waits for its turn. After a longer wait it is decided again.
 PATIENCE = timedelta(seconds=2)
 
-log = logging.getLogger(__name__)  # not structlog, which the Action does without
+
+class Write(msgspec.Struct):
+    method: str
+    path: str
+    body: Any
+
+
+InsteadOfWriting = Callable[[Write], None]  # is given each write of a dry run
 
 
 class ActionRefused(Exception):
@@ -29,14 +36,20 @@ class ActionRefused(Exception):
 
 class Outlet:
     def __init__(
-        self, remote: Remote, storage: Storage, clock: Clock, number: int, cleared: Collection[int], dry_run: bool
+        self,
+        remote: Remote,
+        storage: Storage,
+        clock: Clock,
+        number: int,
+        cleared: Collection[int],
+        instead: InsteadOfWriting | None,
     ) -> None:
         self._remote = remote
         self._storage = storage
         self._clock = clock
         self._number = number
         self._cleared = cleared
-        self._dry_run = dry_run
+        self._instead = instead
 
     async def wait_for_turn(self, priority: Priority) -> None:
         await self._storage.wait_to_write(priority, PATIENCE)
@@ -79,6 +92,6 @@ class Outlet:
         unavailable = await self._storage.unavailable(self._cleared) if self._cleared else {}
         if any(why.bars_telling for why in unavailable.values()) or await self._storage.is_out_of_date():
             raise Later(self._clock.now(), "deciding again")
-        if self._dry_run:
-            log.info("would write", extra={"method": method, "path": path, "body": body})
-        return not self._dry_run
+        if self._instead:
+            self._instead(Write(method, path, body))
+        return not self._instead

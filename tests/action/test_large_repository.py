@@ -89,7 +89,7 @@ async def test_timers_that_cannot_all_be_served_each_get_their_turn_even_with_no
     monkeypatch.setattr("bot.action.sweep.MOST_THAT_CAN_WAIT", 6)
     world.configure("reviewers: {pools: {'*': [ada, lin]}}")
     world.loses_cache = 1
-    pulls = [await world.open(f"author{number}") for number in range(15)]
+    pulls = [await world.open() for _ in range(15)]
     world.wait(days=5)
     for _ in range(6):
         await world.sweep()

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from tempfile import TemporaryDirectory
 
 from bot.clock import Clock
-from bot.evaluation.waiting import waiting_times
+from bot.evaluation.waiting import waiting_times_of_merges
 from bot.listening import listening
 from bot.offline.github.api import PERSONAL_TOKEN, OfflineGitHub
 from bot.offline.github.model import Review
@@ -36,7 +36,7 @@ def time_waits(count):
     changes, times = made_up_history(count, datetime.now(UTC)), []
     for _ in range(15):
         start = time.process_time()
-        waiting_times(changes, None, None)
+        waiting_times_of_merges(changes, None)
         times.append(time.process_time() - start)
     print(f"waiting times of {count:,} changes: {1000 * min(times):.1f} ms")
 

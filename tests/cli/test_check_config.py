@@ -1,3 +1,4 @@
+import re
 import subprocess
 from datetime import timedelta
 
@@ -57,3 +58,13 @@ def test_another_bots_files_bring_a_pointer_to_the_page_for_switching(usher, tmp
         assert result.returncode == 0
         said = result.stdout + result.stderr
         assert "actions/labeler (.github/workflows/label.yaml), triagebot (triagebot.toml). docs/switching.md" in said
+
+
+def test_every_mistake_is_reported_at_once(usher, tmp_path):
+    write(tmp_path, {".github/usher.yml": "stagse: on\nreviewers:\n  nevr: ada\n  max: many\n  min: 1\nwelcom: on\n"})
+    assert re.findall(r"line (\d), ([\w.]+):", usher("check-config").stderr) == [
+        ("1", "stagse"),
+        ("3", "reviewers.nevr"),
+        ("4", "reviewers.max"),
+        ("6", "welcom"),
+    ]

@@ -69,7 +69,7 @@ def test_stale_reviews_give_no_headline_and_the_page_has_all_that_the_terminal_h
     assert [line for line in (*lines[:3], lines[-1]) if line.replace("`", "") not in page] == []
     assert "go by authorship" in page and "latest 140" in page
     assert "Top-1" not in page and "depend on one reviewer" not in page
-    assert page.count("No reviewer is recorded") >= 10
+    assert page.count("No review is recorded") >= 10
     assert f"{git(squashed, 'rev-parse', 'HEAD')[:8]} Pushed straight" in page
 
 

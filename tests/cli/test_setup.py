@@ -199,6 +199,24 @@ async def test_back_and_reload_work_on_the_last_page(command):
     assert await process.stop(signal.SIGINT) == 0 and "2. Install the App" in process.log
 
 
+async def test_a_hanging_github_gives_a_page_and_leaves_the_way_open_to_start_again(setting_up, monkeypatch):
+    monkeypatch.setattr("bot.admin.setup.SECONDS_A_PAGE_WAITS", 0.5)
+    async with setting_up() as visit:
+        visit.github.seconds_for_a_key = 2
+        assert "Waiting for GitHub" in (await visit.get(slow := await visit.confirm())).text
+        visit.github.seconds_for_a_key = 0
+        assert "is ready" in (await visit.get(await visit.confirm())).text
+        await until(lambda: not visit.setup.is_waiting_for_a_key)
+        assert "is ready" in (await visit.get(slow)).text and len(visit.setup.outcomes) == 2
+
+
+async def test_success_after_a_refusal_is_success(command):
+    process, visit = command
+    assert (await visit.get(re.sub(r"code=\w+", "code=wrong", await visit.confirm()))).status == 400
+    assert "is ready" in (await visit.get(await visit.confirm())).text
+    assert await process.stop(signal.SIGINT) == 0 and "was not saved" not in process.log
+
+
 async def test_ctrl_c_waits_for_a_slow_key(command, tmp_path):
     process, visit = command
     visit.github.seconds_for_a_key = 1

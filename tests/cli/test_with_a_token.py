@@ -74,7 +74,9 @@ async def test_a_page_that_github_gives_up_on_is_read_in_smaller_ones(bare_world
     ("words", "env", "cause"),
     [
         (["queue"], {}, "give the repository as OWNER/NAME"),
-        (["queue", "lantern"], {}, "expected a repository as OWNER/NAME"),
+        (["queue", "lantern"], {}, "no such user or organisation"),
+        (["queue", "made-up/a b"], {}, "expected a repository as OWNER/NAME"),
+        (["queue", "made-up", "--json", "--format", "slack"], {}, "only one of"),
         (["queue", "made-up/nothing"], {}, "no such repository"),
         (["queue", "made-up/lantern"], {"GH_TOKEN": "ghp_wrong"}, "401"),
         (["backtest", "--github", "made-up/lantern"], {"GH_TOKEN": "", "PATH": ""}, "`gh auth login`"),

@@ -107,6 +107,7 @@ def test_the_generated_docs_are_current():
 def test_the_examples_in_the_docs_pass_both_usher_and_the_schema():
     pages = [(DOCS / name).read_text() for name in ("config.md", "switching.md", "floods.md")]
     examples = [block.split("```")[0] for page in pages for block in page.split("```yaml\n")[1:]]
+    examples = [each for each in examples if not each.startswith("- uses:")]  # a step of another workflow
     assert examples
     for example in examples:
         assert load(example).problems == []

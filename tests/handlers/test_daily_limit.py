@@ -63,6 +63,15 @@ async def test_many_new_accounts_leave_half_of_the_limit_to_everyone_else(world)
     assert len(world.pinged(await world.open("tomas"))) == 1
     await world.say(flood[-1], "mei", "/usher suggest")
     assert world.pinged(flood[-1])
+    await world.say(flood[-2], "mei", "r? lin")
+    assert requested(flood[-2]) == ["lin"]
+
+
+async def test_in_a_flood_later_asks_leave_room_for_first_ones(world):
+    world.configure("reviewers: {daily_limit: 8}")
+    flood = [await world.open(f"new{account}") for account in range(22)]
+    await world.advance(days=2, hours=13)
+    assert sum(bool(world.pinged(pull)) for pull in flood) >= 8 + 4 + 4
 
 
 @pytest.mark.parametrize("members", [["ada", "lin", "noor", "kenji"], ["ada", "lin", "yara"]])

@@ -29,6 +29,14 @@ async def test_it_can_go_back_to_the_first_reviewer(world):
         assert assignees(pull) == [name]
 
 
+async def test_the_request_moves_with_the_assignment(world):
+    world.configure("reviewers: {assign: true, max: 1}")
+    pull = await world.open()
+    for speaker, name in (("tomas", "noor"), ("tomas", "kenji"), ("mei", "ines")):
+        await world.say(pull, speaker, f"r? {name}")
+        assert assignees(pull) == requested(pull) == [name]
+
+
 async def test_in_the_description_it_decides_the_first_assignee(world):
     world.configure("reviewers: {assign: true}")
     pull = await world.open(body="A fix.\n\nr? noor")
@@ -45,7 +53,9 @@ async def test_a_claim_stands_and_a_passer_by_moves_nothing(world):
     assert assignees(pull) == ["ada", "noor"]
 
 
-@pytest.mark.parametrize("text", ["Is this an error? lin", "Whom do I r? for this one", "`r? lin`", "> r? lin"])
+@pytest.mark.parametrize(
+    "text", ["Is this an error? lin", "Whom do I r? for this one", "`r? lin`", "> r? lin", "r? me"]
+)
 async def test_other_text_names_nobody(world, text):
     pull = await world.open()
     await world.say(pull, "tomas", text)
@@ -82,6 +92,7 @@ async def test_someone_who_has_opted_out_is_not_asked_by_a_bare_name(world):
 async def test_ghost_in_the_description_asks_for_nobody_until_someone_is_named(world, ending):
     world.configure("reminders: on")
     pull = await world.open(body="An experiment.\n\nr? @ghost")
+    await world.say(pull, "tomas", "cc @mei for your information")
     await world.advance(days=10)
     assert (world.pinged(pull), requested(pull)) == ([], [])
     await world.say(pull, "tomas", ending)

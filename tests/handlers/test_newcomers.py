@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.offline.github.webhooks import about_pull
 from tests.world import requested
 
 pytestmark = pytest.mark.both_forms
@@ -199,3 +200,32 @@ async def test_a_label_in_another_repository_does_not_count(world):
     theirs = world.github.add_repository("tomas/own")
     issue = world.new_pull(repository=theirs, is_issue=True, labels=["accepted"])
     assert world.pinged(await world.open(body=f"Fixes tomas/own#{issue.number}")) == []
+
+
+async def test_an_accepted_issue_that_is_closed_already_does_not_count(world):
+    world.configure("reviewers: {require_labels: [accepted]}")
+    issue = world.new_pull(is_issue=True, labels=["accepted"], closed=True)
+    assert world.pinged(await world.open(body=f"Fixes #{issue.number}")) == []
+
+
+@pytest.mark.parametrize("details", [{"body": "Depends on #84"}, {"conflicts": True}, {"body": "r? @ghost"}])
+async def test_one_that_cannot_be_reviewed_yet_takes_no_place(world, details):
+    pulls = [world.new_pull("newbie", **details) for _ in range(3)] + [world.new_pull("newbie")]
+    await world.deliver(*(about_pull(pull, "opened") for pull in pulls))
+    assert asked_on(world, pulls) == [3]
+
+
+async def test_one_without_a_required_label_takes_no_place(world):
+    world.configure("reviewers: {require_labels: [accepted]}")
+    pulls = await flood(world, 4)
+    await world.label(pulls[3], "accepted")
+    assert asked_on(world, pulls) == [3]
+
+
+@pytest.mark.parametrize("words", ["cc @lin", "/usher claim"])
+async def test_a_collaborator_without_write_access_lets_none_through(world, words):
+    world.repository.collaborators[world.github.user("reader")] = "read"
+    *_, pull = await flood(world, 4)
+    await world.say(pull, "reader", words)
+    await world.advance(days=4)
+    assert (world.pinged(pull), requested(pull)) == ([], [])

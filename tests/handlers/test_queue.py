@@ -56,7 +56,7 @@ async def test_a_stranger_cannot_make_it_read_every_pull_request(world):
         world.new_pull(created_at=START.replace(year=2029))
     world.github.requests.clear()
     await world.say(pull, "stranger", "/usher queue")
-    assert sum(request.path == "Queue" for request in world.github.requests) == 2
+    assert sum(each.body["variables"]["size"] for each in world.github.requests if each.path == "Queue") == 110
     assert "only at the pull requests that were updated last" in world.said(pull)[-1]
 
 
@@ -124,10 +124,8 @@ async def test_after_the_first_read_only_changes_are_read(world, board):
 
 @pytest.mark.app_only("it needs no world")
 async def test_a_long_queue_fits_a_comment_and_links_without_a_cross_reference(world):
-    details = {"author": "a", "is_by_a_person": True, "is_draft": False, "since": START, "opened_at": START}
-    entry = Entry(
-        number=1, title="\N{GRINNING FACE}" * 256, turn="merge", people=["p" * 39] * 9, reviewed_at=None, **details
-    )
+    details = {"author": "a", "is_draft": False, "since": START}
+    entry = Entry(number=1, title="\N{GRINNING FACE}" * 256, turn="merge", people=["p" * 39] * 9, **details)
     text = queue_text(
         dict.fromkeys(("nobody", "merge", "author"), [entry] * 5000), "https://github.com", "o/" + "n" * 100
     )

@@ -145,3 +145,18 @@ def test_trailers_name_the_approvers_and_without_them_the_log_does_not_tell(repo
     repository.commit(f"One (#3)\n\nReviewed-by: {LIN}\nAcked-by: {NOOR}", ["a.c"], author=ADA)
     repository.commit("Two (#4)", ["b.c"], author=ADA, committer=LIN)
     assert [each.approvers for each in changes_in(repository.write())[1:]] == [["Lin Wei", "Noor Aziz"], None]
+
+
+def test_whoever_signs_off_for_many_authors_is_the_merger_where_github_commits(repository):
+    for number in range(1, 7):
+        message = f"Work (#{number})\n\nCo-authored-by: {LIN}\nSigned-off-by: {LIN}"
+        repository.commit(message, ["a.c"], author=f"Author Number{number} <a{number}@x.example>", committer=GITHUB)
+    repository.commit("Own (#7)\n\nSigned-off-by: Other Name <o@x.example>", ["a.c"], author=ADA, committer=GITHUB)
+    assert [reviewers for _, _, reviewers, _ in outline(repository)] == [["Lin Wei"]] * 6 + [[]]
+
+
+def test_someone_who_changed_their_login_goes_by_the_newest(repository):
+    for number, login in enumerate(["abyron", "abyron", "abyron", "ada-b"], 1):
+        repository.commit("Work", ["a.c"], branch=f"b{number}", author=ADA)
+        repository.commit(f"Merge pull request #{number} from {login}/b\n\nWork", author=NOOR, merge=[f"b{number}"])
+    assert {author for _, author, _, _ in outline(repository)} == {"ada-b"}

@@ -1,51 +1,101 @@
-from datetime import UTC, date, datetime, timedelta
+"""Waiting times, of made-up projects."""
 
+import random
+from datetime import UTC, date, datetime, timedelta
+from statistics import median_low
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.evaluation.waiting import Wait, waiting_times
+from bot.evaluation.survival import HORIZON, Curve, Observed, Wait
+from bot.evaluation.waiting import waiting_times, waiting_times_of_merges
 from bot.history.change import Change
-from bot.records.queue import Entry, Queue
+from bot.records.waits import PullWait, WaitLog
 
-MARCH, HOUR = datetime(2030, 3, 1, tzinfo=UTC), timedelta(hours=1)
-
-
-def merged(number, hours, author="tomas", at=MARCH):
-    at += number * HOUR
-    review = {} if hours is None else {"reviewers": ["ada"], "reviewed_at": {"ada": at + hours * HOUR}}
-    return Change(number=number, author=author, created_at=at, merged_at=at + HOUR, **review)
+START, HOUR = datetime(2030, 1, 1, tzinfo=UTC), timedelta(hours=1)
+INSTALLED = datetime(2030, 7, 16, tzinfo=UTC)
 
 
-def still_open(*pulls):
-    usual = {"title": "", "author": "olu", "is_by_a_person": True, "is_draft": False, "turn": "reviewers", "people": []}
-    usual |= {"since": MARCH, "opened_at": MARCH, "reviewed_at": None}
-    entries = {n: Entry(number=n, **usual | pull) for n, pull in enumerate(pulls, 1000)}
-    return Queue(read_at=MARCH + 500 * HOUR, read_whole_at=MARCH, config_checksum=0, entries=entries)
+def project(hours_of, now, closed_after=timedelta(days=90)):
+    """One pull request every three hours. `hours_of` gives its wait from its place and time, or None for no review."""
+    log = WaitLog(read_at=now)
+    for place in range((now - START) // (3 * HOUR)):
+        hours = hours_of(place, at := START + 3 * place * HOUR)
+        end = at + (closed_after if hours is None else hours * HOUR)
+        log.waits[place] = PullWait(
+            author=f"author{place}",
+            opened_at=at,
+            ready_at=at,
+            ended_at=end if end <= now else None,
+            is_reviewed=hours is not None and end <= now,
+        )
+    return log
 
 
-def test_each_month_has_its_median_and_90th_percentile_and_an_empty_month_stays():
-    changes = [*(merged(n, n) for n in range(1, 11)), merged(11, None), merged(12, 7, "noor", MARCH.replace(month=5))]
-    result = waiting_times(changes, None, None)
-    march, april, may = result.months
-    assert (march.everyone.median.hours, march.everyone.p90.hours, march.everyone.count) == (5.5, 9, 10)
-    assert (april.start, april.everyone, march.first_timers) == (date(2030, 4, 1), None, None)
-    assert (may.first_timers.median, result.never_reviewed) == (Wait(7, False), 1)
+def charted(result, figure):
+    waits = (getattr(month.everyone, figure) for month in result.months if month.everyone)
+    return {(wait.hours, wait.is_at_least) for wait in waits if wait.is_known}
 
 
-def test_those_still_waiting_count_in_and_mark_the_figures_that_they_can_raise():
-    left_out = {"is_draft": True}, {"is_by_a_person": False}, {"opened_at": MARCH.replace(year=2020)}
-    queue = still_open({}, {"reviewed_at": MARCH + 2 * HOUR}, *left_out)
-    [month] = waiting_times([merged(1, 1), merged(2, 1), merged(3, 3)], queue, None).months
-    assert (month.everyone.count, month.everyone.still_waiting) == (5, 1)
-    assert (month.everyone.median, month.everyone.p90) == (Wait(2, False), Wait(500, True))
+@pytest.mark.parametrize("unreviewed_in_eight", [0, 1, 3, 5, 7])
+@pytest.mark.parametrize("today", [2, 9, 28])
+def test_a_project_that_never_changes_gives_a_flat_chart(unreviewed_in_eight, today):
+    log = project(
+        lambda place, at: None if place % 8 < unreviewed_in_eight else 2, datetime(2030, 10, today, tzinfo=UTC)
+    )
+    result = waiting_times(log, INSTALLED)
+    assert charted(result, "median") == {(2, False) if unreviewed_in_eight < 4 else (HORIZON, True)}
+    assert charted(result, "p90") == {(HORIZON, True) if unreviewed_in_eight else (2, False)}
+    assert result.comparison.verdict == "no clear change"
 
 
-@given(st.lists(st.integers(0, 600), min_size=1, max_size=20), st.lists(st.integers(0, 500), max_size=20))
-def test_a_figure_that_is_not_marked_stays_however_long_the_open_ones_go_on_waiting(waits, openings):
-    changes = [merged(n, hours) for n, hours in enumerate(waits)]
-    queue = still_open(*({"opened_at": MARCH + hours * HOUR} for hours in openings))
-    now = waiting_times(changes, queue, None).months[0].everyone
-    queue.read_at += 10_000 * HOUR
-    later = waiting_times(changes, queue, None).months[0].everyone
-    for before, after in ((now.median, later.median), (now.p90, later.p90)):
-        assert after.hours >= before.hours if before.is_at_least else after.hours == before.hours
+@pytest.mark.parametrize(("factor", "verdict"), [(0.5, "shorter"), (1, "no clear change"), (2, "longer")])
+def test_a_change_at_the_installation_shows(factor, verdict):
+    chance = random.Random(1)
+
+    def hours_of(place, at):
+        return None if chance.random() < 0.2 else chance.lognormvariate(2, 1) * (factor if at >= INSTALLED else 1)
+
+    found = waiting_times(project(hours_of, datetime(2030, 11, 5, tzinfo=UTC)), INSTALLED).comparison
+    assert found.verdict == verdict and (found.before.count, found.after.count) == (180 * 8, 112 * 8)
+    assert found.after.median.hours / found.before.median.hours == pytest.approx(factor, rel=0.2)
+
+
+def test_the_month_of_the_installation_is_split_and_at_first_it_is_too_early():
+    result = waiting_times(project(lambda place, at: 4 if at < INSTALLED else 2, INSTALLED + 200 * HOUR), INSTALLED)
+    last = [(each.start, each.is_after_installation, each.everyone.median.hours) for each in result.months[-2:]]
+    assert last == [(date(2030, 7, 1), False, 4), (date(2030, 7, 16), True, 2)]
+    assert result.comparison.verdict == "too early"
+    assert waiting_times(project(lambda place, at: 2, INSTALLED), START + HOUR).comparison.verdict == "too few before"
+
+
+def test_a_month_that_was_read_only_in_part_is_left_out():
+    log = project(lambda place, at: 2, INSTALLED)
+    log.whole_since = datetime(2030, 3, 20, tzinfo=UTC)
+    assert waiting_times(log, None).months[0].start == date(2030, 4, 1)
+
+
+def test_the_estimate_agrees_with_one_worked_out_on_paper():
+    # Still waiting: 5/6 after 1 hour, 5/8 after 3, 5/16 after 5. Those of 2, 4 and 6 hours had no review.
+    curve = Curve(Observed(hours, is_reviewed=hours % 2 == 1) for hours in range(1, 7))
+    assert [curve.wait_for(share) for share in (0.16, 0.37, 0.38, 0.68, 0.69)] == [
+        *(Wait(hours, False) for hours in (1, 3, 5, 5)),
+        Wait(6, True),
+    ]
+
+
+@given(st.lists(st.integers(0, HORIZON - 1), min_size=1, max_size=40))
+def test_if_all_were_reviewed_it_is_the_plain_median(waits):
+    assert Curve(Observed(hours, True) for hours in waits).wait_for(0.5) == Wait(median_low(waits), False)
+
+
+def test_a_history_of_merges_gives_months_but_no_comparison():
+    def merged(number, at):
+        return Change(number=number, created_at=at, merged_at=at + 20 * HOUR, reviewed_at={"ada": at + number * HOUR})
+
+    changes = [*(merged(number, START) for number in range(1, 11)), merged(11, START.replace(month=3))]
+    result = waiting_times_of_merges(changes, START.replace(month=2))
+    january, february, _ = result.months
+    assert (january.everyone.median.hours, january.everyone.p90.hours, february.everyone) == (5, 9, None)
+    assert result.comparison is None and not result.has_open_pulls

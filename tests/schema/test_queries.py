@@ -8,8 +8,13 @@ import graphql
 import pytest
 
 from bot.github import queries
+from bot.github.owners import repositories_with_open_pulls
+from bot.github.remote import Remote
+from bot.github.token import ReadOnlyClient
+from bot.offline.github.api import PERSONAL_TOKEN
 from bot.offline.github.graph import Answer
 from bot.offline.github.model import BranchRule, Check, Commit, PullEvent, Review, Run
+from bot.waits_reader import read_waits
 from tests.action_world import ActionWorld
 
 ROOT = Path(__file__).parents[2]
@@ -129,6 +134,11 @@ async def test_the_offline_githubs_answers_have_exactly_the_shape_that_the_schem
     github.react(greeted, greeted.author, "heart")
     world.fail_next("502", lambda request: request.path == "Thread")  # so that it is read in parts
     await action.say(greeted, "tomas", "/usher why")
+
+    client = ReadOnlyClient(github, "http://127.0.0.1", world.clock, PERSONAL_TOKEN)
+    await repositories_with_open_pulls(client, "made-up")
+    await read_waits(remote := Remote(client, repository.full_name), None)
+    await remote.pulls_from("patch-1")
 
     sent = [request for request in github.requests if not request.path.startswith("/")]
     assert {request.path for request in sent} == set(map(name_of, DOCUMENTS))

@@ -8,7 +8,8 @@ The forms differ in timing: the App acts at once, and the Action often only at i
 - Stage labels, on each pull request whose label no person removed. Whether there was one to remove depends on timing.
 - The people asked, only if all steps happen within hours, so that every later ask falls into the quiet time at the end.
   Nobody may be away, since the forms ask at different times, and nothing may be merged, since the App learns from a
-  merge sooner. And only on open pull requests on which each review and comment started a run.
+  merge sooner. Nor may a daily limit be reached. And only on open pull requests on which each review and comment
+  started a run.
 """
 
 from tests.simulation import reading, steps
@@ -37,7 +38,7 @@ def _is_timing_irrelevant(story, scene):
     is_brief = sum(step.minutes for step in story.steps if isinstance(step, steps.Wait)) < _MOST_MINUTES
     has_an_absence = any(each.verb == "away" for each in reading.commands_in(scene.record))
     has_a_merge = any(each.merged_at for each in scene.threads.values())
-    return is_brief and not has_an_absence and not has_a_merge
+    return is_brief and not has_an_absence and not has_a_merge and "daily_limit" not in story.config
 
 
 def _stage_labels(scene, name):

@@ -102,6 +102,7 @@ def _answers_to_one_person(commands):
 
 
 def _for_newcomers(record, pings):
-    """Without those that a maintainer's `suggest` has caused."""
-    suggested_on = {each.thread for each in reading.posts(record, "suggest:")}
-    return [each for each in pings if is_a_newcomers(each.thread, each.at) and each.thread not in suggested_on]
+    """Without those on a pull request where a maintainer may have asked for one."""
+    said = record.deeds_of("commented", "reviewed")
+    spoken_on = {each.thread for each in said if each.login != each.thread.author.login}
+    return [each for each in pings if is_a_newcomers(each.thread, each.at) and each.thread not in spoken_on]

@@ -14,7 +14,8 @@ from pathlib import Path
 from bot.dispatch.feature import schema_of
 from bot.github.remote import Remote
 from bot.github.token import TokenClient
-from bot.local.github_history import queue_on
+from bot.local.queues import MERGES_FOR_THE_QUEUE, queue_on
+from bot.merges import KeptMerges, Merges
 from bot.offline.github.api import PERSONAL_TOKEN
 from handlers import FEATURES
 from tests.simulation import agreement, oracle, reading
@@ -110,7 +111,9 @@ async def _read_queue(scene):
         queue = await scene.server.queue()
     else:
         client = TokenClient(scene.github, "http://127.0.0.1", scene.clock, PERSONAL_TOKEN)
-        queue = (await queue_on(Remote(client, scene.repository.full_name), schema_of(FEATURES), None, None)).queue
+        remote, merges = Remote(client, scene.repository.full_name), Merges(KeptMerges(), MERGES_FOR_THE_QUEUE)
+        await merges.read_on(remote)
+        queue = await queue_on(remote, schema_of(FEATURES), merges.history())
     scene.record.queue = {number: entry.turn for number, entry in queue.entries.items()}
 
 

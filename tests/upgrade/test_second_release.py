@@ -162,7 +162,7 @@ async def test_each_reminder_comes_once_and_waits_for_a_snooze_to_end(upgraded):
     assert reminded(upgraded, snoozed) == []
     await upgraded.advance(days=1)
     assert len(reminded(upgraded, snoozed)) == 1
-    assert (reminded(upgraded, sent), reminded(upgraded, due)) == ([["ada"]], [["ada"], ["lin"]])
+    assert (reminded(upgraded, sent), reminded(upgraded, due)) == ([["ada"]], [["ada"]])
 
 
 async def test_a_pass_holds(upgraded):

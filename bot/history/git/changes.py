@@ -13,6 +13,7 @@ from bot.history.identity import Contact, Identities, fold
 from bot.history.machines import without_merge_machines
 
 _LATER_NUMBERS_CHECKED = 20
+_SEVERAL_AUTHORS = 5
 _DAY = 86_400
 
 
@@ -23,12 +24,13 @@ def changes_from(
     people = Identities(_all_contacts(commits), mailmap, _fork_logins(groups, host_account))
     merge_times = _merge_times(groups)
     numbered: dict[int, int] = {}
+    mergers = _who_sign_as_they_merge(commits, people)
     changes = []
     for group, merged in zip(groups, merge_times, strict=True):
         number = group.message.number
         if not number or number in numbered:
             number = FIRST_SYNTHETIC_NUMBER + int((group.commits or [group.last])[-1].hash[:12], 16)
-        change = _change(group, number, merged, people)
+        change = _change(group, number, merged, people, mergers)
         if change.reviewers or (change.author and change.files):
             numbered[number] = merged
             changes.append(change)
@@ -42,10 +44,12 @@ def changes_from(
     return without_merge_machines(changes), people
 
 
-def _change(group: CommitGroup, number: int, merged: int, people: Identities) -> Change:
+def _change(group: CommitGroup, number: int, merged: int, people: Identities, mergers: set[str]) -> Change:
     message, last = group.message, group.last
     author = people.name(_author(group))
     merger = people.name(message.merger or (last.author if group.is_merge else last.committer))
+    if not merger and (signer := _last_signer(last, people)) in mergers:
+        merger = signer
     credited = list(message.reviewers)
     written = merged
     for commit in group.commits:
@@ -101,6 +105,24 @@ def _maintainers_who_signed(commit: Commit, people: Identities) -> Sequence[Cont
     return [signer for signer in signers if people.name(signer) not in coauthors]
 
 
+def _who_sign_as_they_merge(commits: Sequence[Commit], people: Identities) -> set[str]:
+    """Where a machine commits, as GitHub does, some projects have whoever merges add the last sign-off.
+
+    An author's own sign-off under another name looks the same. So these are the people who sign for several authors.
+    """
+    authors: dict[str, set[str | None]] = defaultdict(set)
+    for commit in commits:
+        if commit.message.signers and not people.name(commit.committer) and (signer := _last_signer(commit, people)):
+            author = people.name(commit.author)
+            if author not in people.names(commit.message.signers):  # or else it is a squash of several people's commits
+                authors[signer].add(author)
+    return {signer for signer, own in authors.items() if len(own) >= _SEVERAL_AUTHORS}
+
+
+def _last_signer(commit: Commit, people: Identities) -> str | None:
+    return people.name(commit.message.signers[-1]) if commit.message.signers else None
+
+
 def _merge_times(groups: list[CommitGroup]) -> Iterator[int]:
     """Each group's merge time. A future date would make everyone seem inactive, so the previous one is used."""
     tomorrow = time.time() + _DAY
@@ -123,22 +145,27 @@ def _all_contacts(commits: Sequence[Commit]) -> list[Contact]:
 
 
 def _fork_logins(groups: list[CommitGroup], host_account: str) -> dict[Contact, str]:
-    """Authors' logins, taken from `from ada/fix`. Skips a fork that may be an organisation's.
+    """Authors' logins, taken from `from ada/fix`, the newest last. Skips a fork that may be an organisation's.
 
     That is one which many people use, or one which only a maintainer does and which is nothing like their name.
     """
     authors: dict[str, list[Contact]] = defaultdict(list)
     for group in groups:
         if group.message.fork and group.commits and group.message.fork.lower() != host_account:
+            # The fork that was used last comes last, since people change their logins.
+            authors[group.message.fork] = authors.pop(group.message.fork, [])
             authors[group.message.fork].append(_author(group))
     maintainers = {group.last.author.name for group in groups if group.is_merge}
     credited = {contact.name.lower() for group in groups for contact in group.message.reviewers}
-    logins = {}
-    for fork, contacts in sorted(authors.items(), key=lambda entry: len(entry[1])):
+    logins: dict[Contact, str] = {}
+    for fork, contacts in authors.items():
         [(usual, _)] = Counter(contacts).most_common(1)
         theirs = sum(contact.name == usual.name or contact.address == usual.address for contact in contacts)
         is_a_persons = usual.name not in maintainers or fork.lower() in credited or _is_like(fork, usual)
-        if theirs > 2 / 3 * len(contacts) and is_a_persons:
+        # One pull request from someone else's fork does not replace a login that is well known.
+        is_a_stray = len(contacts) == 1 and usual in logins and not _is_like(fork, usual)
+        if theirs > 2 / 3 * len(contacts) and is_a_persons and not is_a_stray:
+            logins.pop(usual, None)
             logins[usual] = fork
     return logins
 

@@ -6,6 +6,7 @@
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from bot.github.queries import PREFERENCES_LABEL
@@ -33,6 +34,7 @@ from bot.offline.github.shapes import (
 from bot.offline.github.webhooks import Json
 
 GUIDES = (".github/CONTRIBUTING.md", "CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING")
+_READINESS_EVENTS = "ReadyForReviewEvent", "ConvertToDraftEvent", "RenamedTitleEvent"
 _CLOSING_KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#(\d+)", re.IGNORECASE)
 
 
@@ -49,6 +51,8 @@ class Answer(Shapes):
             "Merged": self._merged,
             "Pulls": self._pulls,
             "Queue": self._queue,
+            "Waits": self._waits,
+            "FromBranch": self._from_branch,
             "Conflicts": self._conflicts,
             "Endings": self._endings,
             "OtherPulls": self._other_pulls,
@@ -67,6 +71,8 @@ class Answer(Shapes):
         data: Json = {}
         if operation == "Profiles":
             data = {name: self._profile(name, login) for name, login in self._variables.items()}
+        elif operation == "Repositories":
+            data = {"owner": self._repositories()}
         elif operation == "Enqueue":
             data = {"enqueuePullRequest": self._enqueue()}
         elif operation == "Rewrite":
@@ -162,8 +168,7 @@ class Answer(Shapes):
         return {"pullRequest": {"reviewThreads": self._review_threads(repository.pulls[self._variables["number"]])}}
 
     def _queue(self, repository: Repository) -> Json:
-        def association(who: User | None) -> Json:
-            return {"authorAssociation": "COLLABORATOR" if who in repository.collaborators else "NONE"}
+        association = partial(_association, repository)
 
         def describe(pull: Pull) -> Json:
             comments = [self._written(each) | association(each.author) for each in pull.comments[-100:]]
@@ -172,7 +177,48 @@ class Answer(Shapes):
             return basics_shape(pull) | association(pull.author) | self._moves(pull) | state
 
         pulls = _in_states(repository, self._variables["states"])
-        return {"id": repository.id, "pullRequests": self._page(pulls, self._variables["size"], describe)}
+        page = self._page(pulls, self._variables["size"], describe)
+        return {"id": repository.id, "pullRequests": page | {"totalCount": len(pulls)}}
+
+    def _waits(self, repository: Repository) -> Json:
+        def describe(pull: Pull) -> Json:
+            basics = {key: value for key, value in basics_shape(pull).items() if key not in ("body", "labels")}
+            events = [self._event(each) for each in pull.timeline if each.kind in _READINESS_EVENTS]
+            comments = [comment_shape(each) | _association(repository, each.author) for each in pull.comments[:20]]
+            return (
+                basics
+                | merge_shape(pull)
+                | {
+                    "updatedAt": stamp(pull.updated_at),
+                    "closedAt": stamp(pull.closed_at),
+                    "isDraft": pull.draft,
+                    "reviews": {"nodes": list(map(review_shape, pull.reviews[:20]))},
+                    "comments": {"nodes": comments},
+                    "timelineItems": {"nodes": events[:20]},
+                }
+            )
+
+        pulls = _in_states(repository, ["OPEN", "CLOSED", "MERGED"])
+        return {"pullRequests": self._page(pulls, self._variables["size"], describe)}
+
+    def _from_branch(self, repository: Repository) -> Json:
+        def describe(pull: Pull) -> Json:
+            owner = repository.owner if pull.branch else pull.author
+            return {"number": pull.number, "owner": owner and {"type": owner.type, "login": owner.login}}
+
+        pulls = [each for each in _in_states(repository, ["OPEN"]) if each.source[1] == self._variables["branch"]]
+        return {"pullRequests": {"nodes": list(map(describe, pulls[:100]))}}
+
+    def _repositories(self) -> Json | None:
+        def describe(repository: Repository) -> Json:
+            open_pulls = {"totalCount": len(_in_states(repository, ["OPEN"]))}
+            return {"nameWithOwner": repository.full_name, "isArchived": repository.archived, "openPulls": open_pulls}
+
+        if not (owner := self._state.users.get(self._variables["owner"].lower())):
+            return None
+        own = [each for each in self._state.repositories.values() if each.owner is owner]
+        seen = [each for each in own if not each.private or may_see(self._installation, each)]
+        return {"type": owner.type, "page": self._page(seen, self._variables["size"], describe)}
 
     def _conflicts(self, repository: Repository) -> Json:
         return {name: {"mergeable": mergeable_shape(repository.pulls[number])} for name, number in self._numbered()}
@@ -209,13 +255,19 @@ class Answer(Shapes):
             for name, number in _CLOSING_KEYWORD.findall(pull.body) if pull.base == repository.default_branch else ():
                 home = self._state.names.get(name.lower()) if name else repository
                 if home and (issue := home.pulls.get(int(number))) and issue.is_issue:
-                    labels = basics_shape(issue)["labels"]
-                    yield {"number": issue.number, "repository": {"nameWithOwner": home.full_name}, "labels": labels}
+                    described = {
+                        "number": issue.number,
+                        "closed": issue.closed,
+                        "labels": basics_shape(issue)["labels"],
+                    }
+                    yield described | {"repository": {"nameWithOwner": home.full_name}}
 
-        return {
-            name: {"issues": {"nodes": list(issues_of(repository.pulls[number]))[:10]}}
-            for name, number in self._numbered()
-        }
+        def describe(name: str, pull: Pull | None) -> Any:
+            if not pull:
+                return self._fail("NOT_FOUND", "No such pull request.", "repository", name)
+            return {"issues": {"nodes": list(issues_of(pull))[:10]}}
+
+        return {name: describe(name, repository.pulls.get(number)) for name, number in self._numbered()}
 
     def _numbered(self) -> list[tuple[str, Any]]:
         """The variables of a query that is built for several things, each with its name."""
@@ -341,6 +393,10 @@ class Answer(Shapes):
             return self._fail("UNPROCESSABLE", "The head has moved, or there is no queue.", "enqueuePullRequest")
         pull.queued = True
         return {"clientMutationId": None}
+
+
+def _association(repository: Repository, who: User | None) -> Json:
+    return {"authorAssociation": "COLLABORATOR" if who in repository.collaborators else "NONE"}
 
 
 def _in_states(repository: Repository, states: list[str]) -> list[Pull]:

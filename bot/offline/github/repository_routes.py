@@ -43,7 +43,8 @@ def repository(call: Call) -> Any:
 
 @routes.add("GET", "{repo}/collaborators")
 def collaborators(call: Call) -> Any:
-    if call.actor is not call.github.bot:  # as github.com/tianocore/edk2/pull/6050 reports of a workflow's token
+    # A workflow's token is refused too, as github.com/tianocore/edk2/pull/6050 reports.
+    if call.actor is not call.github.bot and not call.repository.can_write(call.actor):
         raise Rejected(403, "Must have push access to view repository collaborators.")
     listed = call.page(list(call.repository.collaborators))
     return [(user_json(user) or {}) | {"permissions": {"push": call.repository.can_write(user)}} for user in listed]

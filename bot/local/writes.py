@@ -2,19 +2,28 @@
 
 import re
 import textwrap
+from typing import Any, Protocol
 
-from bot.offline.github.api import Request
 from bot.terminal import printable
 
 
-def describe(write: Request) -> str:
-    body, path = write.body or {}, write.path
+class AnyWrite(Protocol):
+    @property
+    def method(self) -> str: ...
+    @property
+    def path(self) -> str: ...
+    @property
+    def body(self) -> Any: ...
+
+
+def describe(write: AnyWrite) -> str:
+    method, path, body = write.method, write.path, write.body or {}
     if "body" in body:
-        heading = "Edits its comment to read:" if write.method == "PATCH" else "Comments:"
+        heading = "Edits its comment to read:" if method == "PATCH" else "Comments:"
         lines = map(printable, _plain_text(body["body"]).split("\n"))
         return "\n".join([heading, "", *(f"  │ {line}".rstrip() for line in lines), ""])
     is_adding, names = (
-        write.method == "POST",
+        method == "POST",
         ", ".join(x for each in body.values() if type(each) is list for x in each),
     )
     if path.endswith("/requested_reviewers"):
@@ -28,7 +37,7 @@ def describe(write: Request) -> str:
     if path.endswith("/merge"):
         message = "\n".join(map(printable, f"{body['commit_title']}\n\n{body['commit_message']}".strip().split("\n")))
         return f"Merges {printable(body['sha'][:7])} as:\n\n{textwrap.indent(message, '  │ ', bool)}\n"
-    return f"{write.method} {path}"
+    return f"{method} {path}"
 
 
 def _plain_text(markdown: str) -> str:
