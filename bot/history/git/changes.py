@@ -159,15 +159,29 @@ def _fork_logins(groups: list[CommitGroup], host_account: str) -> dict[Contact, 
     credited = {contact.name.lower() for group in groups for contact in group.message.reviewers}
     logins: dict[Contact, str] = {}
     for fork, contacts in authors.items():
-        [(usual, _)] = Counter(contacts).most_common(1)
-        theirs = sum(contact.name == usual.name or contact.address == usual.address for contact in contacts)
-        is_a_persons = usual.name not in maintainers or fork.lower() in credited or _is_like(fork, usual)
+        if not (owner := _owner_of(fork, contacts)):
+            continue
+        is_like_their_name = _is_like(fork, owner)
+        is_a_persons = owner.name not in maintainers or fork.lower() in credited or is_like_their_name
         # One pull request from someone else's fork does not replace a login that is well known.
-        is_a_stray = len(contacts) == 1 and usual in logins and not _is_like(fork, usual)
-        if theirs > 2 / 3 * len(contacts) and is_a_persons and not is_a_stray:
-            logins.pop(usual, None)
-            logins[usual] = fork
+        is_a_stray = len(contacts) == 1 and owner in logins and not is_like_their_name
+        if is_a_persons and not is_a_stray:
+            logins.pop(owner, None)
+            logins[owner] = fork
     return logins
+
+
+def _owner_of(fork: str, authors: list[Contact]) -> Contact | None:
+    """The author of over two thirds of a fork's pull requests, who may commit under several names and addresses."""
+
+    def spells_it_out(contact: Contact) -> bool:
+        return fork.lower() in (contact.name.lower(), contact.address.lower().partition("@")[0])
+
+    [(usual, _)] = Counter(authors).most_common(1)
+    theirs = [
+        each for each in authors if usual.name == each.name or usual.address == each.address or spells_it_out(each)
+    ]
+    return usual if len(theirs) > 2 / 3 * len(authors) else None
 
 
 def _is_like(login: str, contact: Contact) -> bool:
