@@ -1,6 +1,7 @@
 """`usher queue`: the open pull requests of one repository or of many, by whose turn it is."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -52,6 +53,8 @@ def run(
         raise BadInput("give only one of --json and --format")
     reading = Reading(schema_loader(context)(), list(map(name_or_owner_in, names)) if names else [name_here()])
     login = login.strip()
+    if re.search(r"[,\s]", login):
+        raise BadInput(f"--for {login}: give one login, or one team as ORG/NAME")
 
     async def read(remote: Remote) -> OwnQueue:
         await reading.read_on(remote.client)
@@ -65,7 +68,9 @@ def run(
     is_one_repository = len(reading.wanted) == 1 and "/" in reading.wanted[0]
     name = code(login) if form is Format.MARKDOWN else login
     empty = "" if groups else own.why_empty(name) if login else why_empty(reading.queues.values())
-    remarks = list(filter(None, [empty, own.caveat, *_gaps(reading)]))
+    whose = f"Only what waits for {name}." if login and groups else ""
+    caveats = list(filter(None, [own.caveat, _on_the_limit(reading)]))
+    remarks = list(filter(None, [empty, whose, *caveats, _on_the_unreadable(reading)]))
     if as_json:
         print(json.dumps([_as_json(entry, site) for entries in groups.values() for entry in entries]))
     elif form is Format.SLACK:
@@ -74,16 +79,19 @@ def run(
         print(*filter(None, [queue_text(groups, site, longest=LONGEST_DIGEST), *remarks]), sep="\n\n")
     else:
         print(*map(printable, list(_lines(groups, now, is_one_repository))[1:] or [empty]), sep="\n")
-    for problem in (*map(str, reading.unreadable.values()), *(each for each in remarks if each != empty)):
+    for problem in (*map(str, reading.unreadable.values()), *caveats):
         note(problem)
 
 
-def _gaps(reading: Reading) -> Iterator[str]:
-    if names := list(reading.unreadable):
-        more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
-        yield f"Could not be read: {', '.join(map(code, names[:MOST_NAMED]))}{more}."
-    if any(queue.is_cut for queue in reading.queues.values()):
-        yield f"Only the {MOST_PULLS:,} that were updated last were read, of each repository."
+def _on_the_unreadable(reading: Reading) -> str:
+    names = list(reading.unreadable)
+    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
+    return f"Could not be read: {', '.join(map(code, names[:MOST_NAMED]))}{more}." if names else ""
+
+
+def _on_the_limit(reading: Reading) -> str:
+    is_cut = any(queue.is_cut for queue in reading.queues.values())
+    return f"Only the {MOST_PULLS:,} that were updated last were read, of each repository." if is_cut else ""
 
 
 def _as_json(entry: Entry, site: str) -> dict[str, object]:

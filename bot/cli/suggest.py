@@ -94,7 +94,9 @@ def run(
     named = [*(each.person for each in choice.plan), *choice.passed_over]
     if pairs := [*(alike[name] for name in named if name in alike), *lookalikes(named)]:
         note(mailmap_hint(pairs))
-    for caveat in _caveats(choice, lacked, is_from_github=bool(source.github)):
+    if author and not alike and learned.may_hide(login := author.removeprefix("@")):
+        note(f"This history does not know {login}. If they are among those named, give their name as the author.")
+    for caveat in _caveats(choice, learned, lacked, is_from_github=bool(source.github)):
         note(caveat)
 
 
@@ -157,9 +159,13 @@ def _lines(choice: Choice) -> list[str]:
     return [f"{name:<{width}}  {role}  {why}" for name, role, why in rows]
 
 
-def _caveats(choice: Choice, lacked: list[str], *, is_from_github: bool) -> Iterator[str]:
+def _caveats(choice: Choice, learned: Learned, lacked: list[str], *, is_from_github: bool) -> Iterator[str]:
     experience, proposal = choice.shortlist.experience, choice.shortlist.proposal
-    yield from (f"Passed over: {name} {why}." for name, why in choice.passed_over.items())
+    for name, why in choice.passed_over.items():
+        if why is WhyNot.INACTIVE and learned.may_hide(name):
+            yield f"Passed over: {name} is not in this history, unless under a full name. `.mailmap` can join the two."
+        else:
+            yield f"Passed over: {name} {why}."
     if not choice.reviewers:
         yield f"Nobody to suggest: {choice.why_no_reviewers}."
     else:

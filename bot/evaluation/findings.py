@@ -88,6 +88,8 @@ def _on_mergers(trials: Sequence[Trial]) -> str:
     counted = "Whoever merged someone else's change counts as one of its reviewers."
     if not (reviewed := [trial for trial in trials if trial.gave_a_review]):
         return f"{counted} This history names no others."
+    if len(reviewed) < _LEAST_SCORED:
+        return f"{counted} Too few changes name any others to tell how well those are found."
     firsts = [(trial.plans[IN_TURN][0].person if trial.plans[IN_TURN] else "", trial) for trial in reviewed]
     with_mergers = fmean(person in trial.reviewers for person, trial in firsts)
     without = fmean(person in trial.gave_a_review for person, trial in firsts)

@@ -14,8 +14,9 @@ from bot.records.waits import PullWait, WaitLog
 MOST_MONTHS = 24
 COMPARED_FOR = timedelta(days=180)  # on each side of the installation
 FEWEST_COMPARED = 30  # pull requests on each side
+LEAST_CHANGE = 1.1  # the factor by which two medians must differ, however sure each is
 
-Verdict = Literal["too early", "too few before", "shorter", "longer", "no clear change"]
+Verdict = Literal["too early", "too few before", "too few reviewed", "shorter", "longer", "no clear change"]
 
 
 class Waits(msgspec.Struct):
@@ -109,15 +110,22 @@ def _compare(waits: list[PullWait], installed_at: datetime, now: datetime) -> Co
     elif len(after) < FEWEST_COMPARED or now < installed_at + timedelta(hours=HORIZON):
         verdict = "too early"
     else:
-        old_low, old_high = _curve(before, now).range_of_the_median()
-        new_low, new_high = _curve(after, now).range_of_the_median()
-        if not new_high.is_at_least and new_high.hours < old_low.hours:
-            verdict = "shorter"
-        elif not old_high.is_at_least and old_high.hours < new_low.hours:
-            verdict = "longer"
-        else:
-            verdict = "no clear change"
+        verdict = _verdict(_curve(before, now), _curve(after, now))
     return Comparison(_summary(before, now), _summary(after, now), verdict)
+
+
+def _verdict(before: Curve, after: Curve) -> Verdict:
+    if _is_clearly_shorter(after, before):
+        return "shorter"
+    if _is_clearly_shorter(before, after):
+        return "longer"
+    return "no clear change" if before.wait_for(0.5).is_known and after.wait_for(0.5).is_known else "too few reviewed"
+
+
+def _is_clearly_shorter(one: Curve, other: Curve) -> bool:
+    (_, at_most), (at_least, _) = one.range_of_the_median(), other.range_of_the_median()
+    is_sure = not at_most.is_at_least and at_most.hours < at_least.hours
+    return is_sure and one.wait_for(0.5).hours * LEAST_CHANGE < other.wait_for(0.5).hours
 
 
 def _summary(waits: list[PullWait], now: datetime) -> Waits | None:

@@ -8,7 +8,7 @@ from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.thread import Thread
 from bot.records.asks import Ask
 from bot.records.preferences import WhyNot
-from bot.review.shown_asks import UNANSWERED
+from bot.review.shown_asks import SUGGESTED, UNANSWERED
 from bot.review.state import account_of
 from bot.reviewers.reasons import Reason
 from bot.reviewers.timing import working_time
@@ -49,8 +49,8 @@ def is_outdated(pull: Thread) -> bool:
 
 def render(pinged: list[Ask], unpinged: list[Ask], by_others: list[Ask], next_step: str, caveats: list[str]) -> str:
     parts = [f"cc {mentions(map(account_of, pinged))}"] if pinged else []
-    for label, asks in (("Suggested", unpinged), ("Asked already", by_others)):
-        parts += [f"{label}: {', '.join(plain(ask.login) for ask in asks)}"] if asks else []
+    for label, asks in ((SUGGESTED, unpinged), ("Asked already: ", by_others)):
+        parts += [f"{label}{', '.join(plain(ask.login) for ask in asks)}"] if asks else []
     lines = [" · ".join(parts), next_step]
     if explained := [ask for ask in (*pinged, *unpinged, *by_others) if ask.reason]:
         explanation = "\n\n".join([reasons(explained), *caveats])

@@ -193,6 +193,7 @@ class Review(Node):
     body: str = ""
     submitted_at: datetime | None = None  # None while it is a draft
     last_edited_at: datetime | None = None
+    author_association: str = ""
     author_can_push_to_repository: bool = False
     commit: Commit | None = None
     comments: Page[Comment] | None = None

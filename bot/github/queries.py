@@ -215,11 +215,16 @@ WAITS = f"""query Waits({_REPOSITORY_VARS}, $size: Int!, $after: String) {{
       {_PAGE_INFO}
       nodes {{
         number title author {_ACCOUNT} createdAt updatedAt closedAt isDraft {_MERGE}
-        reviews(first: 20) {{ nodes {{ author {_ACCOUNT} state submittedAt }} }}
+        reviews(first: 20) {{
+          nodes {{ author {_ACCOUNT} authorAssociation authorCanPushToRepository state submittedAt }}
+        }}
         comments(first: 20) {{ nodes {{ author {_ACCOUNT} authorAssociation body createdAt }} }}
-        timelineItems(first: 20, itemTypes: [READY_FOR_REVIEW_EVENT, CONVERT_TO_DRAFT_EVENT, RENAMED_TITLE_EVENT]) {{
+        timelineItems(
+          first: 20, itemTypes: [READY_FOR_REVIEW_EVENT, CONVERT_TO_DRAFT_EVENT, RENAMED_TITLE_EVENT, REOPENED_EVENT]
+        ) {{
           nodes {{
             type: __typename
+            ... on ReopenedEvent {{ {_EVENT} }}
             ... on ReadyForReviewEvent {{ {_EVENT} }}
             ... on ConvertToDraftEvent {{ {_EVENT} }}
             ... on RenamedTitleEvent {{ {_EVENT} previousTitle }}

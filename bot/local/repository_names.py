@@ -31,6 +31,13 @@ def name_in(text: str) -> str:
     )
 
 
+def check_host(text: str) -> None:
+    """Refuses the address of a web page that is not on GitHub."""
+    host = (urlsplit(text).hostname or "").removeprefix("www.")
+    if host and host not in ("github.com", _configured_host()):
+        raise BadInput(f"{text}: that is on {host}. For an Enterprise Server, set GH_API_URL")
+
+
 def name_or_owner_in(text: str) -> str:
     """OWNER/NAME or OWNER, from that or from its address."""
     owner = _OWNER.fullmatch(text.strip())
@@ -58,7 +65,11 @@ def name_here() -> str:
         address = None
     if not address:
         raise BadInput("give the repository as OWNER/NAME, or run this in a clone whose remote is on GitHub")
-    host, site = address["host"].lower(), urlsplit(site_of(read_environment().gh_api_url)).hostname
-    if site == "github.com" and "github.com" not in host:  # an SSH alias may add to it
+    host = address["host"].lower()
+    if _configured_host() == "github.com" and "github.com" not in host:  # an SSH alias may add to it
         raise BadInput(f"this clone's remote is on {host}. Give OWNER/NAME, or set GH_API_URL for an Enterprise Server")
     return address["name"]
+
+
+def _configured_host() -> str | None:
+    return urlsplit(site_of(read_environment().gh_api_url)).hostname

@@ -33,6 +33,7 @@ def _section(heading: str, entries: list[Entry], site: str, now: datetime) -> st
 
 def _row(entry: Entry, site: str, now: datetime) -> str:
     name = f"{entry.repository.partition('/')[2]}#{entry.number} {entry.short_title(LONGEST_TITLE)}"
+    name += " (draft)" * entry.is_draft
     details = [
         duration((now - entry.since).total_seconds() / 3600),
         ", ".join(entry.people[:MOST_PEOPLE]),

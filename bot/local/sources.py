@@ -48,6 +48,12 @@ class Learned:
         others = [name for name in self.experience.names if (" " in name) != (" " in person)]
         return {name if login == person else login: (name, login) for name, login in lookalikes([person, *others])}
 
+    def may_hide(self, login: str) -> bool:
+        """Whether this login is unknown here, while some active people are known only by name."""
+        if not is_login(login) or self.experience.last_active(self.known_as(login)):
+            return False
+        return any(not self.login_of(name) and self.experience.is_active(name, 365) for name in self.experience.names)
+
     def known_as(self, login: str) -> str:
         return self.experience.spelling(self.person(Contact(login)) or login)
 

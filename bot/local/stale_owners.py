@@ -52,12 +52,11 @@ def stale_owners(
                     governed[rule].append(path)
     retired = {person for rule in governed for person in rule.emeritus}
     active = [name for name in experience.names if experience.is_active(name, inactive_days)]
-    lacks_logins = any(not learned.login_of(name) for name in active)
 
     @cache
     def is_certain(login: str) -> bool:
-        is_hidden = lacks_logins and not experience.last_active(learned.known_as(login))
-        return experience.has_reviews and not is_hidden and not learned.lookalikes_of(login).keys() & set(active)
+        has_an_active_lookalike = learned.lookalikes_of(login).keys() & set(active)
+        return experience.has_reviews and not learned.may_hide(login) and not has_an_active_lookalike
 
     stale = []
     for rule, owned in governed.items():

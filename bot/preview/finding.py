@@ -8,7 +8,7 @@ from bot.errors import BadInput
 from bot.github.remote import Remote
 from bot.history.git.clone import Clone
 from bot.local.cache import recall, remember
-from bot.local.repository_names import name_here, name_in, owner_in
+from bot.local.repository_names import check_host, name_here, name_in, owner_in
 
 _PULL = re.compile(r"(?P<repository>.*?)(?:#|/pulls?/|^)(?P<number>[0-9]{1,9})(?:[/?#].*)?")
 _CHECKED_OUT = re.compile(r"refs/pull/([0-9]{1,9})/head")  # as `gh pr checkout` notes it
@@ -25,6 +25,7 @@ def wanted_pull(typed: str) -> tuple[str, int | Branch]:
         return name_here(), _current_branch()
     if not (found := _PULL.fullmatch(typed)):
         raise BadInput(f"{typed}: expected a pull request as a number, as OWNER/NAME#NUMBER, or as its address")
+    check_host(found["repository"])
     return name_in(found["repository"]) if found["repository"] else name_here(), int(found["number"])
 
 

@@ -8,6 +8,7 @@ import msgspec
 from bot.dispatch import pipeline
 from bot.dispatch.caches import Caches
 from bot.dispatch.feature import Event, Feature, schema_of
+from bot.dispatch.markup import code
 from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.dispatch.repository import Context
 from bot.dispatch.thread import Thread
@@ -15,6 +16,7 @@ from bot.errors import BadInput
 from bot.features.outlook import outlook_of
 from bot.github.nodes import Overview
 from bot.github.token import TokenClient
+from bot.github.transport import Unavailable
 from bot.local.github_history import NEWEST_MERGES, cached_merges, report_progress
 from bot.preview.remote import PreviewRemote
 from bot.preview.storage import PreviewStorage
@@ -56,7 +58,7 @@ class Preview(msgspec.Struct, kw_only=True):
 
 class _Learned(NamedTuple):
     history: History
-    is_whole: bool
+    lacked: list[str]
 
 
 async def preview(remote: PreviewRemote, client: TokenClient, number: int, features: tuple[Feature, ...]) -> Preview:
@@ -89,7 +91,7 @@ async def preview(remote: PreviewRemote, client: TokenClient, number: int, featu
     found.lacked += ["today's other pings, which count towards the daily limit"]
     found.lacked += [_OF_THE_APP] if storage.is_served_by_the_app else []
     found.lacked += [] if overview.homes else ["the Action's opt-outs, since the token may not read issues"]
-    found.lacked += [] if learned.is_whole else [f"merges before the newest {len(learned.history.experience):,}"]
+    found.lacked += learned.lacked
     return found
 
 
@@ -97,19 +99,25 @@ async def _learn(remote: PreviewRemote, overview: Overview) -> _Learned:
     """Goes by the whole history if `--github` has read it, and else by the newest merges."""
     with cached_merges(remote.full_name) as whole:
         most = None if whole.has_all else NEWEST_MERGES
+    lacked = []
     with cached_merges(remote.full_name, most) as merges:
         read_at = merges.kept.progress.caught_up_to
         recent = overview.active_pulls.page if overview.active_pulls else None
         if not read_at or recent is None or any(p.closed and p.updated_at > read_at - _CLOCK_SKEW for p in recent):
-            await merges.read_on(remote, TIME_FOR_HISTORY, on_page=report_progress(remote.full_name, merges))
+            try:
+                await merges.read_on(remote, TIME_FOR_HISTORY, on_page=report_progress(remote.full_name, merges))
+            except Unavailable:
+                lacked.append("some merges, which GitHub failed to give")
         history = merges.history()
-        return _Learned(history, not most or (merges.has_all and not merges.kept.progress.is_cut))
+        if most and len(history.experience) and (merges.kept.progress.is_cut or not merges.has_all):
+            lacked.append(f"merges before the newest {len(history.experience):,}")
+        return _Learned(history, lacked)
 
 
 async def _describe(pull: Thread, found: Preview) -> None:
     found.problems = [each.in_full for each in pull.config.problems]
-    if pull.node.closed:
-        found.why_nobody = "it is closed"
+    if pull.node.closed or pull.project.is_archived or pull.is_ruled_out:
+        found.why_nobody = "it is closed" if pull.node.closed else await pull.why_quiet()
         return
     turn = await pull.turn()
     found.turn, found.blockers = turn.whose.value, list(map(listed_blocker, turn.blockers))
@@ -117,13 +125,19 @@ async def _describe(pull: Thread, found: Preview) -> None:
         groups = {"suggested": found.asked_now, "requested": found.asked_now, "told": found.told}
         if (group := (groups | {"passed_over": found.passed_over}).get(ask.kind)) is not None:
             group.append(Person(ask.login, ask.reason or "is named in a cc line", ask.probability, pull.now))
-    advice, found.why_nobody = await outlook_of(pull)
+    why_nobody = await _add_later_asks(pull, found)
+    found.why_nobody = "" if found.asked_now else why_nobody
+
+
+async def _add_later_asks(pull: Thread, found: Preview) -> str:
+    """Adds those who would be asked next. Returns why they are not asked now."""
+    turn = await pull.turn()
+    advice, why_not_now = await outlook_of(pull)
     if not advice or not turn.people_needed or (turn.engaged and not turn.is_under_way):
-        found.why_nobody = found.why_nobody or "it has the reviewers that it needs"
-        return
-    is_waiting = bool(found.why_nobody) or turn.whose is not Whose.REVIEWERS
+        return why_not_now or "it has the reviewers that it needs"
+    is_waiting = bool(why_not_now) or turn.whose is not Whose.REVIEWERS
     for each in advice.choice.plan:
-        account, reason = advice.accounts.get(each.person), advice.choice.reason(each.person).render()
+        account, reason = advice.accounts.get(each.person), advice.choice.reason(each.person).render(code)
         login = account.login if account else each.person
         found.asked_later.append(Person(login, reason, each.probability, None if is_waiting else each.due))
-    found.why_nobody = found.why_nobody or advice.choice.why_no_reviewers
+    return why_not_now or advice.choice.why_no_reviewers

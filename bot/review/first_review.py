@@ -8,6 +8,7 @@ from bot.records.waits import PullWait
 from bot.text.holds import is_work_in_progress
 from bot.text.remarks import MOST_READ, Meaning, reviewers_remark
 
+_PASSERS_BY = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR")  # as GitHub calls those with no commit here
 _OF_A_REVIEWER = (Meaning.ASKS, Meaning.DOUBTS, Meaning.PROPOSES, Meaning.SUGGESTS)
 
 
@@ -19,6 +20,8 @@ def wait_of(node: ThreadNode) -> PullWait | None:
     for start, end in _ready_periods(node):
         first = next((at for at in reviewed_at if at >= start and (not end or at < end)), None)
         if first or not end:
+            reopened_at = [at for at, _ in node.events("ReopenedEvent") if not first or at <= first]
+            start = max([start, *reopened_at])
             ended_at = first or (node.closed_at and max(node.closed_at, start))
             return PullWait(
                 author=node.author.login,
@@ -31,10 +34,17 @@ def wait_of(node: ThreadNode) -> PullWait | None:
 
 
 def _review_times(node: ThreadNode) -> Iterator[datetime]:
-    """Of reviews, of approvals and maintainers' remarks in comments, and of a merge by someone else."""
-    yield from (review.submitted_at for _, review in node.submitted_reviews if review.submitted_at)
+    """The times of reviews, of approvals and maintainers' remarks in comments, and of a merge by someone else.
+
+    What a passer-by says does not count.
+    """
+    for _, review in node.submitted_reviews:
+        if review.submitted_at and (
+            review.author_can_push_to_repository or review.author_association not in _PASSERS_BY
+        ):
+            yield review.submitted_at
     for who, comment in node.human_comments:
-        if who != node.author:
+        if who != node.author and comment.author_association not in _PASSERS_BY:
             meaning = reviewers_remark(comment.body[:MOST_READ]).meaning
             if meaning.approves or (meaning in _OF_A_REVIEWER and comment.author_association in MAINTAINERS):
                 yield comment.created_at
@@ -56,7 +66,7 @@ def _ready_periods(node: ThreadNode) -> list[tuple[datetime, datetime | None]]:
         is_ready_after = is_ready()
         if event.type == "RenamedTitleEvent":
             title = event.previous_title
-        else:
+        elif event.type != "ReopenedEvent":
             is_draft = event.type == "ReadyForReviewEvent"
         if is_ready() != is_ready_after and event.created_at:
             periods += [(event.created_at, end)] if is_ready_after else []

@@ -13,6 +13,7 @@ from bot.text.invocations import invocations_in
 from bot.text.mentions import asked_in, handles_in
 
 UNANSWERED = "I no longer wait for an answer from "  # starts a line of Usher's comment, which ends with logins
+SUGGESTED = "Suggested: "  # comes before the logins of those who are chosen but not mentioned
 _COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
 
 
@@ -45,10 +46,12 @@ def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int
 
 
 def suggested_in(own: Comment) -> list[str]:
-    """The logins that one of Usher's comments mentions as reviewers, or has given up on."""
+    """The logins that one of Usher's comments names as its choice of reviewers, or has given up on."""
     text = sticky.parse(own.body).get(sticky.CCS, "") if sticky.key_of(own.body) == sticky.STICKY else own.body
-    mentioned = handles_in(text.partition("\n")[0]) if text.startswith("cc ") else []
-    return [*_unanswered_in(own), *mentioned]
+    names = text.partition("\n")[0]
+    mentioned = handles_in(names) if names.startswith("cc ") else []
+    unmentioned = next((part.removeprefix(SUGGESTED) for part in names.split(" · ") if part.startswith(SUGGESTED)), "")
+    return [*_unanswered_in(own), *mentioned, *re.findall(r"[\w/-]+", unmentioned)]
 
 
 def _unanswered_in(own: Comment) -> list[str]:

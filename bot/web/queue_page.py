@@ -63,6 +63,8 @@ class QueuePage:
         if number := typed_number(typed):
             # An address also names the repository.
             named = [name for name in queues if re.search(rf"(?:^|/){re.escape(name)}[/#]", typed, re.IGNORECASE)]
+            if "/" in typed and not named:
+                return [], ["That pull request is of a repository which this queue does not show."]
             found = [each for each in entries if each.number == number and each.repository in (named or queues)]
             return found, ["" if found else f"#{number} is not in the queue. It may be closed, or ignored."]
         own = await waiting_for(typed, entries, lambda team: self._members_of(team, repositories))

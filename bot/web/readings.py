@@ -58,7 +58,9 @@ class Readings(Generic[T]):
         every, now = [], self._services.clock.now()
         for repository in repositories:
             every.append(live := self._held.setdefault(repository.id, Live()))
-            is_fresh = live.ended_at and live.ended_at <= now < live.ended_at + fresh_for
+            is_fresh = live.ended_at and live.ended_at <= now < live.ended_at + (
+                FRESH_FOR if live.problem else fresh_for
+            )
             if not repository.installed_at:
                 live.problem = NOT_INSTALLED
             elif not (live.task or is_fresh):

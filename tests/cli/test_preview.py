@@ -111,6 +111,24 @@ async def test_beside_either_form_it_repeats_nothing_and_foresees_the_next_ask(w
     assert world.pinged(pull) == ["ada", "lin"]
 
 
+@pytest.mark.parametrize("notify", ["none", "request"])
+async def test_beside_the_app_it_knows_who_was_suggested_without_a_mention(world, notify):
+    world.configure(f"reviewers: {{notify: {notify}}}")
+    found = await previewed(world, await world.open())
+    assert (found.writes, found.asked_now) == ([], [])
+
+
+async def test_it_gives_no_reason_to_ask_nobody_when_it_asks_someone(world):
+    found = await previewed(world, world.new_pull())
+    assert found.asked_now and not found.why_nobody
+
+
+async def test_it_names_nobody_where_usher_does_nothing(world):
+    world.configure("ignore: {labels: [mine]}")
+    found = await previewed(world, world.new_pull(labels=["mine"]))
+    assert (found.asked_later, found.blockers, found.why_nobody) == ([], [], "the config's `ignore` covers it")
+
+
 async def test_it_heeds_the_opt_outs_that_the_action_keeps(tmp_path):
     await (world := ActionWorld(tmp_path)).start()
     await world.say(await world.open(files=DOCS), "ada", "/usher optout")
@@ -191,6 +209,7 @@ async def test_a_checkout_tries_a_config_and_owner_files_before_they_are_committ
         (["82"], "that is an issue"),
         (["made-up/nothing#1"], "no such repository"),
         (["soon"], "expected a pull request"),
+        (["https://gitlab.example/made-up/kite/pull/81"], "that is on gitlab.example"),
         ([], "has no open pull request"),
     ],
 )

@@ -41,6 +41,7 @@ async def test_time_in_which_it_was_unfinished_does_not_count(world, way):
         ("ada", "Please add a test for this.", 2),
         ("ada", "Thanks!", None),
         ("stranger", "Any news on this?", None),
+        ("stranger", "LGTM", None),
         ("tomas", "LGTM", None),
     ],
 )
@@ -65,3 +66,20 @@ async def test_a_later_read_takes_in_only_what_has_changed(world):
         and log.first_greeted_at == pull.created_at.replace(microsecond=0)
     )
     assert log.waits[pull.number].ended_at and not log.waits[pull.number].is_reviewed
+
+
+async def test_a_passer_by_does_not_end_the_wait(world):
+    pull = await world.open()
+    await world.review(pull, "stranger")
+    await world.advance(hours=3)
+    await world.review(pull, "ada")
+    assert await hours_waited(world, pull) == 3
+
+
+async def test_time_in_which_it_was_closed_does_not_count(world):
+    await world.change(pull := await world.open(), "closed", closed=True)
+    await world.advance(days=5)
+    await world.change(pull, "reopened", closed=False)
+    await world.advance(hours=1)
+    await world.review(pull, "ada")
+    assert await hours_waited(world, pull) == 1

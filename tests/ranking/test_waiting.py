@@ -99,3 +99,9 @@ def test_a_history_of_merges_gives_months_but_no_comparison():
     january, february, _ = result.months
     assert (january.everyone.median.hours, january.everyone.p90.hours, february.everyone) == (5, 9, None)
     assert result.comparison is None and not result.has_open_pulls
+
+
+@pytest.mark.parametrize(("later_hours", "verdict"), [(24.2, "no clear change"), (None, "too few reviewed")])
+def test_the_verdict_claims_no_more_than_the_figures_show(later_hours, verdict):
+    log = project(lambda _, at: later_hours if at >= INSTALLED else 24, datetime(2030, 11, 5, tzinfo=UTC), HOUR)
+    assert waiting_times(log, INSTALLED).comparison.verdict == verdict

@@ -167,6 +167,7 @@ def _a_removed_label_stays_off(record):
     for removal in record.deeds_of("unlabelled"):
         thread = removal.thread
         moves = record.deeds_of("pushed", "commented", "reviewed", "marked ready", "made a draft", on=thread)
+        moves += record.deeds_of("labelled", "unlabelled", on=thread)  # such as WIP, which changes the stage
         moves += record.effects_of("requested", on=thread)
         for effect in record.effects_of("labelled", on=thread):
             is_put_back = effect.name == removal.text and effect.caller.began > removal.at

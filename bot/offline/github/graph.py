@@ -26,6 +26,7 @@ from bot.offline.github.shapes import (
     comment_shape,
     commit_shape,
     config_shape,
+    full_review_shape,
     merge_shape,
     mergeable_shape,
     review_shape,
@@ -34,7 +35,7 @@ from bot.offline.github.shapes import (
 from bot.offline.github.webhooks import Json
 
 GUIDES = (".github/CONTRIBUTING.md", "CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING")
-_READINESS_EVENTS = "ReadyForReviewEvent", "ConvertToDraftEvent", "RenamedTitleEvent"
+_READINESS_EVENTS = "ReadyForReviewEvent", "ConvertToDraftEvent", "RenamedTitleEvent", "ReopenedEvent"
 _CLOSING_KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +([\w.-]+/[\w.-]+)?#(\d+)", re.IGNORECASE)
 
 
@@ -185,6 +186,7 @@ class Answer(Shapes):
             basics = {key: value for key, value in basics_shape(pull).items() if key not in ("body", "labels")}
             events = [self._event(each) for each in pull.timeline if each.kind in _READINESS_EVENTS]
             comments = [comment_shape(each) | _association(repository, each.author) for each in pull.comments[:20]]
+            reviews = [full_review_shape(pull, each) | _association(repository, each.author) for each in pull.reviews]
             return (
                 basics
                 | merge_shape(pull)
@@ -192,7 +194,7 @@ class Answer(Shapes):
                     "updatedAt": stamp(pull.updated_at),
                     "closedAt": stamp(pull.closed_at),
                     "isDraft": pull.draft,
-                    "reviews": {"nodes": list(map(review_shape, pull.reviews[:20]))},
+                    "reviews": {"nodes": reviews[:20]},
                     "comments": {"nodes": comments},
                     "timelineItems": {"nodes": events[:20]},
                 }
