@@ -53,7 +53,7 @@ class Merges:
     def history(self) -> History:
         self._history = self._history or load_history(self.kept.learned)
         if not self._history:
-            self._history = History([(change, True) for change in self.changes()])
+            self._history = History.of_merges([(change, True) for change in self.changes()])
             self.kept.learned = store_history(self._history)
         return self._history
 

@@ -9,8 +9,9 @@ import typer
 from bot.cli.options import CheckoutOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.history.mail.patch import read_patch
 from bot.local.choosing import ranking_time
+from bot.local.learning import learn_from
 from bot.local.recipients import Recipients
-from bot.local.sources import HistorySource, load_experience
+from bot.local.sources import HistorySource
 from bot.ranking.proposal import Proposal
 from bot.text.references import numbers_in
 
@@ -25,7 +26,7 @@ def run(
 ) -> None:
     """One address a line, or none. `usher suggest --patch` gives the reasons, and says what is not known."""
     patch = read_patch(path)
-    learned = load_experience(source := HistorySource(history, git, repo))
+    learned = learn_from(source := HistorySource(history, git, repo))
     proposal = Proposal(
         at=ranking_time(learned.experience),
         files=patch.files,

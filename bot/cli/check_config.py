@@ -18,8 +18,9 @@ from bot.features.reference import json_schema, reference_page
 from bot.history.git.clone import Clone
 from bot.local.checkout import read_files, repository_paths
 from bot.local.config import checked_config, config_sources
+from bot.local.learning import learn_from
 from bot.local.other_bots import advice_on_other_bots
-from bot.local.sources import HistorySource, load_experience
+from bot.local.sources import HistorySource
 from bot.local.stale_owners import stale_owners
 from bot.owners.ownership import find_owners, owner_files
 from bot.terminal import note, printable
@@ -77,7 +78,7 @@ def _check_owners(root: Path, policy: Policy, open_source: Callable[[], HistoryS
     if not open_source:
         note("This is not a clone, so inactive owners cannot be found without --history, --git, --repo or --github.")
     else:
-        stale = stale_owners(files, paths, load_experience(source := open_source()), policy)
+        stale = stale_owners(files, paths, learn_from(source := open_source()), policy)
         findings += [str(owner) for owner in stale if owner.is_certain]
         if any(owner.replacements for owner in stale):
             note("Replacements are based on the history and the config, not on availability or access.")

@@ -7,7 +7,7 @@ import typer
 
 from bot.cli.options import OutputOption
 from bot.history.jsonl import encode_line
-from bot.local.database import load_history
+from bot.local.database import load_changes
 from bot.local.destination import save
 
 
@@ -16,7 +16,7 @@ def run(
     output: OutputOption = None,
 ) -> None:
     """Without --output it goes to standard output."""
-    changes = load_history(repo)
+    changes = load_changes(repo)
     if output:
         save(changes, None, output)
     else:

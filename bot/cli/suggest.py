@@ -16,7 +16,8 @@ from bot.history.people import lookalikes, mailmap_hint
 from bot.history.trailers import parse_contacts
 from bot.local.checkout import repository_paths
 from bot.local.choosing import choose, facts_lacked, policy_for, ranking_time
-from bot.local.sources import HistorySource, Learned, load_experience
+from bot.local.learning import Learned, learn_from
+from bot.local.sources import HistorySource
 from bot.ranking.proposal import Proposal
 from bot.records.preferences import WhyNot
 from bot.reviewers.pick import Choice, Planned
@@ -60,7 +61,7 @@ def run(
         work = _patch(patch) if patch else Work([])
     work_tree = clone.work_tree if clone else None
     files = work.files + repository_paths(paths or [], work_tree or checkout or _root_holding(paths))
-    learned = load_experience(source, for_branch=for_branch)
+    learned = learn_from(source, for_branch=for_branch)
     if source.github and for_branch and not author:  # GitHub's history has logins, and git knows only the user's name
         from bot.local.github_history import token_owner
 
@@ -82,7 +83,7 @@ def run(
         recipients = Recipients(learned, clone, checkout, schema_loader(context))
         root, choice = (
             recipients.checkout,
-            recipients.choose(proposal, who, work.text, needs_address=bool(learned.addresses)),
+            recipients.choose(proposal, who, work.text, needs_address=bool(learned.history.addresses)),
         )
     else:
         root = checkout or work_tree

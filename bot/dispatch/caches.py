@@ -27,7 +27,7 @@ class Caches:
 
         self.profiles: TTLCache[tuple[int, int], Profile | None] = TTLCache(20_000, FRESH_FOR, seconds)
         self.texts: LRUCache[tuple[int, str, str], str | None] = LRUCache(_TEXT_BYTES, lambda t: len(t or "") + 400)
-        self._answers: TTLCache[Hashable, asyncio.Future[Any]] = TTLCache(1000, FRESH_FOR, seconds)
+        self._answers: TTLCache[Hashable, asyncio.Future[Any]] = TTLCache(4000, FRESH_FOR, seconds)
         self.queues: LRUCache[int, Queue] = LRUCache(_QUEUE_ENTRIES, lambda queue: len(queue.entries) + 1)
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 

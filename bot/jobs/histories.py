@@ -1,53 +1,66 @@
-"""Each repository's history, kept in bounded memory and in step with the database."""
+"""Each repository's history: the busiest in memory, all of them in the database, and in step with the merges."""
 
 import asyncio
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
-from sqlalchemy import Connection
 
 from bot.reviewers.history import History
-from bot.store import changes
+from bot.store import changes, histories
 from bot.store.database import Database
+from bot.store.histories import HistoryAt
 from bot.store.repositories import StoredRepository
 
-MOST_BYTES = 60_000_000
-_MOST_ADDED = 100  # changes, on the event loop; past that it is rebuilt in a thread
+MOST_BYTES = 30_000_000
+_MOST_ADDED = 100  # Adding more changes than this would hold up the event loop, so all are learned again in a thread.
+_STORED_EVERY = 20  # revisions. Storing half a megabyte after every merge would cost more than it saves.
 
 
-class _Built(NamedTuple):
-    epoch: int
-    revision: int
-    history: History
+class _Held(NamedTuple):
+    learned: HistoryAt
+    stored_revision: int
 
 
 class Histories:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._built: LRUCache[int, _Built] = LRUCache(MOST_BYTES, lambda built: min(built.history.nbytes, MOST_BYTES))
-        self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._building = asyncio.Lock()  # one at a time, to bound memory and leave connections for intake
+        self._held: LRUCache[int, _Held] = LRUCache(MOST_BYTES, _size_of)
+        self._repository_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        # One history is learned at a time, to bound memory. Each account has one place in the line for that, so an
+        # account with many new repositories does not hold up the others.
+        self._account_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._learning = asyncio.Lock()
 
     async def of(self, repository: StoredRepository) -> History:
         """A history at least as new as this row, which is how one process sees what another has learned."""
-        async with self._locks.setdefault(repository.id, asyncio.Lock()):
-            built = self._built.get(repository.id)
-            if built and built.epoch >= repository.epoch and built.revision >= repository.revision:
-                return built.history
-            self._built.pop(repository.id, None)
-            if not (built and await self._extend(built, repository)):
-                async with self._building:
-                    built = _Built(0, 0, await self._database.read_much(_build, repository))
-            self._built[repository.id] = _Built(repository.epoch, repository.revision, built.history)
-            return built.history
+        async with self._repository_locks.setdefault(repository.id, asyncio.Lock()):
+            held = self._held.pop(repository.id, None)
+            if not held or held.learned.epoch < repository.epoch:
+                stored = await self._database.read(histories.load, repository)
+                held = stored and _Held(stored, stored.revision)
+            learned = held and await self._with_new_merges(held.learned, repository)
+            if held and learned and learned.revision < held.stored_revision + _STORED_EVERY:
+                self._held[repository.id] = held._replace(learned=learned)
+                return learned.history
+            learned = learned or await self._learn(repository)
+            await self._database.write(histories.save, repository.id, learned)
+            self._held[repository.id] = _Held(learned, learned.revision)
+            return learned.history
 
-    async def _extend(self, built: _Built, repository: StoredRepository) -> bool:
-        if built.epoch != repository.epoch:
-            return False
-        rows = await self._database.read_much(changes.revised, repository.id, built.revision, repository.revision)
-        return len(rows) <= _MOST_ADDED and built.history.extend(rows)
+    async def _with_new_merges(self, learned: HistoryAt, repository: StoredRepository) -> HistoryAt | None:
+        """None if they cannot simply be added."""
+        if learned.revision >= repository.revision:
+            return learned
+        rows = await self._database.read_much(changes.revised, repository.id, learned.revision, repository.revision)
+        if len(rows) <= _MOST_ADDED and learned.history.extend(rows):
+            return learned._replace(revision=repository.revision)
+        return None
+
+    async def _learn(self, repository: StoredRepository) -> HistoryAt:
+        async with self._account_locks.setdefault(repository.account_id, asyncio.Lock()), self._learning:
+            return await self._database.read_much(histories.learn, repository)
 
 
-def _build(connection: Connection, repository: StoredRepository) -> History:
-    return History(changes.revised(connection, repository.id, -1, repository.revision))
+def _size_of(held: _Held) -> int:
+    return min(held.learned.history.nbytes, MOST_BYTES)

@@ -56,6 +56,8 @@ async def continue_import(services: Services, job: Job) -> None:
         raise Later(services.clock.now() + _GIVING_WAY, "giving way to live work")
     if await _read_on(services, repository):
         raise Later(services.clock.now(), "the next page")
+    if repository := await read(repositories.by_id, repository.id):
+        await services.histories.of(repository)  # learned now, so that no pull request has to wait for that
 
 
 async def _read_on(services: Services, repository: StoredRepository) -> bool:

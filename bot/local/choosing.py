@@ -10,14 +10,14 @@ from bot.config.policy import Policy
 from bot.history.identity import Contact
 from bot.local.checkout import read_files
 from bot.local.config import LoadSchema, read_policy
-from bot.local.sources import Learned
+from bot.local.learning import Learned
 from bot.owners.ownership import Ownership, find_owners, owner_files
 from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
 from bot.records.preferences import WhyNot
-from bot.reviewers.load import load_of
-from bot.reviewers.pick import ONLY_ON_GITHUB, Choice, pick
+from bot.reviewers.pick import ONLY_ON_GITHUB, Choice
 from bot.reviewers.shortlist import Owners, shortlist
+from bot.reviewers.stored_facts import pick_offline
 from bot.terminal import note
 
 _STILL_CURRENT = timedelta(days=7)
@@ -42,9 +42,7 @@ def choose(
         note(problem)
     proposal = replace(proposal, owners=proposal.owners | _owners_by_address(learned, ownership))
     found = shortlist(learned.experience, proposal, policy, Owners(paths, ownership, learned.known_as))
-    unavailable = learned.stored.unavailable_among(found.names, learned.names) if learned.stored else {}
-    unavailable |= {name: why for name in found.names if name not in unavailable and (why := why_not(name))}
-    return pick(found, unavailable, load=load_of(learned.stored.workload, learned.names) if learned.stored else None)
+    return pick_offline(found, learned.history, learned.stored, why_not)
 
 
 def facts_lacked(learned: Learned, checkout: Path | None) -> list[str]:

@@ -12,9 +12,11 @@ from bot.errors import BadInput
 from bot.history.change import Change
 from bot.history.people import with_people_settled
 from bot.local.repository_names import checked_name
+from bot.reviewers.history import History
+from bot.reviewers.stored_facts import StoredFacts
 from bot.store import changes as stored_changes
-from bot.store import repositories
-from bot.store.choosing import StoredFacts, stored_facts
+from bot.store import histories, repositories
+from bot.store.choosing import stored_facts
 from bot.store.database import Database, open_database
 from bot.store.repositories import StoredRepository
 
@@ -32,10 +34,19 @@ def migrated_database(*, create: bool = True) -> Iterator[Database]:
         database.engine.dispose()
 
 
-def load_history(repo: str) -> list[Change]:
+def load_changes(repo: str) -> list[Change]:
     """The stored history of OWNER/NAME, oldest merge first."""
     with migrated_database(create=False) as database, database.engine.connect() as connection:
         return with_people_settled(stored_changes.load(connection, _repository(connection, repo).id))
+
+
+def learned_history(repo: str) -> History:
+    with migrated_database(create=False) as database, database.engine.connect() as connection:
+        repository = _repository(connection, repo)
+        learned = histories.load(connection, repository)
+        if not learned or learned.revision < repository.revision:
+            learned = histories.learn(connection, repository)
+        return learned.history
 
 
 def load_facts(repo: str) -> StoredFacts:
@@ -52,7 +63,13 @@ def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = Fa
         return stored_changes.save(connection, repository.id, read, from_github=from_github)
 
     with migrated_database() as database:
-        return database.transact(save)
+        saved = database.transact(save)
+        if saved:
+            with database.engine.connect() as connection:  # learning takes too long to make the server wait for it
+                repository = _repository(connection, name)
+                learned = histories.learn(connection, repository)
+            database.transact(histories.save, repository.id, learned)
+        return saved
 
 
 def _repository(connection: Connection, repo: str) -> StoredRepository:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from bot.environment import read_environment
 from bot.github.remote import Remote
-from bot.history.change import Change
 from bot.local.cache import recall, remember
 from bot.local.github import on_github
 from bot.merges import KeptMerges, Merges
@@ -41,7 +40,9 @@ def report_progress(name: str, merges: Merges) -> Callable[[int], None]:
     return report
 
 
-def merged_pulls(name: str) -> list[Change]:
+@contextmanager
+def all_merges(name: str) -> Iterator[Merges]:
+    """The cached merges, with those that are new on GitHub."""
     with cached_merges(name) as merges:
 
         async def read(remote: Remote) -> None:
@@ -50,7 +51,7 @@ def merged_pulls(name: str) -> list[Change]:
                 await merges.read_on(remote, on_page=report_progress(name, merges))
 
         on_github(name, read)
-        return merges.changes()
+        yield merges
 
 
 def waits_on(name: str) -> WaitLog:

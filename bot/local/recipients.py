@@ -13,13 +13,14 @@ from bot.history.mail.senders import parse_sender
 from bot.local.checkout import read_files, read_maintainers
 from bot.local.choosing import choose, policy_for
 from bot.local.config import LoadSchema
-from bot.local.sources import Learned
+from bot.local.learning import Learned
 from bot.owners.gcc import read_roster
 from bot.owners.maintainers import maintainer_shares
 from bot.ranking import keys
 from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
 from bot.records.preferences import WhyNot
+from bot.reviewers.history import History
 from bot.reviewers.pick import Choice
 
 _OPT_OUTS, _MAILMAP = ".get_maintainer.ignore", ".mailmap"
@@ -61,7 +62,9 @@ class Recipients:
         learned = self._learned
         if owners and not _knows_area(learned.experience, proposal.files, owners):
             # One subsystem's list says nothing about who should get a patch for another.
-            learned = Learned(names=learned.names, stored=learned.stored)
+            empty = History()
+            empty.names = learned.history.names
+            learned = Learned(empty, stored=learned.stored)
         return choose(learned, replace(proposal, owners=owners), self.checkout, self._policy, why_not)
 
     def mailbox(self, person: str) -> str:
@@ -81,7 +84,7 @@ class Recipients:
         return owners
 
     def _as_written(self, person: str) -> Contact:
-        mailbox = self._learned.addresses.get(person.lower())
+        mailbox = self._learned.history.addresses.get(person.lower())
         return parse_sender(mailbox) if mailbox else Contact(person)
 
     def _contact(self, person: str) -> Contact:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bot.config.policy import Policy
 from bot.history.accounts import is_login
-from bot.local.sources import Learned
+from bot.local.learning import Learned
 from bot.owners.ownership import governing_rules
 from bot.owners.rules import Rule, TooMuchWork
 from bot.ranking.proposal import Proposal

@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections import Counter, deque
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from statistics import median_low
+from typing import Self
 
 from bot.history.accounts import with_people_renamed
 from bot.history.change import Change
@@ -23,21 +25,28 @@ REPEAT_REVIEWS = 2  # this many make a tie to a public repository
 
 
 class History:
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: Sequence[Row] = ()) -> None:
+        """Takes the oldest merge first, and each person under one name."""
         self.ids: dict[str, int] = {}  # by name in lower case
         self.names: dict[int, str] = {}
+        self.addresses: dict[str, str] = {}  # "Name <address>", by name in lower case. GitHub tells none
         self.authors: dict[int, int] = {}  # the number of each one's first change
         self.reviews: Counter[int] = Counter()  # only those made here on GitHub: a fork's log holds strangers' too
         self._approvals: deque[tuple[float, int]] = deque(maxlen=_MERGES_KEPT)  # when each was merged, and how many
         self._reviewers: deque[int] = deque(maxlen=_RECENT_MERGES)
-        renamed = with_people_settled([change for change, _ in rows])
-        for change, (_, from_github) in zip(renamed, rows, strict=True):
+        for change, from_github in rows:
             self._note_people(change, from_github)
-        self.experience = Experience(renamed)
+        self.experience = Experience(change for change, _ in rows)
+
+    @classmethod
+    def of_merges(cls, rows: Sequence[Row]) -> Self:
+        """For changes as they were stored, in which people may have old logins and machines may be the mergers."""
+        settled = with_people_settled([change for change, _ in rows])
+        return cls([(change, from_github) for change, (_, from_github) in zip(settled, rows, strict=True)])
 
     @property
     def nbytes(self) -> int:
-        return self.experience.nbytes + _BYTES_A_PERSON * len(self.ids)
+        return self.experience.nbytes + _BYTES_A_PERSON * (len(self.ids) + len(self.addresses))
 
     def usual_approvals(self, before: datetime, asked_at_once: int) -> int:
         """How many approvals the merges before that time had, so that the number never changes during a review.
@@ -60,13 +69,19 @@ class History:
             merger = change.merged_by or ""
             if may_be_a_machine(merger) and self.experience.place(merger) is None and merger not in change.reviewed_at:
                 change = with_people_renamed(change, {merger: None})
-            self._note_people(change, from_github)
-            self.experience.add(change)
+            self.add(change, from_github)
         return True
+
+    def add(self, change: Change, from_github: bool) -> None:
+        """Learns one later merge, whose people have the names that this history knows them by."""
+        self._note_people(change, from_github)
+        self.experience.add(change)
 
     def _note_people(self, change: Change, from_github: bool) -> None:
         for name, account_id in change.ids.items():
             self.ids[name.lower()], self.names[account_id] = account_id, name
+        for name, mailbox in change.addresses.items():
+            self.addresses[name.lower()] = mailbox
         if change.author in change.ids:
             self.authors.setdefault(change.ids[change.author], change.number)
         if from_github:

@@ -9,7 +9,7 @@ from bot import __version__
 from bot.reviewers.history import History
 
 # Raise this whenever a History's fields, or the way in which it learns, change.
-_FORMAT = 1
+_FORMAT = 2
 _HEADER = f"{__version__} {_FORMAT}\n".encode()
 # What is stored is data, never code: unpickling may build these and nothing else.
 _ALLOWED = {

@@ -53,7 +53,9 @@ def save(connection: Connection, repository_id: int, new: Iterable[Change], *, f
         saved += len(fresh)
         replaced += sum(row["number"] in known for row in fresh)
     if saved:
-        repositories.update(connection, repository_id, revision=shared["revision"], epoch=repository.epoch + replaced)
+        repositories.update(connection, repository_id, revision=shared["revision"])
+    if replaced:
+        repositories.new_epoch(connection, repository_id)
     return saved
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 from bot.records.progress import ENOUGH_HISTORY, Progress
 from bot.store.prepared import Prepared
 from bot.store.sql import Lock, advisory_lock, fetch
-from bot.store.tables import asks, changes, inbox, installations, repositories, threads
+from bot.store.tables import asks, changes, histories, inbox, installations, repositories, threads
 
 _WITH_ID = select(repositories).where(repositories.c.id == bindparam("id"))
 _BY_ID, _LOCKED = Prepared(_WITH_ID), Prepared(_WITH_ID.with_for_update())
@@ -91,8 +91,9 @@ def update(connection: Connection, repository_id: int, /, **values: object) -> N
 
 
 def new_epoch(connection: Connection, repository_id: int) -> None:
-    """Makes every process rebuild the history."""
+    """Erases what has been learned from the changes, and makes every process learn them again."""
     update(connection, repository_id, epoch=repositories.c.epoch + 1)
+    connection.execute(histories.delete().where(histories.c.repository_id == repository_id))
 
 
 def set_notice(connection: Connection, repository_id: int, subject: str, text: str | None) -> None:
@@ -111,7 +112,7 @@ def take_from(connection: Connection, installation_id: int, repository_id: int) 
 def erase(connection: Connection, repository_id: int) -> None:
     """Erases all but people's preferences, which belong to the account."""
     connection.execute(repositories.delete().where(repositories.c.id == repository_id))
-    for table in (changes, threads, asks):
+    for table in (changes, histories, threads, asks):
         connection.execute(table.delete().where(table.c.repository_id == repository_id))
     connection.execute(
         inbox.delete().where(inbox.c.event == "timer", inbox.c.key.startswith(f"thread:{repository_id}:"))

@@ -98,7 +98,9 @@ class SQLiteRunner(Runner):
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
 
     def _next_key(self) -> tuple[int, str] | None:
-        for installation_id, keys in self._ready.items():
+        """The installation with the fewest runs under way comes first, and among equals the one that has waited."""
+        for installation_id in sorted(self._ready, key=self._shares.__getitem__):
+            keys = self._ready[installation_id]
             if self._shares[installation_id] >= MOST_FOR_AN_INSTALLATION:
                 continue
             if key := next((key for key in keys if key not in self._running), None):

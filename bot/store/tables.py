@@ -56,6 +56,7 @@ repositories = _table(
 installations = _table("installations", id=Id, app_name=Text, organisation_config=Text)
 changes = _table(
     "changes", repository_id=Id, number=Id, revision=Id, merged_at=Time, from_github=Boolean, record=LargeBinary)
+histories = _table("histories", repository_id=Id, epoch=Id, revision=Id, history=LargeBinary)
 threads = _table(
     "threads", repository_id=Id, number=Id, version=Id, title=Text, head=Text, closed=Boolean, touched_at=Time,
     memory=Json, waits_for=Text)

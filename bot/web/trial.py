@@ -18,9 +18,9 @@ from bot.jobs.threads import open_context
 from bot.ranking.proposal import Proposal
 from bot.records.memory import Memory
 from bot.review.gate import why_left_alone
-from bot.reviewers.load import load_of
-from bot.reviewers.pick import ONLY_ON_GITHUB, Choice, pick
+from bot.reviewers.pick import ONLY_ON_GITHUB, Choice
 from bot.reviewers.shortlist import Owners, shortlist
+from bot.reviewers.stored_facts import pick_offline
 from bot.store.choosing import stored_facts
 from bot.store.repositories import StoredRepository
 from bot.text.references import numbers_in
@@ -98,7 +98,5 @@ async def _without_github(
         return Trial(None, why_not, {}, ["the current config"])
     proposal = Proposal(at=now, files=[], title=title, author=author or None, refers_to=numbers_in(title))
     found = shortlist(history.experience, proposal, policy, Owners(await asyncio.to_thread(policy.paths, paths)))
-    choice = pick(
-        found, stored.unavailable_among(found.names, history.names), load=load_of(stored.workload, history.names)
-    )
+    choice = pick_offline(found, history, stored)
     return Trial(choice, "", {}, ["owner files", "the current config", *ONLY_ON_GITHUB])

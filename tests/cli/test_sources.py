@@ -3,7 +3,8 @@ import pytest
 from bot.errors import BadInput
 from bot.history.jsonl import write_history
 from bot.local import cache
-from bot.local.sources import HistorySource, load_experience
+from bot.local.learning import learn_from
+from bot.local.sources import HistorySource
 from bot.ranking.model import rank
 from bot.ranking.proposal import Proposal
 from tests.history.clones import LIN, NOOR, Repository, git
@@ -20,7 +21,7 @@ def repository(tmp_path, monkeypatch):
 
 
 def learn(repository):
-    return load_experience(HistorySource(git=repository.path))
+    return learn_from(HistorySource(git=repository.path))
 
 
 def ranking(experience):
@@ -33,7 +34,7 @@ def test_new_commits_give_what_learning_afresh_would(repository, monkeypatch, tm
     caught_up = learn(repository)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
     assert len(caught_up.experience) == 4 and ranking(caught_up.experience) == ranking(learn(repository).experience)
-    assert caught_up.addresses["noor aziz"] == NOOR
+    assert caught_up.history.addresses["noor aziz"] == NOOR
 
 
 def test_rewritten_history_and_a_new_mailmap_are_noticed(repository):
@@ -49,7 +50,7 @@ def test_an_edited_history_file_is_learned_again(repository, tmp_path):
     for reviewer in ("kim", "joe"):
         changes[0].reviewers = [reviewer]
         write_history(file, changes)
-        assert load_experience(HistorySource(file)).experience.review_count(reviewer) == 1
+        assert learn_from(HistorySource(file)).experience.review_count(reviewer) == 1
 
 
 def test_a_damaged_or_unwritable_cache_is_harmless(repository, tmp_path, monkeypatch):

@@ -6,7 +6,8 @@ from bot.config.policy import Policy
 from bot.errors import BadInput
 from bot.local.checkout import read_files, repository_paths
 from bot.local.choosing import choose, ranking_time
-from bot.local.sources import HistorySource, load_experience
+from bot.local.learning import learn_from
+from bot.local.sources import HistorySource
 from bot.local.stale_owners import stale_owners
 from bot.ranking.proposal import Proposal
 from tests.history.clones import ADA, LIN, NOOR, START, Repository, git
@@ -69,7 +70,7 @@ def test_a_log_without_reviewers_falls_back_to_authorship_and_says_so(usher, tmp
 def test_an_owners_address_finds_its_person_and_emeritus_owners_are_never_named(repository):
     (repository.path / "CODEOWNERS").write_text("*.txt ada@x.example stranger@x.example\n")
     (repository.path / "OWNERS").write_text("emeritus_approvers: [lin, noor]\n")
-    learned = load_experience(HistorySource(git=repository.path))
+    learned = learn_from(HistorySource(git=repository.path))
     proposal = Proposal(at=ranking_time(learned.experience), files=["x.txt"])
     choice = choose(learned, proposal, repository.path, Policy())
     [(person, _, _)] = choice.reviewers
@@ -89,7 +90,7 @@ def test_a_folder_stands_for_its_files_and_nothing_outside_the_checkout_counts(r
 def test_an_inactive_owner_is_listed_with_replacements_and_an_unknown_one_is_uncertain(repository):
     repository.commit("Long ago", ["net/b.c"], author="Gone <1+gone@users.noreply.github.com>", at=START - 10**8)
     repository.commit("Today", ["b"], author="Here <2+here@users.noreply.github.com>").write()
-    learned = load_experience(HistorySource(git=repository.path))
+    learned = learn_from(HistorySource(git=repository.path))
     files = {"CODEOWNERS": "/net/ @Gone @here @org/team\n/docs/ @typo\n"}
     gone, typo = stale_owners(files, ["net/a.c", "docs/a.md"], learned, Policy())
     assert str(gone).startswith("CODEOWNERS, line 1: gone was last active on 2017-07-14; consider Lin Wei")

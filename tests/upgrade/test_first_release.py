@@ -120,7 +120,8 @@ async def test_a_pull_request_that_was_greeted_before_gets_no_new_names(upgraded
 
 
 async def test_stored_merges_gain_their_review_times_and_approvers(upgraded):
-    await upgraded.advance(minutes=1)  # the import has given way to the waiting greetings
+    for _ in range(2):  # the import gives way to the waiting greetings, and again to whatever the first minute brings
+        await upgraded.advance(minutes=1)
     history = await upgraded.services.database.read(changes.load, upgraded.repository.id)
     assert history and all(change.reviewed_at.keys() == set(change.reviewers) for change in history)
     assert all(change.approvers is not None for change in history)
