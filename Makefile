@@ -57,6 +57,7 @@ pin: .venv/installed-dev
 	$(COMPILE) pyproject.toml -o requirements.txt
 	grep -E '^($(subst $() ,|,$(ACTION_PACKAGES)))==' requirements.txt | \
 	  $(COMPILE) --no-deps --generate-hashes - -o requirements-action.txt
+	echo uv | $(COMPILE) --generate-hashes - -o requirements-uv.txt
 
 build/github-schema-%.graphql:
 	mkdir -p build

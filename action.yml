@@ -14,10 +14,15 @@ runs:
   steps:
     - name: Install the packages
       shell: bash
+      # uv installs them in a fraction of pip's time. It does not read pip's settings, so pip takes over on a runner
+      # that reaches PyPI only through a mirror.
       run: |
-        python3 -P -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: --no-compile \
-          --target "$RUNNER_TEMP/usher-packages" \
-          --require-hashes --requirement "$GITHUB_ACTION_PATH/requirements-action.txt"
+        install=(pip install --quiet --no-deps --only-binary :all: --no-compile --require-hashes)
+        packages=(--target "$RUNNER_TEMP/usher-packages" --requirement "$GITHUB_ACTION_PATH/requirements-action.txt")
+        export PIP_DISABLE_PIP_VERSION_CHECK=1 UV_NO_CONFIG=1 UV_NO_CACHE=1 UV_HTTP_RETRIES=0
+        python3 -P -m "${install[@]}" --target "$RUNNER_TEMP/usher-uv" --requirement "$GITHUB_ACTION_PATH/requirements-uv.txt"
+        "$RUNNER_TEMP/usher-uv/bin/uv" "${install[@]}" "${packages[@]}" --python "$(command -v python3)" ||
+          python3 -P -m "${install[@]}" "${packages[@]}"
 
     - name: Restore the history
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
@@ -33,7 +38,7 @@ runs:
       # -P and -s keep the workspace, where another step may have put a pull request's code, off the import path.
       run: |
         PYTHONPATH="$GITHUB_ACTION_PATH:$RUNNER_TEMP/usher-packages" \
-          python3 -P -s -m bot action --cache "$RUNNER_TEMP/usher-cache"
+          python3 -B -P -s -m bot action --cache "$RUNNER_TEMP/usher-cache"
 
     # Runs that a pull request or a comment starts may only read the cache.
     - name: Save the history

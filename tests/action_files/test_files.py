@@ -74,6 +74,7 @@ def run_step(step, workspace, environment):
 def test_a_package_with_a_wrong_hash_or_with_none_is_refused(runner, tmp_path):
     install, _ = STEPS
     pin = re.search(r"^mdurl==\S+", (ROOT / "requirements-action.txt").read_text(), re.MULTILINE)[0]
+    shutil.copy(ROOT / "requirements-uv.txt", tmp_path)
     for line, complaint in ((f"{pin} --hash=sha256:{'0' * 64}", "DO NOT MATCH"), (pin, "Hashes are required")):
         (tmp_path / "requirements-action.txt").write_text(line)
         result = run_step(install, tmp_path, runner | {"GITHUB_ACTION_PATH": str(tmp_path)})
@@ -81,10 +82,18 @@ def test_a_package_with_a_wrong_hash_or_with_none_is_refused(runner, tmp_path):
         assert not (tmp_path / "a temp/usher-packages/mdurl").exists()
 
 
+@pytest.mark.parametrize("runner", [sys.executable], ids=["this Python"], indirect=True)
+def test_pip_installs_the_packages_where_uv_reaches_no_index(runner, tmp_path):
+    result = run_step(STEPS[0], tmp_path, runner | {"UV_DEFAULT_INDEX": "http://127.0.0.1:9/simple"})
+    assert "127.0.0.1:9" in result.stderr and result.returncode == 0
+    assert (tmp_path / "a temp/usher-packages/mdurl").exists()
+
+
 async def test_the_shell_steps_install_and_run_with_a_bare_python(world, runner, tmp_path):
     (workspace := tmp_path / "work space").mkdir()
     for name in ("bot", "pip", "aiohttp"):  # as if another step had checked out a hostile pull request
         (workspace / f"{name}.py").write_text("raise SystemExit('ran the workspace')")
+    (workspace / "uv.toml").write_text("not a setting")
     world.clock.moment, world.repository.files["CODEOWNERS"] = datetime.now(UTC), "/src/**/*.py @lin"
     world.configure("reviewers: {patience_hours: 0}")
     pull = world.new_pull(title="$(touch owned) `touch owned`")
@@ -92,6 +101,7 @@ async def test_the_shell_steps_install_and_run_with_a_bare_python(world, runner,
     async def run(step, variables):
         result = await asyncio.to_thread(run_step, step, workspace, runner | variables)
         assert result.returncode == 0, result.stdout + result.stderr
+        assert "uv.toml" not in result.stderr
 
     install, act = STEPS
     start = time.monotonic()

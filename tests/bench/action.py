@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import yaml
 from msgspec.structs import replace
 
 from bot.history.jsonl import read_history
@@ -20,6 +21,9 @@ from bot.offline.github.webhooks import about_pull
 from tests.action_world import ActionWorld
 
 ROOT, ROUNDS = Path(__file__).parents[2], 15
+PIP_ALONE = """python3 -m pip install --quiet --no-deps --only-binary :all: --no-compile --require-hashes \\
+  --target "$RUNNER_TEMP/usher-packages" --requirement "$GITHUB_ACTION_PATH/requirements-action.txt"
+"""
 BARE = """
 import asyncio, json, os, aiohttp
 from gidgethub.aiohttp import GitHubAPI
@@ -34,6 +38,24 @@ asyncio.run(main())
 """
 
 
+def time_the_install(python, folder):
+    """The action's own step, beside pip by itself. Nothing is cached, as on a fresh runner."""
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["run"]
+    variables = {"RUNNER_TEMP": str(folder), "GITHUB_ACTION_PATH": str(ROOT), "PIP_NO_CACHE_DIR": "1"}
+    variables["PATH"] = f"{python.parent}:{os.environ['PATH']}"
+    seconds = {PIP_ALONE: [], step: []}
+    for _ in range(5):
+        for script, own in seconds.items():
+            for name in ("usher-packages", "usher-uv"):
+                shutil.rmtree(folder / name, ignore_errors=True)
+            start = time.monotonic()
+            subprocess.run(["bash", "-ec", script], env=os.environ | variables, check=True, capture_output=True)
+            own.append(time.monotonic() - start)
+    size = sum(file.stat().st_size for file in (folder / "usher-packages").rglob("*"))
+    pip_alone, own = map(statistics.median, seconds.values())
+    print(f"install: {own:.2f} s, {size / 1e6:.0f} MB; with pip alone {pip_alone:.2f} s")
+
+
 async def main(shared, folder):
     world = ActionWorld(folder)
     world.clock.moment, github = datetime.now(UTC), world.github
@@ -45,13 +67,10 @@ async def main(shared, folder):
     await world.install()
 
     venv.create(folder / "python", with_pip=True)
-    python, packages, start = folder / "python/bin/python", folder / "packages", time.monotonic()
-    install = "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", packages
-    subprocess.run([python, *install, "-r", ROOT / "requirements-action.txt"], check=True, capture_output=True)  # noqa: ASYNC221
-    size = sum(file.stat().st_size for file in packages.rglob("*"))
+    python, packages = folder / "python/bin/python", folder / "usher-packages"
+    await asyncio.to_thread(time_the_install, python, folder)
     for name in ("bot", "handlers"):
         shutil.copytree(ROOT / name, packages / name, ignore=shutil.ignore_patterns("__pycache__"))
-    print(f"install: {time.monotonic() - start:.1f} s, {size / 1e6:.0f} MB")
 
     async with listening(github.web_app(), "127.0.0.1", 0) as api:
 

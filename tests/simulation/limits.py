@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from tests.simulation import reading
 from tests.simulation.newcomers import is_a_newcomers
+from tests.simulation.record import APP
 
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
@@ -25,11 +26,12 @@ def check_limits(record, commands, daily_limit):
         ("reminders", [each for each in pings if reading.is_reminder(each)], 5, _DAY),
     )
     for name, counted, most, period in limits:
-        # The forms share no counts, so each is held to the limit by itself.
+        # The forms share no counts, and the App's go with its database. So each is held to the limit by itself.
         times = defaultdict(list)
         for ping in counted:
-            times[ping.name, ping.caller.form].append(ping.at)
-        for (login, _), own in times.items():
+            removals = sum(at < ping.at for at in record.app_removals) if ping.caller.form == APP else 0
+            times[ping.name, ping.caller.form, removals].append(ping.at)
+        for (login, *_), own in times.items():
             if any(last - first < period - _TIME_TO_WRITE for first, last in zip(own, own[most:], strict=False)):
                 yield f"too many {name}", f"more than {most} to {login} within {period}"
 
