@@ -12,8 +12,8 @@ import typer
 from bot.atomic import write_atomically
 from bot.cli.options import CheckoutOption, GitHubOption, GitOption, HistoryOption, RepoOption, schema_loader
 from bot.errors import BadInput
-from bot.evaluation.backtest import Backtest, Prediction, backtest
-from bot.evaluation.findings import Origin
+from bot.evaluation.backtest import RANKED_FOR_SAMPLES, Backtest, Prediction, backtest
+from bot.evaluation.findings import Origin, has_enough_to_score
 from bot.evaluation.scores import Pings
 from bot.evaluation.waiting import WaitingTimes, waiting_times, waiting_times_of_merges
 from bot.history.change import Change, shown_number
@@ -59,8 +59,11 @@ def run(
     own_weights = _read_weights(weights) if weights else None
     source = HistorySource(history, git, repo, github)
     changes, stored = source.changes(), source.stored_facts()
-    if last is None and source.log and not predictions:
-        last = DEFAULT_LAST_FOR_CLONE
+    if last is None and not predictions:
+        if not (as_json or has_enough_to_score(changes)):
+            last = RANKED_FOR_SAMPLES  # no score will be shown, so nobody has to wait for one
+        elif source.log:
+            last = DEFAULT_LAST_FOR_CLONE
     policy = read_policy(checkout or source.work_tree, stored.config if stored else [], schema_loader(context))
     installed_at = stored.installed_at if stored else None
     result = backtest(

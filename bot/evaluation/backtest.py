@@ -43,6 +43,7 @@ from bot.reviewers.shortlist import Owners, shortlist
 
 DEFAULT_POLICY = Policy()
 _SAMPLES = 12
+RANKED_FOR_SAMPLES = 4 * _SAMPLES  # the latest changes, among which the samples are found
 _TERMS = {
     "Top-k": "how often a real reviewer was among the first k names of the ranking, before the config and load.",
     "MRR": "the mean of 1 / the place of the first real reviewer.",
@@ -137,7 +138,7 @@ def backtest(
             plans = asks, _asks(pick(replace(found, policy=at_once), {}))
             timed = [experience.spelling(person) for person in change.reviewers_besides_the_merger]
             trials.append(Trial(proposal.at, reviewers, places, plans, wait, timed))
-        if place >= len(changes) - 4 * _SAMPLES:
+        if place >= len(changes) - RANKED_FOR_SAMPLES:
             is_by_authorship = not (experience.has_reviews or (reviewers and not len(experience)))
             if reviewers or (change.author and is_by_authorship):
                 samples.appendleft(_sample(change, choice, reviewers))

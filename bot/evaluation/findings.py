@@ -1,8 +1,9 @@
 """What a backtest shows and does not show, in the sentences that the terminal, the report and the dashboard share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from statistics import fmean
+from typing import NamedTuple, Self
 
 import msgspec
 
@@ -38,49 +39,75 @@ class Origin(msgspec.Struct):
     to_rank_all: str = "`--last 0`"
 
 
+class Coverage(NamedTuple):
+    """How many of the changes in a history's last year name a reviewer."""
+
+    recent: list[Change]  # those by people
+    reviewed: int
+
+    @classmethod
+    def of(cls, changes: Sequence[Change]) -> Self:
+        since = max(change.merged_at for change in changes) - _RECENT
+        recent = [each for each in changes if each.merged_at >= since and (each.author or reviewers_of(each))]
+        return cls(recent, sum(bool(reviewers_of(change)) for change in recent))
+
+    @property
+    def share(self) -> float:
+        return self.reviewed / (len(self.recent) or 1)
+
+    def is_enough_with(self, scored: int) -> bool:
+        """Whether the scores of so many changes say something about the project as it is now."""
+        return scored >= _LEAST_SCORED and self.share >= LEAST_SHARE_REVIEWED
+
+    def __str__(self) -> str:
+        changes = count_of(len(self.recent), "change")
+        only_merged = self.reviewed - sum(bool(change.reviewers_besides_the_merger) for change in self.recent)
+        mergers = f", who for {only_merged:,} is only whoever merged it" if only_merged else ""
+        return f"In the history's last year, {self.reviewed:,} of {changes} by people name a reviewer{mergers}."
+
+
 def findings_of(
     changes: Sequence[Change], ranked: int, trials: Sequence[Trial], origin: Origin, *, is_by_authorship: bool
 ) -> Findings:
     if not changes:
         return Findings(False, "Nothing to score: this history holds no merged changes.", origin.warnings, "")
-    since = max(change.merged_at for change in changes) - _RECENT
-    recent = [each for each in changes if each.merged_at >= since and (each.author or reviewers_of(each))]
-    reviewed = sum(bool(reviewers_of(change)) for change in recent)
-    share = reviewed / (len(recent) or 1)
-    has_headline = len(trials) >= _LEAST_SCORED and share >= LEAST_SHARE_REVIEWED
-    coverage = (
-        f"In the history's last year, {reviewed:,} of {count_of(len(recent), 'change')} by people name a reviewer"
-    )
-    if only_merged := reviewed - sum(bool(change.reviewers_besides_the_merger) for change in recent):
-        coverage += f", who for {only_merged:,} is only whoever merged it"
-    coverage += "."
-    if has_headline:
-        summary = f"Scored {_scored(trials)} of {len(changes):,}, each knowing only earlier merges. {coverage}"
-    else:
-        found = (
-            f" Among all that were ranked, there {'is' if len(trials) == 1 else 'are'} {_scored(trials)}."
-            if trials
-            else ""
-        )
-        summary = f"Too little to score. {coverage}{found}"
+    coverage = Coverage.of(changes)
+    has_headline = coverage.is_enough_with(len(trials))
     warnings = list(origin.warnings)
     if is_by_authorship:
         warnings.append("The latest changes name few reviewers or none, so suggestions go by authorship.")
-    if has_headline and (warning := _on_mergers(trials)):
-        warnings.append(warning)
-    if has_headline and share < _GOOD_SHARE:
-        warnings.append("The figures say nothing of the changes that name no reviewer, which are most of them.")
-    if has_headline and len(trials) < _FEW_SCORED:
-        warnings.append("With so few, the figures are rough.")
-    if ranked < len(changes):
-        warnings.append(f"Only the latest {ranked:,} changes were ranked. {origin.to_rank_all} ranks them all.")
-    if pairs := lookalikes(dict.fromkeys(person for change in recent for person in sorted(change.people()))):
-        warnings.append(mailmap_hint(pairs))
-    if share < _GOOD_SHARE or is_by_authorship or not has_headline:
-        next_step = "" if origin.is_from_github else READ_FROM_GITHUB
+    if has_headline:
+        summary = f"Scored {_scored(trials)} of {len(changes):,}, each knowing only earlier merges. {coverage}"
+        warnings += _warnings_on_scores(trials, coverage)
     else:
-        next_step = "" if origin.is_served else PUT_TO_WORK
-    return Findings(has_headline, summary, warnings, next_step)
+        summary = f"Too little to score. {coverage}"
+    if ranked < len(changes) and has_enough_to_score(changes):
+        warnings.append(f"Only the latest {ranked:,} changes were ranked. {origin.to_rank_all} ranks them all.")
+    if pairs := lookalikes(dict.fromkeys(person for change in coverage.recent for person in sorted(change.people()))):
+        warnings.append(mailmap_hint(pairs))
+    is_convincing = has_headline and coverage.share >= _GOOD_SHARE and not is_by_authorship
+    return Findings(has_headline, summary, warnings, _next_step(origin, is_convincing=is_convincing))
+
+
+def has_enough_to_score(changes: Sequence[Change]) -> bool:
+    """Whether ranking all of them could give a headline. It takes no ranking to tell."""
+    reviewed = sum(bool(reviewers_of(change)) for change in changes)
+    return bool(changes) and Coverage.of(changes).is_enough_with(reviewed)
+
+
+def _next_step(origin: Origin, *, is_convincing: bool) -> str:
+    if is_convincing:
+        return "" if origin.is_served else PUT_TO_WORK
+    return "" if origin.is_from_github else READ_FROM_GITHUB
+
+
+def _warnings_on_scores(trials: Sequence[Trial], coverage: Coverage) -> Iterator[str]:
+    if warning := _on_mergers(trials):
+        yield warning
+    if coverage.share < _GOOD_SHARE:
+        yield "The figures say nothing of the changes that name no reviewer, which are most of them."
+    if len(trials) < _FEW_SCORED:
+        yield "With so few, the figures are rough."
 
 
 def _on_mergers(trials: Sequence[Trial]) -> str:
