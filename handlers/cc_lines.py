@@ -106,7 +106,7 @@ async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
     is_new = names and pull.once(f"handed-over:{said.id}")  # a sweep brings a comment more than once
     if not (is_new and await pull.is_held_by(said.user)):
         return []
-    if successors := [*await pull.people.with_a_tie(names), *await _teams(pull, names)]:
+    if successors := [*await pull.people.insiders_by_name(names), *await _teams(pull, names)]:
         pull.log_ask(said.user, "passed", f"handed it over to {', '.join(map(plain, successors))}")
     return successors
 

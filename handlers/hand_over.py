@@ -58,7 +58,7 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
         who: why
         for who, why in why_not.items()
         if why is WhyNot.AWAY
-        or (why is WhyNot.NO_TIE and who not in new)
+        or (why is WhyNot.NOT_AN_INSIDER and who not in new)
         or (who in asked and why in ABSENT)
         or (who in new and why is WhyNot.AT_LIMIT)
     }
@@ -77,7 +77,7 @@ def _check_is_open(pull: Thread) -> None:
 
 async def _log_cc_lines(pull: Thread) -> None:
     """Logs those who are named in a cc line and were not requested: the mention has asked them."""
-    named = await pull.people.with_a_tie(await pull.named_in_cc_lines())
+    named = await pull.people.insiders_by_name(await pull.named_in_cc_lines())
     texts = "\n".join([pull.node.body, *(each.text for each in pull.node.remarks)]).lower() if named else ""
     named = {name: who for name, who in named.items() if f"@{name}" in texts}  # `r? name` notifies nobody
     known = {ask.person_id for ask in pull.review.asks if ask.kind not in ("told", "passed_over")}

@@ -114,7 +114,8 @@ def _time_to_send(pull: Thread, dues: dict[Part, datetime], patience: timedelta)
         is_a_repeat = any(at >= part.since for at in _times_reminded(pull, part.who))
         return dues[part] + (patience / 3 if is_a_repeat else min(TOGETHER_WITHIN, patience / 10))
 
-    return max(due for due in dues.values() if due <= min(map(latest, dues)))
+    deadline = min(map(latest, dues))
+    return max(due for due in dues.values() if due <= deadline)
 
 
 def _due(pull: Thread, part: Part, at: datetime, patience: timedelta) -> datetime:

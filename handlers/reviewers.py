@@ -76,7 +76,7 @@ feature = Feature(
 
 
 @feature.register_for_moves
-async def ask_in_turn(event: Event, pull: Thread) -> None:
+async def ask_one_by_one(event: Event, pull: Thread) -> None:
     state = pull.state(Suggestions)
     if not (pull.is_pull and await pull.may_ping()) or pull.is_silenced:
         return

@@ -24,7 +24,7 @@ from bot.dispatch import pipeline
 from bot.dispatch.caches import Caches
 from bot.dispatch.feature import TIMER, Event, Feature, schema_of, switched_on
 from bot.dispatch.missed_events import SWEEP, sweep_payload
-from bot.dispatch.notices import look_at_repository
+from bot.dispatch.notices import check_repository
 from bot.dispatch.repository import Context, RepositoryFacts
 from bot.errors import BadInput, Later
 from bot.github.client import QueryRefused
@@ -117,9 +117,7 @@ class Run:
         """Commands come first, then what is new or has changed, then the board, and last what can wait."""
         storage, cache = self._storage, self._cache
         facts = RepositoryFacts(self._context, await self._patiently(storage.read_overview), self._started_at)
-        records = await self._patiently(
-            partial(look_at_repository, facts, self._features, await self._client.app_name())
-        )
+        records = await self._patiently(partial(check_repository, facts, self._features, await self._client.app_name()))
         await storage.record(0, records)
         await self._look_at_each(storage.catch_up.unanswered)
         may_ping = facts.config.may_ping and not facts.known.unread_preferences

@@ -6,6 +6,7 @@ import logging
 import uuid
 from collections import Counter
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -60,15 +61,16 @@ def run(
         given.files = [path.strip().removeprefix("./") for path in files.split(",") if path.strip()]
     if checkout:
         read_files(checkout, [])  # a wrong folder is refused before anything is played
-        given.checkout = lambda changed: _relevant_files(checkout, changed, schema_of(context.obj()))
+        given.checkout = lambda changed: _relevant_files(checkout, tuple(changed), schema_of(context.obj()))
     gc.freeze()  # the collector need not walk the recording again and again
     return uvloop.run(_play(Player(context.obj(), given), recordings, as_json))
 
 
-def _relevant_files(checkout: Path, changed: list[str], schema: Schema) -> dict[str, str]:
+@lru_cache(maxsize=1000)
+def _relevant_files(checkout: Path, changed: tuple[str, ...], schema: Schema) -> dict[str, str]:
     """The config, guide and owner files that the server could fetch for a pull request with these paths."""
     codeowners = load_config(config_sources(checkout), {}, schema).policy.reviewers.codeowners
-    return read_files(checkout, [*CONFIG_PATHS, *GUIDES, *owner_files(changed, codeowners, limit=None)])
+    return read_files(checkout, [*CONFIG_PATHS, *GUIDES, *owner_files(list(changed), codeowners, limit=None)])
 
 
 async def _play(player: Player, recordings: list[Recorded], as_json: bool) -> None:

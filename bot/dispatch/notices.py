@@ -38,7 +38,7 @@ async def note_settings(facts: RepositoryFacts, features: tuple[Feature, ...], a
     return [*_changed(facts, notices), seen]
 
 
-async def look_at_repository(facts: RepositoryFacts, features: tuple[Feature, ...], app_name: str) -> list[Record]:
+async def check_repository(facts: RepositoryFacts, features: tuple[Feature, ...], app_name: str) -> list[Record]:
     """The same for a look that no event led to. It also renews the notices of owner files, and asks the features."""
     records = await note_settings(facts, features, app_name)
     records += _changed(facts, await renewed_owner_notices(facts))

@@ -94,7 +94,7 @@ class People:
     async def insiders(self, people: Iterable[Account]) -> set[int]:
         """The ids of those of these people who have a tie to the repository."""
         ids = {person.login.lower(): person.id for person in people if person.is_person}
-        return {account.id for account in (await self.with_a_tie(ids, ids)).values()}
+        return {account.id for account in (await self.insiders_by_name(ids, ids)).values()}
 
     async def involved(self, review: ReviewState) -> set[str]:
         """Those whom anyone has asked for a review, or who have taken or given one: logins and teams, in lower case."""
@@ -173,8 +173,10 @@ class People:
         repository. GitHub takes a request only for a collaborator.
         """
         never, author = self._facts.config.policy.reviewers.never, self._facts.author
-        why_not = {name: WhyNot.NEVER if name.lower() in never else WhyNot.NO_TIE for name in names}
-        tied = await self.with_a_tie([name for name in why_not if name.lower() not in never], ids, willing, for_request)
+        why_not = {name: WhyNot.NEVER if name.lower() in never else WhyNot.NOT_AN_INSIDER for name in names}
+        tied = await self.insiders_by_name(
+            [name for name in why_not if name.lower() not in never], ids, willing, for_request
+        )
         tied = dict(islice(tied.items(), MOST_LOOKED_UP))
         by_id = await self._context.storage.unavailable([account.id for account in tied.values()]) if tied else {}
         by_id |= dict(self._declined) | ({} if even_the_author else {author.id: WhyNot.AUTHOR})
@@ -197,7 +199,7 @@ class People:
         self._cleared.update(accounts if to_ping else ())
         return Availability(dict(accounts.values()), why_not)
 
-    async def with_a_tie(
+    async def insiders_by_name(
         self,
         names: Collection[str],
         ids: Mapping[str, int] = {},

@@ -15,8 +15,8 @@ from bot.evaluation.findings import Findings, Origin, findings_of
 from bot.evaluation.openings import Opening, each_opening
 from bot.evaluation.scores import (
     AT_ONCE,
-    IN_TURN,
     METHODS,
+    ONE_BY_ONE,
     Band,
     Period,
     PersonLoad,
@@ -148,7 +148,7 @@ def backtest(
         scored=len(trials),
         has_reviews=any(map(reviewers_of, changes)),
         scores={method: score(trials, method) for method in METHODS if trials},
-        posted=pings(trials, IN_TURN) if trials else None,
+        posted=pings(trials, ONE_BY_ONE) if trials else None,
         at_once=pings(trials, AT_ONCE) if trials else None,
         calibration=calibration(trials),
         periods=over_time(trials),

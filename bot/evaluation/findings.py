@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from bot.evaluation.scores import IN_TURN, Trial
+from bot.evaluation.scores import ONE_BY_ONE, Trial
 from bot.history.change import Change
 from bot.history.people import lookalikes, mailmap_hint
 from bot.ranking.experience import LEAST_SHARE_REVIEWED, reviewers_of
@@ -117,7 +117,7 @@ def _on_mergers(trials: Sequence[Trial]) -> str:
         return f"{counted} This history names no others."
     if len(reviewed) < _LEAST_SCORED:
         return f"{counted} Too few changes name any others to tell how well those are found."
-    firsts = [(trial.plans[IN_TURN][0].person if trial.plans[IN_TURN] else "", trial) for trial in reviewed]
+    firsts = [(trial.plans[ONE_BY_ONE][0].person if trial.plans[ONE_BY_ONE] else "", trial) for trial in reviewed]
     with_mergers = fmean(person in trial.reviewers for person, trial in firsts)
     without = fmean(person in trial.gave_a_review for person, trial in firsts)
     if with_mergers - without < _WORTH_A_WARNING and len(reviewed) > (1 - _WORTH_A_WARNING) * len(trials):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 METHODS = ("Usher", "Busiest reviewer", "Recent authors")
-IN_TURN, AT_ONCE = range(2)
+ONE_BY_ONE, AT_ONCE = range(2)
 LONGEST_WAIT = 14 * 24  # hours; a longer wait counts as this
 _MOST_PERIODS = 24
 _LEAST_IN_PERIOD = 50
@@ -29,7 +29,7 @@ class Trial(NamedTuple):
     at: datetime
     reviewers: list[str]
     places: list[int]  # of the first true reviewer, for each of METHODS; 0 if not in the first ten
-    plans: tuple[list[PlannedAsk], list[PlannedAsk]]  # IN_TURN and AT_ONCE
+    plans: tuple[list[PlannedAsk], list[PlannedAsk]]  # ONE_BY_ONE and AT_ONCE
     hours_to_review: float | None  # None if the history does not tell
     gave_a_review: list[str]  # the reviewers, less someone who only merged it
 
@@ -119,13 +119,13 @@ def pings(trials: Sequence[Trial], plan: int) -> Pings:
 
 
 def loads(trials: Sequence[Trial]) -> list[PersonLoad]:
-    return _loads(trials, _times_pinged(trials, IN_TURN))
+    return _loads(trials, _times_pinged(trials, ONE_BY_ONE))
 
 
 def calibration(trials: Sequence[Trial]) -> list[Band]:
     bands = defaultdict(list)
     for trial in trials:
-        for person, chance, _ in trial.plans[IN_TURN]:
+        for person, chance, _ in trial.plans[ONE_BY_ONE]:
             bands[min(int(chance * _BANDS), _BANDS - 1)].append((chance, person in trial.reviewers))
     return [
         Band(len(names), fmean(chance for chance, _ in names), fmean(hit for _, hit in names))

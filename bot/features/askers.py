@@ -52,7 +52,7 @@ async def _reply(said: CommentPart, pull: Thread, lines: dict[Account, str]) -> 
     if writer.id != pull.author.id and not await pull.people.is_collaborator(writer):
         return
     names = await without_blocking([text], lambda: asked_in(text)) if pull.review.released else ()
-    asked_for = list((await pull.people.with_a_tie(names)).values())
+    asked_for = list((await pull.people.insiders_by_name(names)).values())
     # Someone who dropped out earlier has no line yet.
     earlier = [
         who
@@ -91,7 +91,7 @@ async def _why_no_hand_over(pull: Thread, name: str, *, is_mentioned: bool) -> s
         is_allowed = name.startswith(f"{owner}/") and name in await pull.named_by_collaborators()
         return "" if is_allowed else "only a collaborator can ask for a team, and only for one of this organisation"
     why = (await pull.people.check([name], for_request=not is_mentioned, to_ping=False)).unavailable.get(name)
-    if why is WhyNot.NO_TIE:
+    if why is WhyNot.NOT_AN_INSIDER:
         return "I know no reviewer here by that name"
     # Whoever was mentioned is in the log of asks, and has a line of their own if they are absent.
     return f"that person {why}" if why and (why is WhyNot.AUTHOR or not is_mentioned) else ""

@@ -29,7 +29,7 @@ from bot.writing.steps import Notice, OtherTimer, Record, RepositorySeen, Timer
 from bot.writing.storage import TOO_MANY_TOPICS, Known, NotKept
 
 
-class NoTurn(Later):
+class NoSlot(Later):
     """The job must wait for a turn to write. It will reserve one before it asks GitHub anything."""
 
     def __init__(self, slot: pacing.Slot, now: datetime) -> None:
@@ -49,6 +49,7 @@ class DatabaseStorage:
             good_config=repository.good_config,
             organisation_config=last_read.organisation_config,
             notices=repository.notices,
+            sees_conflicts=services.sees_conflicts,
         )
         self._services, self._read, self._write = services, services.database.read, services.database.write
         self._remote = remote
@@ -61,7 +62,7 @@ class DatabaseStorage:
             last_read.app_name,
         )
         self._jobs = jobs
-        self._has_turn = False
+        self._has_slot = False
 
     async def load_thread(self, number: int) -> DatabaseThread:
         # The row is read first, so that a save by another worker in between makes ours fail.
@@ -133,15 +134,15 @@ class DatabaseStorage:
         return await self._write(quotas.use, limits, self._repository.account_id, person_id, subject, now)
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
-        if not self._has_turn:
+        if not self._has_slot:
             await self._reserve(priority, patience)
-        self._has_turn = False
+        self._has_slot = False
 
-    async def reserve_awaited_turn(self) -> None:
+    async def reserve_awaited_slot(self) -> None:
         """Reserves the turn that the jobs have waited for, before GitHub is read, so that waiting costs no queries."""
         if all(job.priority for job in self._jobs):
             await self._reserve(Priority(max(job.priority for job in self._jobs)), None)
-            self._has_turn = True
+            self._has_slot = True
 
     async def is_out_of_date(self) -> bool:
         known = {job.guid for job in self._jobs}
@@ -156,7 +157,7 @@ class DatabaseStorage:
                 pacing.reserve, installation_id, now, priority, sender.id if sender else 0, patience
             )
             if not slot.is_reserved:
-                raise NoTurn(slot, now)
+                raise NoSlot(slot, now)
             await services.clock.sleep_until(slot.at)
 
     def _add_timer(self, connection: Connection, repository: StoredRepository, number: int, at: datetime) -> None:

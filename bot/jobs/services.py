@@ -53,6 +53,7 @@ class Services:
     caches: Caches
     dry_run: bool
     record_to: Path | None
+    sees_conflicts: bool = False  # True in a replay, where a conflict can only come with a delivery.
     listening: Listening = field(default_factory=Listening)
 
     def stored_config(self, repository: StoredRepository | None) -> Config:

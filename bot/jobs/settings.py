@@ -8,7 +8,7 @@ from gidgethub import GitHubException
 from sqlalchemy import Connection
 
 from bot.dispatch.feature import switched_on
-from bot.dispatch.notices import look_at_repository
+from bot.dispatch.notices import check_repository
 from bot.dispatch.repository import RepositoryFacts, read_repository
 from bot.errors import Later
 from bot.github.app import Uninstalled
@@ -33,7 +33,7 @@ async def facts_of(services: Services, repository: StoredRepository) -> Reposito
     return await read_repository(context)
 
 
-def plan_looks(connection: Connection, services: Services, now: datetime) -> None:
+def plan_settings_checks(connection: Connection, services: Services, now: datetime) -> None:
     """An installation's are spread out, or those of many repositories would use up GitHub's time for greetings."""
     busy, planned = inbox.keys_waiting(connection, f"{SETTINGS}:"), Counter[int]()
     for repository in repositories.every(connection):
@@ -48,14 +48,14 @@ def plan_looks(connection: Connection, services: Services, now: datetime) -> Non
             planned[repository.installation_id] += services.runner.enqueue(connection, job)
 
 
-async def run_look(services: Services, job: Job) -> None:
+async def run_settings_check(services: Services, job: Job) -> None:
     part = decode_payload(job.payload).repository
     if part and (repository := await services.database.read(repositories.by_id, part.id)):
         with suppress(*GITHUB_FAILURES):  # the next look does the same
-            await look_at(services, repository)
+            await check_settings(services, repository)
 
 
-async def look_at(services: Services, repository: StoredRepository) -> None:
+async def check_settings(services: Services, repository: StoredRepository) -> None:
     context, storage = await open_context(services, repository, [])
     facts = await read_repository(context)
-    await storage.record(0, await look_at_repository(facts, services.features, await context.credentials.app_name()))
+    await storage.record(0, await check_repository(facts, services.features, await context.credentials.app_name()))

@@ -11,11 +11,11 @@ from bot.errors import Later
 from bot.github.payloads import decode_payload
 from bot.github.remote import Remote
 from bot.jobs.database_storage import DatabaseStorage
+from bot.jobs.discussion import is_only_discussion
 from bot.jobs.gaps import unread_preferences
 from bot.jobs.installations import repository_for
 from bot.jobs.recorder import record
 from bot.jobs.services import Services
-from bot.jobs.talk import is_only_talk
 from bot.store import installations
 from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
@@ -33,7 +33,9 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
     payload = events[-1].payload
     assert payload.repository and payload.thread
     repository = await repository_for(services, jobs[-1], payload.repository)
-    if not repository or (not any(job.attempts for job in jobs) and await is_only_talk(services, repository, events)):
+    if not repository or (
+        not any(job.attempts for job in jobs) and await is_only_discussion(services, repository, events)
+    ):
         return {}
     _wait_for_history(services, repository, jobs)
     if timers := [job.run_at for job in jobs if job.event == TIMER and not job.attempts]:
@@ -46,7 +48,7 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
         for event in events
     ):
         await storage.wake_those_waiting_for(payload.thread.number)
-    await storage.reserve_awaited_turn()
+    await storage.reserve_awaited_slot()
     return await pipeline.run(
         context,
         services.features,

@@ -12,7 +12,7 @@ from bot.jobs.gaps import UPKEEP, check_for_gaps
 from bot.jobs.importing import IMPORT, being_imported, start_import
 from bot.jobs.redelivery import request_redeliveries
 from bot.jobs.services import Services
-from bot.jobs.settings import plan_looks
+from bot.jobs.settings import plan_settings_checks
 from bot.store import inbox, pacing, quotas, repositories, threads
 from bot.store.database import DatabaseDown
 from bot.store.inbox import Job
@@ -54,7 +54,7 @@ async def keep_up(services: Services, jobs: list[Job]) -> None:
     if is_start:
         await services.database.write(services.runner.retry_parked, _was_parked_by_an_outage, now)
     await services.database.write(_catch_up, services, now, is_start)
-    await services.database.write(plan_looks, services, now)
+    await services.database.write(plan_settings_checks, services, now)
     failures = await check_for_gaps(services)
     # GitHub has just accepted a token with our time in it. So the clock is right, and what looks old is old.
     await services.database.write(_prune, now)

@@ -18,13 +18,13 @@ from bot.github.payloads import ThreadPart, decode_payload
 from bot.github.remote import Gone
 from bot.github.transport import Unavailable
 from bot.jobs.catching_up import catch_up
-from bot.jobs.database_storage import NoTurn
+from bot.jobs.database_storage import NoSlot
 from bot.jobs.gaps import UPKEEP
 from bot.jobs.importing import IMPORT, continue_import
 from bot.jobs.installations import follow_installation
 from bot.jobs.recorder import record
 from bot.jobs.services import Services, thread_key
-from bot.jobs.settings import SETTINGS, run_look
+from bot.jobs.settings import SETTINGS, run_settings_check
 from bot.jobs.threads import run_thread
 from bot.jobs.upkeep import keep_up, watch_the_clock
 from bot.metrics import JOB_DELAY, JOBS
@@ -85,7 +85,7 @@ async def _run(services: Services, jobs: list[Job]) -> dict[str, Exception]:
     run_one = {
         IMPORT: continue_import,
         SWEEP: catch_up,
-        SETTINGS: run_look,
+        SETTINGS: run_settings_check,
         "commit": _pass_to_watchers,
         "installation": _install,
     }[kind]
@@ -119,7 +119,7 @@ def _settle(connection: Connection, services: Services, jobs: list[Job], failure
         error, attempts = failures.get(job.guid), job.attempts + 1
         details = {"key": job.key, "guid": job.guid, "kind": job.event}
         if isinstance(error, Later):
-            outcome, priority = "waiting", int(error.priority) if isinstance(error, NoTurn) else 0
+            outcome, priority = "waiting", int(error.priority) if isinstance(error, NoSlot) else 0
             services.runner.put_back(connection, replace(job, run_at=error.at, priority=priority))
         elif (
             not error or isinstance(error, Uninstalled) or (isinstance(error, Gone) and attempts >= ATTEMPTS_WHEN_GONE)

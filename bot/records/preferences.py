@@ -34,7 +34,7 @@ class WhyNot(StrEnum):
     AUTHOR = "is the author"
     INACTIVE = "has not been active lately"
     EMERITUS = "has retired, by an OWNERS file"
-    NO_TIE = "has no access to this repository"
+    NOT_AN_INSIDER = "has no access to this repository"
     NO_REQUEST = "is not a collaborator, so GitHub takes no request for them"
     REMOVED = "was removed from the reviewers"
     PASSED = "has passed on this one"

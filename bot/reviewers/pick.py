@@ -102,7 +102,7 @@ def pick(
         )
     if load:
         fallback.sort(key=lambda each: load.open_requests.get(each.person.lower(), 0))
-    plan_for = _in_turn if shortlist.policy.reviewers.patience_hours or asked.is_for_approvals else _at_once
+    plan_for = _one_by_one if shortlist.policy.reviewers.patience_hours or asked.is_for_approvals else _at_once
     choice = Choice(shortlist, plan_for(shortlist, free, fallback, asked, load), [], [], {}, "")
     notified = {each.person.lower() for each in choice.reviewers if shortlist.policy.reviewers.notify != "none"}
     always = to_tell(shortlist.always, unavailable, notified, MOST_ALWAYS_TOLD)
@@ -123,7 +123,7 @@ def to_tell(names: Iterable[str], unavailable: Mapping[str, WhyNot], notified: C
     return [name for name in free if name.lower() not in notified][: max(most, 0)]
 
 
-def _in_turn(
+def _one_by_one(
     shortlist: Shortlist, free: list[Candidate], fallback: list[Candidate], asked: Asked, load: Load | None
 ) -> list[Planned]:
     settings, now, waiting = shortlist.policy.reviewers, shortlist.proposal.at, len(asked.waiting)

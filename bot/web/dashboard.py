@@ -18,7 +18,7 @@ from bot.evaluation.waiting import waiting_times, waiting_times_of_merges
 from bot.github.hosts import site_of
 from bot.history.accounts import under_latest_logins
 from bot.jobs.services import Services
-from bot.jobs.settings import GITHUB_FAILURES, look_at
+from bot.jobs.settings import GITHUB_FAILURES, check_settings
 from bot.jobs.threads import open_context
 from bot.pages.responses import message, page
 from bot.records.queue import HEADINGS
@@ -161,7 +161,7 @@ class Dashboard:
         if repository.installed_at:
             with suppress(TimeoutError, *GITHUB_FAILURES):
                 async with asyncio.timeout(SECONDS_FOR_GITHUB):
-                    await look_at(self._services, repository)
+                    await check_settings(self._services, repository)
 
     async def _queue(self, request: web.Request, repository: StoredRepository) -> web.Response:
         view = await self._queue_page.view([repository], request.query)

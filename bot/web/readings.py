@@ -48,7 +48,7 @@ class Readings(Generic[T]):
         self._read = read
         self._held: LRUCache[int, Live[T]] = LRUCache(most)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._places = asyncio.Semaphore(AT_ONCE)
 
     async def of(self, repository: StoredRepository) -> Live[T]:
         return (await self.of_each([repository], FRESH_FOR))[0]
@@ -78,7 +78,7 @@ class Readings(Generic[T]):
 
     async def _renew(self, live: Live[T], repository: StoredRepository, *, is_one_of_many: bool) -> None:
         try:
-            async with self._turns if is_one_of_many else nullcontext():
+            async with self._places if is_one_of_many else nullcontext():
                 if is_one_of_many and self._is_low_on_requests(repository):
                     live.problem = "It was not read, to leave GitHub's rate limit to the pull requests."
                     return

@@ -51,11 +51,11 @@ class Outlet:
         self._cleared = cleared
         self._instead = instead
 
-    async def wait_for_turn(self, priority: Priority) -> None:
+    async def wait_for_slot(self, priority: Priority) -> None:
         await self._storage.wait_to_write(priority, PATIENCE)
 
     async def send(self, method: str, path: str, body: object = None) -> Any:
-        """Makes a write, after `wait_for_turn`. Returns GitHub's answer, or None in a dry run."""
+        """Makes a write, after `wait_for_slot`. Returns GitHub's answer, or None in a dry run."""
         path = f"{self._remote.path}/{path}"
         return await self._remote.client.send(method, path, body) if await self._goes_out(method, path, body) else None
 

@@ -217,13 +217,13 @@ class Writer:
             await self._send(method, path, body)
 
     async def _send(self, method: str, path: str, body: object) -> None:
-        await self._outlet.wait_for_turn(Priority.ROUTINE)
+        await self._outlet.wait_for_slot(Priority.ROUTINE)
         await self._save()
         await self._outlet.send(method, path, body)
 
     async def _write(self, key: str, attempt: Attempt, priority: Priority, send: Callable[[], Awaitable[T]]) -> T:
         attempts = self._memory.attempts
-        await self._outlet.wait_for_turn(priority)
+        await self._outlet.wait_for_slot(priority)
         attempts[key] = replace(attempt, at=self._clock.now())
         try:
             await self._save()

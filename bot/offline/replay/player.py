@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import AsyncIterator, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,7 @@ from bot.history.jsonl import read_history
 from bot.jobs.intake import accept
 from bot.jobs.recorder import history_file
 from bot.jobs.services import Services, open_services
-from bot.jobs.settings import look_at
+from bot.jobs.settings import check_settings
 from bot.jobs.worker import start_working
 from bot.offline.github.api import OfflineGitHub, Request
 from bot.offline.github.model import Pull, Repository
@@ -84,7 +84,8 @@ class Player:
             )
             async with open_services(
                 environment, self._features, self._github, str, clock=self._clock, is_scratch=True
-            ) as services:
+            ) as opened:
+                services = replace(opened, sees_conflicts=True)
                 await start_working(services)
                 latest: dict[int, datetime] = {}  # for each thread, whose time never runs backwards
                 for place, (recorded, parsed) in enumerate(deliveries):
@@ -133,7 +134,7 @@ class Player:
         if not (is_same and self._stored_counts.get(repository.id) == known_until):
             await services.database.write(self._store_history, repository, history, known_until)
         if stored and config != [repository.files.get(path) for path in CONFIG_PATHS]:
-            await look_at(services, stored)  # as the server does every hour
+            await check_settings(services, stored)  # as the server does every hour
 
     def _history(self, recorded: Recorded, repository: Repository) -> list[Change]:
         beside = history_file(recorded.file.parent, repository.id)

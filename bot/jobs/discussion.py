@@ -10,7 +10,7 @@ from bot.text.invocations import may_hold_commands
 from bot.text.mentions import may_ask_someone
 
 
-async def is_only_talk(services: Services, repository: StoredRepository, events: list[Event]) -> bool:
+async def is_only_discussion(services: Services, repository: StoredRepository, events: list[Event]) -> bool:
     """Whether all are comments without commands: on an ordinary issue, or in a review that is under way."""
     app_name = await services.github.slug()
     if any(not event.said or may_hold_commands(event.said.body or "", app_name) for event in events):
