@@ -20,8 +20,8 @@ runs:
         install=(pip install --quiet --no-deps --only-binary :all: --no-compile --require-hashes)
         packages=(--target "$RUNNER_TEMP/usher-packages" --requirement "$GITHUB_ACTION_PATH/requirements-action.txt")
         export PIP_DISABLE_PIP_VERSION_CHECK=1 UV_NO_CONFIG=1 UV_NO_CACHE=1 UV_HTTP_RETRIES=0
-        python3 -P -m "${install[@]}" --target "$RUNNER_TEMP/usher-uv" --requirement "$GITHUB_ACTION_PATH/requirements-uv.txt"
-        "$RUNNER_TEMP/usher-uv/bin/uv" "${install[@]}" "${packages[@]}" --python "$(command -v python3)" ||
+        python3 -P -m "${install[@]}" --target "$RUNNER_TEMP/usher-uv" --requirement "$GITHUB_ACTION_PATH/requirements-uv.txt" &&
+          "$RUNNER_TEMP/usher-uv/bin/uv" "${install[@]}" "${packages[@]}" --python "$(command -v python3)" ||
           python3 -P -m "${install[@]}" "${packages[@]}"
 
     - name: Restore the history

@@ -44,6 +44,7 @@ async def main(shared, folder):
                 "replay": [recording, "--history", file],
                 "import jsonl": [file, "--repo", repository.full_name],
                 "import github": [repository.full_name, "--limit", str(size)],
+                "suggest": ["--repo", repository.full_name, history[-1].files[0]],
                 "export": ["--repo", repository.full_name],
                 "forget": [history[-1].reviewers[0]],
             }
@@ -57,9 +58,14 @@ async def main(shared, folder):
 async def replay_a_real_project(timelines, folder):
     lines = gzip.decompress((timelines / "secp256k1.recording.jsonl.gz").read_bytes())
     (recording := folder / "real.jsonl").write_bytes(lines)
-    taken = await seconds([*USHER, "replay", recording, "--history", timelines / "secp256k1.history.jsonl.gz"], 1)
-    count = len(lines.splitlines())
-    print(f"replay of secp256k1's {count:,} deliveries: {taken:.1f} s, {count / taken:.0f} a second")
+    (config := folder / ".github/usher.yml").parent.mkdir()
+    replay = [*USHER, "replay", recording, "--history", timelines / "secp256k1.history.jsonl.gz", "--checkout", folder]
+    for text in ("", "{stages: on, reminders: on}"):
+        config.write_text(text)
+        taken = await seconds(replay, 1)
+        print(
+            f"replay of secp256k1's {len(lines.splitlines()):,} deliveries, with {text or 'no config'}: {taken:.1f} s"
+        )
 
 
 if __name__ == "__main__":

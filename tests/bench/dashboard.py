@@ -9,6 +9,7 @@ import statistics
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from bot.offline.github.webhooks import about_pull
@@ -70,6 +71,10 @@ async def measure(deployed, sizes):
             assert reply.status == 200
             return await reply.text()
 
+    async def get_once_read(path):
+        while 'http-equiv="refresh"' in await get(path):  # the page reloads itself while GitHub is being read
+            pass
+
     async def delivery():
         await asyncio.sleep(0.02)
         opened = about_pull(deployed.new_pull(elsewhere, draft=True, number=deployed.github.new_id()), "opened")
@@ -89,12 +94,14 @@ async def measure(deployed, sizes):
     print(f"  at worst       {max(during):8.1f} ms, against {max(idle):.1f} ms when idle")
 
     form = {"token": re.search(r'name="token" value="(\w+)"', await get(f"{place}/try"))[1], "paths": PARSER[0]}
-    print(f"  first queue    {await milliseconds(lambda: get(f'{place}/queue')) / 1000:8.2f} s")
+    for name, path in (("queue", f"{place}/queue"), ("waits", f"{place}/waiting"), ("queue of all", "/queue")):
+        print(f"  first {name:13}{await milliseconds(partial(get_once_read, path)) / 1000:6.2f} s")
     pages = {
         "/readyz": "/readyz",
         "overview": "/",
         "activity": place,
         "queue": f"{place}/queue",
+        "queue of all": "/queue",
         "waits": f"{place}/waiting",
         "backtest": f"{place}/backtest",
         "/metrics": "/metrics",

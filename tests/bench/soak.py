@@ -1,8 +1,9 @@
-"""500 repositories of 2,000 changes each under mixed traffic: does memory stay bounded, and flat?"""
+"""1,000 repositories of 2,000 changes that take turns: the rate, the memory, and how long another account waits."""
 
 import asyncio
 import itertools
 import random
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -16,10 +17,10 @@ from bot.offline.github.webhooks import about_comment, about_pull
 from bot.store import changes, inbox, repositories
 from bot.store.database import open_database
 from tests.bench.traffic import http_request, kafka, megabytes, send_all
-from tests.processes import deployment
+from tests.processes import deployment, until
 
-REPOSITORIES, CHANGES, INSTALLATIONS = 500, 2000, 50
-ROUNDS, PULLS_A_ROUND = 6, 500
+REPOSITORIES, CHANGES, INSTALLATIONS = 1000, 2000, 50
+ROUNDS = 4  # the first finds no history learned, as after an upgrade
 
 
 def seed(deployed, history):
@@ -29,8 +30,9 @@ def seed(deployed, history):
     collaborators = {github.user(name): "write" for row in history for name in row.reviewers}
     database = open_database(deployed.database_url)
     database.migrate()
-    for number in range(REPOSITORIES):
-        made = github.add_repository(f"account-{number % INSTALLATIONS}/project-{number}", collaborators=collaborators)
+    names = [f"account-{number % INSTALLATIONS}/project-{number}" for number in range(REPOSITORIES)]
+    for name in (*names, "bystander/project"):
+        made = github.add_repository(name, collaborators=collaborators)
         github.open_pull(made, None, number=CHANGES, closed=True)
         place = {"id": made.id, "installation_id": made.installation.id, "account_id": made.owner.id}
         progress = repositories.Progress(caught_up_to=now)
@@ -61,34 +63,45 @@ async def main(shared):
             history, later = kafka(shared, CHANGES, github.clock.now())
             seed(deployed, history)
             server, rows = await deployed.start(), itertools.cycle(later)
-            places = itertools.cycle(github.repositories.values())
+            *busy, bystander = github.repositories.values()
 
-            async def deliver(deliveries):
+            async def send(deliveries):
                 secret = deployed.variables["GH_SECRET"]
                 await send_all(server.address, (http_request(d.event, d.payload, secret) for d in deliveries))
-                for _ in range(1200):
-                    soon = time.time() + 600  # retries count, but not the timers for asking the next reviewer
-                    waiting = await deployed.read(inbox.schedule)
-                    if not any(key.startswith("thread:") and at < soon for key, _, at in waiting):
-                        return github.requests.clear()
-                    await asyncio.sleep(0.5)
-                raise TimeoutError
 
-            for turn in range(1, ROUNDS + 1):
-                started = time.perf_counter()
+            async def greet(repositories):
+                """Opens a pull request in each. Returns them with their rows, and the seconds until all are greeted."""
                 opened = [
-                    (deployed.new_pull(next(places), row.author, row.files, title=row.title), row)
-                    for row in itertools.islice(rows, PULLS_A_ROUND)
+                    (deployed.new_pull(repository, row.author, row.files, title=row.title), row)
+                    for repository, row in zip(repositories, rows, strict=False)
                 ]
-                await deliver(about_pull(pull, "opened") for pull, _ in opened)
-                assert all(len(pull.comments) == 1 for pull, _ in opened)
-                await deliver(later_events(github, chance, pull, row) for pull, row in opened)
-                rate = 2 * PULLS_A_ROUND / (time.perf_counter() - started)
+                started = time.perf_counter()
+                await send(about_pull(pull, "opened") for pull, _ in opened)
+                await until(lambda: all(pull.comments for pull, _ in opened), 600)
+                return opened, time.perf_counter() - started
+
+            async def is_idle():
+                soon = time.time() + 600  # retries count, but not the timers for asking the next reviewer
+                waiting = await deployed.read(inbox.schedule)
+                return not any(key.startswith("thread:") and at < soon for key, _, at in waiting)
+
+            await greet([bystander])
+            for number in range(1, ROUNDS + 1):
+                burst, waits = asyncio.create_task(greet(busy)), []
+                while not burst.done():
+                    await asyncio.sleep(0.5)
+                    waits.append((await greet([bystander]))[1])
+                opened, seconds = burst.result()
+                await send(later_events(github, chance, pull, row) for pull, row in opened)
+                await until(is_idle, 600)
+                github.requests.clear()
                 print(
-                    f"Round {turn}: {megabytes(server.pid, 'VmRSS'):4.0f} MB resident, {rate:4.0f} events a second",
+                    f"Round {number}: {len(opened) / seconds:4.0f} greetings a second. Another account waited "
+                    f"{statistics.median(waits):.2f} s, and at most {max(waits):.2f} s. "
+                    f"{megabytes(server.pid, 'VmRSS'):.0f} MB resident",
                     flush=True,
                 )
-            print(f"Peak: {megabytes(server.pid):.0f} MB for {REPOSITORIES} repositories of {CHANGES:,} changes")
+            print(f"Peak: {megabytes(server.pid):.0f} MB for {REPOSITORIES:,} repositories of {CHANGES:,} changes")
 
 
 if __name__ == "__main__":

@@ -61,6 +61,12 @@ def squashed(tmp_path):
     return repository.write(checkout=True)
 
 
+def test_with_too_little_to_score_only_the_samples_are_ranked(usher, squashed, tmp_path):
+    done = usher("backtest", "--git", squashed, "--html", "report.html")
+    assert done.stdout.startswith("Too little to score") and "Only the latest" not in done.stdout
+    assert text_of(tmp_path / "report.html").count("No review is recorded") >= 10
+
+
 def test_stale_reviews_give_no_headline_and_the_page_has_all_that_the_terminal_has(usher, squashed, tmp_path):
     lines = usher("backtest", "--git", squashed, "--last", 140, "--html", "report.html").stdout.splitlines()
     page = text_of(tmp_path / "report.html")

@@ -1,0 +1,40 @@
+"""The manual's links lead somewhere, and its example of a feature works in both forms."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from handlers import FEATURES
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+FEATURE, ITS_TEST = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/handlers.md").read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_to_another_page_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
+
+
+@pytest.fixture
+def with_the_example(monkeypatch):
+    monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
+    exec(FEATURE, vars(module))
+    monkeypatch.setattr("tests.world.FEATURES", (*FEATURES, module.feature))
+
+
+@pytest.mark.both_forms
+async def test_the_example_of_a_feature_passes_its_own_test(with_the_example, world):
+    exec(ITS_TEST, names := {})
+    [test] = (function for name, function in names.items() if name.startswith("test_"))
+    await test(world)
