@@ -22,7 +22,8 @@ def run(
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the history here between runs.")] = None,
 ) -> None:
     """It reads GITHUB_TOKEN, and the variables that GitHub Actions sets."""
-    logging.disable()  # the runner obeys commands in whatever is printed
+    # Logging is off, because the Actions runner obeys workflow commands in whatever is printed.
+    logging.disable()
     try:
         asyncio.run(_run(context.obj(), cache))
     except (BadInput, Failed) as error:

@@ -61,7 +61,8 @@ def run(
     changes, stored = source.changes(), source.stored_facts()
     if last is None and not predictions:
         if not (as_json or has_enough_to_score(changes)):
-            last = RANKED_FOR_SAMPLES  # no score will be shown, so nobody has to wait for one
+            # No score will be shown, so save time by ranking only enough changes for the samples.
+            last = RANKED_FOR_SAMPLES
         elif source.log:
             last = DEFAULT_LAST_FOR_CLONE
     policy = read_policy(checkout or source.work_tree, stored.config if stored else [], schema_loader(context))

@@ -37,5 +37,5 @@ def run(
     recipients = Recipients(learned, source.clone, checkout, schema_loader(context))
     choice = recipients.choose(proposal, patch.author, patch.text, needs_address=True)
     for person in dict.fromkeys([*(each.person for each in choice.reviewers), *choice.told]):
-        # Git reads UTF-8 whatever the locale, and takes any other word here for a recipient.
+        # Git reads this output as UTF-8 whatever the locale. Print only addresses: git takes any text for a recipient.
         sys.stdout.buffer.write(f"{recipients.mailbox(person)}\n".encode())

@@ -50,7 +50,7 @@ def run(
 
 
 class _OffsetClock(Clock):
-    """Starts in the past, so that the dashboard has days to show."""
+    """A clock that starts in the past, so that the dashboard has several days to show."""
 
     def __init__(self, behind: timedelta) -> None:
         self.behind = behind
@@ -59,7 +59,7 @@ class _OffsetClock(Clock):
         return super().now() - self.behind
 
     async def sleep_until(self, moment: datetime) -> None:
-        """While it is behind, it jumps ahead instead of waiting."""
+        """While the clock is behind real time, it jumps ahead instead of waiting."""
         self.behind = max(min(self.behind, super().now() - moment), timedelta())
         await super().sleep_until(moment)
 
@@ -74,7 +74,8 @@ class _OffsetClock(Clock):
 
 async def _demo(features: Iterable[Feature], folder: str, serve: bool, port: int) -> None:
     clock = _OffsetClock(SILENCE + WAIT_FOR_A_SECOND + demo_activity.LENGTH)
-    clock.behind += timedelta(days=clock.now().weekday())  # to a Monday, so that no weekend changes the story
+    # Start on a Monday, so that no weekend changes the story.
+    clock.behind += timedelta(days=clock.now().weekday())
     github = OfflineGitHub(clock)
     async with listening(github.web_app(), LOOPBACK, 0) as api, over_http(through_proxies=False) as request:
         environment = Environment(

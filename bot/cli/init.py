@@ -96,7 +96,10 @@ def _own_commit() -> str | None:
 
 
 def _own_clone() -> Clone:
-    """Raises BadInput unless Usher runs from a clone of its own, as opposed to a folder inside another project's."""
+    """The clone of Usher that this copy runs from, or was installed from.
+
+    Raises BadInput if there is none, as when Usher is only a folder inside another project's clone.
+    """
     url = _installed_from().get("url", "")
     root = Path(unquote(urlsplit(url).path)) if url.startswith("file://") else Path(bot.__file__).parents[1]
     if not (root / "action.yml").is_file():
@@ -105,7 +108,7 @@ def _own_clone() -> Clone:
 
 
 def _installed_from() -> dict[str, str]:
-    """The `url` that pip has noted, and the `commit_id` if it is a repository's."""
+    """Where pip installed Usher from: the `url`, and also the `commit_id` if that was a git repository."""
     with suppress(PackageNotFoundError):
         noted = json.loads(distribution("pr-usher").read_text("direct_url.json") or "{}")
         return {"url": noted.get("url", ""), **noted.get("vcs_info", {})}

@@ -49,7 +49,10 @@ def schema_loader(context: typer.Context) -> Callable[[], Any]:
 
 
 def with_github_value(words: list[str]) -> list[str]:
-    """Gives a bare `--github` an empty value, since typer has no optional ones. A path after it is not its value."""
+    """Rewrites a bare `--github` as `--github=`, since typer has no options whose value is optional.
+
+    A local path that follows `--github` is not taken for its value.
+    """
 
     def is_a_repository(word: str) -> bool:
         return "://" in word or (

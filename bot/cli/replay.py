@@ -60,9 +60,11 @@ def run(
     if files is not None:
         given.files = [path.strip().removeprefix("./") for path in files.split(",") if path.strip()]
     if checkout:
-        read_files(checkout, [])  # a wrong folder is refused before anything is played
+        # Reading no files still checks the folder, so a wrong one is refused before anything is played.
+        read_files(checkout, [])
         given.checkout = lambda changed: _relevant_files(checkout, tuple(changed), schema_of(context.obj()))
-    gc.freeze()  # the collector need not walk the recording again and again
+    # Spare the garbage collector from walking the loaded recordings again and again.
+    gc.freeze()
     return uvloop.run(_play(Player(context.obj(), given), recordings, as_json))
 
 

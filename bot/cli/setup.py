@@ -24,7 +24,8 @@ from bot.jobs.process import stop_signal
 from bot.listening import LOOPBACK, listening
 from bot.terminal import note, printable
 
-SECONDS_FOR_THE_KEY = 1800  # GitHub sends it once, so giving up on a slow answer would lose it
+# GitHub sends the App's private key only once, so giving up on a slow answer would lose the key.
+SECONDS_FOR_THE_KEY = 1800
 
 
 def run(

@@ -62,7 +62,8 @@ def run(
     work_tree = clone.work_tree if clone else None
     files = work.files + repository_paths(paths or [], work_tree or checkout or _root_holding(paths))
     learned = learn_from(source, for_branch=for_branch)
-    if source.github and for_branch and not author:  # GitHub's history has logins, and git knows only the user's name
+    # A history from GitHub names people by login, and git knows only the user's name.
+    if source.github and for_branch and not author:
         from bot.local.github_history import token_owner
 
         author = token_owner(source.github)
@@ -79,7 +80,8 @@ def run(
     if patch:
         from bot.local.recipients import Recipients
 
-        # A history of logins gives `cc` nobody to write to, but its answer is still worth showing here.
+        # If the history has no addresses, `usher cc` has nobody to write to. The suggestions are still worth showing
+        # here, so in that case no address is required.
         recipients = Recipients(learned, clone, checkout, schema_loader(context))
         root, choice = (
             recipients.checkout,
@@ -109,7 +111,10 @@ def _clone_here() -> Clone:
 
 
 def _root_holding(paths: list[str] | None) -> Path | None:
-    """The clone here, if it has the paths. With a history from elsewhere, it may be another project's."""
+    """The root of the clone here, if any of the paths exists here.
+
+    When the history comes from elsewhere, the clone here may be another project's.
+    """
     with suppress(BadInput, OSError):
         if paths and any(Path(path).exists() for path in paths):
             return Clone(Path()).work_tree

@@ -28,7 +28,7 @@ def run(
     except ModuleNotFoundError as error:
         raise BadInput(f"training needs {error.name}: run `pip install '.[train]'` in your clone of Usher") from None
     check_output(output, *histories)
-    # By name, so that neither the order of the arguments nor the folder alters the result.
+    # Sort by file name, so that neither the order of the arguments nor the files' folder alters the result.
     paths = sorted({path.resolve(): path for path in histories}.values(), key=lambda path: (path.name, path))
     projects = {f"{place:04}": read_history(path) for place, path in enumerate(paths)}
     note(f"Replaying {sum(map(len, projects.values())):,} changes")

@@ -88,7 +88,8 @@ class Backtest(msgspec.Struct):
     changes: int
     scored: int
     has_reviews: bool
-    scores: dict[str, Score]  # by method; this and all else that needs a scored change is empty without one
+    # Keyed by method. If no change was scored, this and every other field that needs a scored change is empty.
+    scores: dict[str, Score]
     posted: Pings | None  # under the config
     at_once: Pings | None  # under `patience_hours: 0`, without spreading the load
     calibration: list[Band]
@@ -101,7 +102,7 @@ class Backtest(msgspec.Struct):
 
     @property
     def terms(self) -> dict[str, str]:
-        """What the words in its tables mean."""
+        """The meaning of each term in the backtest's tables."""
         has_times = self.posted and self.posted.uncovered is not None
         return _TERMS | (_TIMED_TERMS if has_times else _UNTIMED_TERMS)
 
@@ -115,7 +116,10 @@ def backtest(
     weights: Weights | None = None,
     watch: Callable[[Iterator[Opening], int], Iterator[Opening]] | None = None,
 ) -> Backtest:
-    """Scores all but the first tenth, which only warms up. `last` limits it to the latest; `watch` shows progress."""
+    """Ranks reviewers for each change as it was opened, and scores all but the first tenth, which is a warm-up.
+
+    `last` limits the ranking to that many of the latest changes. `watch` wraps the steps, to show progress.
+    """
     skip = max(0, len(changes) - last) if last else 0
     past, at_once = _PastPings(), policy.all_at_once()
     trials, predictions, is_by_authorship = [], [], False
@@ -127,7 +131,7 @@ def backtest(
         predictions.append(Prediction(change.number, ranking, asks := _asks(choice)))
         wait = change.hours_to_first_review
         past.add(pinged(asks, wait), proposal.at, change.merged_at)
-        # Spelt as the experience spells them, so that letter case tells nobody apart.
+        # Use the experience's spelling of each name, so that a difference in letter case is not taken for a miss.
         reviewers = [experience.spelling(person) for person in reviewers_of(change)]
         if reviewers and place >= len(changes) // 10:
             rivals = (
@@ -160,7 +164,10 @@ def backtest(
 
 
 def backtest_records(records: bytes, policy: Policy, last: int, origin: Origin) -> Backtest:
-    """A backtest of stored changes, newest first, without its predictions. It is made to run in another process."""
+    """Backtests stored changes, and leaves the predictions out of the result. It is made to run in another process.
+
+    `records` holds the changes as JSON Lines, newest first.
+    """
     changes = msgspec.json.Decoder(Change).decode_lines(records)[::-1]
     return msgspec.structs.replace(
         backtest(with_people_settled(changes), policy=policy, last=last, origin=origin), predictions=[]
@@ -168,7 +175,10 @@ def backtest_records(records: bytes, policy: Policy, last: int, origin: Origin) 
 
 
 class _PastPings:
-    """The load that Usher's own pings would have made. Like all else, a change's are known only once it is merged."""
+    """The load that Usher's own pings would have put on each person.
+
+    Like every other fact in a backtest, a change's pings are known only once the change is merged.
+    """
 
     def __init__(self) -> None:
         self._pings: Counter[str] = Counter()

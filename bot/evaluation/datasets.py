@@ -14,7 +14,8 @@ from bot.ranking.index import Array
 from bot.ranking.proposal import opened_at
 from bot.ranking.signals import MOST_CANDIDATES, MOST_PRECEDENTS, Signals, gather
 
-_MOST_EXAMPLES = 15_000  # the latest of each history, at 17 kB each
+# Only this many of a history's latest changes become examples, since each example takes 17 kB.
+_MOST_EXAMPLES = 15_000
 _TEAMS, _CHANGES_A_TEAM = 4, 450
 _UNREVIEWED_EXAMPLES = 200
 _SMALL_PROJECTS_A_HISTORY, _SMALL_EXAMPLES = 10, 80
@@ -29,7 +30,10 @@ class Dataset(NamedTuple):
 
 
 def datasets(histories: Mapping[str, Sequence[Change]]) -> Iterator[Dataset]:
-    """Each history as it is, and made-up variants, so that the weights suit kinds of project that none of them is."""
+    """Yields a dataset for each real history, and datasets for made-up variants.
+
+    The variants make the weights suit kinds of project that are not among the real histories.
+    """
     for name, changes in histories.items():
         yield from _dataset([name], changes, changes, _MOST_EXAMPLES, is_real=True)
         unreviewed = [replace(change, reviewers=[], merged_by=None, commenters=[], cced=[]) for change in changes]
@@ -47,7 +51,7 @@ def datasets(histories: Mapping[str, Sequence[Change]]) -> Iterator[Dataset]:
 
 
 def _joined(parts: Sequence[Dataset]) -> Dataset:
-    """As one dataset, so that together they have the voice of one project."""
+    """Joins the parts into one dataset, so that in training they weigh only as much as one project."""
     tables = zip(*((*part.signals, part.reviewed, part.usual_reviewers) for part in parts), strict=True)
     *signals, reviewed, usual = map(np.concatenate, tables)
     return Dataset(frozenset(), Signals(*signals), reviewed, usual, is_real=False)
@@ -83,7 +87,7 @@ def _stacked(tables: Sequence[Array], *padded_to: int) -> Array:
 
 
 def _as_one_project(teams: Mapping[str, Sequence[Change]], start: float) -> list[Change]:
-    """A stretch of each history, moved to the same dates and into a folder of its own."""
+    """Makes up one large project from a stretch of each history, moved to the same dates and to its own folder."""
     project, middle = [], None
     for team, changes in teams.items():
         stretch = sorted(changes, key=opened_at)[int(len(changes) * start) :][:_CHANGES_A_TEAM]

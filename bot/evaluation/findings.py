@@ -22,7 +22,7 @@ _WORTH_A_WARNING = 0.05
 
 
 class Findings(msgspec.Struct):
-    """Texts may hold code spans."""
+    """A backtest's conclusions, as sentences for the user. The sentences may hold Markdown code spans."""
 
     has_headline: bool  # whether the scores say enough about the project as it is now to be shown
     summary: str
@@ -42,7 +42,7 @@ class Origin(msgspec.Struct):
 class Coverage(NamedTuple):
     """How many of the changes in a history's last year name a reviewer."""
 
-    recent: list[Change]  # those by people
+    recent: list[Change]  # the last year's changes that have a human author or reviewer
     reviewed: int
 
     @classmethod
@@ -90,7 +90,7 @@ def findings_of(
 
 
 def has_enough_to_score(changes: Sequence[Change]) -> bool:
-    """Whether ranking all of them could give a headline. It takes no ranking to tell."""
+    """Whether ranking every change could give scores that are worth showing. This check itself ranks nothing."""
     reviewed = sum(bool(reviewers_of(change)) for change in changes)
     return bool(changes) and Coverage.of(changes).is_enough_with(reviewed)
 
@@ -111,7 +111,10 @@ def _warnings_on_scores(trials: Sequence[Trial], coverage: Coverage) -> Iterator
 
 
 def _on_mergers(trials: Sequence[Trial]) -> str:
-    """A few people do most of the merging, so they are easier to name than reviewers are."""
+    """A warning that counting mergers as reviewers flatters the scores, or "" if it makes little difference.
+
+    A few people do most of the merging, so they are easier to name than reviewers are.
+    """
     counted = "Whoever merged someone else's change counts as one of its reviewers."
     if not (reviewed := [trial for trial in trials if trial.gave_a_review]):
         return f"{counted} This history names no others."

@@ -1,4 +1,4 @@
-"""Living through a history again: each change as it was opened, with only what had been merged by then."""
+"""Replaying a history: each change as it was opened, with only what had been merged by then."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,10 @@ Opening = tuple[Change, Proposal, Experience]
 
 
 def each_opening(changes: Iterable[Change], skip: int = 0) -> Iterator[Opening]:
-    """The first `skip` changes are only learned from. The one Experience grows from each step to the next."""
+    """Yields each change in the order of opening, with its proposal and the experience up to that time.
+
+    The first `skip` changes are learned from, but not yielded. Every step yields the same Experience, which grows.
+    """
     ordered = sorted(changes, key=opened_at)
     unmerged = deque(sorted(ordered, key=merge_order))
     experience = Experience()

@@ -49,15 +49,15 @@ class Score(msgspec.Struct):
 
 class Pings(msgspec.Struct):
     hit_rate: float  # the share of changes on which someone in the plan did review
-    names: float  # asked before the first review, for each change
-    planned: float  # names in each plan, which is what `hit_rate` is about
+    names: float  # the mean number of people asked before the first review
+    planned: float  # the mean number of people in a plan
     pinged_hit_rate: float  # the share of changes on which one of those `names` did review
-    first_hit_rate: float  # the same for the first one who is asked
+    first_hit_rate: float  # the share of changes on which the first person asked did review
     uncovered: float | None  # the share of the wait in which no real reviewer had been asked; None without review times
-    people: int  # who were ever named
+    people: int  # how many different people were ever pinged
     most_pinged: str | None
-    ping_share: float  # of the most pinged
-    review_share: float  # theirs, of the real reviews
+    ping_share: float  # the most pinged person's share of the pings
+    review_share: float  # the most pinged person's share of the real reviews
 
 
 class Band(msgspec.Struct):
@@ -88,12 +88,15 @@ def score(trials: Sequence[Trial], method: str) -> Score:
 
 
 def pinged(plan: list[PlannedAsk], hours_to_review: float | None) -> list[PlannedAsk]:
-    """Those who are asked before the first review comes. If its time is unknown, those who are asked at once."""
+    """The asks that are made before the first review comes, or only the immediate asks if its time is unknown."""
     return [ask for ask in plan if ask.after_hours <= min(hours_to_review or 0, LONGEST_WAIT)]
 
 
 def pings(trials: Sequence[Trial], plan: int) -> Pings:
-    """The pings and the waiting are those of the changes that have review times, if any has."""
+    """The figures for one plan, ONE_BY_ONE or AT_ONCE.
+
+    If any changes have review times, the figures that depend on timing are taken from those changes only.
+    """
     timed = [trial for trial in trials if trial.hours_to_review is not None]
     names = fmean(len(trial.pinged(plan)) for trial in timed or trials)
     waits = [min(trial.hours_to_review or 0, LONGEST_WAIT) for trial in timed]
@@ -134,7 +137,10 @@ def calibration(trials: Sequence[Trial]) -> list[Band]:
 
 
 def over_time(trials: Sequence[Trial]) -> list[Period]:
-    """Periods hold equally many changes, so that every point is as sure as the next."""
+    """The top-3 score of each method, period by period.
+
+    Periods hold equally many changes, so that every point is as reliable as the next.
+    """
     count = min(_MOST_PERIODS, len(trials) // _LEAST_IN_PERIOD)
     parts = [trials[len(trials) * i // count : len(trials) * (i + 1) // count] for i in range(count)]
     return [Period(part[0].at, len(part), {method: score(part, method).top3 for method in METHODS}) for part in parts]

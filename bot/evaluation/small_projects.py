@@ -10,7 +10,10 @@ _WORDS = "fix add test update remove cache error speed parse config login search
 
 
 def small_project(seed: int) -> list[Change]:
-    """Reviewers go by area or by author, more or less strictly, and now and then an area changes hands."""
+    """Makes up the history of one small project.
+
+    Its reviewers are chosen by area or by author, more or less strictly, and now and then an area changes hands.
+    """
     chance = random.Random(seed)
     team = [f"member-{number}" for number in range(chance.randint(3, 12))]
     authors = [f"guest-{number}" for number in range(chance.choice([3, 6, 40]))] + team * chance.randint(0, 1)

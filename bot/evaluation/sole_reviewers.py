@@ -20,11 +20,14 @@ class SoleReviewer(msgspec.Struct):
     directory: str
     person: str
     alone: int  # changes that nobody else reviewed
-    changes: int  # all of people's changes there, with or without a recorded reviewer, in the history's last year
+    changes: int  # the directory's changes by people in the history's last year, reviewed or not
 
 
 def sole_reviewers(changes: Sequence[Change]) -> list[SoleReviewer]:
-    """The busiest first. A directory stands for those inside it that depend on the same person."""
+    """The directories in which one person alone reviews most changes, the busiest directory first.
+
+    A subdirectory is left out if a directory above it is listed for the same person.
+    """
     newest = max((change.merged_at for change in changes), default=None)
     totals: Counter[str] = Counter()
     alone: defaultdict[str, Counter[str]] = defaultdict(Counter)

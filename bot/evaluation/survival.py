@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import msgspec
 
-HORIZON = 14 * 24  # hours. Every wait is followed for this long at most, so that old months and new ones compare
+# Every wait is followed for at most this many hours, so that old months and new months can be compared.
+HORIZON = 14 * 24
 _Z_95 = 1.96
 
 
@@ -18,11 +19,12 @@ class Observed(NamedTuple):
 
 class Wait(msgspec.Struct, order=True):
     hours: float
-    is_at_least: bool  # too few had a review by then to tell more
+    # If true, `hours` is only a lower bound, because too few pull requests had been reviewed by then.
+    is_at_least: bool
 
     @property
     def is_known(self) -> bool:
-        """False if later reviews can still change it. A wait that is past the horizon stays so."""
+        """Whether the figure is final. Later reviews can change a lower bound until it reaches the horizon."""
         return not self.is_at_least or self.hours >= HORIZON
 
 
@@ -55,5 +57,5 @@ class Curve:
         return next((Wait(step.hours, False) for step in reached), Wait(self._followed_for, True))
 
     def range_of_the_median(self) -> tuple[Wait, Wait]:
-        """With 95% confidence."""
+        """The lower and upper ends of the median wait's 95% confidence interval."""
         return self.wait_for(0.5, -_Z_95), self.wait_for(0.5, _Z_95)

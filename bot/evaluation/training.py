@@ -17,8 +17,10 @@ from bot.ranking.signals import Signals
 _BATCH = 128
 _RATE, _DECAY = 0.01, 0.3
 _SUMMARY, _HIDDEN = 16, 32
-MAX_SAMPLING_WEIGHT = 2500  # examples; a longer dataset is drawn from no more often
-_SETTING_NOISE = 1.0  # or the setting would tell the network which project it is looking at
+# A dataset is drawn from in proportion to its number of examples, up to this many.
+MAX_SAMPLING_WEIGHT = 2500
+# Without noise, the `setting` signals would tell the network which project an example is from.
+_SETTING_NOISE = 1.0
 _CALIBRATION_BATCHES = 150
 
 
@@ -101,6 +103,7 @@ def _calibration(weights: Weights, datasets: Sequence[Dataset], random: np.rando
         errors = optax.sigmoid_binary_cross_entropy(terms @ calibration, outcomes)
         return errors.mean() + pull / 2 * ((calibration - as_they_are) ** 2).sum() / len(terms)
 
-    bounds = [(0.01, None), (0.01, None), (None, None), (None, None)]  # so that it never changes the order
+    # The first two coefficients stay positive, so that calibration never changes the order of the candidates.
+    bounds = [(0.01, None), (0.01, None), (None, None), (None, None)]
     best = minimize(jax.value_and_grad(cost), as_they_are, (terms, outcomes), jac=True, bounds=bounds, tol=1e-9)
     return np.array(best.x)[:, None]

@@ -43,7 +43,8 @@ class Comparison(msgspec.Struct):
 class WaitingTimes(msgspec.Struct):
     months: list[Month]  # with no gaps; empty if nothing tells when reviews came
     never_reviewed: int  # closed or merged in these months with no review
-    has_open_pulls: bool  # and those that were closed without a merge. If not, it is only of merges
+    # True if open pull requests, and those closed without a merge, are counted too. False if only merges are.
+    has_open_pulls: bool
     installed_at: datetime | None
     comparison: Comparison | None = None
 
@@ -51,7 +52,7 @@ class WaitingTimes(msgspec.Struct):
 def waiting_times(log: WaitLog, installed_at: datetime | None) -> WaitingTimes:
     installed_at = installed_at or log.first_greeted_at
     waits = [each for each in log.waits.values() if not log.whole_since or each.opened_at >= log.whole_since]
-    # A month that was read only in part would count other pull requests than the rest do.
+    # Skip a month that was read only in part, since its figures could not be compared with those of whole months.
     first_month = _month(log.whole_since) + 1 if log.whole_since else 0
     months = _months(waits, first_month, installed_at, log.read_at)
     comparison = _compare(waits, installed_at, log.read_at) if installed_at else None
@@ -59,7 +60,10 @@ def waiting_times(log: WaitLog, installed_at: datetime | None) -> WaitingTimes:
 
 
 def waiting_times_of_merges(changes: Sequence[Change], installed_at: datetime | None) -> WaitingTimes:
-    """For where GitHub cannot be asked. `changes` has the oldest merge first. Merges alone allow no comparison."""
+    """Waiting times from merged changes alone, for when GitHub cannot be asked.
+
+    `changes` must have the oldest merge first. Merges alone allow no comparison of before and after the installation.
+    """
     if not any(change.reviewed_at for change in changes):
         return WaitingTimes([], 0, False, installed_at)
     waits = [
@@ -71,9 +75,9 @@ def waiting_times_of_merges(changes: Sequence[Change], installed_at: datetime | 
             is_reviewed=bool(each.reviewed_at),
         )
         for each in changes
-        if each.reviewed_at or not each.reviewers  # otherwise it had a review, at a time that is not known
+        if each.reviewed_at or not each.reviewers  # leaves out changes that were reviewed at an unknown time
     ]
-    # Of those that were opened before the history starts, only the slowest are in it.
+    # Start at the month of the first merge. Of the changes opened earlier, the history holds only the slowest.
     months = _months(waits, _month(changes[0].merged_at), installed_at, changes[-1].merged_at)
     return WaitingTimes(months, _unreviewed(months), False, installed_at)
 
@@ -91,7 +95,8 @@ def _months(waits: list[PullWait], first_month: int, installed_at: datetime | No
     starts = {datetime(month // 12, month % 12 + 1, 1, tzinfo=UTC) for month in shown}
     starts |= {installed_at} if installed_at and _month(installed_at) in shown else set()
     firsts = first_times((each.author.lower(), each.opened_at) for each in waits)
-    warm_at = sorted(each.opened_at for each in waits)[len(waits) // 10]  # until then everyone looks new
+    # Nobody counts as a first-timer in the first tenth of the waits, because at the start everyone looks new.
+    warm_at = sorted(each.opened_at for each in waits)[len(waits) // 10]
     months = []
     for start in sorted(starts):
         own = by_period[period := period_of(start)]
@@ -101,7 +106,10 @@ def _months(waits: list[PullWait], first_month: int, installed_at: datetime | No
 
 
 def _compare(waits: list[PullWait], installed_at: datetime, now: datetime) -> Comparison:
-    """By the time of opening, since Usher leaves alone what was open before it came."""
+    """Compares the waits before and after the installation.
+
+    Pull requests are divided by when they were opened, since Usher leaves alone any that were open before it came.
+    """
     before = [each for each in waits if installed_at - COMPARED_FOR <= each.opened_at < installed_at]
     after = [each for each in waits if installed_at <= each.opened_at < installed_at + COMPARED_FOR]
     verdict: Verdict

@@ -18,7 +18,7 @@ def is_login(name: str) -> bool:
 
 
 def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Change:
-    """A person renamed to None is taken out."""
+    """The change with its people renamed as `names` says. A person who is renamed to None is removed."""
     if not names:
         return change
 
@@ -46,7 +46,10 @@ def with_people_renamed(change: Change, names: Mapping[str, str | None]) -> Chan
 
 
 def under_latest_logins(changes: list[Change]) -> list[Change]:
-    """Give each account one name throughout. Takes the oldest merge first."""
+    """Renames each account to its latest login in every change. `changes` must have the oldest merge first.
+
+    If another account has since taken that login, the name becomes `login#id`.
+    """
     latest = {account: login for change in changes for login, account in change.ids.items()}
     holder = {login.lower(): account for change in changes for login, account in change.ids.items()}
     names = {

@@ -5,12 +5,16 @@ from datetime import datetime
 
 import msgspec
 
-# For a change with no number: far above any real one, and with 48 bits of a hash added still exact in JSON.
+# A change with no number gets this plus 48 bits of its commit's hash. The sum is far above any real number, and still
+# exact in JSON.
 FIRST_SYNTHETIC_NUMBER = 10**15
 
 
 class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """Identities are GitHub logins where the source has them, and otherwise names. Letter case tells nobody apart."""
+    """One merged change. People are named by GitHub login if the source has it, and otherwise by name.
+
+    Names that differ only in letter case are the same person.
+    """
 
     number: int
     title: str = ""
@@ -32,13 +36,16 @@ class Change(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def hours_to_first_review(self) -> float | None:
-        """None if the source does not tell."""
+        """The hours from the opening to the first review, or None if the source has no review times."""
         first = min(self.reviewed_at.values(), default=None)
         return max((first - self.created_at).total_seconds() / 3600, 0) if first else None
 
     @property
     def reviewers_besides_the_merger(self) -> list[str]:
-        """Where a log names no reviewer, whoever merged the change stands in `reviewers` for one."""
+        """The reviewers, or an empty list if the only one is a stand-in.
+
+        When a git log names no reviewer, the importer lists whoever merged the change in `reviewers` instead.
+        """
         only_merged = self.reviewers == [self.merged_by] and not (self.reviewed_at or self.approvers)
         return [] if only_merged else self.reviewers
 

@@ -26,8 +26,11 @@ def parse_time(text: str) -> datetime:
 
 
 def readings(text: str, default: datetime, other_default: datetime) -> set[datetime]:
-    """The text read month first and day first, each with a default for what it leaves out. If there is one result,
-    nothing was guessed. Raises ValueError."""
+    """The times that the text could mean. There is exactly one if the text is complete and unambiguous.
+
+    The text is parsed twice: month first with `default` for any missing parts, and then with `other_default` and day
+    first, unless it starts with the year. Raises ValueError if it cannot be parsed.
+    """
     from dateutil import parser
 
     guesses = (default, False), (other_default, not _YEAR_FIRST.match(text))

@@ -14,7 +14,7 @@ _MAILBOX = re.compile(r"[^\s@<>,;\"]+@[^\s@<>,;\"]+")
 _PLACEHOLDER = re.compile(r"^(?:no-?reply|none|nobody|unknown|root|you|devnull)@|@(?:localhost|none)\b|\(none\)")
 _UNDELIVERABLE = re.compile(r"noreply|\.local(?:domain)?$|@[^.]*$")
 _MAILMAP_LINE = re.compile(r"^(?!#)([^<\n]*)<([^>\n]*)>(?:([^<#\n]*)<([^>\n]*)>)?", re.MULTILINE)
-_LONG_LOGIN = 8  # a shorter one fits too many people
+_LONG_LOGIN = 8  # characters; a shorter login would match too many people's names
 _SURNAME_FIRST = re.compile(r"([^,]+), (?!(?i:jr|sr|i{2,3}|iv|ph\.?d|inc)\b)([^,]+)")
 
 
@@ -26,10 +26,9 @@ class Contact(NamedTuple):
 
 
 class Identities:
-    """Resolves contacts to people. Takes every occurrence, oldest first, since frequency settles conflicts.
+    """Resolves contacts to people. Pass every occurrence of a contact, oldest first: frequency settles conflicts.
 
-    `logins` says whose GitHub login a contact is taken to be, on weaker evidence than a noreply address. The
-    newest comes last.
+    `logins` maps contacts to their likely GitHub logins, newest last. It is weaker evidence than a noreply address.
     """
 
     def __init__(self, occurrences: Iterable[Contact], mailmap: str = "", logins: Mapping[Contact, str] = {}) -> None:
@@ -104,7 +103,8 @@ class Identities:
         for name, addresses in addresses_of.items():
             usual_address = _most_common(addresses)
             for address, _ in addresses.most_common():
-                # Neither holds for a trailer in which someone pasted the wrong address after a name.
+                # Join only if this is the name's usual address or the address's usual name. Neither is true of a
+                # trailer in which someone pasted the wrong address after a name.
                 if address not in shared and (address == usual_address or name == usual_name[address]):
                     self._join(name, address)
         return shared

@@ -109,7 +109,7 @@ def _decode_leniently(line: bytes) -> Change:
         else:
             raise ValueError(f'{key} is a list of people, as in ["lin", "ada"]')
     change = msgspec.convert(fields, Change, strict=False)
-    # Required, or a misspelt key would silently give an empty list.
+    # These two keys are required, because a misspelt key would otherwise silently give an empty list.
     if missing := {"files", "reviewers"}.difference(map(_field_name, written)):
         raise ValueError(f"Object missing required field `{min(missing)}`")
     return change
@@ -123,7 +123,10 @@ def _time(key: str, written: object) -> datetime:
 
 
 def _decode_field(key: str, raw: msgspec.Raw) -> Any:
-    """Decode a flat value. Nested ones are refused unbuilt, since they take thirty times their size in memory."""
+    """Decodes a scalar, or a list or object of scalars.
+
+    A nested value is refused before it is built, since it would take thirty times its size in memory.
+    """
     try:
         return _FLAT_DECODER.decode(raw)
     except msgspec.ValidationError as error:

@@ -1,4 +1,4 @@
-"""Detecting bots by name and by deed, since machine users are ordinary accounts, and git has no account types."""
+"""Detecting bots by name and by behaviour, since machine users are ordinary accounts and git has no account types."""
 
 import re
 from collections import Counter
@@ -15,7 +15,8 @@ _NAME = re.compile(
     r"|commit[ -]queue)$)"
 )
 _ADDRESS = re.compile(r"\[bot\]@|gserviceaccount\.com$|^(?:jenkins|syzbot\b.*|.*[-_.]bot|bot)@")
-# Not enough alone: people have such names too. These surnames are the common ones that end in "bot".
+# A match only hints at a machine, because people have such names too. The lookbehinds leave out the common surnames
+# that end in "bot", such as Talbot.
 _HINT = re.compile(
     r"^\S*(?<!tal)(?<!ab)(?<!ca)(?<!cha)bot\d*$|merge|queue|^auto\S*$|[-_](?:ci|svc|service)$", re.IGNORECASE
 )
@@ -38,7 +39,7 @@ def without_merge_machines(changes: list[Change]) -> list[Change]:
     if not (suspects := {name for name in merges if name and may_be_a_machine(name)}):
         return changes
     written = Counter(change.author for change in changes)
-    # A log with no other reviewer lists whoever merged as one.
+    # A git log that names no reviewer lists whoever merged as the reviewer, so that listing is not a real review.
     reviewers = {
         name for each in changes for name in each.reviewers if name != each.merged_by or name in each.reviewed_at
     }

@@ -11,12 +11,12 @@ from bot.history.machines import without_merge_machines
 
 
 def with_people_settled(changes: list[Change]) -> list[Change]:
-    """Takes the oldest merge first."""
+    """The changes with one name for each account, and no merge bots. `changes` must have the oldest merge first."""
     return without_merge_machines(under_latest_logins(changes))
 
 
 def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Each full name with a login that could be made from it, as `jqdoe` from Jan Doe. That is no proof."""
+    """Pairs of a full name and a login that may be one person, such as Jan Doe and `jqdoe`. They are only guesses."""
     by_guess: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for name in (names := list(names)):
         if len(words := re.findall(r"[^\W\d_]+", fold(name))) > 1 and " " in name:

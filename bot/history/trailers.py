@@ -9,7 +9,7 @@ from bot.history.identity import Contact
 REVIEW_TRAILERS = frozenset({"reviewed-by", "acked-by", "approved-by", "reviewed-and-tested-by", "code-review+2"})
 
 _KEY = r"[ \t]{0,4}[A-Za-z][A-Za-z0-9+ -]{1,24}:"
-# A wrapped list goes on after a comma, or where the next line holds the address that this one lacks.
+# A trailer's value continues on the next line after a comma, or if that line holds the address that is still missing.
 _TRAILER = re.compile(rf"^({_KEY})(.*(?:(?<!>)\n(?!{_KEY})(?:(?<=,\n).+|[^\n<>]*<.+))*)", re.MULTILINE)
 _LONGEST_VALUE = 2000
 _BRACKETED_ADDRESS = re.compile(r"<([^<>]*)>")

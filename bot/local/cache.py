@@ -18,14 +18,16 @@ MOST_BYTES = 500_000_000
 
 def recall(key: str) -> Any:
     """What was stored under the key, or None."""
-    with suppress(Exception), _open() as cache:  # unpickling can raise anything, say after an upgrade of NumPy
+    # Unpickling can raise any exception, for example after an upgrade of NumPy.
+    with suppress(Exception), _open() as cache:
         return pickle.loads(zlib.decompress(cache[f"{__version__} {key!a}"]))
 
 
 def remember(key: str, value: object) -> None:
     try:
         with _open() as cache:
-            cache.set(f"{__version__} {key!a}", zlib.compress(pickle.dumps(value), level=0))  # for its checksum
+            # Level 0 compresses nothing. zlib is used only for its checksum, which reveals a damaged entry.
+            cache.set(f"{__version__} {key!a}", zlib.compress(pickle.dumps(value), level=0))
     except (OSError, sqlite3.Error, Timeout) as error:
         note(f"The cache in {user_cache_path('usher')} cannot be written, so each run starts afresh: {error}")
 

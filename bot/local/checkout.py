@@ -13,12 +13,12 @@ _MAINTAINERS, _SETTINGS = "MAINTAINERS", ".get_maintainer.conf"
 
 
 def read_files(checkout: Path, names: Iterable[str]) -> dict[str, str]:
-    """The text of those that exist. A name or a link that leads out of the checkout is passed over."""
+    """The text of each named file that exists, by name. A name or link that leads out of the checkout is skipped."""
     if not checkout.is_dir():
         raise BadInput(f"{checkout}: no such folder; --checkout takes the root of a repository's files")
     root, files, size = checkout.resolve(), {}, 0
     for name in names:
-        # Unlike Path.is_file, this takes a name that is too long for a missing file.
+        # Unlike Path.is_file, os.path.isfile treats a name that is too long as a missing file, and does not raise.
         if os.path.isfile(root / name) and (root / name).resolve().is_relative_to(root):  # noqa: PTH113
             with (root / name).open(encoding="utf-8-sig", errors="replace", newline="") as file:
                 files[name] = file.read(MAX_BYTES + 1)
@@ -28,7 +28,10 @@ def read_files(checkout: Path, names: Iterable[str]) -> dict[str, str]:
 
 
 def read_maintainers(checkout: Path) -> str:
-    """The kernel-style MAINTAINERS file. If `.get_maintainer.conf` says so, as U-Boot's does, those of every folder."""
+    """The text of the kernel-style MAINTAINERS file.
+
+    If `.get_maintainer.conf` asks for it, as U-Boot's does, the MAINTAINERS files of every folder are added.
+    """
     lines = read_files(checkout, [_SETTINGS]).get(_SETTINGS, "").splitlines()
     options = " ".join(line.partition("#")[0] for line in lines)
     names = [_MAINTAINERS]
@@ -42,7 +45,11 @@ def read_maintainers(checkout: Path) -> str:
 
 
 def repository_paths(typed: Iterable[str], root: Path | None) -> list[str]:
-    """Paths count from where the user stands, if that is in the checkout. A folder stands for its files."""
+    """Converts paths as the user typed them to paths from the repository's root. A folder expands to its files.
+
+    A path is read from the current directory if that leads into the checkout, or else from the root. If both readings
+    are inside the checkout, one that exists wins.
+    """
     paths = []
     for text in typed:
         path = _from_root(text.replace(os.sep, "/"), root.resolve()) if root else text.removeprefix("./")

@@ -1,4 +1,4 @@
-"""Gathering a checkout's facts, and the database's if there is one, for the two steps of choosing."""
+"""Choosing reviewers for a command, with the facts from a checkout and, if there is one, from the database."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -53,7 +53,7 @@ def facts_lacked(learned: Learned, checkout: Path | None) -> list[str]:
 
 
 def ranking_time(experience: Experience) -> datetime:
-    """Now; or for an old history its end, since by now everyone in it would look equally inactive."""
+    """The time to rank at: now, or the end of an old history, in which by now everyone would look equally inactive."""
     now, end = datetime.now(UTC), experience.newest
     return end if end and not timedelta() <= now - end <= _STILL_CURRENT else now
 

@@ -1,4 +1,4 @@
-"""Reading a clone's history for a command: with progress, and a word about whatever is missing."""
+"""Reading a clone's history for a command, showing progress and warning about whatever is missing."""
 
 from collections import deque
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def read_clone(clone: Clone, tip: str | None, limit: int | None, warn: Warn = no
 
 
 def read_clone_cached(clone: Clone, tip: str | None) -> tuple[list[Change], Identities]:
-    """Asks git only for the commits that are new since the last time."""
+    """The clone's changes and the people in them. Commits are cached, so git is asked only for the new ones."""
     key = f"commits {clone.git_dir} {clone.shallow_boundary}"
     known: list[Commit] = recall(key) or []
     if tip and 0 < len(known) < 2 * USUAL_LIMIT and clone.ask("merge-base", known[0].hash, tip) == known[0].hash:

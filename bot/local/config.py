@@ -24,9 +24,9 @@ def checked_config(sources: list[Source], schema: Schema) -> Config:
 
 
 def read_policy(checkout: Path | None, stored: list[Source], load_schema: LoadSchema) -> Policy:
-    """The policy of the checkout's file, under the organisation's if the database has that; or else the stored one.
+    """The policy from the checkout's config, over any stored organisation's config. With no checkout, from `stored`.
 
-    It is cached, because checking a config means importing every feature, which takes longer than ranking does.
+    The policy is cached, because checking a config means importing every feature, which takes longer than ranking.
     """
     shared = [source for source in stored if source.name.startswith(ORGANISATIONS)]
     if not (sources := [*shared, *config_sources(checkout)] if checkout else stored):

@@ -56,7 +56,8 @@ def load_facts(repo: str) -> StoredFacts:
 
 def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = False) -> int:
     """Add changes in one transaction. Returns how many were new or different."""
-    name, read = checked_name(repo), list(changes)  # read first: a running server waits for the transaction
+    # Read the changes before the transaction starts, because a running server has to wait for the transaction.
+    name, read = checked_name(repo), list(changes)
 
     def save(connection: Connection) -> int:
         repository = repositories.named_for_import(connection, name, datetime.now(UTC))
@@ -65,7 +66,8 @@ def save_history(repo: str, changes: Iterable[Change], *, from_github: bool = Fa
     with migrated_database() as database:
         saved = database.transact(save)
         if saved:
-            with database.engine.connect() as connection:  # learning takes too long to make the server wait for it
+            # Learn outside the write transaction, since learning takes too long to make the server wait for it.
+            with database.engine.connect() as connection:
                 repository = _repository(connection, name)
                 learned = histories.learn(connection, repository)
             database.transact(histories.save, repository.id, learned)

@@ -11,7 +11,7 @@ from bot.terminal import note
 
 
 def check_destination(repo: str | None, output: Path | None) -> None:
-    """Call this before a long import, so that a slip is caught at once."""
+    """Refuses a missing or unusable destination. Call it before a long import, so that a slip is caught at once."""
     if repo is None and output is None:
         raise BadInput("say where the history goes: --repo OWNER/NAME (the database) or --output FILE")
     if repo is not None:
@@ -21,7 +21,10 @@ def check_destination(repo: str | None, output: Path | None) -> None:
 
 
 def save(changes: Iterable[Change], repo: str | None, output: Path | None, *, from_github: bool = False) -> None:
-    """All or nothing: the database gains the changes, a file is replaced. Of two with one number, the last stays."""
+    """Adds the changes to the database, replaces the output file with them, or both. Each write is all or nothing.
+
+    If two changes have the same number, the later one is kept.
+    """
     check_destination(repo, output)
     distinct = list({change.number: change for change in changes}.values())
     if not distinct and output is not None and output.is_file() and output.stat().st_size:

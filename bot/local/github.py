@@ -53,7 +53,7 @@ async def as_the_user(transport: Transport, name: str) -> Client:
 
 
 def on_github(name: str, work: Callable[[Remote], Awaitable[T]], make_client: MakeClient = as_the_user) -> T:
-    """Runs the work again after a rate limit, and turns any other failure into BadInput."""
+    """Runs `work` on a repository, and again after waiting out a rate limit. Each of FAILURES becomes BadInput."""
 
     async def run() -> T:
         async with over_http() as transport:
@@ -71,7 +71,7 @@ def on_github(name: str, work: Callable[[Remote], Awaitable[T]], make_client: Ma
 
 
 def refusal_of(name: str, error: Exception) -> BadInput:
-    """One of FAILURES, in words for the user."""
+    """Converts one of FAILURES to an error that is worded for the user."""
     if isinstance(error, Unavailable):
         return BadInput(f"{read_environment().gh_api_url}: {error}")
     advice = "Check the name, and that the token or the App can read it"

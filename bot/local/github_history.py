@@ -18,7 +18,10 @@ NEWEST_MERGES = ENOUGH_HISTORY
 
 @contextmanager
 def cached_merges(name: str, most: int | None = None) -> Iterator[Merges]:
-    """They are saved even after a failure, so that a run that is cut off has not read in vain."""
+    """Yields a repository's cached merges, and saves them afterwards if they have changed.
+
+    They are saved even after a failure, so that a run that is cut off has not read in vain.
+    """
     most = most or read_environment().usher_history_limit
     merges = Merges(recall(key := _key(f"{most} merges", name)) or KeptMerges(), most)
     before = merges.kept.progress, merges.kept.learned
@@ -30,7 +33,7 @@ def cached_merges(name: str, most: int | None = None) -> Iterator[Merges]:
 
 
 def report_progress(name: str, merges: Merges) -> Callable[[int], None]:
-    """For `Merges.read_on`. A quick look for what is new says nothing."""
+    """A callback for `Merges.read_on` that prints progress. It is silent during a quick check for new merges."""
     is_first_pass = not merges.has_all
 
     def report(count: int) -> None:

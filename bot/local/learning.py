@@ -33,12 +33,12 @@ class Learned:
         return self.history.experience
 
     def login_of(self, person: str) -> str | None:
-        """None for someone who is known only by name."""
+        """The person's GitHub login, or None if the history knows them only by name."""
         is_a_first_name = self.people and person in self.people.named_only and person.istitle()
         return person if is_login(person) and not is_a_first_name else None
 
     def lookalikes_of(self, person: str) -> dict[str, tuple[str, str]]:
-        """The other names in the history that may be this person's, each with the full name and the login."""
+        """Maps each other name in the history that may be this person's to the pair (full name, login)."""
         others = [name for name in self.experience.names if (" " in name) != (" " in person)]
         return {name if login == person else login: (name, login) for name, login in lookalikes([person, *others])}
 
@@ -72,7 +72,10 @@ class _Cached(NamedTuple):
 
 
 def learn_from(source: HistorySource, *, for_branch: bool = False) -> Learned:
-    """In a clone it learns from the default branch. With `for_branch`, commits that are not pushed are left out."""
+    """Learns from a source of history, using the cache where it can.
+
+    In a clone it reads the default branch. With `for_branch`, commits that are not pushed are left out.
+    """
     if source.repo:
         from bot.local.database import learned_history
 
@@ -90,7 +93,8 @@ def learn_from(source: HistorySource, *, for_branch: bool = False) -> Learned:
         with source.file.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()
         return _learn_with_cache(f"file {source.file.resolve()}", digest, lambda: (source.changes(), None))
-    return Learned(_history_of(sorted(source.changes(), key=merge_order)))  # a pipe can be read only once
+    # The file may be a pipe, which can be read only once, so it is not hashed for the cache.
+    return Learned(_history_of(sorted(source.changes(), key=merge_order)))
 
 
 def _learn_with_cache(key: str, stamp: object, read: Callable[[], tuple[list[Change], Identities | None]]) -> Learned:

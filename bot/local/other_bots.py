@@ -10,7 +10,7 @@ _FILES = {
     "component owners": [".github/component_owners.y*ml"],
     "tvm-bot": [".github/workflows/tvmbot.y*ml", ".github/workflows/cc_bot.y*ml", ".github/CODEOWNERSHIP"],
 }
-# Their files can have any name, so a workflow that uses one tells too.
+# These actions' config files can have any name, so the workflows are also searched for uses of each action.
 _ACTIONS = {
     "auto-assign": "kentaro-m/auto-assign-action@",
     "actions/labeler": "actions/labeler@",

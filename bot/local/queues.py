@@ -22,13 +22,15 @@ from bot.sealed.threads import sealed_states
 from bot.sealed.trust import Trust
 from bot.terminal import note
 
-MERGES_FOR_THE_QUEUE = 100  # they tell who reviews here
-AT_ONCE = 3  # repositories. More would run into GitHub's limit on the time that queries take
+# This many recent merges are read, to learn who reviews in the repository.
+MERGES_FOR_THE_QUEUE = 100
+# Reading more repositories at once would run into GitHub's limit on the time that queries take.
+AT_ONCE = 3
 
 
 @dataclass
 class Reading:
-    """What has been read so far, so that it can go on after a rate limit."""
+    """Reads the wanted queues, and keeps what it has read so far, so that it can go on after a rate limit."""
 
     schema: Schema
     wanted: list[str]  # each is OWNER/NAME or OWNER

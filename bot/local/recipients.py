@@ -28,7 +28,7 @@ _OPT_OUTS, _MAILMAP = ".get_maintainer.ignore", ".mailmap"
 
 class Recipients:
     def __init__(self, learned: Learned, clone: Clone | None, checkout: Path | None, load_schema: LoadSchema) -> None:
-        """The checkout is by default the clone here, since git send-email runs there wherever the history is from."""
+        """The checkout defaults to the clone here, since git send-email runs here whatever the source of history."""
         if clone is None and checkout is None:
             with suppress(BadInput):
                 clone = Clone(Path())
@@ -37,7 +37,8 @@ class Recipients:
         self._files = read_files(self.checkout, [_OPT_OUTS, _MAILMAP]) if self.checkout else {}
         mailmap = clone.mailmap if clone and not checkout else self._files.get(_MAILMAP, "")
         self._mailmap = [(line.lower(), line) for line in mailmap.splitlines()]
-        self._policy = policy_for(learned, self.checkout, load_schema).all_at_once()  # a mail cannot be edited later
+        # Everyone is asked at once, because recipients cannot be added to a mail later.
+        self._policy = policy_for(learned, self.checkout, load_schema).all_at_once()
         self._roster = read_roster(self.checkout)
         self._listed: dict[str, Contact] = {}
 
@@ -50,7 +51,8 @@ class Recipients:
         def why_not(person: str) -> WhyNot | None:
             contact = self._contact(person)
             if (marks := _marks(contact) | _marks(self._as_written(person))) & seen:
-                return WhyNot.SAME_PERSON  # the history may know one person under two names that the .mailmap joins
+                # The history may know one person under two names that the .mailmap joins.
+                return WhyNot.SAME_PERSON
             if marks & opted_out:
                 return WhyNot.OPTED_OUT
             if self._roster.is_inactive(contact):
@@ -61,7 +63,7 @@ class Recipients:
         owners = self._maintainers(proposal.files, patch_text)
         learned = self._learned
         if owners and not _knows_area(learned.experience, proposal.files, owners):
-            # One subsystem's list says nothing about who should get a patch for another.
+            # A history from one subsystem's mailing list says nothing about who should get a patch for another.
             empty = History()
             empty.names = learned.history.names
             learned = Learned(empty, stored=learned.stored)
@@ -108,5 +110,5 @@ def _mailbox(contact: Contact, mailmap: str = "") -> str:
 
 
 def _marks(contact: Contact) -> set[str]:
-    """What tells that two contacts are one person: the address, or a full name."""
+    """The contact's address and full name. Two contacts that share either are taken to be one person."""
     return {contact.address.lower(), contact.name.casefold() if " " in contact.name else ""} - {""}

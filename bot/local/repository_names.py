@@ -24,7 +24,7 @@ def checked_name(repo: str) -> str:
 
 
 def name_in(text: str) -> str:
-    """OWNER/NAME, from that or from a repository's address."""
+    """The OWNER/NAME in a text that is either OWNER/NAME itself or a repository's address."""
     address = _ADDRESS.fullmatch(text := text.strip())
     return checked_name(
         address["name"] if address and "." in address["host"] else text.rstrip("/").removesuffix(".git")
@@ -39,7 +39,7 @@ def check_host(text: str) -> None:
 
 
 def name_or_owner_in(text: str) -> str:
-    """OWNER/NAME or OWNER, from that or from its address."""
+    """The OWNER/NAME or OWNER in a text that is either the name itself or an address."""
     owner = _OWNER.fullmatch(text.strip())
     return owner[1] if owner else name_in(text)
 
@@ -66,7 +66,8 @@ def name_here() -> str:
     if not address:
         raise BadInput("give the repository as OWNER/NAME, or run this in a clone whose remote is on GitHub")
     host = address["host"].lower()
-    if _configured_host() == "github.com" and "github.com" not in host:  # an SSH alias may add to it
+    # The host need only contain "github.com", because an SSH alias may add to the name.
+    if _configured_host() == "github.com" and "github.com" not in host:
         raise BadInput(f"this clone's remote is on {host}. Give OWNER/NAME, or set GH_API_URL for an Enterprise Server")
     return address["name"]
 

@@ -44,6 +44,9 @@ def _row(entry: Entry, site: str, now: datetime) -> str:
 
 
 def _inert(text: str) -> str:
-    """Other chats take Slack's format too, and some of them notify for any `@here`."""
+    """Escapes text so that it makes no link or mention.
+
+    Every `@` is broken up, because other chats take Slack's format too, and some of them notify for any `@here`.
+    """
     escaped = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return escaped.replace("@", "@\N{ZERO WIDTH SPACE}")

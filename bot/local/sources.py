@@ -14,7 +14,10 @@ from bot.reviewers.stored_facts import StoredFacts
 
 
 class HistorySource:
-    """With none named, it is the clone here. An empty `github` stands for that clone's repository."""
+    """The one source of history that a command was given. If it was given none, the source is the clone here.
+
+    An empty `github` stands for the repository of the clone here.
+    """
 
     def __init__(
         self, file: Path | None = None, git: Path | None = None, repo: str | None = None, github: str | None = None
@@ -25,7 +28,7 @@ class HistorySource:
         self.file, self.repo = file, repo
         self.github = None if github is None else name_in(github) if github else name_here()
         self.log = Clone(git) if git else None if named else _clone_here()  # the clone that gives the history
-        self.clone = clone_of(self.github) if self.github else self.log  # of the same project
+        self.clone = clone_of(self.github) if self.github else self.log  # a clone of the same project
         self.warnings: list[str] = []
 
     @property
@@ -42,7 +45,10 @@ class HistorySource:
         return self.clone.work_tree if self.clone else None
 
     def changes(self) -> list[Change]:
-        """The oldest merge first. What is missing from them is added to `warnings`."""
+        """The source's changes. Warnings about what a clone's history lacks are added to `warnings`.
+
+        They come oldest merge first, except that a history file keeps its own order.
+        """
         if self.log:
             return read_clone(self.log, self.log.default_branch(), USUAL_LIMIT, self.warnings.append)
         if self.file is not None:

@@ -16,7 +16,8 @@ from bot.ranking.proposal import Proposal
 from bot.reviewers.shortlist import Owners, shortlist
 
 _SAMPLE = 50
-_STEPS = 5_000_000  # a whole repository gets more than one change does
+# Matching owner rules to a whole repository is allowed more steps than matching them to one change.
+_STEPS = 5_000_000
 _REPLACEMENTS = 2
 
 
@@ -26,7 +27,8 @@ class StaleOwner(NamedTuple):
     login: str
     last_active: datetime | None  # None: unknown to the history, perhaps renamed or a stranger
     replacements: list[str]
-    is_certain: bool  # false if the history could hide their work: it lacks reviews, or may know them by a name
+    # False if the history could hide the owner's work: it lacks reviews, or may know the owner by another name.
+    is_certain: bool
 
     def __str__(self) -> str:
         state = f"was last active on {self.last_active:%Y-%m-%d}" if self.last_active else "is not in the history"
@@ -40,13 +42,14 @@ def stale_owners(
     learned: Learned,
     policy: Policy,
 ) -> list[StaleOwner]:
-    """The inactive owners. `paths` are all the tracked ones, and `files` holds all their owner files."""
+    """The inactive owners. `paths` are all the tracked paths, and `files` holds the text of all their owner files."""
     codeowners, inactive_days = policy.reviewers.codeowners, policy.reviewers.inactive_days
     if (experience := learned.experience).newest is None:
         return []
     governed: dict[Rule, list[str]] = defaultdict(list)
     for _, chains in governing_rules(paths, files, codeowners, [], _STEPS):
-        with suppress(TooMuchWork):  # `find_owners` has fewer steps, so it has said so already
+        # `find_owners` is allowed fewer steps, so it has already reported this problem.
+        with suppress(TooMuchWork):
             for path, chain in chains:
                 for rule in (rule for rules in chain for rule in rules):
                     governed[rule].append(path)

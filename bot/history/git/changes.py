@@ -59,7 +59,7 @@ def _change(group: CommitGroup, number: int, merged: int, people: Identities, me
         if 0 < commit.authored_at < written:
             written = commit.authored_at
     reviewers = people.names(credited, besides=author)
-    # A trailer on one commit of several approves only that one. With no trailer, the log does not tell.
+    # A trailer on an earlier commit approves only that commit. With no trailer, the approvers are unknown.
     approvers = people.names(message.reviewers or last.message.reviewers, besides=author) or None
     if not reviewers and merger and merger != author:
         reviewers = [merger]
@@ -91,7 +91,10 @@ def _author(group: CommitGroup) -> Contact:
 
 
 def _maintainers_who_signed(commit: Commit, people: Identities) -> Sequence[Contact]:
-    """Those who signed off after the author, and so passed the patch on. Earlier signers and co-authors wrote it."""
+    """The people who signed off after the author, and so passed the patch on.
+
+    Earlier signers and co-authors are left out, because they helped to write the patch.
+    """
     author = people.name(commit.author)
     signers = commit.message.signers
     names = list(map(people.name, signers))
@@ -106,15 +109,16 @@ def _maintainers_who_signed(commit: Commit, people: Identities) -> Sequence[Cont
 
 
 def _who_sign_as_they_merge(commits: Sequence[Commit], people: Identities) -> set[str]:
-    """Where a machine commits, as GitHub does, some projects have whoever merges add the last sign-off.
+    """The people who add the last sign-off when they merge, as some projects do when a machine is the committer.
 
-    An author's own sign-off under another name looks the same. So these are the people who sign for several authors.
+    An author's own sign-off under another name looks the same, so only people who sign for several authors count.
     """
     authors: dict[str, set[str | None]] = defaultdict(set)
     for commit in commits:
         if commit.message.signers and not people.name(commit.committer) and (signer := _last_signer(commit, people)):
             author = people.name(commit.author)
-            if author not in people.names(commit.message.signers):  # or else it is a squash of several people's commits
+            # If the author signed off too, the commit is a squash of several people's commits.
+            if author not in people.names(commit.message.signers):
                 authors[signer].add(author)
     return {signer for signer, own in authors.items() if len(own) >= _SEVERAL_AUTHORS}
 
@@ -124,7 +128,10 @@ def _last_signer(commit: Commit, people: Identities) -> str | None:
 
 
 def _merge_times(groups: list[CommitGroup]) -> Iterator[int]:
-    """Each group's merge time. A future date would make everyone seem inactive, so the previous one is used."""
+    """Each group's merge time. A missing or future date is replaced by the previous group's time.
+
+    One date in the future would make everyone seem inactive.
+    """
     tomorrow = time.time() + _DAY
     merged = next((each.last.committed_at for each in groups if 0 < each.last.committed_at < tomorrow), 0)
     for group in groups:
@@ -145,9 +152,10 @@ def _all_contacts(commits: Sequence[Commit]) -> list[Contact]:
 
 
 def _fork_logins(groups: list[CommitGroup], host_account: str) -> dict[Contact, str]:
-    """Authors' logins, taken from `from ada/fix`, the newest last. Skips a fork that may be an organisation's.
+    """Authors' logins, newest last, taken from merge subjects such as `Merge pull request #1 from ada/fix`.
 
-    That is one which many people use, or one which only a maintainer does and which is nothing like their name.
+    A fork is skipped if it may be an organisation's: either many people use it, or only a maintainer does and the
+    fork's name is nothing like theirs.
     """
     authors: dict[str, list[Contact]] = defaultdict(list)
     for group in groups:

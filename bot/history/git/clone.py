@@ -80,12 +80,12 @@ class Clone:
 
     @property
     def remote_url(self) -> str:
-        """The project's own remote, which in a fork's clone is `upstream`."""
+        """The address of the project's own remote, which in a fork's clone is `upstream`."""
         return self.config.get("remote.upstream.url") or self.config.get("remote.origin.url", "")
 
     @property
     def host_account(self) -> str:
-        """OWNER, where the project's remote ends in OWNER/NAME."""
+        """The account that hosts the project, in lower case: OWNER, if the remote's address ends in OWNER/NAME."""
         return ["", *re.split("[:/]", self.remote_url.rstrip("/"))][-2].lower()
 
     @cached_property
@@ -117,7 +117,7 @@ class Clone:
         return self.commit()
 
     def default_branch_name(self) -> str:
-        """The one that a remote declares, or else a usual one that exists here, or else the current one."""
+        """The default branch's name: what a remote declares, or else a usual name that exists here, or else HEAD's."""
         declared = (self.ask("symbolic-ref", "--quiet", f"{remote}HEAD").removeprefix(remote) for remote in _REMOTES)
         usual = (name for name in _USUAL_DEFAULTS if self.commit(f"refs/heads/{name}"))
         return next(filter(None, (*declared, *usual)), "") or self.ask("symbolic-ref", "--short", "HEAD") or "main"

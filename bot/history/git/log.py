@@ -1,4 +1,4 @@
-"""The commits of a clone: their messages from one `git log`, and then the files of only those that need them."""
+"""Reading a clone's commits. One `git log` gives every message, and files are then listed only where needed."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -47,7 +47,10 @@ def read_commits(clone: Clone, tip: str, since: str | None = None, limit: int | 
 
 
 def read_files(clone: Clone, commits: Iterable[Commit]) -> Iterator[Commit]:
-    """Fills in the files of those that lack them, and yields each. This is most of git's work, so it is shared out."""
+    """Fills in the files of each commit that lacks them, and yields that commit.
+
+    Listing files is most of git's work, so several git processes share it.
+    """
     if clone.partial_filter.startswith("tree:"):
         raise BadInput(f"{clone.path}: a treeless clone does not know what changed; clone with --filter=blob:none")
     boundary = set(clone.shallow_boundary)
@@ -78,7 +81,7 @@ def _listings(clone: Clone, commits: list[Commit]) -> list[bytearray]:
 
 
 def _new_marker() -> str:
-    """It is random, so that no message or path can pass for the start of a commit."""
+    """A separator for git's output. It is random, so that no message or path can pass for the start of a commit."""
     return os.urandom(8).hex()
 
 

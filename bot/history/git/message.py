@@ -57,9 +57,11 @@ def read_message(text: str) -> Message:
     message = _read_subject(subject, body)
     if "r=" in subject:
         message.reviewers = parse_contacts(",".join(_R_EQUALS.findall(subject)))
-        message.title = _R_EQUALS.sub("", message.title)  # or a backtest would see the answer
+        # Remove the reviewers from the title, or a backtest would see the answer there.
+        message.title = _R_EQUALS.sub("", message.title)
     if subject.startswith("Rollup merge"):
-        message.merger = Contact("bors")  # whoever gathers a rollup has not looked at what is in it
+        # Credit the merge to the bot, because whoever gathers a rollup has not reviewed what is in it.
+        message.merger = Contact("bors")
     if ":" in body:
         _read_trailers(body, message)
     if message.number is None and "loses" in body and (closes := _CLOSES.findall(body)):

@@ -24,7 +24,10 @@ class NotMail(BadInput):
 
 
 def read_archive(path: Path, on_skipped: Callable[[Path], object]) -> Iterator[Mail | None]:
-    """Every mail, with None for each unreadable one. Calls `on_skipped` for a folder's files that are not mail."""
+    """Yields every mail in a file or folder, and None for each mail that cannot be read.
+
+    Calls `on_skipped` with each file in a folder that is not mail.
+    """
     if not path.is_dir():
         yield from read_file(path)
     elif repositories := inbox_repositories(path):

@@ -46,7 +46,7 @@ def parse_diff(text: str) -> Diff:
 
 
 def paths_without_diff(title: str, text: str) -> list[str]:
-    """The files named in GNU ChangeLog entries, or else in the title. For mail with no diff."""
+    """Guesses the files of a mail that has no diff: those in GNU ChangeLog entries, or else those in the title."""
     folder = ""
     files = []
     for line in _CHANGELOG_LINE.finditer(text):

@@ -24,12 +24,14 @@ class Digest:
 
     def add(self, mail: Mail | None) -> None:
         self.read += 1
-        # One date in the future would make everyone seem inactive, so such mail takes the time of the one before.
+        # Mail with a missing or implausible date takes the time of the mail before it. One date in the future would
+        # make everyone seem inactive.
         if mail and mail.at and self._plausible[0] < mail.at < self._plausible[1]:
             self._last_time = mail.at
         if mail is None or self._last_time is None:
             self.skipped["mails with no usable date" if mail else "unreadable mails"] += 1
-        elif (fingerprint := hash((mail.id, mail.at))) in self._seen:  # some senders reuse a Message-ID
+        elif (fingerprint := hash((mail.id, mail.at))) in self._seen:
+            # The date is part of the fingerprint, because some senders reuse a Message-ID.
             self.skipped["duplicates"] += 1
         else:
             self._seen.add(fingerprint)

@@ -72,7 +72,8 @@ def parse_notice(mail: Mail, at: datetime) -> Notice | None:
             notice, _FOOTER.split(rest, maxsplit=1)[0], is_inline=" on a " in fields["verb"] or "code" in fields["verb"]
         )
     if action.re is _MIRROR and notice.action == "opened" and notice.title.endswith("..."):
-        notice.title = rest.strip().partition("\n")[0]  # the subject cuts it short
+        # The subject cuts a long title short, so take the title from the body.
+        notice.title = rest.strip().partition("\n")[0]
     return notice
 
 
@@ -81,7 +82,7 @@ def _read_body(notice: Notice, body: str, is_inline: bool) -> None:
         notice.action = "reviewed"
         notice.files = tuple("".join(path).strip() for path in _INLINE_PATH.findall(body))
         body = "\n".join(_INLINE_COMMENT.findall(body))
-    # The mailer's indentation would make Markdown take it all for code.
+    # Remove the mailer's indentation, or Markdown would take the whole text for a code block.
     words = dedent(body.rstrip("- \n"))
     notice.asked = tuple(person for person in asked_in(words, is_description=True) if "/" not in person)
     if notice.action == "opened":

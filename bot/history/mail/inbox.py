@@ -26,9 +26,10 @@ def read_inbox(repositories: list[Path]) -> Iterator[bytes]:
             raise BadInput(f"{repository}: a shallow clone lacks most of the mail; run git fetch --unshallow")
         for before, after, status, path in _file_changes(repository):
             if status == "D":
-                if "/" in path:  # version 1 removes the file
+                # Version 1 of public-inbox removes a mail by deleting its file.
+                if "/" in path:
                     kept.pop(before, None)
-            elif path == "d":  # version 2 commits the removed mail again, under this name
+            elif path == "d":  # version 2 removes a mail by committing it again under the name "d"
                 kept.pop(after, None)
             elif _MAIL_PATH.fullmatch(path):
                 kept[after] = repository

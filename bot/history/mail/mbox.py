@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 MAX_MESSAGE_BYTES = 32 * 2**20
 
 _HEADER = rb"[!-9;-~]{1,76}:"
-# Some archivers leave "From my point of view" unquoted, so a separator must look like one, and precede a header.
+# Some archivers do not escape a body line such as "From my point of view". So a separator must have the usual form, and
+# be followed by a header.
 _SEPARATOR = re.compile(
     rb"\nFrom (?:\S{1,200}|[^\n]{1,200} \d\d?:\d\d[^\n]{0,40}\d{4}[^\n]{0,40})\r?\n(?=%b)" % _HEADER
 )
@@ -22,7 +23,7 @@ def looks_like_mail(start: bytes) -> bool:
 
 
 def split_messages(start: bytes, rest: Iterable[bytes]) -> Iterator[bytes]:
-    """Each message in `start` and the chunks that follow. One over the size limit comes out empty."""
+    """Yields each message in `start` and the chunks that follow. A message over the size limit is yielded empty."""
     is_mbox = start.startswith(b"From ")
     # In a list's archive, git's own separator belongs to a patch that someone pasted.
     is_from_git = bool(_FORMAT_PATCH.match(start))

@@ -49,7 +49,8 @@ def parse_mail(raw: bytes) -> Mail | None:
     """The decoded mail, or None if it cannot be read."""
     try:
         return _parse(raw)
-    except (MessageError, ValueError, RecursionError, MemoryError):  # short lines take thirty times their size
+    except (MessageError, ValueError, RecursionError, MemoryError):
+        # Memory can run out, because a mail of short lines takes thirty times its size when it is parsed.
         return None
 
 
@@ -132,7 +133,8 @@ def _content_type(header: str) -> tuple[str, str | None]:
 
 def _text(content: bytes, charset: str | None, bytes_left: int = MAX_MESSAGE_BYTES) -> str:
     bytes_left = max(1, bytes_left)  # to zlib, 0 means no limit
-    with suppress(OSError, zlib.error):  # GCC takes large patches compressed; a damaged one only loses its paths
+    # GCC's list accepts large patches compressed. If such a patch is damaged, only its paths are lost.
+    with suppress(OSError, zlib.error):
         if content.startswith(_GZIP_START):
             content = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(content, bytes_left)
         elif content.startswith(_BZIP_START):
@@ -153,5 +155,5 @@ def _decode(content: bytes, charset: str | None) -> str:
     try:
         # UTF-7 can yield half of a surrogate pair, which no history file could hold.
         return content.decode(charset or "utf-8", "replace").encode(errors="replace").decode()
-    except (LookupError, ValueError):  # such as "unknown-8bit", which mail servers write
+    except (LookupError, ValueError):  # an unknown charset, such as the "unknown-8bit" that mail servers write
         return content.decode(errors="replace")

@@ -74,7 +74,7 @@ def read_patch(path: Path) -> Patch:
 
 
 def _joined(first: Patch, others: Iterable[Patch]) -> Patch:
-    """One patch with the files of them all. The combined diff is cut at the size limit of one message."""
+    """The first patch with the others' files and diffs added. The diff is cut at the size limit of one message."""
     files, diffs, characters_left = dict.fromkeys(first.files), [first.diff], MAX_MESSAGE_BYTES - len(first.diff)
     for patch in others:
         files |= dict.fromkeys(patch.files)

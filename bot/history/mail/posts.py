@@ -39,7 +39,7 @@ class ListMessage(msgspec.Struct, kw_only=True, gc=False):
     is_whole_patch: bool = False  # signed off or attached, unlike a hunk that illustrates a point
     signers: tuple[Contact, ...] = ()  # named in unquoted Reviewed-by and Acked-by lines
     verdict: Verdict = Verdict.COMMENT
-    parts: Collection[int] = ()  # of the series, where an approval names them
+    parts: Collection[int] = ()  # the numbers of the series' patches that an approval says it covers
 
 
 def parse_post(mail: Mail, at: datetime) -> ListMessage:
@@ -76,7 +76,7 @@ def _verdict(words: str, whole_text: str | None, suggests_diff: bool) -> Verdict
         return Verdict.APPLIED
     if approves(words):
         return Verdict.APPROVAL
-    # A reply that a page lists without showing it is assumed to be a review.
+    # An archive's web page may list a reply without showing its text. Such a reply is assumed to be a review.
     if suggests_diff or whole_text is None or is_substantive(words, whole_text):
         return Verdict.REVIEW
     return Verdict.COMMENT

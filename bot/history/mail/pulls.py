@@ -58,9 +58,9 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
         merged_at=merged_at,
         files=commit.files if commit and commit.files else sorted({file for event in events for file in event.files}),
         reviewers=reviewers,
-        # Without its opening, a pull request's first notice would make any review look instant.
+        # If the archive lacks the opening, review times are left out, since they could make a review look instant.
         reviewed_at=first_times((spelt[event.user.lower()], event.at) for event in reviews) if opening else {},
-        # GitBox tells of no push and of no formal approval, so these are only those who approved in words.
+        # GitBox reports neither pushes nor formal approvals, so only people who approved in a comment are known.
         approvers=_people((event.user for event in events if event.approves), author) or None,
         merged_by=merger,
         commenters=_people(commented, author, *reviewers),
@@ -80,7 +80,8 @@ def _find_merge(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None,
     close = closes[-1]
     if claims := [event.user for event in events if event.says_merged and close.user in (event.user, _MIRROR_BOT)]:
         return close, None if is_machine(claims[-1]) else claims[-1]
-    # The oldest mailers cannot tell a merge from a rejection, but a review is worth learning either way.
+    # The oldest mailers report both a merge and a rejection as a close. A reviewed pull request counts as merged, since
+    # its review is worth learning from either way.
     return close if close.user == _MIRROR_BOT or (close.reports_merge_as_close and is_reviewed) else None, None
 
 

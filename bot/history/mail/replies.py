@@ -6,7 +6,8 @@ from collections.abc import Collection
 _END_OF_REPLY = re.compile(r"\n(?:-- ?\n|_{20,}\n|-{3,} ?Original Message ?-{3,}|To unsubscribe\b|From: .*\nSent: )")
 _QUOTE = re.compile(r"\n(?:[ \t]*[>|].*(?:\n>.*)*|[A-Za-z]{1,10}> .*)")
 _HTML_LEFTOVER = re.compile(r"<mailto:[^<>\s]*>")
-_LONGEST_REPLY = 20_000  # of the sender's own characters; more changes no verdict
+# Only this many characters of the sender's own text are read. Reading more changes no verdict.
+_LONGEST_REPLY = 20_000
 
 # The patterns from here on are for text in lower case.
 _ATTRIBUTION = re.compile(r"^on .*\d:\d\d|(?:wrote|writes|said|schrieb.{0,80}|écrit|写道|寫道) ?[:：]$")
@@ -72,14 +73,15 @@ def is_substantive(words: str, whole_text: str) -> bool:
     for line in map(str.strip, words.lower().split("\n")):
         if line and not _ATTRIBUTION.search(line):
             count = len(_WORD.findall(_COURTESY.sub("", line)))
-            needed -= count if count > 2 else 0  # a line of a word or two is most often the sender's name
+            # A line of one or two words does not count, because it is most often the sender's name.
+            needed -= count if count > 2 else 0
             if needed <= 0 or _CORRECTION.match(line):
                 return True
     return False
 
 
 def approved_parts(words: str) -> Collection[int]:
-    """The parts of a series that an approval says it covers, if it says."""
+    """The numbers of the patches in a series that an approval says it covers. Empty if it does not say."""
     if listed := _LISTED_PART.findall(words):
         return frozenset(map(int, listed))
     if span := _RANGE.search(words.lower()):

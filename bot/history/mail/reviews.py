@@ -11,7 +11,8 @@ from bot.history.mail.posts import ListMessage, Verdict
 from bot.history.mail.revisions import PatchHistories, PatchHistory
 from bot.history.mail.series import Threads
 
-# Above pull request numbers and the numbers made up for commits; with 52 bits added, still exact in a JSON double.
+# A mailed patch is numbered with this plus 52 bits of a hash. The sum is above pull request numbers and the numbers
+# made up for commits, and is still exact in a JSON double.
 FIRST_PATCH_NUMBER = 2**52
 _SHORT_SERIES = 5
 
@@ -25,7 +26,8 @@ def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[st
     for reply in threads.replies:
         addressed = histories.addressed_by(reply)
         if reply.verdict is Verdict.REVIEW and len(addressed) > _SHORT_SERIES:
-            reply.verdict = Verdict.COMMENT  # one remark on a long series is no review of each patch
+            # One remark on a long series is not a review of each of its patches.
+            reply.verdict = Verdict.COMMENT
         for history in addressed:
             replies[history].append(reply)
         if not addressed:
@@ -65,7 +67,7 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
             merged_by = sender
         reviews += [(name, reply.at) for name in people.names(credited) if name not in own]
     reviewed = dict(reviews)
-    # A trailer that a later revision carries is the same review again, unless the review itself was not seen.
+    # A trailer in a later revision repeats an earlier review, so it counts only if that review was not seen.
     for post in history.revisions:
         for name in people.names(post.signers, besides=history.author):
             reviewed.setdefault(name, post.at)
@@ -88,7 +90,8 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
         renames=renames,
     )
     people.annotate(change)
-    change.ids = {}  # anyone can write a GitHub noreply address in a mail
+    # Account ids are dropped, because anyone can write a GitHub noreply address in a mail.
+    change.ids = {}
     return change
 
 

@@ -10,7 +10,8 @@ from bot.history.mail.posts import ListMessage
 from bot.history.mail.series import Series, Threads
 
 _USUAL_GAP, _LONGEST_GAP = timedelta(days=60), timedelta(days=365)  # between revisions
-_PATCHES_REMEMBERED = 300  # for each author, when looking for one that has changed its title
+# The search for a patch's earlier revision goes back this many patches, for each author or title.
+_PATCHES_REMEMBERED = 300
 _SIMILARITY_IN_SAME_SERIES, _SIMILARITY_ELSEWHERE = 0.15, 0.4
 
 
@@ -19,7 +20,7 @@ class PatchHistory:
     """One patch, in every revision."""
 
     author: str | None
-    series: Series  # the latest to hold it
+    series: Series  # the latest series that holds this patch
     opened: datetime
     revisions: list[ListMessage] = field(default_factory=list)
 
@@ -33,7 +34,8 @@ class PatchHistories:
     def __init__(self, threads: Threads, people: Identities) -> None:
         self.all: list[PatchHistory] = []
         self._threads, self._people = threads, people
-        self._of_patch: dict[int, PatchHistory] = {}  # by the post's identity, as message ids can repeat
+        # Keyed by `id(post)`, because message ids can repeat.
+        self._of_patch: dict[int, PatchHistory] = {}
         self._by_title: dict[str, list[PatchHistory]] = defaultdict(list)
         self._by_author: dict[str | None, deque[PatchHistory]] = defaultdict(lambda: deque(maxlen=_PATCHES_REMEMBERED))
         self._covers: dict[str, list[Series]] = defaultdict(list)
@@ -54,7 +56,7 @@ class PatchHistories:
         return list(dict.fromkeys(self._of_patch[id(patch)] for patch in meant if id(patch) in self._of_patch))
 
     def _by_subject(self, reply: ListMessage) -> ListMessage | None:
-        """The latest earlier post with the reply's title. For a reply whose parent is unknown or not archived."""
+        """The latest earlier post with the reply's title, which stands in for a parent that is not in the archive."""
         if reply.subject.needs_no_review or not (reply.subject.is_reply or reply.subject.is_ping):
             return None
         same_title = [series.first for series in self._covers.get(reply.subject.key, ())]
@@ -81,7 +83,10 @@ class PatchHistories:
         self._set_opened(series, earlier)
 
     def _set_opened(self, series: Series, earlier: set[Series]) -> None:
-        """Set opening times. A patch added late gets the series' time, since it may rewrite one already reviewed."""
+        """Sets when the series and its new patches were opened.
+
+        A patch that is added in a later revision gets the series' time, since it may rewrite a patch already reviewed.
+        """
         histories = [self._of_patch[id(patch)] for patch in series.patches]
         if series.revision > 1 and not earlier and histories:
             earlier = {
@@ -134,7 +139,7 @@ class PatchHistories:
 
 
 def _could_continue(history: PatchHistory, patch: ListMessage, series: Series, is_likely: bool) -> bool:
-    """Whether the patch may be the next revision. Titles recur, so it usually must share a file too."""
+    """Whether the patch may be this history's next revision. Titles recur, so the two must usually share a file."""
     last = history.revisions[-1]
     if history.series is series or patch.at - last.at > _LONGEST_GAP:
         return False

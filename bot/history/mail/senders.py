@@ -41,7 +41,7 @@ def sender_of(mail: Mail) -> Contact:
     signed = [parse_sender(value) for key, value in trailers(mail.text or "") if key == "from" or key.endswith("-by")]
     mentioned = [*reply_to, *addresses_in(mail.header("cc")), *signed]
     same_name = [other for other in mentioned if other.name.casefold() == name.casefold()]
-    # A Reply-To that is also a recipient is the list.
+    # A Reply-To address that is also a recipient is the list's address, not the sender's.
     recipients = {other.address for other in addresses_in(mail.header("to"))}
     unnamed = [other for other in reply_to if not other.name and other.address not in recipients]
     addresses = (other.address for other in (*original, *same_name, *unnamed))

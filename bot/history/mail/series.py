@@ -13,7 +13,7 @@ _LONGEST_THREAD = 200
 
 @dataclass(eq=False, slots=True)
 class Series:
-    """One posting. A lone patch is a series of one."""
+    """A cover letter and its patches, as posted in one revision. A lone patch is a series of one."""
 
     first: ListMessage  # the cover letter, if there is one
     patches: list[ListMessage] = field(default_factory=list)
@@ -68,7 +68,10 @@ class Threads:
             yield (post := parent)
 
     def _untagged_cover(self, patch: ListMessage) -> ListMessage | None:
-        """The patch's cover letter if it has no 0/N tag: the sender's own mail of just before, with no diff."""
+        """The patch's cover letter, if that lacks a 0/N tag: a parent mail with no diff, sent by the same person.
+
+        The two mails must have been sent at about the same time.
+        """
         parent = next(self._ancestors(patch), None)
         if parent and parent.sender == patch.sender and abs(patch.at - parent.at) < _SERIES_WINDOW:
             return None if parent.has_diff or parent.subject.is_reply or parent.subject.part else parent

@@ -13,7 +13,7 @@ _PREFIX = re.compile(
 _PART = re.compile(r"(?<![\d.])(\d{1,4}) ?(?:/|of) ?(\d{1,4})\b")
 _REVISION = re.compile(r"(?:\b|(?<=patch)|(?<=rfc))v(\d{1,3})(?![\d.])")
 _PATCH = re.compile(r"\b(?:patch|rfa|wwwdocs)")
-# Backports repeat a reviewed patch, and the others ask for no review.
+# A backport repeats a patch that was already reviewed. Committed patches and pull requests ask for no review.
 _NEEDS_NO_REVIEW = re.compile(
     r"\b(?:autosel|stable|backport|committed|pushed|applied|pull)\b|\bv?\d\.\d+\.[xy]\b|patch (?:\d|v[4-9])\.\d+\b"
 )

@@ -20,7 +20,7 @@ _SHOWN = "[this message]"
 
 
 def view_reader(start: bytes) -> Callable[[list[str]], Iterator[Mail | None]] | None:
-    """The reader for a file that begins like this, if it is such a page."""
+    """The function that reads a saved web page with this beginning, or None if the file is not such a page."""
     if start.startswith(b"From "):
         return None
     top = start[:8000].decode(errors="replace").splitlines()
@@ -33,7 +33,7 @@ def view_reader(start: bytes) -> Callable[[list[str]], Iterator[Mail | None]] | 
 
 def _apache_thread(lines: list[str]) -> Iterator[Mail | None]:
     place, posted = next((place, found) for place, line in enumerate(lines) if (found := _POSTED_FIRST.match(line)))
-    # Only the first mail has a date, so it is the last time known for all of them.
+    # The page dates only the first mail, so every mail in the thread gets that time.
     at = _utc(posted[2], "%Y/%m/%d %H:%M:%S")
     lines = "\n".join(lines[place + 1 :]).lstrip().split("\n")
     length = _first_subject_length(lines)
@@ -54,7 +54,11 @@ def _apache_thread(lines: list[str]) -> Iterator[Mail | None]:
 
 
 def _first_subject_length(lines: list[str]) -> int:
-    """How many lines the subject takes. No blank line need follow it, but GitBox's second body line is the URL."""
+    """How many lines the first mail's subject takes.
+
+    A blank line does not always follow the subject, so the start of a GitBox body is recognised too: its first line
+    begins with "GitHub user", or its second line is the URL.
+    """
     for place, line in enumerate(lines[1 : _LONGEST_SUBJECT + 2], 1):
         if not line.strip() or line.lower().startswith("github user "):
             return place
@@ -64,7 +68,7 @@ def _first_subject_length(lines: list[str]) -> int:
 
 
 def _take_last_subject(body: list[str]) -> list[str]:
-    """Removes the next mail's subject from the end of this one's lines."""
+    """Removes the next mail's subject from the end of `body`, and returns the subject's lines."""
     while body and not body[-1].strip():
         body.pop()
     length = 1
@@ -85,7 +89,9 @@ def _public_inbox_page(lines: list[str]) -> Iterator[Mail | None]:
     past_date = False
     for line in lines[start:end]:
         is_header = _PAGE_HEADER.match(line)
-        if past_date and not is_header:  # folded lines lose their indentation, but come only before the date
+        # On the page, a folded header's later lines lose their indentation. Such lines come only before the date, so
+        # after the date any line that is not a header starts the body.
+        if past_date and not is_header:
             break
         past_date = past_date or line.startswith("Date:")
         head.append(line.replace("[thread overview]", "") if is_header else f" {line}")
@@ -107,7 +113,8 @@ def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
     for row in filter(None, map(_OVERVIEW_ROW.match, footer)):
         text = row[3].replace(_SHOWN, "").strip()
         name = _sender_in_row(text, list(known))
-        if name != text:  # a subject of its own starts another patch's part of the thread
+        # A row with a subject of its own starts another patch's part of the thread.
+        if name != text:
             if any(sender is None for _, sender in rows):
                 break
             rows.clear()
@@ -128,7 +135,8 @@ def _listed_mail(shown: Mail, footer: list[str]) -> Iterator[Mail]:
             continue
         headers = {"from": sender, "subject": f"Re: {subject}" if root else subject}
         mail = Mail(id=content_id(str(at), subject, sender), at=at, headers=headers, ancestors=root, text=None)
-        if not root:  # all that the page has of the patch is what the shown mail quotes
+        # This mail is the patch. The page has only as much of it as the shown mail quotes.
+        if not root:
             mail.attachments = ["\n".join(_QUOTED_LINE.findall(shown.text or ""))]
         root = root or [mail.id]
         yield mail
