@@ -58,13 +58,10 @@ def run(
         check_output(output, history)
     own_weights = _read_weights(weights) if weights else None
     source = HistorySource(history, git, repo, github)
-    changes, stored = source.changes(), source.stored_facts()
+    changes = source.changes()
+    stored = source.stored_facts()
     if last is None and not predictions:
-        if not (as_json or has_enough_to_score(changes)):
-            # No score will be shown, so save time by ranking only enough changes for the samples.
-            last = RANKED_FOR_SAMPLES
-        elif source.log:
-            last = DEFAULT_LAST_FOR_CLONE
+        last = _default_last(source, changes, as_json=as_json)
     policy = read_policy(checkout or source.work_tree, stored.config if stored else [], schema_loader(context))
     installed_at = stored.installed_at if stored else None
     result = backtest(
@@ -80,19 +77,35 @@ def run(
         write_atomically(predictions, msgspec.json.Encoder().encode_lines(lines))
     waiting = _waiting_times(source, changes, installed_at) if html or as_json else None
     if html:
-        from bot.pages.rendering import render
-
-        page = render("report.html", result=result, waiting=waiting, name=source.name)
-        write_atomically(html, page.encode(errors="replace"))
-        note(f"Wrote {html}")
+        _write_report(html, result, waiting, source.name)
     if as_json:
-        figures = msgspec.structs.asdict(result)
-        del figures["predictions"]
-        print(msgspec.json.encode(figures | {"waiting": waiting}).decode())
-        for warning in source.warnings:
-            note(warning)
+        _print_json(result, waiting, source.warnings)
     else:
         print(*map(printable, _summary(result)), sep="\n")
+
+
+def _default_last(source: HistorySource, changes: list[Change], *, as_json: bool) -> int | None:
+    """How many of the latest changes to rank when `--last` is not given. None means all."""
+    if not (as_json or has_enough_to_score(changes)):
+        # No score will be shown, so save time by ranking only enough changes for the samples.
+        return RANKED_FOR_SAMPLES
+    return DEFAULT_LAST_FOR_CLONE if source.log else None
+
+
+def _write_report(path: Path, result: Backtest, waiting: WaitingTimes | None, name: str) -> None:
+    from bot.pages.rendering import render
+
+    page = render("report.html", result=result, waiting=waiting, name=name)
+    write_atomically(path, page.encode(errors="replace"))
+    note(f"Wrote {path}")
+
+
+def _print_json(result: Backtest, waiting: WaitingTimes | None, warnings: list[str]) -> None:
+    figures = msgspec.structs.asdict(result)
+    del figures["predictions"]
+    print(msgspec.json.encode(figures | {"waiting": waiting}).decode())
+    for warning in warnings:
+        note(warning)
 
 
 def _waiting_times(source: HistorySource, changes: list[Change], installed_at: datetime | None) -> WaitingTimes:

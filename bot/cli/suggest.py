@@ -60,15 +60,12 @@ def run(
     else:
         work = _patch(patch) if patch else Work([])
     work_tree = clone.work_tree if clone else None
-    files = work.files + repository_paths(paths or [], work_tree or checkout or _root_holding(paths))
+    files = work.files + _typed_paths(paths, work_tree or checkout)
     learned = learn_from(source, for_branch=for_branch)
-    # A history from GitHub names people by login, and git knows only the user's name.
-    if source.github and for_branch and not author:
-        from bot.local.github_history import token_owner
-
-        author = token_owner(source.github)
+    if for_branch and not author:
+        author = _own_login(source)
     title = title or work.title
-    who = next(iter(parse_contacts(author)), Contact(author)) if author else work.author
+    who = _contact_in(author) if author else work.author
     proposal = Proposal(
         at=ranking_time(learned.experience),
         files=files,
@@ -83,24 +80,54 @@ def run(
         # If the history has no addresses, `usher cc` has nobody to write to. The suggestions are still worth showing
         # here, so in that case no address is required.
         recipients = Recipients(learned, clone, checkout, schema_loader(context))
-        root, choice = (
-            recipients.checkout,
-            recipients.choose(proposal, who, work.text, needs_address=bool(learned.history.addresses)),
-        )
+        root = recipients.checkout
+        choice = recipients.choose(proposal, who, work.text, needs_address=bool(learned.history.addresses))
     else:
         root = checkout or work_tree
         policy = policy_for(learned, root, schema_loader(context))
         choice = choose(learned, proposal, root, policy, lambda name: WhyNot.LIKE_THE_AUTHOR if name in alike else None)
     lacked = facts_lacked(learned, root)
-    for line in [_as_json(choice, learned, lacked)] if as_json else map(printable, _lines(choice)):
-        print(line)
+    _print_choice(choice, learned, lacked, as_json=as_json)
+    _warn_about_names(choice, learned, author, alike)
+    for caveat in _caveats(choice, learned, lacked, is_from_github=bool(source.github)):
+        note(caveat)
+
+
+def _typed_paths(paths: list[str] | None, root: Path | None) -> list[str]:
+    return repository_paths(paths or [], root or _root_holding(paths))
+
+
+def _own_login(source: HistorySource) -> str:
+    """The login of the token's owner if the history is from GitHub, and otherwise "".
+
+    A history from GitHub names people by login, and git knows only the user's name.
+    """
+    if not source.github:
+        return ""
+    from bot.local.github_history import token_owner
+
+    return token_owner(source.github)
+
+
+def _contact_in(author: str) -> Contact:
+    return next(iter(parse_contacts(author)), Contact(author))
+
+
+def _print_choice(choice: Choice, learned: Learned, lacked: list[str], *, as_json: bool) -> None:
+    if as_json:
+        print(_as_json(choice, learned, lacked))
+    else:
+        for line in _lines(choice):
+            print(printable(line))
+
+
+def _warn_about_names(choice: Choice, learned: Learned, author: str, alike: dict[str, tuple[str, str]]) -> None:
+    """Warns if one person may appear under two names. `alike` holds the names that may be the author's."""
     named = [*(each.person for each in choice.plan), *choice.passed_over]
     if pairs := [*(alike[name] for name in named if name in alike), *lookalikes(named)]:
         note(mailmap_hint(pairs))
     if author and not alike and learned.may_hide(login := author.removeprefix("@")):
         note(f"This history does not know {login}. If they are among those named, give their name as the author.")
-    for caveat in _caveats(choice, learned, lacked, is_from_github=bool(source.github)):
-        note(caveat)
 
 
 def _clone_here() -> Clone:

@@ -34,12 +34,12 @@ from bot.evaluation.scores import (
 from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
 from bot.history.change import Change
 from bot.history.people import with_people_settled
-from bot.ranking.experience import reviewers_of
+from bot.ranking.experience import Experience, reviewers_of
 from bot.ranking.network import Weights
 from bot.records.asks import LOAD_WINDOW
 from bot.reviewers.load import Load
 from bot.reviewers.pick import Choice, pick
-from bot.reviewers.shortlist import Owners, shortlist
+from bot.reviewers.shortlist import Owners, Shortlist, shortlist
 
 DEFAULT_POLICY = Policy()
 _SAMPLES = 12
@@ -121,29 +121,27 @@ def backtest(
     `last` limits the ranking to that many of the latest changes. `watch` wraps the steps, to show progress.
     """
     skip = max(0, len(changes) - last) if last else 0
-    past, at_once = _PastPings(), policy.all_at_once()
-    trials, predictions, is_by_authorship = [], [], False
+    past = _PastPings()
+    at_once = policy.all_at_once()
+    trials: list[Trial] = []
+    predictions: list[Prediction] = []
+    is_by_authorship = False
     samples: deque[Sample] = deque(maxlen=_SAMPLES)
-    steps = watch(each_opening(changes, skip), len(changes) - skip) if watch else each_opening(changes, skip)
+    steps = each_opening(changes, skip)
+    if watch:
+        steps = watch(steps, len(changes) - skip)
     for place, (change, proposal, experience) in enumerate(steps, skip):
         found = shortlist(experience, proposal, policy, Owners(policy.paths(proposal.files)), weights)
-        choice, ranking = pick(found, {}, load=past.load_at(proposal.at)), [each.person for each in found.ranked[:10]]
-        predictions.append(Prediction(change.number, ranking, asks := _asks(choice)))
-        wait = change.hours_to_first_review
-        past.add(pinged(asks, wait), proposal.at, change.merged_at)
+        choice = pick(found, {}, load=past.load_at(proposal.at))
+        prediction = Prediction(change.number, [each.person for each in found.ranked[:10]], _asks(choice))
+        predictions.append(prediction)
+        past.add(pinged(prediction.asks, change.hours_to_first_review), proposal.at, change.merged_at)
         # Use the experience's spelling of each name, so that a difference in letter case is not taken for a miss.
-        reviewers = [experience.spelling(person) for person in reviewers_of(change)]
+        reviewers = list(map(experience.spelling, reviewers_of(change)))
         if reviewers and place >= len(changes) // 10:
-            rivals = (
-                most_counted(found.recent_reviews, proposal),
-                most_counted(file_authors(experience, proposal), proposal),
-            )
-            places = [_first_hit(names, reviewers) for names in (ranking, *rivals)]
-            plans = asks, _asks(pick(replace(found, policy=at_once), {}))
-            timed = [experience.spelling(person) for person in change.reviewers_besides_the_merger]
-            trials.append(Trial(proposal.at, reviewers, places, plans, wait, timed))
+            trials.append(_trial((change, proposal, experience), found, prediction, reviewers, at_once))
         if place >= len(changes) - RANKED_FOR_SAMPLES:
-            is_by_authorship = not (experience.has_reviews or (reviewers and not len(experience)))
+            is_by_authorship = _goes_by_authorship(experience, reviewers)
             if reviewers or (change.author and is_by_authorship):
                 samples.appendleft(_sample(change, choice, reviewers))
     return Backtest(
@@ -197,6 +195,23 @@ class _PastPings:
             if merged_at < (expiry := opened_at + timedelta(hours=ask.after_hours) + LOAD_WINDOW):
                 heappush(self._steps, (merged_at, 1, ask.person.lower()))
                 heappush(self._steps, (expiry, -1, ask.person.lower()))
+
+
+def _trial(opening: Opening, found: Shortlist, prediction: Prediction, reviewers: list[str], at_once: Policy) -> Trial:
+    """Compares Usher's prediction, and the simpler methods' rankings, with a change's real reviewers."""
+    change, proposal, experience = opening
+    busiest_reviewers = most_counted(found.recent_reviews, proposal)
+    recent_authors = most_counted(file_authors(experience, proposal), proposal)
+    places = [_first_hit(names, reviewers) for names in (prediction.ranking, busiest_reviewers, recent_authors)]
+    plans = prediction.asks, _asks(pick(replace(found, policy=at_once), {}))
+    gave_a_review = [experience.spelling(person) for person in change.reviewers_besides_the_merger]
+    return Trial(proposal.at, reviewers, places, plans, change.hours_to_first_review, gave_a_review)
+
+
+def _goes_by_authorship(experience: Experience, reviewers: list[str]) -> bool:
+    """Whether suggestions go by authorship. While the experience is empty, the change's own reviewers decide."""
+    is_reviewed_from_the_start = bool(reviewers) and not len(experience)
+    return not (experience.has_reviews or is_reviewed_from_the_start)
 
 
 def _asks(choice: Choice) -> list[PlannedAsk]:

@@ -46,6 +46,9 @@ class Identities:
         by_last_occurrence = list(dict.fromkeys(reversed(seen)))[::-1]
         humans = {raw: self._canonical(raw) for raw in by_last_occurrence if not is_machine(*raw)}
         self._shared = self._link(humans, counts)
+        self._join_given_logins(humans, logins)
+        self._join_spelt_out_logins(humans.values())
+        self._attach_handles(humans.values())
         self._label(humans, counts, logins)
 
     def name(self, contact: Contact) -> str | None:
@@ -109,12 +112,13 @@ class Identities:
                     self._join(name, address)
         return shared
 
-    def _label(self, humans: dict[Contact, Contact], counts: Counter[Contact], logins: Mapping[Contact, str]) -> None:
+    def _join_given_logins(self, humans: dict[Contact, Contact], logins: Mapping[Contact, str]) -> None:
         for raw, login in logins.items():
             if raw in humans and not _NOREPLY.fullmatch(raw.address):
                 self._join(self._key(humans[raw]), login.lower())
-        self._join_spelt_out_logins(humans.values())
-        self._attach_handles(humans.values())
+
+    def _label(self, humans: dict[Contact, Contact], counts: Counter[Contact], logins: Mapping[Contact, str]) -> None:
+        """Choose what to call each group of joined contacts, and record that person's account id and address."""
         groups: dict[str, list[Contact]] = defaultdict(list)
         for raw, contact in humans.items():
             groups[self._root(self._key(contact))].append(raw)
@@ -122,10 +126,9 @@ class Identities:
         recency = {raw: place for place, raw in enumerate(logins)}
         for root, group in groups.items():
             known = [humans[raw] for raw in group]
-            accounts = [found for each in group + known if (found := _NOREPLY.fullmatch(each.address))]
-            handles = [each.name for each in known if _is_handle(each) and not each.name.istitle()]
-            handles += [logins[raw] for raw in sorted(logins.keys() & group, key=recency.__getitem__)]
-            handles += [account[2] for account in accounts]
+            given_logins = [logins[raw] for raw in sorted(logins.keys() & group, key=recency.__getitem__)]
+            # The last handle wins, so the strongest evidence comes last.
+            handles = [*_written_handles(known), *given_logins, *_noreply_logins(group + known)]
             name = humans[max(group, key=lambda raw: (" " in humans[raw].name, counts[raw]))].name
             label = handles[-1] if handles else name or known[-1].address
             self._labels[root] = label = spellings.setdefault(label.lower(), label)
@@ -195,6 +198,15 @@ def fold(name: str) -> str:
 
 def _is_handle(contact: Contact) -> bool:
     return bool(contact.name) and not contact.address and " " not in contact.name
+
+
+def _written_handles(contacts: list[Contact]) -> list[str]:
+    """The handles among the contacts, without capitalised words such as "Alex", which may be first names."""
+    return [each.name for each in contacts if _is_handle(each) and not each.name.istitle()]
+
+
+def _noreply_logins(contacts: list[Contact]) -> list[str]:
+    return [account[2] for each in contacts if (account := _NOREPLY.fullmatch(each.address))]
 
 
 def _most_common(counts: Counter[str]) -> str:

@@ -147,25 +147,37 @@ class _Spellings(dict[str, str]):
 
 
 def _normalise(change: Change, spellings: _Spellings) -> Change:
+    _check_ranges(change)
+    change.author = spellings[change.author or ""] or None
+    change.merged_by = spellings[change.merged_by or ""] or None
+    change.reviewers = _besides_the_author(change.reviewers, change.author, spellings)
+    if change.approvers:
+        change.approvers = _besides_the_author(change.approvers, change.author, spellings)
+    times = ((spellings[person], at) for person, at in change.reviewed_at.items())
+    change.reviewed_at = {person: at for person, at in times if person in change.reviewers}
+    if change.commenters or change.cced or change.ids or change.addresses:
+        _respell_optional_fields(change, spellings)
+    return change
+
+
+def _check_ranges(change: Change) -> None:
     if not 0 <= change.number < 2**63:
         raise ValueError("number is out of range")
     if not all(1970 <= at.year < 3000 for at in (change.created_at, change.merged_at, *change.reviewed_at.values())):
         raise ValueError("created_at, merged_at or reviewed_at is out of range")
-    change.author = author = spellings[change.author or ""] or None
-    change.merged_by = spellings[change.merged_by or ""] or None
-    reviewers = dict.fromkeys(map(spellings.__getitem__, change.reviewers))
-    change.reviewers = [person for person in reviewers if person and person != author]
-    if change.approvers:
-        approvers = dict.fromkeys(map(spellings.__getitem__, change.approvers))
-        change.approvers = [person for person in approvers if person and person != author]
-    times = ((spellings[person], at) for person, at in change.reviewed_at.items())
-    change.reviewed_at = {person: at for person, at in times if person in change.reviewers}
-    if change.commenters or change.cced or change.ids or change.addresses:
-        change.commenters = [spellings[person] for person in change.commenters]
-        change.cced = [spellings[person] for person in change.cced]
-        change.ids = {spellings[person]: account for person, account in change.ids.items()}
-        change.addresses = {spellings[person]: mailbox for person, mailbox in change.addresses.items()}
-    return change
+
+
+def _besides_the_author(people: list[str], author: str | None, spellings: _Spellings) -> list[str]:
+    """Each person once, in their first spelling, without the author and empty names."""
+    distinct = dict.fromkeys(map(spellings.__getitem__, people))
+    return [person for person in distinct if person and person != author]
+
+
+def _respell_optional_fields(change: Change, spellings: _Spellings) -> None:
+    change.commenters = [spellings[person] for person in change.commenters]
+    change.cced = [spellings[person] for person in change.cced]
+    change.ids = {spellings[person]: account for person, account in change.ids.items()}
+    change.addresses = {spellings[person]: mailbox for person, mailbox in change.addresses.items()}
 
 
 def _cause(error: Exception, line: bytes) -> str:

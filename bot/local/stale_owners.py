@@ -12,6 +12,7 @@ from bot.history.accounts import is_login
 from bot.local.learning import Learned
 from bot.owners.ownership import governing_rules
 from bot.owners.rules import Rule, TooMuchWork
+from bot.ranking.experience import Experience
 from bot.ranking.proposal import Proposal
 from bot.reviewers.shortlist import Owners, shortlist
 
@@ -43,16 +44,10 @@ def stale_owners(
     policy: Policy,
 ) -> list[StaleOwner]:
     """The inactive owners. `paths` are all the tracked paths, and `files` holds the text of all their owner files."""
-    codeowners, inactive_days = policy.reviewers.codeowners, policy.reviewers.inactive_days
+    inactive_days = policy.reviewers.inactive_days
     if (experience := learned.experience).newest is None:
         return []
-    governed: dict[Rule, list[str]] = defaultdict(list)
-    for _, chains in governing_rules(paths, files, codeowners, [], _STEPS):
-        # `find_owners` is allowed fewer steps, so it has already reported this problem.
-        with suppress(TooMuchWork):
-            for path, chain in chains:
-                for rule in (rule for rules in chain for rule in rules):
-                    governed[rule].append(path)
+    governed = _paths_by_rule(paths, files, policy)
     retired = {person for rule in governed for person in rule.emeritus}
     active = [name for name in experience.names if experience.is_active(name, inactive_days)]
 
@@ -63,17 +58,37 @@ def stale_owners(
 
     stale = []
     for rule, owned in governed.items():
-        known_as = {
-            each: learned.known_as(each) for each in rule.owners if is_login(each) and each not in rule.emeritus
-        }
+        known_as = _names_in_history(rule, learned)
         idle = [login for login, name in known_as.items() if not experience.is_active(name, inactive_days)]
         others = []
         if any(map(is_certain, idle)):
             proposal = Proposal(at=experience.newest, files=owned[:: 1 + len(owned) // _SAMPLE])
-            owners, taken = Owners(policy.paths(proposal.files)), {*map(str.lower, known_as.values()), *retired}
-            candidates = shortlist(experience, proposal, policy._replace(suggests=True), owners).candidates
-            others = [each.person for each in candidates if each.person.lower() not in taken][:_REPLACEMENTS]
+            taken = {*map(str.lower, known_as.values()), *retired}
+            others = _replacements(experience, proposal, policy, taken)
         for login in idle:
             last_active = experience.last_active(known_as[login])
             stale.append(StaleOwner(rule.file, rule.line, login, last_active, others, is_certain(login)))
     return sorted(stale, key=lambda owner: (owner.file, owner.line))
+
+
+def _paths_by_rule(paths: list[str], files: Mapping[str, str], policy: Policy) -> dict[Rule, list[str]]:
+    governed: dict[Rule, list[str]] = defaultdict(list)
+    for _, chains in governing_rules(paths, files, policy.reviewers.codeowners, [], _STEPS):
+        # `find_owners` is allowed fewer steps, so it has already reported this problem.
+        with suppress(TooMuchWork):
+            for path, chain in chains:
+                for rule in (rule for rules in chain for rule in rules):
+                    governed[rule].append(path)
+    return governed
+
+
+def _names_in_history(rule: Rule, learned: Learned) -> dict[str, str]:
+    """What the history calls each of a rule's owners, by login. Teams and emeritus owners are left out."""
+    return {each: learned.known_as(each) for each in rule.owners if is_login(each) and each not in rule.emeritus}
+
+
+def _replacements(experience: Experience, proposal: Proposal, policy: Policy, taken: set[str]) -> list[str]:
+    """The best reviewers for the proposal's files, apart from the lower-case names in `taken`."""
+    owners = Owners(policy.paths(proposal.files))
+    candidates = shortlist(experience, proposal, policy._replace(suggests=True), owners).candidates
+    return [each.person for each in candidates if each.person.lower() not in taken][:_REPLACEMENTS]

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from bot.history.change import Change, first_times
 from bot.history.machines import is_machine
-from bot.history.mail.gitbox import Notice
+from bot.history.mail.gitbox import Action, Notice
 
 _MIRROR_BOT = "asfgit"  # closes a pull request when a commit that names it is pushed
 
@@ -34,7 +35,7 @@ def merged_pulls(notices: Iterable[Notice], from_clone: Mapping[int, Change], sk
 def _change(events: list[Notice], commit: Change | None) -> Change | None:
     opening = next((event for event in events if event.action == "opened"), None)
     author = opening.user if opening else None
-    reviewers = _people((event.user for event in events if event.action == "reviewed"), author)
+    reviewers = _people(_users_who(events, "reviewed"), author)
     merge_notice, merger = _find_merge(events, bool(reviewers))
     if commit:
         merged_at = commit.merged_at
@@ -43,31 +44,54 @@ def _change(events: list[Notice], commit: Change | None) -> Change | None:
     else:
         return None
     reviewers = _people([merger, *reviewers], author)
-    commented = (event.user for event in events if event.action in ("commented", "closed"))
-    asked = (person for event in events if not is_machine(event.user) for person in event.asked)
-    titles = [event.title for event in events if event.title]
-    whole_titles = [title for title in titles if not title.endswith("...")]
-    spelt = {person.lower(): person for person in reviewers}
-    reviews = (event for event in events if event.action == "reviewed" and event.user.lower() in spelt)
     number = events[0].number
     return Change(
         number=number,
-        title=(whole_titles or titles or [commit.title if commit else ""])[-1],
+        title=_title(events, commit),
         author=author,
         created_at=min(events[0].at, merged_at),
         merged_at=merged_at,
-        files=commit.files if commit and commit.files else sorted({file for event in events for file in event.files}),
+        files=_files(events, commit),
         reviewers=reviewers,
         # If the archive lacks the opening, review times are left out, since they could make a review look instant.
-        reviewed_at=first_times((spelt[event.user.lower()], event.at) for event in reviews) if opening else {},
+        reviewed_at=_first_review_times(events, reviewers) if opening else {},
         # GitBox reports neither pushes nor formal approvals, so only people who approved in a comment are known.
         approvers=_people((event.user for event in events if event.approves), author) or None,
         merged_by=merger,
-        commenters=_people(commented, author, *reviewers),
-        cced=_people(asked, author),
+        commenters=_people(_users_who(events, "commented", "closed"), author, *reviewers),
+        cced=_people(_asked_by_people(events), author),
         refers_to=[other for other in opening.refers_to if other != number] if opening else [],
         renames=commit.renames if commit else {},
     )
+
+
+def _users_who(events: list[Notice], *actions: Action) -> list[str]:
+    return [event.user for event in events if event.action in actions]
+
+
+def _asked_by_people(events: list[Notice]) -> list[str]:
+    return [person for event in events if not is_machine(event.user) for person in event.asked]
+
+
+def _title(events: list[Notice], commit: Change | None) -> str:
+    """The latest title that is not cut short, or else the latest title, or else the commit's."""
+    titles = [event.title for event in events if event.title]
+    if not titles:
+        return commit.title if commit else ""
+    whole_titles = [title for title in titles if not title.endswith("...")]
+    return (whole_titles or titles)[-1]
+
+
+def _files(events: list[Notice], commit: Change | None) -> list[str]:
+    if commit and commit.files:
+        return commit.files
+    return sorted({file for event in events for file in event.files})
+
+
+def _first_review_times(events: list[Notice], reviewers: list[str]) -> dict[str, datetime]:
+    spelt = {person.lower(): person for person in reviewers}
+    reviews = (event for event in events if event.action == "reviewed" and event.user.lower() in spelt)
+    return first_times((spelt[event.user.lower()], event.at) for event in reviews)
 
 
 def _find_merge(events: list[Notice], is_reviewed: bool) -> tuple[Notice | None, str | None]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
@@ -40,33 +41,52 @@ def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[st
     return changes
 
 
-def _change(history: PatchHistory, replies: list[ListMessage], people: Identities) -> Change | None:
-    own = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
-    reviews: list[tuple[str, datetime]] = []
-    commenters: list[Contact] = []
-    approvers = list(history.revisions[-1].signers)
-    merged_by = None
-    files = history.files
-    renames = dict(rename for post in history.revisions for rename in post.renames)
+@dataclass(slots=True)
+class _Discussion:
+    """What the replies to one patch add to it."""
+
+    reviews: list[tuple[str, datetime]] = field(default_factory=list)
+    commenters: list[Contact] = field(default_factory=list)
+    approvers: list[Contact] = field(default_factory=list)  # of the last revision
+    merged_by: str | None = None
+    files: list[str] = field(default_factory=list)  # of revisions that were sent as replies
+    renames: dict[str, str] = field(default_factory=dict)
+
+
+def _read_replies(history: PatchHistory, replies: list[ListMessage], people: Identities) -> _Discussion:
+    submitters = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
+    discussion = _Discussion()
     for reply in replies:
         sender = people.name(reply.sender)
         if sender is None:
             continue
         credited = list(reply.signers)
-        if sender in own:
+        if sender in submitters:
             if reply.has_diff and reply.subject.part != 0:  # a new revision, sent as a reply
-                files += reply.files
-                renames.update(reply.renames)
+                discussion.files += reply.files
+                discussion.renames.update(reply.renames)
         elif reply.verdict is not Verdict.COMMENT:
             credited.append(reply.sender)
         elif not credited:
-            commenters.append(reply.sender)
+            discussion.commenters.append(reply.sender)
         if reply.at >= history.revisions[-1].at:
-            approvers += reply.signers if reply.signers or reply.verdict is not Verdict.APPROVAL else [reply.sender]
+            discussion.approvers += _approvers_in(reply)
         if reply.verdict is Verdict.APPLIED:
-            merged_by = sender
-        reviews += [(name, reply.at) for name in people.names(credited) if name not in own]
-    reviewed = dict(reviews)
+            discussion.merged_by = sender
+        discussion.reviews += [(name, reply.at) for name in people.names(credited) if name not in submitters]
+    return discussion
+
+
+def _approvers_in(reply: ListMessage) -> tuple[Contact, ...]:
+    """The people in a reply's review trailers. With no such trailer, the sender, if the reply approves in words."""
+    if reply.signers:
+        return reply.signers
+    return (reply.sender,) if reply.verdict is Verdict.APPROVAL else ()
+
+
+def _change(history: PatchHistory, replies: list[ListMessage], people: Identities) -> Change | None:
+    discussion = _read_replies(history, replies, people)
+    reviewed = dict(discussion.reviews)
     # A trailer in a later revision repeats an earlier review, so it counts only if that review was not seen.
     for post in history.revisions:
         for name in people.names(post.signers, besides=history.author):
@@ -75,19 +95,22 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
         return None
     first = history.revisions[0]
     digest = sha256(f"{first.id} {first.subject.key}".encode()).hexdigest()
+    approvers = [*history.revisions[-1].signers, *discussion.approvers]
+    merged_by = discussion.merged_by
+    renames = dict(rename for post in history.revisions for rename in post.renames)
     change = Change(
         number=FIRST_PATCH_NUMBER + int(digest[:13], 16),
         title=history.revisions[-1].subject.title,
         author=history.author,
         created_at=history.opened,
         merged_at=max(first.at, history.opened, *reviewed.values()),
-        files=list(dict.fromkeys(files)),
+        files=list(dict.fromkeys(history.files + discussion.files)),
         reviewers=list(reviewed),
-        reviewed_at=first_times([*reviews, *reviewed.items()]),
+        reviewed_at=first_times([*discussion.reviews, *reviewed.items()]),
         approvers=[name for name in people.names(approvers) if name in reviewed],
         merged_by=merged_by if merged_by in reviewed or merged_by == history.author else None,
-        commenters=[name for name in people.names(commenters) if name not in reviewed],
-        renames=renames,
+        commenters=[name for name in people.names(discussion.commenters) if name not in reviewed],
+        renames=renames | discussion.renames,
     )
     people.annotate(change)
     # Account ids are dropped, because anyone can write a GitHub noreply address in a mail.
