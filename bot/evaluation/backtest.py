@@ -34,12 +34,12 @@ from bot.evaluation.scores import (
 from bot.evaluation.sole_reviewers import SoleReviewer, sole_reviewers
 from bot.history.change import Change
 from bot.history.people import with_people_settled
-from bot.ranking.experience import reviewers_of
+from bot.ranking.experience import Experience, reviewers_of
 from bot.ranking.network import Weights
 from bot.records.asks import LOAD_WINDOW
 from bot.reviewers.load import Load
 from bot.reviewers.pick import Choice, pick
-from bot.reviewers.shortlist import Owners, shortlist
+from bot.reviewers.shortlist import Owners, Shortlist, shortlist
 
 DEFAULT_POLICY = Policy()
 _SAMPLES = 12
@@ -88,7 +88,8 @@ class Backtest(msgspec.Struct):
     changes: int
     scored: int
     has_reviews: bool
-    scores: dict[str, Score]  # by method; this and all else that needs a scored change is empty without one
+    # Keyed by method. If no change was scored, this and every other field that needs a scored change is empty.
+    scores: dict[str, Score]
     posted: Pings | None  # under the config
     at_once: Pings | None  # under `patience_hours: 0`, without spreading the load
     calibration: list[Band]
@@ -101,7 +102,7 @@ class Backtest(msgspec.Struct):
 
     @property
     def terms(self) -> dict[str, str]:
-        """What the words in its tables mean."""
+        """The meaning of each term in the backtest's tables."""
         has_times = self.posted and self.posted.uncovered is not None
         return _TERMS | (_TIMED_TERMS if has_times else _UNTIMED_TERMS)
 
@@ -115,31 +116,32 @@ def backtest(
     weights: Weights | None = None,
     watch: Callable[[Iterator[Opening], int], Iterator[Opening]] | None = None,
 ) -> Backtest:
-    """Scores all but the first tenth, which only warms up. `last` limits it to the latest; `watch` shows progress."""
+    """Ranks reviewers for each change as it was opened, and scores all but the first tenth, which is a warm-up.
+
+    `last` limits the ranking to that many of the latest changes. `watch` wraps the steps, to show progress.
+    """
     skip = max(0, len(changes) - last) if last else 0
-    past, at_once = _PastPings(), policy.all_at_once()
-    trials, predictions, is_by_authorship = [], [], False
+    past = _PastPings()
+    at_once = policy.all_at_once()
+    trials: list[Trial] = []
+    predictions: list[Prediction] = []
+    is_by_authorship = False
     samples: deque[Sample] = deque(maxlen=_SAMPLES)
-    steps = watch(each_opening(changes, skip), len(changes) - skip) if watch else each_opening(changes, skip)
+    steps = each_opening(changes, skip)
+    if watch:
+        steps = watch(steps, len(changes) - skip)
     for place, (change, proposal, experience) in enumerate(steps, skip):
         found = shortlist(experience, proposal, policy, Owners(policy.paths(proposal.files)), weights)
-        choice, ranking = pick(found, {}, load=past.load_at(proposal.at)), [each.person for each in found.ranked[:10]]
-        predictions.append(Prediction(change.number, ranking, asks := _asks(choice)))
-        wait = change.hours_to_first_review
-        past.add(pinged(asks, wait), proposal.at, change.merged_at)
-        # Spelt as the experience spells them, so that letter case tells nobody apart.
-        reviewers = [experience.spelling(person) for person in reviewers_of(change)]
+        choice = pick(found, {}, load=past.load_at(proposal.at))
+        prediction = Prediction(change.number, [each.person for each in found.ranked[:10]], _asks(choice))
+        predictions.append(prediction)
+        past.add(pinged(prediction.asks, change.hours_to_first_review), proposal.at, change.merged_at)
+        # Use the experience's spelling of each name, so that a difference in letter case is not taken for a miss.
+        reviewers = list(map(experience.spelling, reviewers_of(change)))
         if reviewers and place >= len(changes) // 10:
-            rivals = (
-                most_counted(found.recent_reviews, proposal),
-                most_counted(file_authors(experience, proposal), proposal),
-            )
-            places = [_first_hit(names, reviewers) for names in (ranking, *rivals)]
-            plans = asks, _asks(pick(replace(found, policy=at_once), {}))
-            timed = [experience.spelling(person) for person in change.reviewers_besides_the_merger]
-            trials.append(Trial(proposal.at, reviewers, places, plans, wait, timed))
+            trials.append(_trial((change, proposal, experience), found, prediction, reviewers, at_once))
         if place >= len(changes) - RANKED_FOR_SAMPLES:
-            is_by_authorship = not (experience.has_reviews or (reviewers and not len(experience)))
+            is_by_authorship = _goes_by_authorship(experience, reviewers)
             if reviewers or (change.author and is_by_authorship):
                 samples.appendleft(_sample(change, choice, reviewers))
     return Backtest(
@@ -160,7 +162,10 @@ def backtest(
 
 
 def backtest_records(records: bytes, policy: Policy, last: int, origin: Origin) -> Backtest:
-    """A backtest of stored changes, newest first, without its predictions. It is made to run in another process."""
+    """Backtests stored changes, and leaves the predictions out of the result. It is made to run in another process.
+
+    `records` holds the changes as JSON Lines, newest first.
+    """
     changes = msgspec.json.Decoder(Change).decode_lines(records)[::-1]
     return msgspec.structs.replace(
         backtest(with_people_settled(changes), policy=policy, last=last, origin=origin), predictions=[]
@@ -168,7 +173,10 @@ def backtest_records(records: bytes, policy: Policy, last: int, origin: Origin) 
 
 
 class _PastPings:
-    """The load that Usher's own pings would have made. Like all else, a change's are known only once it is merged."""
+    """The load that Usher's own pings would have put on each person.
+
+    Like every other fact in a backtest, a change's pings are known only once the change is merged.
+    """
 
     def __init__(self) -> None:
         self._pings: Counter[str] = Counter()
@@ -187,6 +195,23 @@ class _PastPings:
             if merged_at < (expiry := opened_at + timedelta(hours=ask.after_hours) + LOAD_WINDOW):
                 heappush(self._steps, (merged_at, 1, ask.person.lower()))
                 heappush(self._steps, (expiry, -1, ask.person.lower()))
+
+
+def _trial(opening: Opening, found: Shortlist, prediction: Prediction, reviewers: list[str], at_once: Policy) -> Trial:
+    """Compares Usher's prediction, and the simpler methods' rankings, with a change's real reviewers."""
+    change, proposal, experience = opening
+    busiest_reviewers = most_counted(found.recent_reviews, proposal)
+    recent_authors = most_counted(file_authors(experience, proposal), proposal)
+    places = [_first_hit(names, reviewers) for names in (prediction.ranking, busiest_reviewers, recent_authors)]
+    plans = prediction.asks, _asks(pick(replace(found, policy=at_once), {}))
+    gave_a_review = [experience.spelling(person) for person in change.reviewers_besides_the_merger]
+    return Trial(proposal.at, reviewers, places, plans, change.hours_to_first_review, gave_a_review)
+
+
+def _goes_by_authorship(experience: Experience, reviewers: list[str]) -> bool:
+    """Whether suggestions go by authorship. While the experience is empty, the change's own reviewers decide."""
+    is_reviewed_from_the_start = bool(reviewers) and not len(experience)
+    return not (experience.has_reviews or is_reviewed_from_the_start)
 
 
 def _asks(choice: Choice) -> list[PlannedAsk]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 
@@ -11,7 +12,8 @@ from bot.history.mail.posts import ListMessage, Verdict
 from bot.history.mail.revisions import PatchHistories, PatchHistory
 from bot.history.mail.series import Threads
 
-# Above pull request numbers and the numbers made up for commits; with 52 bits added, still exact in a JSON double.
+# A mailed patch is numbered with this plus 52 bits of a hash. The sum is above pull request numbers and the numbers
+# made up for commits, and is still exact in a JSON double.
 FIRST_PATCH_NUMBER = 2**52
 _SHORT_SERIES = 5
 
@@ -25,7 +27,8 @@ def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[st
     for reply in threads.replies:
         addressed = histories.addressed_by(reply)
         if reply.verdict is Verdict.REVIEW and len(addressed) > _SHORT_SERIES:
-            reply.verdict = Verdict.COMMENT  # one remark on a long series is no review of each patch
+            # One remark on a long series is not a review of each of its patches.
+            reply.verdict = Verdict.COMMENT
         for history in addressed:
             replies[history].append(reply)
         if not addressed:
@@ -38,34 +41,53 @@ def reviewed_patches(posts: list[ListMessage], mailmap: str, skipped: Counter[st
     return changes
 
 
-def _change(history: PatchHistory, replies: list[ListMessage], people: Identities) -> Change | None:
-    own = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
-    reviews: list[tuple[str, datetime]] = []
-    commenters: list[Contact] = []
-    approvers = list(history.revisions[-1].signers)
-    merged_by = None
-    files = history.files
-    renames = dict(rename for post in history.revisions for rename in post.renames)
+@dataclass(slots=True)
+class _Discussion:
+    """What the replies to one patch add to it."""
+
+    reviews: list[tuple[str, datetime]] = field(default_factory=list)
+    commenters: list[Contact] = field(default_factory=list)
+    approvers: list[Contact] = field(default_factory=list)  # of the last revision
+    merged_by: str | None = None
+    files: list[str] = field(default_factory=list)  # of revisions that were sent as replies
+    renames: dict[str, str] = field(default_factory=dict)
+
+
+def _read_replies(history: PatchHistory, replies: list[ListMessage], people: Identities) -> _Discussion:
+    submitters = set(people.names(who for post in history.revisions for who in (post.author, post.sender)))
+    discussion = _Discussion()
     for reply in replies:
         sender = people.name(reply.sender)
         if sender is None:
             continue
         credited = list(reply.signers)
-        if sender in own:
+        if sender in submitters:
             if reply.has_diff and reply.subject.part != 0:  # a new revision, sent as a reply
-                files += reply.files
-                renames.update(reply.renames)
+                discussion.files += reply.files
+                discussion.renames.update(reply.renames)
         elif reply.verdict is not Verdict.COMMENT:
             credited.append(reply.sender)
         elif not credited:
-            commenters.append(reply.sender)
+            discussion.commenters.append(reply.sender)
         if reply.at >= history.revisions[-1].at:
-            approvers += reply.signers if reply.signers or reply.verdict is not Verdict.APPROVAL else [reply.sender]
+            discussion.approvers += _approvers_in(reply)
         if reply.verdict is Verdict.APPLIED:
-            merged_by = sender
-        reviews += [(name, reply.at) for name in people.names(credited) if name not in own]
-    reviewed = dict(reviews)
-    # A trailer that a later revision carries is the same review again, unless the review itself was not seen.
+            discussion.merged_by = sender
+        discussion.reviews += [(name, reply.at) for name in people.names(credited) if name not in submitters]
+    return discussion
+
+
+def _approvers_in(reply: ListMessage) -> tuple[Contact, ...]:
+    """The people in a reply's review trailers. With no such trailer, the sender, if the reply approves in words."""
+    if reply.signers:
+        return reply.signers
+    return (reply.sender,) if reply.verdict is Verdict.APPROVAL else ()
+
+
+def _change(history: PatchHistory, replies: list[ListMessage], people: Identities) -> Change | None:
+    discussion = _read_replies(history, replies, people)
+    reviewed = dict(discussion.reviews)
+    # A trailer in a later revision repeats an earlier review, so it counts only if that review was not seen.
     for post in history.revisions:
         for name in people.names(post.signers, besides=history.author):
             reviewed.setdefault(name, post.at)
@@ -73,22 +95,26 @@ def _change(history: PatchHistory, replies: list[ListMessage], people: Identitie
         return None
     first = history.revisions[0]
     digest = sha256(f"{first.id} {first.subject.key}".encode()).hexdigest()
+    approvers = [*history.revisions[-1].signers, *discussion.approvers]
+    merged_by = discussion.merged_by
+    renames = dict(rename for post in history.revisions for rename in post.renames)
     change = Change(
         number=FIRST_PATCH_NUMBER + int(digest[:13], 16),
         title=history.revisions[-1].subject.title,
         author=history.author,
         created_at=history.opened,
         merged_at=max(first.at, history.opened, *reviewed.values()),
-        files=list(dict.fromkeys(files)),
+        files=list(dict.fromkeys(history.files + discussion.files)),
         reviewers=list(reviewed),
-        reviewed_at=first_times([*reviews, *reviewed.items()]),
+        reviewed_at=first_times([*discussion.reviews, *reviewed.items()]),
         approvers=[name for name in people.names(approvers) if name in reviewed],
         merged_by=merged_by if merged_by in reviewed or merged_by == history.author else None,
-        commenters=[name for name in people.names(commenters) if name not in reviewed],
-        renames=renames,
+        commenters=[name for name in people.names(discussion.commenters) if name not in reviewed],
+        renames=renames | discussion.renames,
     )
     people.annotate(change)
-    change.ids = {}  # anyone can write a GitHub noreply address in a mail
+    # Account ids are dropped, because anyone can write a GitHub noreply address in a mail.
+    change.ids = {}
     return change
 
 
