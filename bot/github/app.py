@@ -40,7 +40,8 @@ def missing_permissions(needed: dict[str, str], granted: dict[str, str]) -> list
 
 
 def jwt_signer(environment: Environment) -> Callable[[], str]:
-    key: Any = environment.private_key()  # a loaded key signs a hundred times faster than PEM text
+    # The key is loaded once, since a loaded key signs a hundred times faster than PEM text.
+    key: Any = environment.private_key()
     return lambda: get_jwt(app_id=environment.gh_app_id, private_key=key)
 
 
@@ -81,7 +82,10 @@ class Installation(Client):
             return self._token
 
     async def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        """A new token takes a moment to reach all of GitHub's servers, so its first refusals are not final."""
+        """Sends a request, and sends it again if it gets a 403 while the token is only seconds old.
+
+        A new token takes a moment to reach all of GitHub's servers, so its first refusals are not final.
+        """
         reply = await super()._send(method, url, headers, body)
         for at in [self._token_made_at + age for age in _AGES_TO_TRY_AGAIN_AT]:
             if reply[0] == HTTPStatus.FORBIDDEN and self.clock.now() < at and not RATE_LIMIT_MESSAGE.search(reply[2]):

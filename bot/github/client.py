@@ -18,7 +18,8 @@ from bot.github.queries import TEAM_NAME
 from bot.github.transport import Reply, Transport, Unavailable
 
 T = TypeVar("T")
-Authorize = Callable[[str | None], Awaitable[str]]  # from the rejected Authorization header, if any, to a new one
+# Returns an Authorization header. Its argument is the header that GitHub has just rejected, if there is one.
+Authorize = Callable[[str | None], Awaitable[str]]
 
 _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
 RATE_LIMIT_MESSAGE = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
@@ -76,12 +77,13 @@ class _Error(msgspec.Struct):
 
     def is_ignorable(self) -> bool:
         """Whether the error is about a missing or optional field, which comes back as null."""
-        if self.type == "RESOURCE_LIMITS_EXCEEDED":  # the rest of the answer is missing, and a smaller query gets it
+        # After this error the rest of the answer is missing, and a smaller query can get it.
+        if self.type == "RESOURCE_LIMITS_EXCEEDED":
             return False
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(path & _MAY_BE_HIDDEN)
         is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
-        hidden |= (self.path or [])[:3] == ["owner", "page", "nodes"]  # one repository, of an owner's many
+        hidden |= (self.path or [])[:3] == ["owner", "page", "nodes"]  # one repository in an owner's list
         is_optional = bool(path & {"status", "contributingGuidelines", "files", "size", "mark", "rollup"})
         return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
@@ -92,7 +94,7 @@ class _Response(msgspec.Struct, Generic[T]):
 
 
 def _explanation(content: bytes) -> str:
-    """GitHub's message in a refusal, and what to do about the usual ones."""
+    """A suffix for an error message: GitHub's reason for a refusal, and what to do about the usual reasons."""
     try:
         message = msgspec.json.decode(content, type=_Error).message.strip().rstrip(".")[:300]
     except msgspec.DecodeError:
@@ -103,11 +105,15 @@ def _explanation(content: bytes) -> str:
 
 @cache
 def _decoder(kind: Any) -> "msgspec.json.Decoder[_Response[Any]]":
-    return msgspec.json.Decoder(_Response[kind], strict=False)  # 64-bit ids come as strings
+    # Decoding is not strict, because GitHub sends 64-bit ids as strings.
+    return msgspec.json.Decoder(_Response[kind], strict=False)
 
 
 class Client(GitHubAPI):
-    """A REST and GraphQL client. It retries only after a rejected token; the worker decides on other retries."""
+    """A REST and GraphQL client.
+
+    It retries only when GitHub rejects the token or its scopes. The worker decides on other retries.
+    """
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
         super().__init__(_HEADERS["user-agent"], base_url=base_url)
@@ -121,7 +127,10 @@ class Client(GitHubAPI):
         self._may_name_teams = True
 
     async def query(self, kind: type[T], document: str, /, **variables: object) -> T:
-        """With a token that may not read teams, each team comes without its name."""
+        """Runs a GraphQL query and decodes its data as `kind`.
+
+        If the token may not read teams, the query is sent without the field for teams' names.
+        """
         if self._may_name_teams:
             try:
                 return await self._query(kind, document, variables)
@@ -155,7 +164,7 @@ class Client(GitHubAPI):
         return answer.data
 
     async def pages(self, kind: type[T], url: str, most: int, within: str = "", /, **url_vars: str | int) -> list[T]:
-        """Up to `most` items of a paged list, which some endpoints put `within` a key."""
+        """Up to `most` items of a paged REST list. `within` is the key of the list, if the endpoint wraps it."""
         items = []
         async for item in self.getiter(f"{url}{'&' if '?' in url else '?'}per_page=100", url_vars, iterable_key=within):
             items.append(msgspec.convert(item, kind))
@@ -192,7 +201,8 @@ class Client(GitHubAPI):
             raise self._back_off(resource, reply_headers)
         if status >= 400 and _NO_DIFF_MESSAGE.search(content):
             raise NoDiff
-        if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
+        # A redirect means that the repository was renamed. The job's next attempt reads the new name.
+        if status >= 500 or status in (301, 307):
             raise Unavailable(f"GitHub answered {status} to {method} {urlsplit(url).path}")
         if status == HTTPStatus.FORBIDDEN and resource == "core" and b"not accessible" in content:
             # GitHub lists the sets of permissions that would do, as `issues=write; pull_requests=write`.

@@ -1,17 +1,18 @@
-"""The identity that Usher acts as on GitHub. An App's installation on the server, and a token in the Action."""
+"""The identity that Usher acts as on GitHub: an App's installation on the server, or a token in the Action."""
 
 from typing import Protocol
 
 
 class Credentials(Protocol):
-    id: int  # what is cached for one id is never shown to another
+    # The id is part of cache keys, so that what one identity has read is never shown to another.
+    id: int
     lack_message: str  # a sentence, with `{}` for the missing permissions
 
     async def lacks(self, needed: dict[str, str]) -> list[str]:
-        """Those of these permissions that are known to be missing, each as `name: level`."""
+        """The permissions in `needed` that are known to be missing, each as `name: level`."""
 
     async def app_name(self) -> str:
-        """The login under which Usher comments, without `[bot]`. Empty if it is not one that people can address."""
+        """The login under which Usher comments, without `[bot]`. It is empty if people cannot address that login."""
 
     def starts_workflows(self) -> bool:
-        """Whether what Usher does can start a workflow. Nothing that a workflow's own token does can."""
+        """Whether Usher's writes can start a workflow. Writes made with a workflow's own token cannot."""

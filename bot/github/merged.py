@@ -15,7 +15,8 @@ from bot.text.mentions import asked_in_thread
 from bot.text.references import references
 from bot.text.remarks import Meaning, reviewers_remark
 
-OVERLAP = timedelta(minutes=10)  # between passes, since GitHub's clock is not ours
+# Each pass over the merges overlaps the previous pass by this much, since GitHub's clock may differ from ours.
+OVERLAP = timedelta(minutes=10)
 
 
 def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | None = None) -> Change | None:
@@ -59,7 +60,7 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
 
 
 def _approvers(pull: ThreadNode, merged_at: datetime) -> list[Account]:
-    """Those whose last word on the code that was merged is an approval, in a review or in a comment."""
+    """The people whose last verdict on the merged code was an approval, in a review or in a comment."""
     ending = replace(pull, comments=pull.last_comments or pull.comments, reviews=pull.last_reviews or pull.reviews)
     approvers = {
         who for who, review in pull.submitted_reviews if review.state == "APPROVED" and pull.is_current(review)

@@ -13,7 +13,7 @@ from bot.text.remarks import MOST_READ, is_for_usher
 
 T = TypeVar("T")
 
-MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")  # of the values of `author_association`
+MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")  # values of `author_association`
 
 
 class Node(msgspec.Struct, rename="camel"):
@@ -57,7 +57,7 @@ class Reactions(Node):
 
     content: str
     viewer_has_reacted: bool
-    created_at: datetime | None = None  # None if nobody has reacted so
+    created_at: datetime | None = None  # None if there is no reaction of this kind
     reactors: Page[Account] | None = None
 
 
@@ -68,7 +68,8 @@ class Comment(Node, kw_only=True):
     author_association: str = "NONE"
     body: str = ""
     created_at: datetime
-    published_at: datetime | None = None  # one in a review is written first, and published with that review
+    # A comment in a review is written first, and is published later, when the review is submitted.
+    published_at: datetime | None = None
     viewer_did_author: bool = False
     created_via_email: bool = False
     last_edited_at: datetime | None = None
@@ -82,13 +83,13 @@ class Comment(Node, kw_only=True):
 
     @property
     def answer_reactions(self) -> list[Reactions]:
-        """Anyone's reactions of the kinds with which Usher answers a command."""
+        """The comment's reactions, by anyone, of the kinds that Usher uses to answer a command."""
         groups = (each for each in self.reaction_groups or () if each.content in ("THUMBS_UP", "CONFUSED"))
         return [each for each in groups if each.created_at or each.viewer_has_reacted]
 
     @property
     def is_answered(self) -> bool:
-        """Whether our token has reacted to it as Usher does to a command."""
+        """Whether our token has given the comment one of the reactions that answer a command."""
         return any(each.viewer_has_reacted for each in self.answer_reactions)
 
 
@@ -105,7 +106,9 @@ class Remark(NamedTuple):
     who: Account
     at: datetime
     text: str
-    kind: str = ""  # a review's state, or OUTDATED for an approval of an earlier commit; INLINE or RESOLVED in a thread
+    # For a review, the kind is its state, or OUTDATED if it approved an earlier commit. For a comment on the diff it
+    # is INLINE, or RESOLVED once its review thread is resolved. For an ordinary comment it is empty.
+    kind: str = ""
 
 
 class GitActor(Node):
@@ -153,8 +156,8 @@ class Check(Node):
     """A check run or a commit status."""
 
     name: str
-    id: int | None = None  # of a check run, like its suite
-    check_suite: CheckSuite | None = None
+    id: int | None = None  # of a check run
+    check_suite: CheckSuite | None = None  # of a check run
     conclusion: str | None = None  # of a check run; None while it runs
     state: str | None = None  # of a status
     url: str | None = None
@@ -245,7 +248,7 @@ class BaseBranch(Node):
 
     @property
     def review_rule(self) -> ReviewRule | None:
-        """The strictest of what its protection and its rulesets require. None if that is no review at all."""
+        """The strictest review rule that the branch's protection and rulesets add up to, or None if they need none."""
         rules = [rule for rule in (self.protection, *(each.parameters for each in self.rules or ())) if rule]
         approvals, needs_owners = max([0, *(r.approvals or 0 for r in rules)]), any(r.needs_owners for r in rules)
         return ReviewRule(max(approvals, 1), needs_owners) if approvals or needs_owners else None
@@ -256,7 +259,8 @@ class Ending(Node):
 
     closed: bool
     closed_at: datetime | None
-    author: Account | None = None  # like the description and the reviews, only of a pull request
+    # The remaining fields are read only for a pull request.
+    author: Account | None = None
     body: str = ""
     reviews: Page[Review] | None = None
 
@@ -275,7 +279,7 @@ class ClosedIssue(Node):
 
 
 class ThreadNode(Node, kw_only=True, dict=True):
-    """A pull request, or an issue, which has only the first group of fields."""
+    """A pull request or an issue. An issue has only the first group of fields."""
 
     type: str = "PullRequest"
     number: int
@@ -307,7 +311,8 @@ class ThreadNode(Node, kw_only=True, dict=True):
     files: Page[ChangedFile] | None = None  # the first hundred; None if GitHub cannot compute the diff
     commits: Page[PullCommit] = msgspec.field(default_factory=Page)
     reviews: Page[Review] | None = None
-    last_reviews: Page[Review] | None = None  # like the next, only where the others are the first ones
+    # Only the query for merges reads the next two fields, since its `reviews` and `comments` are the earliest ones.
+    last_reviews: Page[Review] | None = None
     last_comments: Page[Comment] | None = None
     latest_opinionated_reviews: Page[Review] | None = None  # of each person with write access
     review_requests: Page[TimelineEvent] | None = None
@@ -316,7 +321,8 @@ class ThreadNode(Node, kw_only=True, dict=True):
     unlabelings: Page[TimelineEvent] = msgspec.field(default_factory=Page)
     review_threads: Page[ReviewThread] | None = None
     assignees: Page[Account] | None = None
-    mergeable: str = "UNKNOWN"  # until GitHub has worked it out, which the first query sets off
+    # This is UNKNOWN until GitHub has checked for conflicts, which it starts to do when it is first asked.
+    mergeable: str = "UNKNOWN"
 
     @property
     def ready_at(self) -> datetime:
@@ -333,7 +339,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     @cached_property
     def submitted_reviews(self) -> list[tuple[Account, Review]]:
-        """The reviews by people other than the author. One that only carries a command is no review."""
+        """The submitted reviews by people other than the author, except reviews that only hold commands for Usher."""
         return [
             (who, review)
             for review in self.reviews or ()
@@ -353,7 +359,10 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     @property
     def state_of_checks(self) -> str:
-        """GitHub's summary, which counts replaced runs too. Empty if there are none, or they may not be read."""
+        """GitHub's summary of the head commit's checks, in which replaced runs count too.
+
+        The summary is empty if there are no checks, or if they may not be read.
+        """
         return next((each.commit.rollup.state for each in self.head or () if each.commit.rollup), "")
 
     @property
@@ -375,7 +384,7 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     @cached_property
     def remarks_on_the_change(self) -> list[Remark]:
-        """The remarks, without those in which someone other than the author only speaks to Usher."""
+        """The remarks, except those in which someone other than the author only gives Usher a command."""
         return [
             each
             for each in self.remarks
@@ -383,10 +392,14 @@ class ThreadNode(Node, kw_only=True, dict=True):
         ]
 
     def _only_carries_commands(self, who: Account, text: str, kind: str) -> bool:
-        """`kind` is that of a Remark. A review with a verdict counts whatever its text says."""
+        """Whether a comment or review only gives commands to Usher. `kind` is as in `Remark.kind`.
+
+        For a review with a verdict the answer is no, whatever its text says.
+        """
         if kind != "COMMENTED":
             return kind in ("", "INLINE", "RESOLVED") and self._is_for_usher(text)
-        # GitHub wraps each comment in a thread in a review that has no text, and our queries do not link the two.
+        # GitHub wraps each inline comment in a review that has no text, and our queries do not link the two. So the
+        # review is judged together with all of this person's inline comments.
         texts = [*self._inline_texts.get(who, ()), *([text] if text.strip() else ())]
         return bool(texts) and all(map(self._is_for_usher, texts))
 
@@ -402,12 +415,15 @@ class ThreadNode(Node, kw_only=True, dict=True):
 
     @cached_property
     def ushers_login(self) -> str:
-        """The name by which people address Usher here, which is the one on its comments."""
+        """The login by which people address Usher here, taken from Usher's comments. It is empty if there are none."""
         bots = ((each.author, each.body) for each in self.comments if each.author and each.author.type == "Bot")
         return next((who.login.removesuffix("[bot]") for who, body in bots if sticky.key_of(body)), "")
 
     def is_current(self, review: Review) -> bool:
-        """Whether it is about the code as it is. After a force push, GitHub can point an old review at the new head."""
+        """Whether the review is of the current head commit.
+
+        The time is checked too, because after a force push GitHub can point an old review at the new head.
+        """
         if not (review.commit and review.commit.oid == self.head_ref_oid):
             return False
         return all(review.submitted_at and review.submitted_at > at for at, _ in self.events("HeadRefForcePushedEvent"))
@@ -443,7 +459,7 @@ class Listed(Node, kw_only=True):
 
 
 class Home(Node):
-    """An issue in whose comments the Action keeps preferences."""
+    """A preferences issue: an issue in whose comments the Action keeps preferences."""
 
     number: int
     closed: bool = False
@@ -500,17 +516,17 @@ class RepositoryNode(Node):
 
 
 class Apart(Node, Generic[T]):
-    """A list that was asked for under an alias of its own, so that its refusal loses nothing else."""
+    """A list that is queried under its own alias, so that the rest of the answer survives if GitHub refuses it."""
 
     page: Page[T]
 
 
 class Overview(Node):
-    """The answer to the thread's query. Each list is None if it was refused, or was not asked for."""
+    """The answer to `queries.THREAD`. Each list is None if it was refused, or was not asked for."""
 
     repository: RepositoryNode | None
-    organisation: RepositoryNode | None = None  # its .github repository
-    viewer: Account | None = None  # whose token it is
+    organisation: RepositoryNode | None = None  # the organisation's .github repository
+    viewer: Account | None = None  # the account that the token acts as
     assignable: Apart[Profile] | None = None
     homes: Apart[Home] | None = None
     active_pulls: Apart[Listed] | None = None

@@ -21,7 +21,7 @@ class _NoSuchOwner(Exception):
 
 
 async def repositories_with_open_pulls(client: Client, owner: str) -> list[str] | None:
-    """Without the archived ones. None if there is no such owner."""
+    """The names of the owner's unarchived repositories that have open pull requests, or None for an unknown owner."""
 
     async def read(size: int, after: str | None) -> Page[_Repository]:
         answer = await client.query(_Answer, queries.REPOSITORIES, owner=owner, size=size, after=after)

@@ -21,7 +21,7 @@ async def each_page(
     first_size: int = 0,
     after: str | None = None,
 ) -> AsyncGenerator[Page[T]]:
-    """`read` takes a size and a cursor. Each page is read when it is reached."""
+    """Yields the pages of a list, reading each only when it is needed. `read` takes a page size and a cursor."""
     size, failures = first_size or usual_size, 0
     while True:
         try:

@@ -9,7 +9,7 @@ import msgspec
 
 from bot.github.nodes import Account
 
-LARGEST_PAYLOAD = 25 * 1024 * 1024  # GitHub sends no more
+LARGEST_PAYLOAD = 25 * 1024 * 1024  # bytes; GitHub's own limit
 
 
 class Part(msgspec.Struct, omit_defaults=True):
@@ -33,7 +33,8 @@ class ThreadPart(Part):
     updated_at: datetime | None = None
     merged: bool | None = None
     pull_request: Part | None = None  # on an issue that is a pull request
-    title: str | None = None  # with the body, stored only beside a command: it is what the command was about
+    # The title and body are stored only with a command, to record what they were when the command was given.
+    title: str | None = None
     body: str | None = None
 
 
@@ -90,7 +91,7 @@ class Payload(Part):
 
     @property
     def has_passed(self) -> bool:
-        """Whether it tells of a status or a check that has not failed."""
+        """Whether the payload reports a status or a check run that succeeded, was skipped or was neutral."""
         return (self.check_run.conclusion if self.check_run else self.state) in ("success", "skipped", "neutral")
 
 

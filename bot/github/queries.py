@@ -5,14 +5,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-PREFERENCES_LABEL = "usher-preferences"  # on the issues in which the Action keeps them
+PREFERENCES_LABEL = "usher-preferences"  # marks the Action's preferences issues
 
 _REPOSITORY_FIELD = "repository(owner: $owner, name: $name)"
 _REPOSITORY_VARS = "$owner: String!, $name: String!"
 _THREAD_VARS = f"{_REPOSITORY_VARS}, $number: Int!"
 _PAGE_INFO = "pageInfo { more: hasNextPage cursor: endCursor }"
 _ACCOUNT = "{ type: __typename login ... on User { id: databaseId } }"
-TEAM_NAME = " ... on Team { login: combinedSlug }"  # a classic token needs the scope `read:org` to ask for it
+# A classic token needs the scope `read:org` to ask for a team's name.
+TEAM_NAME = " ... on Team { login: combinedSlug }"
 _REVIEWER = f"requestedReviewer {{ type: __typename ... on User {{ id: databaseId login }}{TEAM_NAME} }}"
 _REVIEW = f"author {_ACCOUNT} state submittedAt lastEditedAt authorCanPushToRepository commit {{ oid }}"
 _EVENT = f"createdAt actor {_ACCOUNT}"
@@ -46,7 +47,7 @@ _DISCUSSION = f"""{_BASICS} nodeId: id authorAssociation closed locked
 _MERGE = f"mergedAt mergedBy {_ACCOUNT}"
 _FILES = "files(first: 100) { nodes { path changeType } }"
 _LAST_UPDATED_FIRST = "orderBy: {field: UPDATED_AT, direction: DESC}"
-# Usher's comment is nearly always among the first.
+# Only a thread's first few comments are listed, since Usher's comment is nearly always among them.
 _LISTED = f"type: __typename number closed locked createdAt updatedAt comments(first: 8) {{ nodes {{ {_WRITTEN} }} }}"
 _LATELY_SAID = f"""{_LISTED} reactionGroups {{ content viewerHasReacted }}
     latest: comments(last: 8) {_COMMENTS}"""
@@ -74,7 +75,7 @@ _BASE = """baseRef {
         ... on PullRequestParameters { approvals: requiredApprovingReviewCount needsOwners: requireCodeOwnerReview }
       } } }
     }"""
-# With the comments, these tell whose turn it is.
+# These fields, together with the comments, decide whose turn it is.
 _MOVES = f"""isDraft baseRefName headRefOid mergeable
     reviewDecision {_BASE}
     commits(last: 5) {{ totalCount nodes {{ commit {{ committedDate author {_WRITER} committer {_WRITER} }} }} }}
@@ -105,8 +106,8 @@ _MOVES = f"""isDraft baseRefName headRefOid mergeable
       }}
     }}"""
 
-# A field that may not be null takes its parent with it when it is refused or fails. So each such field stands apart:
-# the lists under their own `repository`, and `changedFiles` under its own `issueOrPullRequest`.
+# When a non-nullable field is refused or fails, GitHub makes its parent null. So each such field has its own parent:
+# each list is under its own `repository`, and `changedFiles` is under its own `issueOrPullRequest`.
 THREAD = f"""query Thread(
   {_THREAD_VARS}, $inFull: Boolean = true, $asToken: Boolean = false, $withActivity: Boolean = false
 ) {{
@@ -194,7 +195,8 @@ PULLS = f"""query Pulls({_REPOSITORY_VARS}, $states: [PullRequestState!], $size:
   }}
 }}"""
 
-# Review threads are most of a query's cost. A comment in an older one still shows, as a review with no text.
+# Review threads are most of a query's cost, so only the latest are read. A comment in an older review thread still
+# shows up, as a review with no text.
 QUEUE = f"""query Queue({_REPOSITORY_VARS}, $states: [PullRequestState!], $size: Int!, $after: String) {{
   {_REPOSITORY_FIELD} {{
     id: databaseId
@@ -316,7 +318,10 @@ def files(count: int) -> str:
 
 @cache
 def checks(count: int) -> str:
-    """A query for a page of the checks of `count` commits. Variables $v0, $v1... are commits, as are the results."""
+    """A query for a page of the checks of `count` commits.
+
+    Variables $v0, $v1... are commit SHAs, and results have the same names.
+    """
     page = f"""{{ ... on Commit {{ statusCheckRollup {{ contexts(first: 100, after: $after) {{
       {_PAGE_INFO}
       nodes {{

@@ -41,13 +41,15 @@ T = TypeVar("T")
 ThreadKind = Literal["pulls", "issues"]
 
 MOST_PULLS = 5000  # in a list
-MOST_FILES = 3000  # GitHub lists no more
+MOST_FILES = 3000  # GitHub's limit on a pull request's list of files
 MAX_PAGES = 20  # of checks
 SMALL_PAGE = 25  # of comments, after GitHub has given up on a larger query
-MAX_COLLABORATORS = 300  # past these, each person is asked about
-TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)  # GitHub starts on it when it is first asked
+# If a repository has more collaborators, the access of each unlisted person is requested separately.
+MAX_COLLABORATORS = 300
+# GitHub starts to check for conflicts when it is first asked. This is how long to wait before asking again.
+TIME_TO_FIND_CONFLICTS = timedelta(seconds=3)
 WORKFLOWS = ".github/workflows/"
-WORKFLOW_PATH = f"{WORKFLOWS}usher.yml"  # where `usher init` writes the Action's
+WORKFLOW_PATH = f"{WORKFLOWS}usher.yml"  # where `usher init` writes the Action's workflow
 MAX_FILE_BYTES = 3_000_000  # GitHub ignores a CODEOWNERS of this size
 
 
@@ -81,7 +83,8 @@ class WorkflowRun(msgspec.Struct):
     event: str = ""
     head_branch: str | None = None
     head_repository: Numbered | None = None
-    pull_requests: list[PullNumber] | None = None  # those open from its branch now; none for a fork's branch
+    # These are the pull requests now open from the run's branch. GitHub lists none for a fork's branch.
+    pull_requests: list[PullNumber] | None = None
     created_at: datetime | None = None
     run_attempt: int = 1
     run_started_at: datetime | None = None  # of the latest attempt
@@ -109,17 +112,21 @@ class ThreadSnapshot(NamedTuple):
 @dataclass(frozen=True)
 class Collaborators:
     by_id: dict[int, Account]
-    is_complete: bool  # if not, `access_of` tells of anyone else
-    writers: frozenset[int] | None = None  # the ids of those with write access, if the list tells
+    # If the list is incomplete, `Remote.access_of` can check a person who is not in it.
+    is_complete: bool
+    writers: frozenset[int] | None = None  # ids of the people with write access; None if unknown
 
     @cached_property
     def by_login(self) -> dict[str, Account]:
-        """In lower case."""
+        """The collaborators by their logins in lower case."""
         return {person.login.lower(): person for person in self.by_id.values()}
 
 
 def assignable_in(overview: Overview) -> Collaborators:
-    """Those who can be assigned. A token may be refused the real list of collaborators, or be shown part of it."""
+    """The people who can be assigned, as an incomplete list of collaborators.
+
+    A token may be refused the real list of collaborators, or be shown only part of it.
+    """
     profiles = overview.assignable.page if overview.assignable else ()
     accounts = (Account(id=each.id, login=each.login) for each in profiles)
     return Collaborators({who.id: who for who in accounts if who.is_person}, is_complete=False)
@@ -187,7 +194,7 @@ class Remote:
         return f"/repos/{self.full_name}"
 
     async def snapshot(self, number: int, **parts: bool) -> ThreadSnapshot:
-        """A thread as it is now, with its last hundred comments. `parts` are the optional parts of the query."""
+        """A thread as it is now, with its last hundred comments. `parts` switches on optional parts of the query."""
         overview, is_in_full = await self._read_thread(number, parts)
         project = overview.project
         if not (thread := project.thread):
@@ -221,7 +228,10 @@ class Remote:
         wanted: Callable[[Comment], bool],
         is_early_enough: Callable[[Comment], bool] = lambda comment: False,
     ) -> None:
-        """Adds the earlier comments that are wanted, back to the first one or to one that is early enough."""
+        """Reads earlier pages of comments, and adds the `wanted` ones to the front of `comments`.
+
+        Reading stops at the thread's first comment, or after a page with a comment that `is_early_enough`.
+        """
         if not comments.page_info.more or any(map(is_early_enough, comments)):
             return
         async for page in self.comment_pages(number, comments.page_info.cursor):
@@ -231,7 +241,7 @@ class Remote:
                 return
 
     async def answerers(self, comment_id: int, *, is_inline: bool) -> list[Account]:
-        """Those who have reacted to a comment as Usher does to a command."""
+        """The accounts that have given a comment one of the reactions that Usher uses to answer a command."""
         url = f"{self.path}/{'pulls' if is_inline else 'issues'}/comments/{comment_id}/reactions?per_page=100"
         reactions = msgspec.convert(await self._get_or_none(url) or [], list[_Reaction])
         return [each.user for each in reactions if each.user and each.content in ("+1", "confused")]
@@ -243,7 +253,7 @@ class Remote:
         return answer.pull_requests
 
     async def pulls(self, *states: str, since: datetime | None = None, most: int = MOST_PULLS) -> list[Listed]:
-        """The pull requests in these states, the last updated first. With no time, all of them."""
+        """The pull requests in these states, the last updated first. `since` leaves out those updated earlier."""
         found: list[Listed] = []
         async for page in each_page(partial(self._listed, queries.PULLS, states=states), min(most, 100)):
             found += (updated := [pull for pull in page if not since or pull.updated_at >= since])
@@ -252,18 +262,18 @@ class Remote:
         return found
 
     def active(self, kind: ThreadKind, after: str | None = None) -> AsyncGenerator[Page[Listed]]:
-        """Pages of pull requests or of issues with what was said last, the last updated first."""
+        """Pages of pull requests or of issues with their latest comments, the last updated first."""
         document = queries.ACTIVE_PULLS if kind == "pulls" else queries.ACTIVE_ISSUES
         return each_page(partial(self._listed, document), 50, after=after)
 
     async def pulls_in_full(self, states: list[str], size: int, after: str | None) -> Page[ThreadNode]:
-        """A page of pull requests, the last updated first, with what tells whose turn it is."""
+        """A page of pull requests, the last updated first, with the fields that decide whose turn it is."""
         paging = {"states": states, "size": size, "after": after}
         answer: _FullPages = (await self._query_following_rename(_InFull, queries.QUEUE, **paging)).repository
         return answer.pull_requests
 
     async def pulls_with_first_reviews(self, size: int, after: str | None) -> Page[ThreadNode]:
-        """A page of pull requests in any state, the last updated first, with what tells how long each has waited."""
+        """A page of pull requests in any state, the last updated first, with the fields that waiting times need."""
         paging = {"size": size, "after": after}
         page: Page[ThreadNode] | None = await self._query_path(
             Page[ThreadNode], queries.WAITS, "pullRequests", **paging
@@ -273,12 +283,12 @@ class Remote:
         return page
 
     async def pulls_from(self, branch: str) -> list[tuple[int, str]]:
-        """The open pull requests from branches of this name, each with the login of the account that holds it."""
+        """The open pull requests from branches of this name, as numbers with the login of the branch's owner."""
         page = await self._query_path(Page[_FromBranch], queries.FROM_BRANCH, "pullRequests", branch=branch)
         return [(each.number, each.owner.login) for each in page or () if each.owner]
 
     async def mergeable(self, numbers: list[int]) -> list[str]:
-        """GitHub's word on conflicts for each. Asking makes it work out those that it does not know."""
+        """The `mergeable` state of each pull request. Asking makes GitHub start to work out the unknown states."""
         wanted = queries.numbered(numbers)
         found = await self._query_path(dict[str, dict[str, str] | None], queries.conflicts(len(numbers)), "", **wanted)
         return [((found or {}).get(name) or {}).get("mergeable", "UNKNOWN") for name in wanted]
@@ -287,7 +297,8 @@ class Remote:
         """When a file reached the default branch, going by its last hundred commits. None if GitHub cannot tell."""
         try:
             commits = await self._query_path(Page[_Touch], queries.ADDED, "defaultBranchRef target history", file=path)
-        except Unavailable:  # on a long history, this query always times out
+        except Unavailable:
+            # On a long history this query always times out, so a retry would not help.
             return None
         times = (
             next((p.merged_at for p in each.pulls or () if p.merged_at), each.committed_date) for each in commits or ()
@@ -311,7 +322,7 @@ class Remote:
         return await self.client.pages(FileChange, f"{self.path}/pulls/{number}/files", MOST_FILES)
 
     async def commits(self, number: int) -> list[Commit]:
-        """The last hundred commits."""
+        """A pull request's last hundred commits."""
         page = await self._query_path(Page[PullCommit], queries.COMMITS, "pullRequest commits", number=number)
         return [each.commit for each in page or ()]
 
@@ -332,7 +343,7 @@ class Remote:
         return found
 
     async def endings(self, numbers: list[int]) -> dict[int, Ending]:
-        """Of those of these pull requests and issues that exist."""
+        """Whether and when each of these pull requests and issues was closed. Unknown numbers are left out."""
         return await self._by_number(Ending, queries.endings, numbers)
 
     async def check_suites(self, sha: str) -> list[CheckSuite]:
@@ -380,7 +391,10 @@ class Remote:
         return Collaborators(people, is_complete, writers if is_complete else None)
 
     async def access_of(self, login: str, is_private: bool) -> Account | None:
-        """The account, if it is a collaborator's. On a public repository anyone may read, so that shows nothing."""
+        """The account with this login if it is a collaborator, or else None.
+
+        Read access counts only on a private repository, since anyone may read a public one.
+        """
         answer = await self._permission(login) or {"permission": "none"}
         is_more = answer["permission"] in ("admin", "write") or answer.get("role_name") == "triage"
         has_access = is_more or (is_private and answer["permission"] == "read")
@@ -391,7 +405,7 @@ class Remote:
         return bool(answer) and answer["permission"] in ("admin", "write")
 
     async def team_members(self, team: str) -> list[Account] | None:
-        """None if the team does not exist, or may not be read."""
+        """The members of `org/team`, or None if the team does not exist or may not be read."""
         organisation, slug = team.split("/", 1)
         try:
             url = "/orgs/{organisation}/teams/{slug}/members"
@@ -416,7 +430,7 @@ class Remote:
         return AuthorsPulls(list(pulls.values()), are_all)
 
     async def other_pulls(self, numbers: list[int]) -> list[ThreadNode]:
-        """Those of these that exist, with their first comments but no description."""
+        """The pull requests with these numbers that exist, with their first comments but no description."""
         return list((await self._by_number(ThreadNode, queries.other_pulls, numbers)).values())
 
     async def issues_closed_by(self, numbers: list[int]) -> dict[int, dict[int, list[str]]]:
@@ -445,7 +459,10 @@ class Remote:
         return account and str(account["login"])
 
     async def _read_thread(self, number: int, parts: dict[str, bool]) -> tuple[Overview, bool]:
-        """The answer, and whether it is in full. If GitHub gives up on that, the slowest parts are left out."""
+        """Runs the thread query, and returns the answer and whether it is complete.
+
+        If GitHub gives up on the full query, it is sent again without its slowest parts.
+        """
         try:
             return await self._query_following_rename(Overview, queries.THREAD, number=number, **parts), True
         except Unavailable:
@@ -453,13 +470,17 @@ class Remote:
             return await self._query_following_rename(Overview, queries.THREAD, number=number, **fewer), False
 
     async def _add_what_was_left_out(self, thread: ThreadNode) -> None:
-        """Reads comments and review threads by themselves. The files are read through REST when they are needed."""
+        """Reads the comments and review threads that the smaller thread query left out.
+
+        The changed files were left out too, but are read through REST when they are needed.
+        """
         async for page in self.comment_pages(thread.number, size=SMALL_PAGE):
             thread.comments = Page([*page, *thread.comments], page_info=page.page_info)
             if len(thread.comments.nodes) >= 100:
                 break
         if thread.type == "PullRequest":
-            with suppress(Unavailable):  # each of their comments still shows, as a review with no text
+            # Usher can do without review threads, since each comment in them also shows up as a review with no text.
+            with suppress(Unavailable):
                 thread.review_threads = await self._query_path(
                     Page[ReviewThread], queries.REVIEW_THREADS, "pullRequest reviewThreads", number=thread.number
                 )
@@ -521,7 +542,7 @@ class Remote:
 
 
 async def _all_pages(page: Page[T], read_on: Callable[[str | None], Awaitable[Page[T]]]) -> list[T]:
-    """Of a commit's checks or suites. Raises TooManyChecks."""
+    """All of a commit's checks or suites, starting from `page`. Raises TooManyChecks past MAX_PAGES pages."""
     items = list(page)
     for _ in range(MAX_PAGES - 1):
         if page.page_info.more:

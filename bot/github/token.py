@@ -8,7 +8,8 @@ from bot.clock import Clock
 from bot.github.client import Client
 from bot.github.transport import Reply, Transport
 
-WORKFLOWS_LOGIN = "github-actions"  # under which every workflow of every repository comments
+# Every workflow of every repository comments under this login.
+WORKFLOWS_LOGIN = "github-actions"
 
 
 def could_be_a_token(text: str) -> bool:
@@ -25,10 +26,14 @@ class TokenClient(Client):
 
         super().__init__(transport, base_url, clock, authorization)
         self._graphql_url = graphql_url or self._graphql_url
-        self.login = WORKFLOWS_LOGIN  # until GitHub has said
+        # The token is assumed to be a workflow's until a query returns its real login.
+        self.login = WORKFLOWS_LOGIN
 
     async def lacks(self, needed: dict[str, str]) -> list[str]:
-        """A token does not tell its permissions, so this knows only those that no workflow can grant."""
+        """The needed permissions that a workflow's own token can never have, if this is such a token.
+
+        A token does not reveal its permissions, so no others are known to be missing.
+        """
         beyond = needed.keys() & {"members", "workflows"} if self.login == WORKFLOWS_LOGIN else ()
         return [f"{name}: {needed[name]}" for name in beyond]
 
@@ -40,7 +45,7 @@ class TokenClient(Client):
 
 
 class ReadOnlyClient(TokenClient):
-    """It refuses every write, so that no mistake elsewhere can make one with the user's token."""
+    """A client that refuses every write, so that no mistake elsewhere can write with the user's token."""
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> Reply:
         is_a_query = url == self._graphql_url and json.loads(body)["query"].startswith("query ")
@@ -49,5 +54,5 @@ class ReadOnlyClient(TokenClient):
         return await super()._request(method, url, headers, body)
 
     async def lacks(self, needed: dict[str, str]) -> list[str]:
-        """Nothing, since it stands in for an App that has what it needs."""
+        """Reports no missing permissions, since this client stands in for an App that has all that it needs."""
         return []

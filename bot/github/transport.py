@@ -19,7 +19,10 @@ class Unavailable(Exception):
 
 @asynccontextmanager
 async def over_http(seconds: float = TIMEOUT_SECONDS, *, through_proxies: bool = True) -> AsyncIterator[Transport]:
-    """It honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY. aiohttp's own way looks them up in a thread for each request."""
+    """Opens a transport that makes real HTTP requests, and honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
+
+    The proxies are chosen here because aiohttp's own support looks them up in a thread for each request.
+    """
     proxies = getproxies_environment() if through_proxies else {}
 
     def proxy_for(url: str) -> str | None:
@@ -34,7 +37,7 @@ async def over_http(seconds: float = TIMEOUT_SECONDS, *, through_proxies: bool =
 
         async def request(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
             try:
-                # A redirected POST would silently turn into a GET.
+                # Only a GET follows redirects, since a redirected POST would silently turn into a GET.
                 async with session.request(
                     method,
                     url,

@@ -13,7 +13,7 @@ from bot.offline.made_up import add_made_up_project, made_up_history
 PULLS = 43
 BETWEEN_PULLS = timedelta(hours=6)
 LENGTH = (PULLS + 1) * BETWEEN_PULLS
-_STILL_OPEN = {PULLS - 3: "CHANGES_REQUESTED", PULLS - 2: "APPROVED", PULLS - 1: ""}  # with the review that each gets
+_STILL_OPEN = {PULLS - 3: "CHANGES_REQUESTED", PULLS - 2: "APPROVED", PULLS - 1: ""}  # to the state of its review
 _FAILURES_AT = PULLS - 7
 
 
@@ -25,7 +25,8 @@ async def simulate(
 ) -> None:
     async def propose(repository: Repository, change: Change, outcome: str = "merged") -> None:
         now = github.clock.now()
-        opened_at = now - timedelta(hours=change.hours_to_first_review or 0)  # reviews come no sooner with Usher
+        # The opening is backdated by the made-up wait, so that the demo does not show faster reviews with Usher.
+        opened_at = now - timedelta(hours=change.hours_to_first_review or 0)
         pull = github.open_pull(repository, change.author, title=change.title, files=change.files, created_at=opened_at)
         await deliver(about_pull(pull, "opened"))
         for login in change.reviewers if outcome else ():

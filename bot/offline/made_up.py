@@ -7,7 +7,7 @@ from bot.history.change import Change
 from bot.offline.github.model import Repository
 from bot.offline.github.state import State
 
-# Each area's tag, file names and usual reviewers, the likeliest first.
+# Each folder has a tag for titles, file names, and its usual reviewers with the likeliest first.
 AREAS = {
     "src/parser/": ("Parser", "lexer.py grammar.py errors.py tokens.py", "ada lin"),
     "src/runtime/": ("Runtime", "memory.py scheduler.py device.py threads.py", "noor kenji"),

@@ -67,7 +67,8 @@ class OfflineGitHub(State):
         return Site(self).routes()
 
     async def _serve(self, request: Request, url: str, headers: Mapping[str, str]) -> Reply:
-        await asyncio.sleep(0)  # so that other tasks go on, as they do during a real request
+        # Let other tasks run, as they would during a real request.
+        await asyncio.sleep(0)
         return self._reply(request, url, headers)
 
     def _reply(self, request: Request, url: str, headers: Mapping[str, str]) -> Reply:

@@ -131,7 +131,10 @@ class Answer(Shapes):
         return parts
 
     def _refuses_issues(self, repository: Repository, alias: str) -> bool:
-        """A list that may not be null is refused by making its parent null (martinthomson/i-d-template#518)."""
+        """Whether the token may not list issues. If so, the error is added to the response.
+
+        GitHub refuses a non-nullable list by making its parent null (martinthomson/i-d-template#518).
+        """
         if not (repository.private and self._installation and "issues" not in self._installation.permissions):
             return False
         self._fail("FORBIDDEN", "Resource not accessible by integration", alias, "page")
@@ -251,7 +254,10 @@ class Answer(Shapes):
         return {name: describe(repository.pulls[number]) for name, number in self._numbered()}
 
     def _closed_issues(self, repository: Repository) -> Json:
-        """GitHub reads the closing keywords only of a pull request into the default branch."""
+        """The issues that each pull request closes.
+
+        GitHub reads closing keywords only in a pull request into the default branch.
+        """
 
         def issues_of(pull: Pull) -> Iterator[Json]:
             for name, number in _CLOSING_KEYWORD.findall(pull.body) if pull.base == repository.default_branch else ():
@@ -272,7 +278,7 @@ class Answer(Shapes):
         return {name: describe(name, repository.pulls.get(number)) for name, number in self._numbered()}
 
     def _numbered(self) -> list[tuple[str, Any]]:
-        """The variables of a query that is built for several things, each with its name."""
+        """The names and values of the variables $v0, $v1... of a query that asks about several things."""
         return [(name, value) for name, value in self._variables.items() if name.startswith("v")]
 
     def _pulls(self, repository: Repository) -> Json:
@@ -402,7 +408,7 @@ def _association(repository: Repository, who: User | None) -> Json:
 
 
 def _in_states(repository: Repository, states: list[str]) -> list[Pull]:
-    """The last updated first."""
+    """The pull requests in these states, the last updated first."""
     pulls = (each for each in repository.pulls.values() if not each.is_issue)
     wanted = (each for each in pulls if ("MERGED" if each.merged_at else "CLOSED" if each.closed else "OPEN") in states)
     return _last_updated_first(wanted)

@@ -44,9 +44,11 @@ class Installation:
     account: User
     permissions: dict[str, str]
     suspended: bool = False
-    has_every_repository: bool = True  # of its account, or only some that were picked
-    may_read_teams: bool = True  # a classic token without the scope `read:org` may not
-    login: User | None = None  # whom its token acts as, if not Usher's App: a workflow's token has one too
+    has_every_repository: bool = True  # False if only selected repositories of its account
+    may_read_teams: bool = True  # False for a classic token without the scope `read:org`
+    # Other tokens, such as a workflow's, are modelled as installations too. This is the account that such a token
+    # acts as. It is None for an installation of Usher's App.
+    login: User | None = None
 
 
 class Reaction(NamedTuple):
@@ -90,9 +92,10 @@ class ReviewThread:
 
 @dataclass
 class Commit:
-    author: User | None  # None where nothing is known of them
+    author: User | None  # None if the author is unknown
     message: str = "A change"
-    at: datetime | None = None  # by default the last one's is that of the last push, and the others' the opening
+    # By default a commit dates from the pull request's opening. After a push, the last commit dates from that push.
+    at: datetime | None = None
 
 
 @dataclass
@@ -103,8 +106,9 @@ class Run:
     workflow_id: int
     conclusion: str | None
     event: str = "pull_request"
-    pull: "Pull | None" = None  # whose branch it ran on; by default the first one with its commit
-    created_at: datetime | None = None  # by default when that was opened
+    # The run was on this pull request's branch. The default is the first pull request whose head is the run's commit.
+    pull: "Pull | None" = None
+    created_at: datetime | None = None  # by default when the pull request was opened
     attempt: int = 1
     started_at: datetime | None = None
     path: str = ".github/workflows/test.yml"
@@ -151,7 +155,7 @@ class Repository:
     archived: bool = False
     default_branch: str = "main"
     files: MutableMapping[str, str] = field(default_factory=dict)  # on the default branch
-    collaborators: dict[User, str] = field(default_factory=dict)  # to read, write or admin
+    collaborators: dict[User, str] = field(default_factory=dict)  # each with read, write or admin
     pulls: dict[int, "Pull"] = field(default_factory=dict)  # issues too
     added_at: dict[str, datetime] = field(default_factory=dict)  # when a file reached the default branch
     hidden_from_workflows: set[User] = field(default_factory=set)  # collaborators whose access is through a team
@@ -208,10 +212,12 @@ class Pull:
     requested: list[User] = field(default_factory=list)
     timeline: list[PullEvent] = field(default_factory=list)
     conflicts: bool = False
-    has_diff: bool = True  # GitHub cannot compute some
-    is_merge_tested: bool = True  # after a push to either branch it is not, until someone has asked
+    has_diff: bool = True  # False if GitHub cannot compute the diff
+    # After a push to either branch, GitHub does not test the merge again until someone asks about conflicts.
+    is_merge_tested: bool = True
     refuses_comments: bool = False  # as if a permission were missing
-    review_decision: str | None = None  # it can be null whatever the rules are (runatlantis/atlantis#6373)
+    # GitHub's decision can be null whatever the branch's rules are (runatlantis/atlantis#6373).
+    review_decision: str | None = None
     stacked: bool = False
     queued: bool = False
     merged_at: datetime | None = None
@@ -220,7 +226,7 @@ class Pull:
     closed_by: User | None = None
     commit_message: str = ""
     body_edited_at: datetime | None = None
-    committed_at: datetime | None = None  # of the head, if it is not the first
+    committed_at: datetime | None = None  # when the head last changed; None if it never has
 
     def __setattr__(self, name: str, value: object) -> None:
         """Records each closing, and each change of the base, the title or the description, as GitHub does."""
@@ -266,7 +272,10 @@ class Pull:
         self.timeline.append(PullEvent("UnlabeledEvent", self.clock.now(), actor=by, label=name))
 
     def force_push(self, head: str, by: User | None) -> None:
-        """GitHub sometimes points earlier approvals at the new head (max-sixty/tend#884). This always does."""
+        """Replaces the head, and points every earlier approval at the new head.
+
+        GitHub does that to approvals only sometimes (max-sixty/tend#884).
+        """
         self.head = head
         self.timeline.append(PullEvent("HeadRefForcePushedEvent", self.clock.now(), actor=by))
         self.touch()

@@ -99,7 +99,7 @@ def lock(call: Call) -> Any:
 
 @routes.add("DELETE", "{repo}/issues/{number}/lock", 204)
 def unlock(call: Call) -> Any:
-    """A bot cannot comment on a locked issue, but it can unlock it first (probot/stale#25)."""
+    """Unlocks an issue. A bot cannot comment on a locked issue, but it can unlock it first (probot/stale#25)."""
     call.require("issues", "write")
     call.pull.locked = False
 
@@ -111,7 +111,8 @@ def pull(call: Call) -> Any:
 
 @routes.add("GET", "{repo}/pulls/{number}/files")
 def files(call: Call) -> Any:
-    if not call.pull.has_diff:  # in the words that its users report
+    if not call.pull.has_diff:
+        # The message is the one that GitHub's users report.
         raise Rejected(422, "Server Error: Sorry, this diff is taking too long to generate.")
     renames = call.pull.renames
     paths = call.page(call.pull.files[:MOST_FILES])
@@ -200,7 +201,8 @@ def withdraw_requests(call: Call) -> Any:
 @routes.add("POST", "{repo}/issues/{number}/assignees", 201)
 def assign(call: Call) -> Any:
     pull = _writable(call, call.pull)
-    for person in pull.repository.collaborators:  # GitHub passes over anyone else in silence
+    # GitHub silently ignores an assignee who is not a collaborator.
+    for person in pull.repository.collaborators:
         if person.login in call.body["assignees"]:
             pull.assign(person, call.actor)
     return issue_json(pull)

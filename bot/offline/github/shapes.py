@@ -27,7 +27,7 @@ MAX_BLOB_LENGTH = 512_000
 
 
 class Shapes:
-    """Describes what depends on who asks, or can fail and so add to the errors of the response."""
+    """Builds the shapes that depend on the caller's token, or that can fail and add an error to the response."""
 
     def __init__(self, state: State, installation: Installation | None, query: Json) -> None:
         self._state = state
@@ -107,7 +107,10 @@ class Shapes:
         }
 
     def _refuses_checks(self, repository: Repository, *path: str) -> bool:
-        """A private repository's checks need permissions of their own (facebook/sapling#993)."""
+        """Whether the token may not read checks. If so, the error is added to the response.
+
+        A private repository's checks need permissions of their own (facebook/sapling#993).
+        """
         permissions = self._installation.permissions if self._installation else {"checks": "", "statuses": ""}
         if is_refused := repository.private and not {"checks", "statuses"} <= permissions.keys():
             self._fail("FORBIDDEN", "Resource not accessible by integration", "repository", *path)
@@ -121,7 +124,8 @@ class Shapes:
         return {"state": "FAILURE" if has_failed else "PENDING" if "PENDING" in results else "SUCCESS"}
 
     def _changed_files(self, pull: Pull) -> Any:
-        if not pull.has_diff:  # as in change-metrics/monocle#222, a field about the diff fails and the rest is sent
+        # As in change-metrics/monocle#222, a field about the diff fails and the rest of the answer is sent.
+        if not pull.has_diff:
             return self._fail("SERVICE_UNAVAILABLE", "The diff is unavailable.", "repository", "files")
         kinds = {path: "RENAMED" if path in pull.renames else "MODIFIED" for path in pull.files[:100]}
         return {"nodes": [{"path": path, "changeType": kind} for path, kind in kinds.items()]}
@@ -172,7 +176,7 @@ class Shapes:
         return described | {"reviews": {"pageInfo": {"more": len(pull.reviews) > 4, "cursor": None}, "nodes": reviews}}
 
     def _review_with_comments(self, pull: Pull, review: Review) -> Json:
-        """A comment on the diff belongs to the review that its author gave at the same time."""
+        """A review with its inline comments, which are those that the review's author wrote at the same moment."""
         inline = (comment for thread in pull.threads for comment in thread.comments)
         own = [each for each in inline if (each.author, each.at) == (review.author, review.at)]
         nodes = [self._written(each) | self._reactions(each) | {"publishedAt": stamp(each.at)} for each in own[-10:]]
@@ -199,7 +203,7 @@ class Shapes:
         )
 
     def _reactions(self, comment: Comment) -> Json:
-        """GitHub also lists the kinds that nobody has used. They are left out here, which saves time."""
+        """A comment's reactions by kind. GitHub also lists the unused kinds, which are left out here to save time."""
         groups = [
             {"content": name, "createdAt": stamp(own[0].at), "viewerHasReacted": any(r.by is self._viewer for r in own)}
             for content, name in _REACTIONS.items()
@@ -227,7 +231,10 @@ class Shapes:
         return described | {"id": check.id, "checkSuite": self._suite(repository, check.run)}
 
     def _suite(self, repository: Repository, run: Run | None) -> Json:
-        """A run's check suite. Without a run, another App's, which GitHub creates even if that App never reports."""
+        """A run's check suite, or another App's suite if `run` is None.
+
+        GitHub creates a suite for an App even if that App never reports a check.
+        """
         if not run:
             return {"id": 0, "app": {"login": "other-ci"}, "status": "QUEUED", "conclusion": None, "workflowRun": None}
         of_run = {"event": run.event, "workflow": {"id": run.workflow_id}, "file": {"path": run.path}}
@@ -249,7 +256,7 @@ class Shapes:
 
 def _base_shape(pull: Pull) -> Json:
     repository = pull.repository
-    # Only a stack has a base other than the default branch, so the others are spared this search.
+    # A pull request into the default branch is not stacked on another, so it skips this search.
     others = repository.pulls.values() if pull.base != repository.default_branch else ()
     from_it = [other for other in others if other.branch == pull.base]
     rule = repository.protected_branches.get(pull.base)
@@ -285,7 +292,7 @@ def merge_shape(pull: Pull) -> Json:
 
 
 def mergeable_shape(pull: Pull) -> str:
-    """Asking sets off GitHub's test of the merge."""
+    """The pull request's `mergeable` state. As on GitHub, an untested merge is UNKNOWN, and asking tests it."""
     was_tested, pull.is_merge_tested = pull.is_merge_tested, True
     return "UNKNOWN" if not was_tested else "CONFLICTING" if pull.conflicts else "MERGEABLE"
 

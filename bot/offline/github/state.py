@@ -49,14 +49,14 @@ class State:
         self.comments: dict[int, tuple[Pull, Comment]] = {}
         self.inline_comments: dict[int, tuple[Pull, Comment]] = {}
         self.tokens: dict[str, tuple[Installation, datetime]] = {}
-        self.attempts: list[DeliveryAttempt] = []  # whoever sends them notes them here
+        self.attempts: list[DeliveryAttempt] = []  # added by the code that sends the deliveries
         self.to_redeliver: list[Delivery] = []
         self.points_left = 5000
         self.app = App(permissions=dict(EVERY_PERMISSION))
         self.largest_page = 100
         self.slug = "usher"
         self.bot = self.user("usher[bot]", type="Bot")
-        self.viewer: User = self.bot  # as GraphQL sees it
+        self.viewer: User = self.bot  # the account that GraphQL takes the App to be
 
     def new_id(self) -> int:
         return next(self._ids)
@@ -152,7 +152,7 @@ class State:
         return comment
 
     def delete_comment(self, comment_id: int, by: User | None = None) -> None:
-        """By default it is a maintainer who deletes it."""
+        """Deletes a comment and adds the deletion to the timeline. By default a maintainer deletes it."""
         pull, comment = self.comments.pop(comment_id)
         pull.comments.remove(comment)
         pull.timeline.append(
@@ -160,7 +160,7 @@ class State:
         )
 
     def token_for(self, repository: Repository, login: str = "github-actions[bot]", **permissions: str) -> str:
-        """A token such as a workflow gets, which shares nothing with the App's."""
+        """Makes a token like a workflow's, with an account and permissions that are separate from the App's."""
         user = self.user(login, type="Bot" if login.endswith("[bot]") else "User")
         installation = Installation(self.new_id(), repository.owner, permissions, login=user)
         self.installations[installation.id] = installation

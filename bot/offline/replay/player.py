@@ -43,7 +43,7 @@ class Given:
 
     history: list[Change] | None = None
     files: list[str] | None = None
-    checkout: Callable[[list[str]], dict[str, str]] | None = None  # from changed paths to the files that matter
+    checkout: Callable[[list[str]], dict[str, str]] | None = None  # from changed paths to config and owner files
 
 
 class Write(NamedTuple):
@@ -74,7 +74,8 @@ class Player:
         self.missing_facts = self._builder.missing_facts
 
     async def play(self, recordings: list[Recorded]) -> AsyncIterator[Played]:
-        deliveries = [(recorded, read_payload(recorded)) for recorded in recordings]  # all bad input is found first
+        # Every payload is parsed first, so that bad input is reported before anything is played.
+        deliveries = [(recorded, read_payload(recorded)) for recorded in recordings]
         for recorded, parsed in deliveries:
             for account in (*parsed.accounts(), *(recorded.entry.collaborators or ())):
                 self._builder.user(account)
@@ -87,7 +88,8 @@ class Player:
             ) as opened:
                 services = replace(opened, sees_conflicts=True)
                 await start_working(services)
-                latest: dict[int, datetime] = {}  # for each thread, whose time never runs backwards
+                # The latest time is kept for each thread, so that a thread's time never runs backwards.
+                latest: dict[int, datetime] = {}
                 for place, (recorded, parsed) in enumerate(deliveries):
                     number = parsed.thread.number if parsed.thread else 0
                     moment = parsed.moment or (self._clock.now() if place else datetime.now(UTC))
@@ -125,7 +127,7 @@ class Player:
         for number in entry.other_pulls or ():
             if number not in repository.pulls and pull.author:
                 self._github.open_pull(repository, pull.author.login, number=number, closed=True)
-        # A history shows only merged pull requests, but together with the author association that is enough.
+        # A history shows only merged pull requests, but with the author association it is enough to know who is new.
         is_known = entry.other_pulls is not None or bool(history) or pull.association.startswith("FIRST_TIME")
         repository.lists_past_pulls = is_known
         known_until = bisect_left(history, self._clock.now(), key=lambda change: change.merged_at)
@@ -192,7 +194,7 @@ class Player:
 
 
 async def run_until(services: Services, clock: ManualClock, moment: datetime) -> None:
-    """Move the clock there, stopping at each timer on the way, and do all that is due."""
+    """Moves the clock to `moment`, stopping at each timer on the way, and runs every job that is due."""
     runner = services.runner
     assert isinstance(runner, SQLiteRunner)
     await runner.settle()

@@ -1,4 +1,4 @@
-"""Reading recordings: bare payloads, deliveries as GitHub's API returns them, and entries with facts beside them."""
+"""Reading recordings: bare payloads, deliveries as GitHub's API returns them, and payloads with recorded facts."""
 
 import re
 from codecs import BOM_UTF8
@@ -18,7 +18,7 @@ from bot.offline.github.model import BranchRule
 MAX_FILE_BYTES = 500_000_000
 MAX_ENTRIES = 500_000  # in a file
 
-# A bare payload's event is the first here whose keys it has.
+# A bare payload is taken to be the first event in this list for which it has all the keys.
 _EVENT_KEYS = (
     ("ping", "zen"),
     ("pull_request_review", "review pull_request"),
@@ -49,7 +49,10 @@ class RecordedReview(msgspec.Struct):
 
 
 class Entry(msgspec.Struct, kw_only=True):
-    """The recording format. Keys may be added, with defaults, but not renamed. None means that it was not recorded."""
+    """One delivery in a recording, with facts about the repository. A fact is None if it was not recorded.
+
+    This is the recording format, so keys may be added, with defaults, but not renamed.
+    """
 
     event: str
     payload: dict[str, Any]
@@ -124,7 +127,10 @@ def _is_blank(text: bytes) -> bool:
 
 
 def _read_document(file: Path, line: int | None, text: bytes, event: str | None, found: list[Recorded]) -> None:
-    """Adds one entry, or a list of them. Each is checked as it is decoded, so reading stops at a bad one."""
+    """Adds the entry, or the list of entries, in a JSON document to `found`.
+
+    Each entry is checked as it is decoded, so reading stops at the first bad entry.
+    """
     place = f"{file}, line {line}" if line else str(file)
     before = len(found)
 
@@ -149,7 +155,7 @@ def _read_document(file: Path, line: int | None, text: bytes, event: str | None,
 
 
 class _Item:
-    """A type that msgspec does not know, so that it hands over each value as soon as it has decoded it."""
+    """A type that msgspec does not know, which makes it pass each value to `dec_hook` as soon as it is decoded."""
 
 
 def _entry(item: Any, event: str | None, place: str) -> Entry:

@@ -43,7 +43,8 @@ class StateBuilder:
         self._github = github
         self._taken_ids: set[int] = set()
         self._comments: dict[tuple[int, Pull, User | None, str], Comment] = {}
-        self._had_pull_payload: set[Pull] = set()  # a comment's payload does not override these
+        # Once a payload has described a pull request in full, the summary in a comment's payload does not override it.
+        self._had_pull_payload: set[Pull] = set()
         self._last_seen: dict[Pull, tuple[list[str], list[User]]] = {}  # labels and assignees
         self._delivered_at: dict[Pull, datetime] = {}
         self._runs: dict[int, Run] = {}  # by the id of their check suite
@@ -186,7 +187,8 @@ class StateBuilder:
         words = {"title": thread.title, "body": thread.body or ""}
         if parsed.action == "edited" and not parsed.comment:
             pull.title, pull.body = words.values()
-        vars(pull).update(words, association=thread.author_association)  # any other difference is not an edit
+        # Going through `vars` bypasses `Pull.__setattr__`, which would record any other difference as an edit.
+        vars(pull).update(words, association=thread.author_association)
         pull.locked = thread.locked
         self._update_labels_and_assignees(pull, parsed, thread)
         pull.closed = thread.state.lower() == "closed" or bool(pull.merged_at)
@@ -195,12 +197,14 @@ class StateBuilder:
             return
         base = (thread.base and thread.base.ref) or pull.base
         if pull not in self._had_pull_payload:
-            vars(pull).update(base=base, head=(thread.head and thread.head.sha) or pull.head)  # no edit, and no push
+            # The first base and head are not an edit or a push, so they bypass `Pull.__setattr__`.
+            vars(pull).update(base=base, head=(thread.head and thread.head.sha) or pull.head)
         self._had_pull_payload.add(pull)
         pull.head, pull.base = (thread.head and thread.head.sha) or pull.head, base
         if thread.head and thread.head.repo and thread.head.repo.id == pull.repository.id:
             pull.branch = thread.head.ref
-        if thread.mergeable is not None or parsed.action == "synchronize":  # most payloads do not tell
+        # Most payloads do not say whether there are conflicts, so the last known state is kept until a push.
+        if thread.mergeable is not None or parsed.action == "synchronize":
             pull.conflicts = thread.mergeable is False
         pull.stacked = bool(thread.stack)
         if thread.commits:
@@ -221,11 +225,12 @@ class StateBuilder:
             is_withdrawn = any(e.person is reviewer and e.actor is self._github.bot for e in pull.timeline)
             if not is_withdrawn or parsed.action == "review_requested":
                 pull.request(reviewer, now, self.user(parsed.sender))
-            if reviewer.type == "User":  # or GitHub would have refused the request
+            # A requested person must be a collaborator, or GitHub would have refused the request.
+            if reviewer.type == "User":
                 pull.repository.collaborators.setdefault(reviewer, "read")
 
     def _update_labels_and_assignees(self, pull: Pull, parsed: ParsedPayload, thread: ParsedThread) -> None:
-        """Applies what has changed since the last payload, so that what Usher did in this replay stays."""
+        """Applies only what has changed since the last payload, so that Usher's own changes in this replay stay."""
         sender, subject = self.user(parsed.sender), self.user(parsed.assignee)
         labels, assignees = [each.name for each in thread.labels], list(filter(None, map(self.user, thread.assignees)))
         old_labels, old_assignees = self._last_seen.get(pull, ([], []))
@@ -271,7 +276,8 @@ class StateBuilder:
             return None
         author, body = self.user(said.user), said.body or ""
         on, comment = github.comments.get(said.id, (None, None))
-        if parsed.action == "created" or on is not pull or not comment:  # a copied payload may repeat another's id
+        # A payload that was copied by hand may repeat another comment's id, so the id alone cannot identify it.
+        if parsed.action == "created" or on is not pull or not comment:
             if (key := (said.id, pull, author, body)) not in self._comments:
                 self._comments[key] = github.add_comment(pull, author, body, None if comment else said.id)
             comment = self._comments[key]
