@@ -103,6 +103,21 @@ def _explanation(content: bytes) -> str:
     return message and f": {message}{fix}"
 
 
+def _is_rate_limited(status: int, headers: Mapping[str, str], content: bytes) -> bool:
+    if status in (403, 422):
+        return "retry-after" in headers or bool(RATE_LIMIT_MESSAGE.search(content))
+    return status == 429
+
+
+def _missing_permission(method: str, url: str, headers: Mapping[str, str]) -> BadRequest:
+    """The error for a REST request that the token may not make, naming the permissions that would allow it."""
+    # GitHub lists the sets of permissions that would do, as `issues=write; pull_requests=write`.
+    accepted = headers.get("x-accepted-github-permissions", "").replace("=", ": ").split("; ")
+    needed = f"the permission `{'` or `'.join(accepted)}`" if any(accepted) else "a permission that it lacks"
+    request = f" to read {urlsplit(url).path}" if method == "GET" else ""
+    return BadRequest(HTTPStatus.FORBIDDEN, f"Usher needs {needed}{request}")
+
+
 @cache
 def _decoder(kind: Any) -> "msgspec.json.Decoder[_Response[Any]]":
     # Decoding is not strict, because GitHub sends 64-bit ids as strings.
@@ -187,17 +202,11 @@ class Client(GitHubAPI):
         resource = "graphql" if url == self._graphql_url else "core"
         if resource == "core" and not url.startswith(f"{self.base_url}/"):
             raise Unavailable("GitHub linked to another host; the token is not sent there")
-        for scope in (resource, _SECONDARY_LIMIT):
-            if (until := self._blocked_until.get(scope)) and until > self.clock.now():
-                raise Later(until, "GitHub's rate limit")
+        self._raise_if_blocked(resource)
 
         status, reply_headers, content = await self._send(method, url, headers, body)
-        if "x-ratelimit-reset" in reply_headers:
-            remaining, limit, reset = (int(reply_headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
-            self.rate_limits[resource] = RateLimit(remaining, limit, datetime.fromtimestamp(reset, UTC))
-        if status == 429 or (
-            status in (403, 422) and ("retry-after" in reply_headers or RATE_LIMIT_MESSAGE.search(content))
-        ):
+        self._note_rate_limit(resource, reply_headers)
+        if _is_rate_limited(status, reply_headers, content):
             raise self._back_off(resource, reply_headers)
         if status >= 400 and _NO_DIFF_MESSAGE.search(content):
             raise NoDiff
@@ -205,12 +214,18 @@ class Client(GitHubAPI):
         if status >= 500 or status in (301, 307):
             raise Unavailable(f"GitHub answered {status} to {method} {urlsplit(url).path}")
         if status == HTTPStatus.FORBIDDEN and resource == "core" and b"not accessible" in content:
-            # GitHub lists the sets of permissions that would do, as `issues=write; pull_requests=write`.
-            accepted = reply_headers.get("x-accepted-github-permissions", "").replace("=", ": ").split("; ")
-            needed = f"the permission `{'` or `'.join(accepted)}`" if any(accepted) else "a permission that it lacks"
-            request = f" to read {urlsplit(url).path}" if method == "GET" else ""
-            raise BadRequest(HTTPStatus.FORBIDDEN, f"Usher needs {needed}{request}")
+            raise _missing_permission(method, url, reply_headers)
         return status, reply_headers, content
+
+    def _raise_if_blocked(self, resource: str) -> None:
+        for scope in (resource, _SECONDARY_LIMIT):
+            if (until := self._blocked_until.get(scope)) and until > self.clock.now():
+                raise Later(until, "GitHub's rate limit")
+
+    def _note_rate_limit(self, resource: str, headers: Mapping[str, str]) -> None:
+        if "x-ratelimit-reset" in headers:
+            remaining, limit, reset = (int(headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
+            self.rate_limits[resource] = RateLimit(remaining, limit, datetime.fromtimestamp(reset, UTC))
 
     async def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         authorization = None

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from bot.github.nodes import Account, ThreadNode
+from bot.github.nodes import Account, Comment, ThreadNode
 from bot.github.paging import smaller
 from bot.github.remote import FileChange, Remote
 from bot.history.change import Change, first_times
@@ -32,12 +32,12 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         return list(people)
 
     author = next(iter(logins([pull.author])), None)
-    reviews = [(who, at) for who, review in pull.submitted_reviews if (at := review.submitted_at) and at <= merged_at]
+    reviews = _reviews_until(pull, merged_at)
     reviewers = logins(who for who, _ in reviews)
-    comments = [(who, said) for who, said in pull.human_comments if said.created_at <= merged_at]
+    comments = _comments_until(pull, merged_at)
     commenters = [login for login in logins(who for who, _ in comments) if login != author and login not in reviewers]
     approvers = logins(_approvers(pull, merged_at))
-    asked = asked_in_thread(pull.body, (said.body for _, said in comments))
+    cced = _people_cced(pull, comments)
     files = files or [FileChange(file.path) for file in pull.files or ()]
     return Change(
         number=pull.number,
@@ -52,11 +52,29 @@ def change_from(pull: ThreadNode, repository: str, files: list[FileChange] | Non
         merged_by=next(iter(logins([pull.merged_by])), None),
         labels=pull.label_names,
         commenters=commenters,
-        cced=[login for login in asked if "/" not in login][:15],
+        cced=cced,
         refers_to=references(pull.title, pull.body, repository),
-        renames={file.previous_filename: file.filename for file in files if file.previous_filename},
+        renames=_renames(files),
         ids=ids,
     )
+
+
+def _reviews_until(pull: ThreadNode, merged_at: datetime) -> list[tuple[Account, datetime]]:
+    return [(who, at) for who, review in pull.submitted_reviews if (at := review.submitted_at) and at <= merged_at]
+
+
+def _comments_until(pull: ThreadNode, merged_at: datetime) -> list[tuple[Account, Comment]]:
+    return [(who, comment) for who, comment in pull.human_comments if comment.created_at <= merged_at]
+
+
+def _people_cced(pull: ThreadNode, comments: list[tuple[Account, Comment]]) -> list[str]:
+    """Up to 15 logins that the description or these comments ask for a review. Teams are left out."""
+    asked = asked_in_thread(pull.body, (comment.body for _, comment in comments))
+    return [login for login in asked if "/" not in login][:15]
+
+
+def _renames(files: list[FileChange]) -> dict[str, str]:
+    return {file.previous_filename: file.filename for file in files if file.previous_filename}
 
 
 def _approvers(pull: ThreadNode, merged_at: datetime) -> list[Account]:

@@ -124,7 +124,7 @@ class Answer(Shapes):
             people = [self._profile("", each.login) for each in listed[:100] if each.type == "User"]
             parts["viewer"] = {"id": self._viewer.id, "login": self._viewer.login}
             parts["assignable"] = {"page": {"nodes": people}}
-            parts["homes"] = self._homes(repository)
+            parts["homes"] = self._preferences_issues(repository)
         if self._variables.get("withActivity"):
             parts["activePulls"] = self._active_pulls(repository, 30)
             parts["activeIssues"] = self._active_issues(repository, 20, "activeIssues")
@@ -140,7 +140,7 @@ class Answer(Shapes):
         self._fail("FORBIDDEN", "Resource not accessible by integration", alias, "page")
         return True
 
-    def _homes(self, repository: Repository) -> Json | None:
+    def _preferences_issues(self, repository: Repository) -> Json | None:
         def describe(issue: Pull) -> Json:
             comments = self._last_comments(issue, in_full=False)
             author = actor_shape(issue.author)
@@ -149,8 +149,8 @@ class Answer(Shapes):
 
         if self._refuses_issues(repository, "homes"):
             return None
-        homes = [each for each in repository.pulls.values() if each.is_issue and PREFERENCES_LABEL in each.labels]
-        return {"page": {"nodes": list(map(describe, homes[-100:]))}}
+        issues = [each for each in repository.pulls.values() if each.is_issue and PREFERENCES_LABEL in each.labels]
+        return {"page": {"nodes": list(map(describe, issues[-100:]))}}
 
     def _active_pulls(self, repository: Repository, size: int = 0) -> Json:
         pulls = _in_states(repository, ["OPEN", "CLOSED", "MERGED"])
@@ -261,14 +261,14 @@ class Answer(Shapes):
 
         def issues_of(pull: Pull) -> Iterator[Json]:
             for name, number in _CLOSING_KEYWORD.findall(pull.body) if pull.base == repository.default_branch else ():
-                home = self._state.names.get(name.lower()) if name else repository
-                if home and (issue := home.pulls.get(int(number))) and issue.is_issue:
+                target = self._state.names.get(name.lower()) if name else repository
+                if target and (issue := target.pulls.get(int(number))) and issue.is_issue:
                     described = {
                         "number": issue.number,
                         "closed": issue.closed,
                         "labels": basics_shape(issue)["labels"],
                     }
-                    yield described | {"repository": {"nameWithOwner": home.full_name}}
+                    yield described | {"repository": {"nameWithOwner": target.full_name}}
 
         def describe(name: str, pull: Pull | None) -> Any:
             if not pull:

@@ -113,30 +113,45 @@ class Player:
         return writes
 
     async def _prepare(self, services: Services, recorded: Recorded, pull: Pull) -> None:
-        entry, given, repository = recorded.entry, self._given, pull.repository
-        pull.files = pull.files if given.files is None else given.files
-        if not pull.files and not pull.is_issue:
-            self.missing_facts["the changed files (--files gives them)"] = None
-        config = [repository.files.get(path) for path in CONFIG_PATHS]
-        if given.checkout or entry.checkout is not None:
-            repository.files = given.checkout(pull.files) if given.checkout else entry.checkout or {}
-        else:
-            self.missing_facts["the repository's config and owner files (--checkout gives them)"] = None
+        """Gives the offline GitHub and the database the facts that a payload does not hold."""
+        entry = recorded.entry
+        repository = pull.repository
+        self._set_changed_files(pull)
+        config_before = _config_texts(repository)
+        self._set_repository_files(entry, pull)
         history = self._history(recorded, repository)
         self._set_collaborators(entry, repository, history)
+        self._set_authors_past_pulls(entry, pull, history)
+        known_until = bisect_left(history, self._clock.now(), key=lambda change: change.merged_at)
+        stored = await services.database.read(repositories.by_id, repository.id)
+        is_same = stored and repository.installation and stored.installation_id == repository.installation.id
+        if not (is_same and self._stored_counts.get(repository.id) == known_until):
+            await services.database.write(self._store_history, repository, history, known_until)
+        if stored and config_before != _config_texts(repository):
+            await check_settings(services, stored)  # as the server does every hour
+
+    def _set_changed_files(self, pull: Pull) -> None:
+        if self._given.files is not None:
+            pull.files = self._given.files
+        if not pull.files and not pull.is_issue:
+            self.missing_facts["the changed files (--files gives them)"] = None
+
+    def _set_repository_files(self, entry: Entry, pull: Pull) -> None:
+        if self._given.checkout:
+            pull.repository.files = self._given.checkout(pull.files)
+        elif entry.checkout is not None:
+            pull.repository.files = entry.checkout or {}
+        else:
+            self.missing_facts["the repository's config and owner files (--checkout gives them)"] = None
+
+    def _set_authors_past_pulls(self, entry: Entry, pull: Pull, history: list[Change]) -> None:
+        repository = pull.repository
         for number in entry.other_pulls or ():
             if number not in repository.pulls and pull.author:
                 self._github.open_pull(repository, pull.author.login, number=number, closed=True)
         # A history shows only merged pull requests, but with the author association it is enough to know who is new.
         is_known = entry.other_pulls is not None or bool(history) or pull.association.startswith("FIRST_TIME")
         repository.lists_past_pulls = is_known
-        known_until = bisect_left(history, self._clock.now(), key=lambda change: change.merged_at)
-        stored = await services.database.read(repositories.by_id, repository.id)
-        is_same = stored and repository.installation and stored.installation_id == repository.installation.id
-        if not (is_same and self._stored_counts.get(repository.id) == known_until):
-            await services.database.write(self._store_history, repository, history, known_until)
-        if stored and config != [repository.files.get(path) for path in CONFIG_PATHS]:
-            await check_settings(services, stored)  # as the server does every hour
 
     def _history(self, recorded: Recorded, repository: Repository) -> list[Change]:
         beside = history_file(recorded.file.parent, repository.id)
@@ -191,6 +206,10 @@ class Player:
             changes.drop_after(connection, repository.id, self._clock.now())
         changes.save(connection, repository.id, history[stored:count], from_github=True)
         self._stored_counts[repository.id] = count
+
+
+def _config_texts(repository: Repository) -> list[str | None]:
+    return [repository.files.get(path) for path in CONFIG_PATHS]
 
 
 async def run_until(services: Services, clock: ManualClock, moment: datetime) -> None:

@@ -136,94 +136,128 @@ class StateBuilder:
         return repository
 
     def _pull(self, repository: Repository, entry: Entry, parsed: ParsedPayload, thread: ParsedThread) -> Pull:
-        github, now = self._github, self._github.clock.now()
+        """Finds or opens the delivery's pull request or issue, and brings it up to date."""
+        moment = parsed.moment or self._github.clock.now()
         author = self.user(thread.user)
-        if not (pull := repository.pulls.get(thread.number)):
-            created_at, is_issue = (
-                with_timezone(thread.created_at or now),
-                not parsed.pull_request and thread.pull_request is None,
-            )
-            pull = github.open_pull(
-                repository,
-                author.login if author else None,
-                number=thread.number,
-                created_at=created_at,
-                is_issue=is_issue,
-                base=repository.default_branch,
-            )
-            pull.updated_at = self._delivered_at[pull] = min(created_at, parsed.moment or now)
+        pull = repository.pulls.get(thread.number) or self._open_pull(repository, author, parsed, thread)
         # A late delivery must not restore older state.
-        if (parsed.moment or now) >= self._delivered_at.get(pull, pull.updated_at):
-            pull.updated_at = self._delivered_at[pull] = parsed.moment or now
+        if moment >= self._delivered_at.get(pull, pull.updated_at):
+            pull.updated_at = self._delivered_at[pull] = moment
             self._update_pull(pull, parsed, thread)
         pull.is_issue &= not parsed.pull_request
         pull.head = entry.head or pull.head
         pull.files = pull.files if entry.files is None else entry.files
         if entry.base_rule:
             repository.protected_branches[pull.base] = entry.base_rule
+        self._update_reviews(pull, entry, parsed)
+        self._apply_action(pull, parsed)
+        return pull
+
+    def _open_pull(
+        self, repository: Repository, author: User | None, parsed: ParsedPayload, thread: ParsedThread
+    ) -> Pull:
+        now = self._github.clock.now()
+        created_at = with_timezone(thread.created_at or now)
+        pull = self._github.open_pull(
+            repository,
+            author.login if author else None,
+            number=thread.number,
+            created_at=created_at,
+            is_issue=not parsed.pull_request and thread.pull_request is None,
+            base=repository.default_branch,
+        )
+        pull.updated_at = self._delivered_at[pull] = min(created_at, parsed.moment or now)
+        return pull
+
+    def _update_reviews(self, pull: Pull, entry: Entry, parsed: ParsedPayload) -> None:
         if entry.reviews is not None:
             pull.reviews = [self._review(pull, review) for review in entry.reviews]
         elif parsed.review and parsed.action == "dismissed":
             pull.dismiss(self.user(parsed.review.user), self.user(parsed.sender))
         elif parsed.review and parsed.action == "submitted":
             pull.add_review(self._review(pull, parsed.review))
+
+    def _apply_action(self, pull: Pull, parsed: ParsedPayload) -> None:
+        """Records what the delivery's action did. This applies to a late delivery too."""
+        now = self._github.clock.now()
         if parsed.action == "review_request_removed" and (reviewer := self.user(parsed.requested_reviewer)):
             pull.withdraw(reviewer, now)
         if parsed.review_thread:
             ids = {comment.id for comment in parsed.review_thread.comments}
-            for each in (each for each in pull.threads if each.comments[0].id in ids):
-                each.is_resolved = parsed.action == "resolved"
+            for review_thread in pull.threads:
+                if review_thread.comments[0].id in ids:
+                    review_thread.is_resolved = parsed.action == "resolved"
         if parsed.action == "closed":
             pull.closed_by = self.user(parsed.sender)
         if parsed.action in _TIMELINE:
             pull.timeline.append(PullEvent(_TIMELINE[parsed.action], now, actor=self.user(parsed.sender)))
-        return pull
 
     def _update_pull(self, pull: Pull, parsed: ParsedPayload, thread: ParsedThread) -> None:
-        now = self._github.clock.now()
+        """Copies the state that the payload describes to the pull request or issue."""
+        is_closed = thread.state.lower() == "closed"
         if pull in self._had_pull_payload and not parsed.pull_request:
-            pull.closed |= thread.state.lower() == "closed"
+            pull.closed |= is_closed
             return
-        words = {"title": thread.title, "body": thread.body or ""}
-        if parsed.action == "edited" and not parsed.comment:
-            pull.title, pull.body = words.values()
-        # Going through `vars` bypasses `Pull.__setattr__`, which would record any other difference as an edit.
-        vars(pull).update(words, association=thread.author_association)
+        self._update_title_and_body(pull, parsed, thread)
+        pull.association = thread.author_association
         pull.locked = thread.locked
         self._update_labels_and_assignees(pull, parsed, thread)
-        pull.closed = thread.state.lower() == "closed" or bool(pull.merged_at)
+        pull.closed = is_closed or bool(pull.merged_at)
         pull.draft = pull.draft if thread.draft is None else thread.draft
         if not parsed.pull_request:
             return
-        base = (thread.base and thread.base.ref) or pull.base
-        if pull not in self._had_pull_payload:
-            # The first base and head are not an edit or a push, so they bypass `Pull.__setattr__`.
-            vars(pull).update(base=base, head=(thread.head and thread.head.sha) or pull.head)
-        self._had_pull_payload.add(pull)
-        pull.head, pull.base = (thread.head and thread.head.sha) or pull.head, base
-        if thread.head and thread.head.repo and thread.head.repo.id == pull.repository.id:
-            pull.branch = thread.head.ref
+        self._update_branches(pull, thread)
         # Most payloads do not say whether there are conflicts, so the last known state is kept until a push.
         if thread.mergeable is not None or parsed.action == "synchronize":
             pull.conflicts = thread.mergeable is False
         pull.stacked = bool(thread.stack)
         if thread.commits:
-            is_known = thread.commits <= _MAX_ASSUMED_OWN_COMMITS
-            pull.commits = [Commit(pull.author if is_known else None)] * min(thread.commits, 250)
-            self.missing_facts |= (
-                {} if is_known else {"who wrote the many commits, so they count as other people's": None}
-            )
+            self._set_commits(pull, thread.commits)
         if thread.merged or thread.merged_at:
-            pull.merge(self.user(thread.merged_by), with_timezone(thread.merged_at or now))
-        named = [
-            *thread.requested_reviewers,
-            parsed.requested_reviewer if parsed.action == "review_requested" else None,
-        ]
+            pull.merge(self.user(thread.merged_by), with_timezone(thread.merged_at or self._github.clock.now()))
+        self._add_review_requests(pull, parsed, thread)
+
+    def _update_title_and_body(self, pull: Pull, parsed: ParsedPayload, thread: ParsedThread) -> None:
+        body = thread.body or ""
+        if parsed.action == "edited" and not parsed.comment:
+            pull.title = thread.title
+            pull.body = body
+        else:
+            # Going through `vars` bypasses `Pull.__setattr__`, which would record a difference as an edit.
+            vars(pull).update(title=thread.title, body=body)
+
+    def _update_branches(self, pull: Pull, thread: ParsedThread) -> None:
+        base = (thread.base and thread.base.ref) or pull.base
+        head = (thread.head and thread.head.sha) or pull.head
+        if pull in self._had_pull_payload:
+            pull.head = head
+            pull.base = base
+        else:
+            # The first base and head are not an edit or a push, so they bypass `Pull.__setattr__`.
+            vars(pull).update(base=base, head=head)
+            self._had_pull_payload.add(pull)
+        if thread.head and thread.head.repo and thread.head.repo.id == pull.repository.id:
+            pull.branch = thread.head.ref
+
+    def _set_commits(self, pull: Pull, count: int) -> None:
+        are_own_commits = count <= _MAX_ASSUMED_OWN_COMMITS
+        pull.commits = [Commit(pull.author if are_own_commits else None)] * min(count, 250)
+        if not are_own_commits:
+            self.missing_facts["who wrote the many commits, so they count as other people's"] = None
+
+    def _add_review_requests(self, pull: Pull, parsed: ParsedPayload, thread: ParsedThread) -> None:
+        """Requests reviews from the people and teams that the payload lists.
+
+        If Usher has requested, withdrawn or assigned a person in this replay, only a new request overrides that.
+        """
+        now = self._github.clock.now()
+        is_new_request = parsed.action == "review_requested"
         owner = pull.repository.owner.login
+        named = [*thread.requested_reviewers, parsed.requested_reviewer if is_new_request else None]
         named += [Account(login=f"{owner}/{team.slug}", type="Team") for team in thread.requested_teams]
         for reviewer in filter(None, map(self.user, named)):
-            is_withdrawn = any(e.person is reviewer and e.actor is self._github.bot for e in pull.timeline)
-            if not is_withdrawn or parsed.action == "review_requested":
+            is_handled_by_usher = any(e.person is reviewer and e.actor is self._github.bot for e in pull.timeline)
+            if not is_handled_by_usher or is_new_request:
                 pull.request(reviewer, now, self.user(parsed.sender))
             # A requested person must be a collaborator, or GitHub would have refused the request.
             if reviewer.type == "User":
