@@ -18,7 +18,8 @@ from bot.github.queries import TEAM_NAME
 from bot.github.transport import Reply, Transport, Unavailable
 
 T = TypeVar("T")
-Authorize = Callable[[str | None], Awaitable[str]]  # from the rejected Authorization header, if any, to a new one
+# Returns an Authorization header. Its argument is the header that GitHub has just rejected, if there is one.
+Authorize = Callable[[str | None], Awaitable[str]]
 
 _HEADERS = {"user-agent": "pr-usher", "x-github-api-version": "2022-11-28"}
 RATE_LIMIT_MESSAGE = re.compile(rb"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
@@ -76,12 +77,13 @@ class _Error(msgspec.Struct):
 
     def is_ignorable(self) -> bool:
         """Whether the error is about a missing or optional field, which comes back as null."""
-        if self.type == "RESOURCE_LIMITS_EXCEEDED":  # the rest of the answer is missing, and a smaller query gets it
+        # After this error the rest of the answer is missing, and a smaller query can get it.
+        if self.type == "RESOURCE_LIMITS_EXCEEDED":
             return False
         path = set(self.path or ())
         hidden = self.type == "FORBIDDEN" and bool(path & _MAY_BE_HIDDEN)
         is_of_one_in_a_list = (self.path or [])[1:3] == ["pullRequests", "nodes"] and self.type != "FORBIDDEN"
-        hidden |= (self.path or [])[:3] == ["owner", "page", "nodes"]  # one repository, of an owner's many
+        hidden |= (self.path or [])[:3] == ["owner", "page", "nodes"]  # one repository in an owner's list
         is_optional = bool(path & {"status", "contributingGuidelines", "files", "size", "mark", "rollup"})
         return hidden or is_optional or is_of_one_in_a_list or self.type == "NOT_FOUND"
 
@@ -92,7 +94,7 @@ class _Response(msgspec.Struct, Generic[T]):
 
 
 def _explanation(content: bytes) -> str:
-    """GitHub's message in a refusal, and what to do about the usual ones."""
+    """A suffix for an error message: GitHub's reason for a refusal, and what to do about the usual reasons."""
     try:
         message = msgspec.json.decode(content, type=_Error).message.strip().rstrip(".")[:300]
     except msgspec.DecodeError:
@@ -101,13 +103,32 @@ def _explanation(content: bytes) -> str:
     return message and f": {message}{fix}"
 
 
+def _is_rate_limited(status: int, headers: Mapping[str, str], content: bytes) -> bool:
+    if status in (403, 422):
+        return "retry-after" in headers or bool(RATE_LIMIT_MESSAGE.search(content))
+    return status == 429
+
+
+def _missing_permission(method: str, url: str, headers: Mapping[str, str]) -> BadRequest:
+    """The error for a REST request that the token may not make, naming the permissions that would allow it."""
+    # GitHub lists the sets of permissions that would do, as `issues=write; pull_requests=write`.
+    accepted = headers.get("x-accepted-github-permissions", "").replace("=", ": ").split("; ")
+    needed = f"the permission `{'` or `'.join(accepted)}`" if any(accepted) else "a permission that it lacks"
+    request = f" to read {urlsplit(url).path}" if method == "GET" else ""
+    return BadRequest(HTTPStatus.FORBIDDEN, f"Usher needs {needed}{request}")
+
+
 @cache
 def _decoder(kind: Any) -> "msgspec.json.Decoder[_Response[Any]]":
-    return msgspec.json.Decoder(_Response[kind], strict=False)  # 64-bit ids come as strings
+    # Decoding is not strict, because GitHub sends 64-bit ids as strings.
+    return msgspec.json.Decoder(_Response[kind], strict=False)
 
 
 class Client(GitHubAPI):
-    """A REST and GraphQL client. It retries only after a rejected token; the worker decides on other retries."""
+    """A REST and GraphQL client.
+
+    It retries only when GitHub rejects the token or its scopes. The worker decides on other retries.
+    """
 
     def __init__(self, transport: Transport, base_url: str, clock: Clock, authorize: Authorize) -> None:
         super().__init__(_HEADERS["user-agent"], base_url=base_url)
@@ -121,7 +142,10 @@ class Client(GitHubAPI):
         self._may_name_teams = True
 
     async def query(self, kind: type[T], document: str, /, **variables: object) -> T:
-        """With a token that may not read teams, each team comes without its name."""
+        """Runs a GraphQL query and decodes its data as `kind`.
+
+        If the token may not read teams, the query is sent without the field for teams' names.
+        """
         if self._may_name_teams:
             try:
                 return await self._query(kind, document, variables)
@@ -155,7 +179,7 @@ class Client(GitHubAPI):
         return answer.data
 
     async def pages(self, kind: type[T], url: str, most: int, within: str = "", /, **url_vars: str | int) -> list[T]:
-        """Up to `most` items of a paged list, which some endpoints put `within` a key."""
+        """Up to `most` items of a paged REST list. `within` is the key of the list, if the endpoint wraps it."""
         items = []
         async for item in self.getiter(f"{url}{'&' if '?' in url else '?'}per_page=100", url_vars, iterable_key=within):
             items.append(msgspec.convert(item, kind))
@@ -178,29 +202,30 @@ class Client(GitHubAPI):
         resource = "graphql" if url == self._graphql_url else "core"
         if resource == "core" and not url.startswith(f"{self.base_url}/"):
             raise Unavailable("GitHub linked to another host; the token is not sent there")
+        self._raise_if_blocked(resource)
+
+        status, reply_headers, content = await self._send(method, url, headers, body)
+        self._note_rate_limit(resource, reply_headers)
+        if _is_rate_limited(status, reply_headers, content):
+            raise self._back_off(resource, reply_headers)
+        if status >= 400 and _NO_DIFF_MESSAGE.search(content):
+            raise NoDiff
+        # A redirect means that the repository was renamed. The job's next attempt reads the new name.
+        if status >= 500 or status in (301, 307):
+            raise Unavailable(f"GitHub answered {status} to {method} {urlsplit(url).path}")
+        if status == HTTPStatus.FORBIDDEN and resource == "core" and b"not accessible" in content:
+            raise _missing_permission(method, url, reply_headers)
+        return status, reply_headers, content
+
+    def _raise_if_blocked(self, resource: str) -> None:
         for scope in (resource, _SECONDARY_LIMIT):
             if (until := self._blocked_until.get(scope)) and until > self.clock.now():
                 raise Later(until, "GitHub's rate limit")
 
-        status, reply_headers, content = await self._send(method, url, headers, body)
-        if "x-ratelimit-reset" in reply_headers:
-            remaining, limit, reset = (int(reply_headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
+    def _note_rate_limit(self, resource: str, headers: Mapping[str, str]) -> None:
+        if "x-ratelimit-reset" in headers:
+            remaining, limit, reset = (int(headers[f"x-ratelimit-{n}"]) for n in ("remaining", "limit", "reset"))
             self.rate_limits[resource] = RateLimit(remaining, limit, datetime.fromtimestamp(reset, UTC))
-        if status == 429 or (
-            status in (403, 422) and ("retry-after" in reply_headers or RATE_LIMIT_MESSAGE.search(content))
-        ):
-            raise self._back_off(resource, reply_headers)
-        if status >= 400 and _NO_DIFF_MESSAGE.search(content):
-            raise NoDiff
-        if status >= 500 or status in (301, 307):  # after a rename, the next attempt reads the new name
-            raise Unavailable(f"GitHub answered {status} to {method} {urlsplit(url).path}")
-        if status == HTTPStatus.FORBIDDEN and resource == "core" and b"not accessible" in content:
-            # GitHub lists the sets of permissions that would do, as `issues=write; pull_requests=write`.
-            accepted = reply_headers.get("x-accepted-github-permissions", "").replace("=", ": ").split("; ")
-            needed = f"the permission `{'` or `'.join(accepted)}`" if any(accepted) else "a permission that it lacks"
-            request = f" to read {urlsplit(url).path}" if method == "GET" else ""
-            raise BadRequest(HTTPStatus.FORBIDDEN, f"Usher needs {needed}{request}")
-        return status, reply_headers, content
 
     async def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         authorization = None
