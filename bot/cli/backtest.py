@@ -60,14 +60,19 @@ def run(
     source = HistorySource(history, git, repo, github)
     changes = source.changes()
     stored = source.stored_facts()
-    if last is None and not predictions:
-        last = _default_last(source, changes, as_json=as_json)
     policy = read_policy(checkout or source.work_tree, stored.config if stored else [], schema_loader(context))
     installed_at = stored.installed_at if stored else None
+    origin = Origin(bool(source.github or installed_at), bool(installed_at), source.warnings)
+    if last is None and not predictions:
+        last = DEFAULT_LAST_FOR_CLONE if source.log else None
+        if not (as_json or has_enough_to_score(changes)):
+            # No score will be shown, so save time by ranking only enough changes for the samples.
+            last = RANKED_FOR_SAMPLES
+            origin.to_rank_all = ""
     result = backtest(
         changes,
         policy=policy,
-        origin=Origin(bool(source.github or installed_at), bool(installed_at), source.warnings),
+        origin=origin,
         last=last,
         weights=own_weights,
         watch=lambda steps, total: progress(steps, "Changes ranked", total),
@@ -82,14 +87,6 @@ def run(
         _print_json(result, waiting, source.warnings)
     else:
         print(*map(printable, _summary(result)), sep="\n")
-
-
-def _default_last(source: HistorySource, changes: list[Change], *, as_json: bool) -> int | None:
-    """How many of the latest changes to rank when `--last` is not given. None means all."""
-    if not (as_json or has_enough_to_score(changes)):
-        # No score will be shown, so save time by ranking only enough changes for the samples.
-        return RANKED_FOR_SAMPLES
-    return DEFAULT_LAST_FOR_CLONE if source.log else None
 
 
 def _write_report(path: Path, result: Backtest, waiting: WaitingTimes | None, name: str) -> None:

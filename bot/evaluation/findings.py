@@ -36,6 +36,7 @@ class Origin(msgspec.Struct):
     is_from_github: bool = False
     is_served: bool = False  # by the App
     warnings: list[str] = []
+    # How the user can have every change ranked. It is empty if that would show nothing more.
     to_rank_all: str = "`--last 0`"
 
 
@@ -81,7 +82,7 @@ def findings_of(
         warnings += _warnings_on_scores(trials, coverage)
     else:
         summary = f"Too little to score. {coverage}"
-    if ranked < len(changes) and has_enough_to_score(changes):
+    if ranked < len(changes) and origin.to_rank_all:
         warnings.append(f"Only the latest {ranked:,} changes were ranked. {origin.to_rank_all} ranks them all.")
     if pairs := lookalikes(dict.fromkeys(person for change in coverage.recent for person in sorted(change.people()))):
         warnings.append(mailmap_hint(pairs))

@@ -62,7 +62,7 @@ def waiting_times(log: WaitLog, installed_at: datetime | None) -> WaitingTimes:
 def waiting_times_of_merges(changes: Sequence[Change], installed_at: datetime | None) -> WaitingTimes:
     """Waiting times from merged changes alone, for when GitHub cannot be asked.
 
-    `changes` must have the oldest merge first. Merges alone allow no comparison of before and after the installation.
+    Merges alone allow no comparison of before and after the installation.
     """
     if not any(change.reviewed_at for change in changes):
         return WaitingTimes([], 0, False, installed_at)
@@ -78,7 +78,8 @@ def waiting_times_of_merges(changes: Sequence[Change], installed_at: datetime | 
         if each.reviewed_at or not each.reviewers  # leaves out changes that were reviewed at an unknown time
     ]
     # Start at the month of the first merge. Of the changes opened earlier, the history holds only the slowest.
-    months = _months(waits, _month(changes[0].merged_at), installed_at, changes[-1].merged_at)
+    merge_times = [each.merged_at for each in changes]
+    months = _months(waits, _month(min(merge_times)), installed_at, max(merge_times))
     return WaitingTimes(months, _unreviewed(months), False, installed_at)
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from bot.evaluation.survival import HORIZON, Curve, Observed, Wait
 from bot.evaluation.waiting import waiting_times, waiting_times_of_merges
 from bot.history.change import Change
+from bot.offline.made_up import made_up_history
 from bot.records.waits import PullWait, WaitLog
 
 START, HOUR = datetime(2030, 1, 1, tzinfo=UTC), timedelta(hours=1)
@@ -88,6 +89,11 @@ def test_the_estimate_agrees_with_one_worked_out_on_paper():
 @given(st.lists(st.integers(0, HORIZON - 1), min_size=1, max_size=40))
 def test_if_all_were_reviewed_it_is_the_plain_median(waits):
     assert Curve(Observed(hours, True) for hours in waits).wait_for(0.5) == Wait(median_low(waits), False)
+
+
+def test_the_order_of_a_history_of_merges_does_not_matter():
+    changes = made_up_history(300, INSTALLED)
+    assert waiting_times_of_merges(changes[::-1], None) == waiting_times_of_merges(changes, None)
 
 
 def test_a_history_of_merges_gives_months_but_no_comparison():
