@@ -19,7 +19,8 @@ from bot.yamlfile import KeyPath
 IS_ON = "(on)"
 LONGEST_LIST = 1000
 LONGEST_TEXT, LONGEST_LABEL = 4000, 50
-MOST_PATTERNS, LONGEST_PATTERN = 200, 200  # each is tried on every path
+# Patterns have tighter limits, since each pattern is tried on every path.
+MOST_PATTERNS, LONGEST_PATTERN = 200, 200
 _TEAM = re.compile(r"[\w-]{1,39}/[\w-][\w.-]{0,99}", re.ASCII)
 
 
@@ -51,7 +52,8 @@ def clean_sections(written: Any, sections: Mapping[str, type[Struct]]) -> dict[s
 
 def layered(under: Any, over: Any) -> Any:
     if isinstance(under, dict) and isinstance(over, dict):
-        kept = {key: value for key, value in under.items() if key not in over}  # first, since the last pool wins
+        # The keys that are only in `under` come first, since the last matching pool wins.
+        kept = {key: value for key, value in under.items() if key not in over}
         return kept | {key: layered(under.get(key), value) for key, value in over.items()}
     if isinstance(over, _AddsUp):
         return [*(under or ()), *over]

@@ -9,4 +9,5 @@ Person = Annotated[str, Meta(title="login or team")]  # a team is org/name, and 
 Pattern = Annotated[str, Meta(title="path pattern")]
 Label = Annotated[str, Meta(title="label")]
 LabelOrOff = Annotated[str, Meta(title="label or `off`")]
-ADDS_UP = Meta(extra={"adds_up": True})  # a repository's list extends the organisation's instead of replacing it
+# This marks a list in which a repository's entries extend the organisation's instead of replacing them.
+ADDS_UP = Meta(extra={"adds_up": True})

@@ -14,9 +14,9 @@ from bot.errors import BadInput
 from bot.yamlfile import KeyPath, YamlFile
 
 CONFIG_PATHS = (".github/usher.yml", ".github/usher.yaml")
-ORGANISATIONS = "the organisation's "  # starts the name of its file
+ORGANISATIONS = "the organisation's "  # starts the name under which the organisation's file is shown
 LARGEST_CONFIG = 100_000  # characters
-MOST_MISTAKES = 20  # that are reported
+MOST_MISTAKES = 20  # reported for one file
 
 S = TypeVar("S", bound=Struct)
 
@@ -86,12 +86,13 @@ def check(source: Source, schema: Schema) -> dict[str, Any]:
         ]
         raise BrokenConfig(Problem(problems[0].public, "\n".join(each.in_full for each in problems)))
     if source.name.startswith(ORGANISATIONS):
-        sections.pop("board", None)  # that number would be some unrelated issue in each repository
+        # An organisation cannot set the board, since its issue number would be an unrelated issue in each repository.
+        sections.pop("board", None)
     return sections
 
 
 def _clean_all(written: Any, schema: Schema) -> tuple[dict[str, Any], list[Mistake]]:
-    """The sections, and the mistakes in them. Each key with a mistake is left out, so that the next one shows."""
+    """The sections, and the mistakes in them. After each mistake its key is dropped, to find the next mistake."""
     mistakes: list[Mistake] = []
     while len(mistakes) < MOST_MISTAKES:
         try:
@@ -121,7 +122,7 @@ def _in_words(mistake: Mistake, name: str, file: YamlFile) -> Problem:
 
 
 def load_config(sources: list[Source], good_texts: Mapping[str, str], schema: Schema) -> Config:
-    """The config in these files. Later ones override earlier ones, and a broken one gives way to its good text."""
+    """The config in these files. Later files override earlier ones, and a broken file's last good text is used."""
     return _load(tuple((source, good_texts.get(source.name)) for source in sources), schema)
 
 

@@ -140,7 +140,7 @@ class Topics(Struct):
     max: Annotated[int, Meta(description="The most subscribers told of one pull request or issue.", ge=0, le=40)] = 5
 
     def subscriptions(self) -> list[tuple[str, str]]:
-        """Each topic and login."""
+        """Each subscription in the config, as a topic and a login."""
         return [(tidy_topic(topic), login) for topic, logins in self.teams.items() for login in logins]
 
 
@@ -204,7 +204,7 @@ class Policy(NamedTuple):
 
     @property
     def has_patterns(self) -> bool:
-        """If so, `paths` can be slow."""
+        """Whether the config has path patterns, in which case `paths` can be slow."""
         return bool(self.ignore.paths or self.reviewers.always or self.reviewers.pools)
 
     def paths(self, changed: list[str]) -> Paths:

@@ -16,7 +16,7 @@ MOST_TEAMS = 50
 
 @lru_cache(maxsize=512)
 def teams_in(config: Config) -> list[str]:
-    """Those of `reviewers.never` come first."""
+    """The teams that the config names, with those in `reviewers.never` first."""
     named = list(config.policy.reviewers.never)
 
     def collect(people: list[str]) -> list[str]:
@@ -28,7 +28,7 @@ def teams_in(config: Config) -> list[str]:
 
 
 def with_members(config: Config, members: Mapping[str, list[str]]) -> Config:
-    """A team that is not in `members` stays as it is, and so names nobody."""
+    """The config with each team replaced by its members. A team not in `members` stays, and so names nobody."""
 
     def expand(people: list[str]) -> list[str]:
         return list(dict.fromkeys(login for name in people for login in members.get(name) or [name]))
@@ -41,7 +41,7 @@ def _with_people_changed(config: Config, change: Callable[[list[str]], list[str]
         if isinstance(value, msgspec.Struct):
             fields = fields_of(type(value)).items()
             return type(value)(**{key: changed(getattr(value, key), field) for key, field in fields})
-        kind = kind if get_origin(kind) in (list, dict) else next(iter(get_args(kind)), kind)  # without its notes
+        kind = kind if get_origin(kind) in (list, dict) else next(iter(get_args(kind)), kind)  # unwraps `Annotated`
         if isinstance(value, dict):
             return {key: changed(each, get_args(kind)[1]) for key, each in value.items()}
         return change(value) if kind == list[Person] else value

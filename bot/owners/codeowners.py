@@ -28,7 +28,7 @@ class CodeOwners:
         self.problems: list[str] = []
         self._lines: list[tuple[str, str]] = []
         self._literals: dict[str, int] = {}  # pattern to its last line
-        self._wildcards: dict[str, dict[str, list[int]]] = {}  # literal folder, then affix, to lines
+        self._wildcards: dict[str, dict[str, list[int]]] = {}  # lines, by literal folder and then by affix
         if len(text.encode(errors="replace")) > MAX_BYTES:
             self.problems.append(f"{name}: larger than 3 MB, so GitHub ignores it too")
             return

@@ -1,4 +1,7 @@
-"""GCC's MAINTAINERS.yml: everyone's names and addresses, and who has left. It gives areas in prose, so no paths."""
+"""GCC's MAINTAINERS.yml: everyone's names and addresses, and who has left.
+
+The file describes areas in prose, so no paths can be read from it.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -94,7 +94,8 @@ def chains(
     @cache
     def read(name: str) -> OwnersFile:
         text = files.get(name, "")
-        if len(text) <= MAX_CHARACTERS:  # what the parser refuses unread must not use up the other files' steps
+        # The parser refuses a longer file without reading it, so such a file must not use up the other files' steps.
+        if len(text) <= MAX_CHARACTERS:
             limit.spend(len(text) / 10 + 5 * min(MAX_VALUES, sum(map(text.count, "\n\r,:[{"))))
         file = _read(name, text)
         problems.extend(file.problems)
@@ -137,7 +138,8 @@ def _compile(expression: str, limit: StepLimit) -> Regex:
     try:
         regex = Regex(expression)
     except ValueError:
-        limit.spend(20_000)  # finding that an expression is too large takes as long as compiling the largest
+        # Finding that an expression is too large takes as long as compiling the largest that is allowed.
+        limit.spend(20_000)
         raise
     # Each Unicode class, such as \pL, is built from a table, even if nothing of it remains in the program.
     limit.spend(40 + len(expression) + regex.size + 500 * expression.lower().count("\\p"))

@@ -16,7 +16,8 @@ MAX_SECONDS = 10
 _ENTRY = re.compile(r"^([MRFXNK]):[ \t]*(\S.*)", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _WILDCARD = re.compile(r"[*?[]")
-_EVERYTHING = ("*", "*/")  # the closing section, whose maintainer wants no copy of every patch
+# These globs belong to the file's closing catch-all section, whose maintainer does not want a copy of every patch.
+_EVERYTHING = ("*", "*/")
 # The kernel's script matches with Perl's /x, where spaces and comments mean nothing unless escaped or in brackets.
 _SPACING = re.compile(r"(\\.|\[\^?\]?(?:\\.|[^]\\])*+\]?)|\s+|(?<!\(\?)#.*")
 _LONGEST_RE2_SEARCH = 10**9  # the expression's size times the text's
@@ -113,4 +114,5 @@ def _matcher(perl_regex: str, text_length: int) -> Callable[[str], object]:
             return regex.occurs_in
     with warnings.catch_warnings(action="ignore"), suppress(re.error, OverflowError, RecursionError):
         return re.compile(perl_regex, re.VERBOSE | re.MULTILINE).search
-    return lambda text: False  # Perl has syntax that both lack; the section's other patterns still count
+    # Perl has syntax that both RE2 and `re` lack. Such a pattern matches nothing, and the section's others still count.
+    return lambda text: False

@@ -24,7 +24,10 @@ _TEAM = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
 
 
 class Ownership(msgspec.Struct, kw_only=True):
-    """Names are in lower case, without @. A share is the part of the paths that is theirs, above 0 and up to 1."""
+    """The owners of some paths.
+
+    Names are in lower case, without @. A share is the fraction of the paths that someone owns, above 0 and up to 1.
+    """
 
     shares: dict[str, float] = {}
     teams: dict[str, float] = {}
@@ -115,7 +118,7 @@ def _sort_owners(shares: dict[str, float], found: Ownership) -> None:
 def governing_rules(
     paths: list[str], files: Mapping[str, str], codeowners: str | None, problems: list[str], steps: float
 ) -> Iterator[tuple[str, Iterator[tuple[str, Chain]]]]:
-    """For each kind of owner file, its name and each path's rules. Reading those may raise TooMuchWork."""
+    """For each kind of owner file, its name and an iterator of each path's rules, which may raise TooMuchWork."""
     if location := _location(files, codeowners):
         file = read_codeowners(location, files[location])
         problems += file.problems

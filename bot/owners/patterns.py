@@ -29,7 +29,7 @@ class Regex:
 
 
 class PathPattern:
-    """As in .gitignore, but `docs/*` covers one level only, and `!` and `[ ]` are ordinary characters.
+    """A path pattern as in .gitignore, but `docs/*` covers one level only, and `!` and `[ ]` are ordinary characters.
 
     A pattern that is empty, or longer than MAX_PATTERN_LENGTH, matches nothing.
     """

@@ -23,7 +23,7 @@ class Rule(msgspec.Struct, frozen=True, eq=False, gc=False):
     owners: tuple[str, ...]
     emeritus: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
-    approvers: tuple[str, ...] = ()  # of the owners, in an OWNERS file
+    approvers: tuple[str, ...] = ()  # the owners who may approve, in an OWNERS file
 
 
 # The rules that govern one path: those of the nearest file, then those of each file that it inherits from.

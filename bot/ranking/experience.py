@@ -35,7 +35,8 @@ class Experience:
     def __init__(self, changes: Iterable[Change] = ()) -> None:
         self.newest: datetime | None = None
         self._newest_second = 0
-        self._latest_seconds: deque[int] = deque()  # of people's latest changes, up to a year before the newest
+        # The merge times of the latest changes that involved a person, going back at most a year from the newest.
+        self._latest_seconds: deque[int] = deque()
         self._were_reviewed: deque[bool] = deque()
         self.names: list[str] = []
         self.index = Index()
@@ -44,7 +45,7 @@ class Experience:
         self.numbers = Column(np.int64)
         self.file_counts = Column(np.uint16)
         self.key_counts = Column(np.uint8, len(keys.CHANNELS))
-        self.usual_hours_to_review = 0.0  # the median wait for a first review lately, or 0 if too few changes tell
+        self.usual_hours_to_review = 0.0  # the median of recent waits for a first review, or 0 if too few are known
         self._review_waits: deque[float] = deque(maxlen=_RECENT_WAITS)
         self._parts = Column(np.uint32)  # person * 4 + role, grouped by change
         self._part_starts = Column(np.int32)
@@ -100,7 +101,7 @@ class Experience:
         return self._stats_of(person)[REVIEWS]
 
     def is_active(self, person: str, days: float = 120) -> bool:
-        """Whether they reviewed, merged or wrote a change in the days before the newest one."""
+        """Whether the person reviewed, merged or wrote a change within `days` before the newest change."""
         return self.activity([person], days)[0][0]
 
     def activity(self, people: list[str], days: float) -> list[tuple[bool, bool, bool]]:

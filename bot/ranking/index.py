@@ -48,13 +48,17 @@ class Index:
         return self._keys.nbytes + self._starts.nbytes + self._rows.nbytes + self._pending.nbytes
 
     def extend(self, keys: Array, rows: Array) -> None:
-        """Rows must be later than all that came before."""
+        """Stores each row under its key. The rows must be later than all that came before."""
         self._pending = _merged(self._pending, np.sort(keys << _ROW_BITS | rows.astype(np.uint64)))
         if len(self._pending) > 8 * isqrt(len(self._rows)):
             self._flush()
 
     def look_up(self, keys: Array, most: int) -> tuple[Array, Array, Array, Array]:
-        """For the latest entries under each key: which key, the row, and how many are newer. Then each key's total."""
+        """Finds the latest `most` entries under each key.
+
+        Three arrays give each entry's position in `keys`, its row, and how many entries under that key are newer. The
+        fourth gives each key's total number of entries.
+        """
         first = keys << _ROW_BITS
         pending_end = self._pending.searchsorted(first | _ROW_MASK)
         pending = pending_end - self._pending.searchsorted(first)
@@ -85,5 +89,6 @@ def spans(lengths: Array) -> tuple[Array, Array]:
 
 def _merged(*runs: ArrayLike) -> Array:
     entries: Array = np.concatenate(runs)
-    entries.sort(kind="stable")  # which merges sorted runs in linear time
+    # The stable sort merges sorted runs in linear time.
+    entries.sort(kind="stable")
     return entries

@@ -57,7 +57,8 @@ def topic_keys(title: str, labels: Iterable[str], refers_to: Iterable[int]) -> s
     return {*_title_keys(title[:300]), *map(label_key, labels), *map(number_key, refers_to)}
 
 
-@lru_cache(maxsize=1024)  # a title is read when its change is opened, and again when it is merged
+# This is cached since a title is read when its change is opened, and again when it is merged.
+@lru_cache(maxsize=1024)
 def _title_keys(title: str) -> frozenset[int]:
     prose = _TICKET.sub("", title)
     keys = set(_word_keys(TITLE_WORD, prose))

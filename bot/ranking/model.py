@@ -8,9 +8,9 @@ from bot.ranking.network import Weights, calibration_terms, chances, forward, pa
 from bot.ranking.proposal import Proposal
 from bot.ranking.signals import gather
 
-# Hand-set chances that a sole owner reviews on that ground alone.
+# These are the chances that a sole owner reviews just because they are the owner. They are set, not trained.
 _OWNER_OF_KNOWN_PATHS, _OWNER_OF_NEW_PATHS = 0.15, 0.6
-_ENOUGH_REVIEWS = 3  # at which owners' weight is half way between the two
+_ENOUGH_REVIEWS = 3  # reviews of the paths at which an owner's chance is half way between those two
 
 
 class Candidate(NamedTuple):
@@ -39,7 +39,10 @@ def score(experience: Experience, proposal: Proposal, weights: Weights | None) -
 def _with_owners(
     people: dict[str, float], experience: Experience, proposal: Proposal, path_reviews: float
 ) -> dict[str, float]:
-    """The less that history says of these paths, the more an owner file counts, and the less general activity does."""
+    """Adds the owners to the people's chances.
+
+    The fewer reviews these paths have had, the more an owner file counts, and the less general activity does.
+    """
     author = (proposal.author or "").lower()
     spellings = {owner.lower(): experience.spelling(owner) for owner in proposal.owners}
     shares = {

@@ -9,8 +9,10 @@ from bot.ranking.experience import Experience
 from bot.ranking.index import Array
 from bot.ranking.proposal import Proposal
 
-RECENT_CHANGES = 200  # these are neighbours whatever they touched
-_MOST_ENTRIES = 1800  # read from the index, which keeps the cost the same however long the history
+# This many of the latest changes count as neighbours, whatever they touched.
+RECENT_CHANGES = 200
+# Reading only about this many index entries keeps the cost the same however long the history is.
+_MOST_ENTRIES = 1800
 _MOST_FOR_A_KEY, _LEAST_FOR_A_KEY = 64, 12
 _MOST_TOPICS = 20
 _HALVINGS = np.exp2(-np.arange(_MOST_FOR_A_KEY).clip(max=40))

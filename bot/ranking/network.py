@@ -21,7 +21,7 @@ _SHARE_SCALE = 8
 
 
 def forward(weights: Weights, signals: Signals, xp: Any = np) -> Array:
-    """Each candidate's odds of being the one, where one reviewer is drawn. Training passes JAX's NumPy as `xp`."""
+    """Each candidate's odds of being drawn, if a single reviewer is drawn. Training passes JAX's NumPy as `xp`."""
     candidates, precedents, parts, setting = signals
     summary = xp.maximum(weights["gist"] @ precedents + weights["gist_setting"] @ setting, 0)
     attention = _softmax(weights["attention"] @ summary + weights["attention_direct"] @ precedents, precedents, xp)
@@ -61,7 +61,7 @@ def decode_weights(text: bytes) -> Weights:
 
 
 def encode_weights(weights: Weights) -> bytes:
-    """A line for each table."""
+    """The weights as JSON, with a line for each table."""
     tables = (msgspec.json.encode({name: table.astype(float).round(4).tolist()}) for name, table in weights.items())
     return b"{\n" + b",\n".join(table[1:-1] for table in tables) + b"\n}\n"
 

@@ -21,12 +21,18 @@ class Proposal(msgspec.Struct, kw_only=True):
 
 
 def opened_at(change: Change) -> datetime:
-    """Never after its merge, whatever a wrong clock recorded, or a replay would learn the answer first."""
+    """When a change was opened, but never after its merge, whatever a wrong clock recorded.
+
+    Otherwise a replay would learn who reviewed the change before it predicted that.
+    """
     return min(change.created_at, change.merged_at)
 
 
 def as_opened(change: Change) -> Proposal:
-    """Labels are left out, because a history does not say whether they came during the review."""
+    """A merged change as it was when proposed.
+
+    Labels are left out, because a history does not say whether they came during the review.
+    """
     return Proposal(
         at=opened_at(change), files=change.files, title=change.title, author=change.author, refers_to=change.refers_to
     )

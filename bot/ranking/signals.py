@@ -40,7 +40,7 @@ class Signals(NamedTuple):
 class Evidence(NamedTuple):
     people: Array  # the candidates' indexes in `Experience.names`
     signals: Signals
-    usual_reviewers: float  # of one change, lately
+    usual_reviewers: float  # the mean number of reviewers of a recent change
     path_reviews: float  # roughly how many recent reviews of these files and folders there are
 
 
@@ -73,7 +73,7 @@ def gather(experience: Experience, proposal: Proposal) -> Evidence | None:
     slots[people] = np.arange(len(people))
     parts = np.zeros((2, len(ages), len(people) + 1), np.float32)
     parts[role & AUTHORED, change, slots[person]] = _CREDIT[role]
-    # A change that only this author reviewed says nothing of who reviews when they cannot.
+    # A change that only this proposal's author reviewed says nothing about who else would review.
     has_other_reviewer = np.zeros(len(ages), np.float32)
     has_other_reviewer[change[role == REVIEWED]] = 1
 

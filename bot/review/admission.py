@@ -17,7 +17,7 @@ _TIME_FOR_CODE_OWNERS = timedelta(minutes=1)
 
 
 def waits_for_admission(inputs: Inputs, engaged: list[Account]) -> Iterator[Blocker]:
-    """`engaged` are the reviewers who have answered."""
+    """The blockers that keep Usher from inviting a reviewer. `engaged` are the reviewers who have answered."""
     node, settings = inputs.node, inputs.config.policy.reviewers
     if not inputs.config.policy.suggests:
         return
@@ -37,7 +37,7 @@ def waits_for_admission(inputs: Inputs, engaged: list[Account]) -> Iterator[Bloc
 
 
 def _is_let_through(inputs: Inputs, engaged: list[Account]) -> bool:
-    """Whether a maintainer has reviewed it, has taken it, or has brought someone to it."""
+    """Whether a maintainer has reviewed or taken the pull request, or has invited a reviewer to it."""
     if any(who.id in inputs.writers for who in (*inputs.review.takers, *engaged)):
         return True
     # Only someone with access can request a review or assign a person.
@@ -82,7 +82,7 @@ def _requests_by_people(inputs: Inputs) -> Iterator[tuple[datetime, Account]]:
 def _invitations(
     inputs: Inputs, speakers: Container[int], named_in: Callable[[str], Iterable[str]]
 ) -> Iterator[datetime]:
-    """When one of these people named a reviewer in a comment, or said `/usher suggest`."""
+    """The times at which one of the `speakers` named a reviewer in a comment, or said `/usher suggest`."""
     for remark in (each for each in inputs.node.remarks if each.who.id in speakers):
         text = remark.text[:MOST_READ]
         names_someone = any(name.lower() != NOBODY for name in named_in(text))

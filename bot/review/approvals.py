@@ -10,7 +10,8 @@ from bot.github.remote import Collaborators
 from bot.reviewers.history import History
 from bot.reviewers.reasons import Reason
 
-Areas = Mapping[frozenset[str], str]  # each group of logins of which one must approve, with a path that is theirs
+# Maps each group of logins, of which one member must approve, to a path that the group owns.
+Areas = Mapping[frozenset[str], str]
 
 
 class Source(Enum):
@@ -35,9 +36,10 @@ class Lack(NamedTuple):
 
     approvals: int  # at least so many more people must approve
     reason: Reason
-    is_only_usual: bool = False  # so nothing stops a merge without them
-    writers: Container[int] | None = None  # the ids of those who can give them, if not everyone can
-    owners: frozenset[str] = frozenset()  # likewise, by login
+    # True if the missing approvals are only customary here, so that nothing stops a merge without them.
+    is_only_usual: bool = False
+    writers: Container[int] | None = None  # the ids of the people who can approve, or None if anyone can
+    owners: frozenset[str] = frozenset()  # the logins of the owners who can approve, if only they can
 
     def can_be_given_by(self, who: Account) -> bool:
         if self.owners:
@@ -46,7 +48,11 @@ class Lack(NamedTuple):
 
 
 def writers_among(node: ThreadNode, listed: Collaborators, collaborators: set[int]) -> set[int]:
-    """The ids of those with write access. Where the list does not tell, it is every collaborator but known readers."""
+    """The ids of the people with write access.
+
+    If GitHub's list does not show access, every collaborator counts unless a review shows that they cannot push. So
+    does any reviewer whose review shows that they can.
+    """
     if listed.writers is not None:
         return set(listed.writers)
     shown = {who.id: review.author_can_push_to_repository for who, review in node.submitted_reviews}
@@ -54,7 +60,7 @@ def writers_among(node: ThreadNode, listed: Collaborators, collaborators: set[in
 
 
 def wants_code_owners(node: ThreadNode, settings: Reviewers) -> bool | None:
-    """Whose areas count: True for CODEOWNERS, False for OWNERS files, and None for neither."""
+    """Which owners must approve: True for those in CODEOWNERS, False for those in OWNERS files, None for neither."""
     rule = node.base_ref and node.base_ref.review_rule
     if settings.approvals or (rule and not rule.needs_owners):
         return None
@@ -62,7 +68,10 @@ def wants_code_owners(node: ThreadNode, settings: Reviewers) -> bool | None:
 
 
 def requirement_of(node: ThreadNode, settings: Reviewers, history: History, areas: Areas) -> Requirement:
-    """The first of these that says: the config, the base branch's rules, OWNERS files, and the recent merges."""
+    """The approvals that a pull request needs.
+
+    The first source with an answer decides: the config, the base branch's rules, OWNERS files, then recent merges.
+    """
     if settings.approvals:
         return Requirement(Source.CONFIG, settings.approvals)
     if rule := node.base_ref and node.base_ref.review_rule:
@@ -75,7 +84,10 @@ def requirement_of(node: ThreadNode, settings: Reviewers, history: History, area
 def lack_of(
     required: Requirement, approvers: Collection[Account], writers: Container[int], author: Account | None
 ) -> Lack | None:
-    """None if these approvers are enough. One of them must be able to merge, as an approver in OWNERS is."""
+    """The approvals that are still missing, or None if these approvers are enough.
+
+    At least one approver must be able to merge. An approver in an OWNERS file is taken to be able to.
+    """
     counted = [who for who in approvers if who.id in writers or not required.states_a_number]
     missing = required.approvals - len(counted)
     if areas := _areas_left(required, {who.login.lower() for who in counted}, author):
@@ -93,7 +105,11 @@ def lack_of(
 
 
 def _areas_left(required: Requirement, approvers: set[str], author: Account | None) -> Areas:
-    """An author who is an approver in OWNERS needs no other. A code owner does, unless they are the only one."""
+    """The areas that still need the approval of an owner.
+
+    An author who is an approver in OWNERS covers their own area. An author who is a code owner needs another owner's
+    approval, unless the area has no other owner.
+    """
     own = {author.login.lower()} if author else set()
     if required.source is Source.OWNERS:
         return {group: path for group, path in required.areas.items() if not group & (approvers | own)}

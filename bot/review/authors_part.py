@@ -1,4 +1,4 @@
-"""The blockers that keep a pull request from its reviewers: those of its author, and waits for something else."""
+"""The blockers that make a pull request unready for review: the author's work, and waits for something else."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from bot.reviewers.reasons import Reason
 from bot.text.holds import is_work_in_progress
 from bot.text.remarks import MOST_READ, asks_for_help, excuses_a_failure
 
-# Under `wait_for_checks`. Some checks never start or never end by themselves, so neither wait is endless.
+# These limit the waits under `wait_for_checks`, since some checks never start or never end by themselves.
 TIME_FOR_CHECKS_TO_START, TIME_FOR_CHECKS_TO_END = timedelta(minutes=10), timedelta(days=1)
 
 _ASKING = (Did.OBJECT, Did.ASK, Did.SET_A_CONDITION)
@@ -22,7 +22,11 @@ _Owed = tuple[Kind, datetime, Reason]
 
 
 def authors_blockers(inputs: Inputs, talk: Conversation) -> Iterator[Blocker]:
-    """Nobody can clear those of a deleted account, or of a machine that Usher does not treat as a person."""
+    """The blockers that the author must clear, and those of labels that hold back the review.
+
+    If the author is a deleted account, or a machine that Usher does not treat as a person, their blockers are nobody's.
+    The exception is a machine that has assigned people, who then stand in for it.
+    """
     author = inputs.node.author
     people = inputs.review.delegators or (
         [author] if author and counts_as_a_person(author, inputs.config.policy) else []
@@ -63,7 +67,10 @@ def _unfinished(inputs: Inputs) -> Iterator[_Owed]:
 
 
 def _owed(inputs: Inputs, talk: Conversation) -> Iterator[_Owed]:
-    """One for each person, dated from their first. Changes that they have asked for stand for their questions too."""
+    """What the author still owes: one entry for each reviewer, dated from that reviewer's first open remark.
+
+    If a reviewer has asked for changes, that entry covers their questions too. A label or a promise has its own entry.
+    """
     found: dict[tuple[Kind, Reason], datetime] = {}
     askers = {move.who for move in talk.owed if move.did in _ASKING}
     for move in talk.owed:
@@ -108,7 +115,11 @@ def _frees_the_author(remark: Remark, kind: Kind, inputs: Inputs) -> bool:
 
 
 def _with_who_can_clear(blocker: Blocker, inputs: Inputs, authors: list[Account]) -> Blocker:
-    """Most authors may not change labels. So once they have pushed or answered, it is for whoever put it on."""
+    """The blocker of a label, with the people who can clear it filled in.
+
+    Most authors may not change labels. So once the author has pushed or answered, the blocker passes to the person who
+    added the label.
+    """
     node = inputs.node
     times = [inputs.memory.pushed_at, *(each.at for each in node.remarks if each.who == node.author)]
     answered_at = min((at for at in times if at and at > blocker.since), default=None)

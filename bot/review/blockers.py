@@ -1,4 +1,7 @@
-"""What a pull request still needs, as one pure function. Asking, labels, reminders and the queue only read its list."""
+"""What a pull request still needs, as one pure function.
+
+Asking reviewers, stage labels, reminders and the queue all go by the list of blockers that is made here.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -18,22 +21,23 @@ from bot.review.state import account_of
 from bot.reviewers.reasons import Reason
 from bot.text.holds import is_work_in_progress
 
-A_TEAM = Account(login="a team", type="Team")  # one whose name may not be read
+A_TEAM = Account(login="a team", type="Team")  # stands for a team whose name Usher may not read
 _ORDER = {kind: place for place, kind in enumerate(Kind)}
 
 
 class Turn(NamedTuple):
-    """The blockers, of which there is always one, and what else has been found on the way to them."""
+    """Whose turn it is: the blockers, of which there is at least one, and other facts found while listing them."""
 
     blockers: list[Blocker]
-    moved_at: datetime  # the last move of all, or the end of a wait
+    moved_at: datetime  # the time of anyone's last move, or of the end of a wait if that is later
     engaged: list[Account]  # the reviewers who have answered
-    approvers: list[Account]  # of the code as it is
+    approvers: list[Account]  # who approve the current code
     uncounted: list[Account]  # who have approved in a comment, where only a review counts
-    approved_at: datetime | None  # last, whichever code that was of
+    approved_at: datetime | None  # the time of the last approval, even of older code
     lack: Lack | None
-    people_needed: int  # beside those who are at work on it
-    is_under_way: bool  # so from now on only those are brought in who can give what is missing
+    people_needed: int  # how many more reviewers are needed, beside those already at work
+    # Once the review is under way, Usher brings in only people who can give the approvals that are missing.
+    is_under_way: bool
 
     @property
     def whose(self) -> Whose:
@@ -94,7 +98,7 @@ def list_blockers(inputs: Inputs) -> Turn:
 
 
 def note_waits(memory: Memory, turn: Turn, inputs: Inputs) -> None:
-    """Notes what tells, without a look at GitHub, whether another event matters to this pull request."""
+    """Stores what the pull request waits for, so that Usher knows without reading GitHub whether an event matters."""
     memory.lacks_reviewers = bool(turn.people_needed)
     if memory.is_in_line and not turn.of_kind(Kind.NEWCOMER):
         memory.mended_at = inputs.now
@@ -105,7 +109,10 @@ def note_waits(memory: Memory, turn: Turn, inputs: Inputs) -> None:
 
 
 def _engaged(inputs: Inputs, talk: Conversation) -> list[Account]:
-    """A passing comment, such as a request to sign an agreement, takes nothing up unless its writer was asked."""
+    """The reviewers who have answered and have not been released.
+
+    An ordinary comment, such as a request to sign an agreement, counts only if it approves or its writer was asked.
+    """
     node, review = inputs.node, inputs.review
     in_reviews = [each.who for each in node.remarks_on_the_change if each.kind and each.who.id in inputs.insiders]
     in_comments = [who for who, approves in talk.spoke_as_reviewers.items() if approves or who.id in review.asked]
@@ -114,7 +121,7 @@ def _engaged(inputs: Inputs, talk: Conversation) -> list[Account]:
 
 
 def _reviewable_since(inputs: Inputs, talk: Conversation) -> datetime:
-    """When the reviewers' wait began: at the end of whatever last kept it from them."""
+    """When the wait for reviewers began, which is when the last obstacle to a review ended."""
     renamings = [each.created_at for each in inputs.node.timeline_items if is_work_in_progress(each.previous_title)]
     endings = [each.closed_at for each in inputs.dependencies.values()]
     unlabelled_at = free_of_labels_since(inputs.node, inputs.config)
@@ -130,13 +137,17 @@ def _lack(inputs: Inputs, talk: Conversation, approvers: list[Account]) -> Lack 
         return lack._replace(approvals=max(lack.approvals, talk.approvals_wanted - len(approvers)))
     if (missing := talk.approvals_wanted - len(approvers)) > 0:
         return Lack(missing, Reason("the further review that someone wanted"))
-    if inputs.node.review_decision == "REVIEW_REQUIRED":  # by a rule that Usher cannot read, such as a team's
+    # GitHub can require a review by a rule that Usher cannot read, such as a rule about a team.
+    if inputs.node.review_decision == "REVIEW_REQUIRED":
         return Lack(1, Reason("a further approval, which the base branch requires"), writers=inputs.writers)
     return None
 
 
 def _at_work(inputs: Inputs, lack: Lack | None, engaged: list[Account], approvers: list[Account]) -> list[Account]:
-    """Those who have taken it, or else have reviewed or are requested, and can give an approval that is missing."""
+    """The people who are working on the review and can give a missing approval.
+
+    Those who have taken the pull request come first. If they are too few, engaged and requested reviewers are added.
+    """
     takers, in_it, _ = (
         [who for who in group if lack and lack.can_be_given_by(who) and who not in approvers]
         for group in inputs.review.holders(engaged)
@@ -145,14 +156,14 @@ def _at_work(inputs: Inputs, lack: Lack | None, engaged: list[Account], approver
 
 
 def _who_can_approve(inputs: Inputs, lack: Lack, at_work: list[Account], approvers: list[Account]) -> list[Account]:
-    """Others who were asked are no longer waited for once enough people are at work on it."""
+    """The people whose approval is awaited: those at work and, if they are too few, the others who were asked."""
     asked = [account_of(ask) for ask in inputs.review.waiting] if len(at_work) < lack.approvals else []
     able = [who for who in asked if lack.can_be_given_by(who) and who not in approvers]
     return list(dict.fromkeys([*at_work, *able]))
 
 
 def _requests(inputs: Inputs, talk: Conversation, lack: Lack | None, since: datetime) -> Iterator[Blocker]:
-    """The reviews that particular people owe: those that a person has requested, and a new one after an objection."""
+    """The reviews that particular people owe: any that a person has requested, and a new review by each objector."""
     review = inputs.review
     requested = [*review.blocking_requests, *([A_TEAM] if review.has_unnamed_team else [])]
     if inputs.requirement.states_a_number and not lack:
@@ -167,7 +178,7 @@ def _requests(inputs: Inputs, talk: Conversation, lack: Lack | None, since: date
 def _as_a_person_has_labelled(
     blockers: list[Blocker], inputs: Inputs, talk: Conversation, since: datetime
 ) -> list[Blocker]:
-    """A person's stage label overrules what was there before it, until the next move."""
+    """Adjusts the blockers to a stage label that a person has set, which overrules older ones until the next move."""
     if not (label := talk.label) or label.stage is Whose.AUTHOR:
         return blockers
     stands = [each for each in blockers if each.since > label.at or each.kind in (Kind.HOLD, Kind.SPAM)]
@@ -179,7 +190,11 @@ def _as_a_person_has_labelled(
 
 
 def _merge(inputs: Inputs, talk: Conversation, engaged: list[Account], since: datetime) -> Blocker:
-    """It goes to the first of these groups that has someone with write access."""
+    """The last blocker, which is that someone has to merge.
+
+    It names the people with write access in the first of these groups that has any: the author, those who have taken
+    the pull request, its approvers, and its other reviewers.
+    """
     node, review = inputs.node, inputs.review
     groups = [[node.author or Account()], review.takers, list(talk.approvals), engaged]
     able = ([who for who in group if who.id in inputs.writers and who.id not in review.released] for group in groups)

@@ -12,14 +12,14 @@ _OF_A_REVIEWER = (Did.SUGGEST, Did.PROPOSE, Did.DOUBT, Did.ASK, Did.SET_A_CONDIT
 
 @dataclass
 class Conversation:
-    handed_back_at: datetime  # when the reviewers last got something new to look at, after a pause in their work
+    handed_back_at: datetime  # when the pull request last came back to the reviewers
     moved_at: datetime
-    keeps_reviews: bool  # so a formal approval outlasts a push
+    keeps_reviews: bool  # whether a formal approval outlasts a push
     owed: list[Move] = field(default_factory=list)  # what awaits the author's answer or push
-    approvals: dict[Account, Move] = field(default_factory=dict)  # of the code as it is
-    objections: dict[Account, Move] = field(default_factory=dict)  # they stand until their makers approve
-    approved_at: datetime | None = None  # last, even if the code has changed since
-    approvals_wanted: int = 0  # because someone has asked for a further review
+    approvals: dict[Account, Move] = field(default_factory=dict)  # of the current code
+    objections: dict[Account, Move] = field(default_factory=dict)  # each stands until its reviewer approves
+    approved_at: datetime | None = None  # the time of the last approval, even of older code
+    approvals_wanted: int = 0  # set when someone asks for a further review
     spoke_as_reviewers: dict[Account, bool] = field(default_factory=dict)  # with whether each has approved
     label: Move | None = None  # a person's stage label, if nothing has happened since
 
@@ -37,7 +37,8 @@ def conversation_after(moves: list[Move], node: ThreadNode) -> Conversation:
         elif move.did is Did.EXPLAIN:
             _settle(now, move.at, [each for each in now.owed if (each.who, each.did) != (move.about, Did.DOUBT)])
         elif move.did is Did.WANT_ANOTHER_REVIEW:
-            # Without a name it is `/usher suggest`, which before any approval only looks for someone quicker.
+            # A move with no account is `/usher suggest`. Before any approval, that command only seeks a quicker
+            # reviewer, and not an additional one.
             if move.who.id or now.approvals:
                 now.approvals_wanted = max(len(now.approvals), 1) + 1
         else:
@@ -56,7 +57,7 @@ def _note_remark(now: Conversation, move: Move) -> None:
 
 
 def _note_approval(now: Conversation, move: Move) -> None:
-    """It settles the approver's own remarks, and nobody else's."""
+    """Records an approval, which settles the approver's own remarks and nobody else's."""
     now.spoke_as_reviewers[move.who], now.approved_at = True, move.at
     now.objections.pop(move.who, None)
     _settle(now, move.at, [each for each in now.owed if each.who != move.who])

@@ -52,7 +52,7 @@ def entry_of(
     note_conflicts(memory, node, _time_of_a_change(node, config, now))
     note_checks(memory, _time_of_a_change(node, config, now), are_failing=bool(checks.failing))
     insiders = review.asked | {who.id for who in tied}
-    # Where the list is not whole, those who were asked are most likely collaborators that it has left out.
+    # If the list of collaborators is incomplete, the people who were asked are most likely missing from it.
     unlisted = set() if project.collaborators.is_complete else review.asked
     writers = writers_among(node, project.collaborators, {who.id for who in collaborators} | unlisted)
     required = requirement_of(node, config.policy.reviewers, project.history, areas)
@@ -72,7 +72,11 @@ def entry_of(
 
 
 def _time_of_a_change(node: ThreadNode, config: Config, now: datetime) -> datetime:
-    """GitHub does not say when conflicts came or went. The stage label followed them, and else the last push tells."""
+    """Estimates when conflicts or failing checks came or went, for a change that Usher has not recorded.
+
+    GitHub does not say when conflicts change. The stage label follows them, so this is the time of the last stage label
+    or the last push, whichever is later.
+    """
     labellings = (labelling_of(node, name) for name in stage_labels(config).values())
     pushed_at = min(node.committed_at or now, now)
     return max(filter(None, [node.created_at, pushed_at, *(each.created_at for each in labellings if each)]))
@@ -83,7 +87,11 @@ def listed_blocker(blocker: Blocker) -> ListedBlocker:
 
 
 def _collaborators(node: ThreadNode, listed: Collaborators) -> set[Account]:
-    """Where the list is not whole, the thread tells of the rest. Asking about each would take too many requests."""
+    """The people who are collaborators.
+
+    If GitHub's list is incomplete, the others are inferred from the thread, since asking GitHub about each person would
+    take too many requests.
+    """
     found = set(listed.by_id.values())
     if not listed.is_complete:
         found |= {

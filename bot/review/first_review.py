@@ -13,7 +13,10 @@ _OF_A_REVIEWER = (Meaning.ASKS, Meaning.DOUBTS, Meaning.PROPOSES, Meaning.SUGGES
 
 
 def wait_of(node: ThreadNode) -> PullWait | None:
-    """None for a machine's, and for one that is unfinished and has had no review while it was not."""
+    """How long a pull request waited for its first review.
+
+    None if its author is not a person, or if it is unfinished now and got no review during any time when it was ready.
+    """
     if not (node.author and node.author.is_person):
         return None
     reviewed_at = sorted(_review_times(node))
@@ -53,7 +56,7 @@ def _review_times(node: ThreadNode) -> Iterator[datetime]:
 
 
 def _ready_periods(node: ThreadNode) -> list[tuple[datetime, datetime | None]]:
-    """The times in which it was neither a draft nor work in progress by its title, oldest first."""
+    """The periods in which the pull request was neither a draft nor titled as work in progress, oldest first."""
     is_draft, title = node.is_draft, node.title
     periods: list[tuple[datetime, datetime | None]] = []
     end: datetime | None = None

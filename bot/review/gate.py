@@ -6,13 +6,13 @@ from bot.text.holds import is_work_in_progress
 
 
 def is_ruled_out(node: ThreadNode, policy: Policy) -> bool:
-    """Whether the config's `ignore` covers it."""
+    """Whether the config's `ignore` section covers the thread."""
     author = node.author.login if node.author else ""
     return policy.ignore.covers(author, node.title, node.label_names, node.base_ref_name)
 
 
 def counts_as_a_person(author: Account | None, policy: Policy) -> bool:
-    """False for a deleted account, and for a machine that is not in `reviewers.bots`."""
+    """Whether Usher treats this author as a person. A machine counts only if it is in `reviewers.bots`."""
     bots = (login.removesuffix("[bot]") for login in policy.reviewers.bots)
     return author is not None and (author.is_person or author.login.lower().removesuffix("[bot]") in bots)
 
@@ -23,7 +23,7 @@ def is_unfinished(node: ThreadNode) -> bool:
 
 
 def why_left_alone(node: ThreadNode, policy: Policy) -> str:
-    """Empty if none of the above holds."""
+    """Why Usher leaves the thread alone, or an empty string if it does not."""
     if is_ruled_out(node, policy):
         return "the config's `ignore` covers it"
     if not counts_as_a_person(node.author, policy):

@@ -11,14 +11,18 @@ _MOST_PUSHES = 20
 
 
 def is_author(pusher: Account, node: ThreadNode) -> bool:
-    """Whether a push of theirs counts as the author's. A machine can have several names, and people push for it."""
+    """Whether a push by this account counts as the author's.
+
+    On a machine's pull request every push does, since a machine can have several names and people push for it.
+    """
     return not (node.author and node.author.is_person) or pusher.id == node.author.id
 
 
 def unseen_push(node: ThreadNode, memory: Memory, now: datetime) -> datetime | None:
-    """When a push was made that the memory lacks, going by its commit's date.
+    """The time of a push that the memory has not recorded, or None if there is no such push.
 
-    It cannot have been before the thread was last read, or before a review of the commit that it replaced.
+    The commit's date is the estimate. But the push cannot have come before the thread was last read, or before a review
+    of the commit that it replaced.
     """
     committed_at = node.committed_at or now
     if memory.seen_head == node.head_ref_oid or (not memory.seen_head and committed_at <= node.created_at):
@@ -29,7 +33,7 @@ def unseen_push(node: ThreadNode, memory: Memory, now: datetime) -> datetime | N
 
 
 def note_push(memory: Memory, node: ThreadNode, at: datetime, pusher: Account | None) -> None:
-    """Where no delivery names the pusher, the latest commits tell whether the author has added any."""
+    """Records a push. If no delivery names the pusher, the latest commits show whether the push was the author's."""
     if pusher:
         is_by_the_author = is_author(pusher, node)
     else:
@@ -49,7 +53,10 @@ def _may_be_the_authors(commit: Commit, node: ThreadNode) -> bool:
 
 
 def note_conflicts(memory: Memory, node: ThreadNode, now: datetime) -> None:
-    """Whenever the base moves, GitHub stops telling for a moment. Until it does, the last answer stands."""
+    """Records whether the head has conflicts, and when they began or ended.
+
+    Whenever the base moves, GitHub briefly does not know. Meanwhile the last known conflict is written into `node`.
+    """
     if node.is_unsure_of_conflicts and memory.conflicting_head == node.head_ref_oid:
         node.mergeable = "CONFLICTING"
     has_conflicts = node.mergeable == "CONFLICTING"
@@ -66,7 +73,10 @@ def note_checks(memory: Memory, now: datetime, *, are_failing: bool) -> None:
 
 
 def note_dependencies(memory: Memory, now: datetime, dependencies: Mapping[int, Ending]) -> None:
-    """One that has closed has its own time. One that was taken out of the description has not."""
+    """Records which thread the pull request depends on, and the time at which it stops naming any.
+
+    A dependency that closes has a closing time on GitHub, but its removal from the description leaves no such time.
+    """
     if memory.depends_on and not dependencies:
         memory.mended_at = now
     memory.depends_on = min(dependencies, key=lambda number: dependencies[number].closed, default=0)

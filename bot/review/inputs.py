@@ -1,4 +1,4 @@
-"""What the list of blockers is made from, and one entry of it."""
+"""The inputs from which the blockers are listed, and the type of one blocker."""
 
 from collections.abc import Container, Mapping
 from datetime import datetime
@@ -21,7 +21,7 @@ class Inputs(NamedTuple):
     memory: Memory
     config: Config
     now: datetime
-    insiders: Container[int]  # the accounts whose word counts, beside the author's
+    insiders: Container[int]  # the ids of the people whose remarks count, beside the author
     writers: Container[int]
     requirement: Requirement
     checks: Checks
@@ -36,7 +36,7 @@ class Blocker(NamedTuple):
     since: datetime
     reason: Reason  # in words that follow "it is waiting for"
     people: list[Account] = []  # who can clear it
-    may_end_at: datetime | None = None  # by the mere passing of time
+    may_end_at: datetime | None = None  # when time alone may end it
 
     @staticmethod
     def of_a_label(kind: Kind, label: str, since: datetime) -> "Blocker":

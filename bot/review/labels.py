@@ -15,26 +15,26 @@ _MEANINGS = {Kind.BLOCKED: BLOCKED_LABELS, Kind.UNFINISHED: UNFINISHED_LABELS, K
 
 
 def stage_labels(config: Config) -> dict[Whose, str]:
-    """Empty unless `stages` is on."""
+    """The name of the label for each stage. Empty unless `stages` is on."""
     names = () if "stages" in config.switched_off else astuple(config.settings(Stages))
     return {whose: name for whose, name in zip(_STAGES, names, strict=False) if name}
 
 
 def wait_labels(node: ThreadNode, config: Config) -> dict[str, Kind]:
-    """The labels that keep it from a review. One whose meaning is not known hands it to the author."""
+    """The labels that hold back the review, each with its kind. A label of unknown meaning waits for the author."""
     found = _waiting_among(node.label_names, node, config)
     known = {label: kind for kind, usual in _MEANINGS.items() for label in wait_labels_among(found, usual)}
     return {label: known.get(label, Kind.LABEL) for label in found}
 
 
 def hold_labels(node: ThreadNode, config: Config) -> list[str]:
-    """Those that only keep it from being merged."""
+    """The labels that hold back the merge but not the review."""
     holds, waits = hold_labels_among(node.label_names, config.settings(Merge).hold_labels), wait_labels(node, config)
     return [label for label in holds if label not in waits]
 
 
 def labelling_of(node: ThreadNode, label: str) -> TimelineEvent | None:
-    """The last one, if the timeline reaches back to it."""
+    """The event that last added this label, if the timeline reaches back to it."""
     return next((each for each in reversed(list(node.labelings)) if each.label and each.label.name == label), None)
 
 
@@ -44,7 +44,7 @@ def held_since(node: ThreadNode, label: str) -> datetime:
 
 
 def free_of_labels_since(node: ThreadNode, config: Config) -> datetime | None:
-    """When a label that held it back was last taken off."""
+    """When a label that held back the review or the merge was last taken off."""
     removals = {each.label.name: each.created_at for each in node.unlabelings if each.label and each.created_at}
     held = [
         *_waiting_among(list(removals), node, config),
@@ -54,7 +54,11 @@ def free_of_labels_since(node: ThreadNode, config: Config) -> datetime | None:
 
 
 def _waiting_among(labels: list[str], node: ThreadNode, config: Config) -> list[str]:
-    """Usher's own stage label only follows the blockers, even one that was left when `stages` was switched off."""
+    """Which of these labels hold back the review.
+
+    Usher's own stage label never does, since it only reflects the blockers. That also goes for a stage label that was
+    left behind when `stages` was switched off.
+    """
     stages = {name.lower() for name in stage_labels(config).values()}
     found = wait_labels_among(labels, config.policy.reviewers.wait_labels)
     by_path = {label.lower() for labels in config.settings(Labels).paths.values() for label in labels}
@@ -66,7 +70,8 @@ def _is_ushers(label: str, node: ThreadNode) -> bool:
     event = labelling_of(node, label)
     if not (event and event.actor and event.actor.type == "Bot"):
         return False
-    # Without a comment Usher's login is unknown, and every workflow has the same one. Then only the usual name tells.
+    # Usher's login is unknown until it has commented, and all workflows share one login. In both cases only the label's
+    # default name shows that the label is Usher's.
     if node.ushers_login in ("", "github-actions"):
         return label == Stages().waiting_on_author
     return event.actor.login == node.ushers_login

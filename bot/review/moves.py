@@ -26,7 +26,7 @@ class Did(IntEnum):
     SUGGEST = auto()
     PROPOSE = auto()
     DOUBT = auto()
-    EXPLAIN = auto()  # to another reviewer, what they had asked
+    EXPLAIN = auto()  # an answer to another reviewer's question
     ASK = auto()
     APPROVE = auto()
     APPROVE_OLD_CODE = auto()
@@ -41,9 +41,9 @@ class Move(NamedTuple):
     at: datetime
     did: Did
     who: Account = Account()
-    about: Account = Account()  # the one who is requested, or answered
+    about: Account = Account()  # the person who is requested or answered
     is_formal: bool = False  # an approval that GitHub counts
-    stage: Whose = Whose.REVIEWERS  # that a label stands for
+    stage: Whose = Whose.REVIEWERS  # for LABEL, the stage that the label stands for
 
 
 _REPLIES = {Reply.PROMISES: Did.PROMISE, Reply.HANDS_BACK: Did.HAND_BACK, Reply.OTHER: Did.ANSWER}
@@ -60,7 +60,10 @@ _EVENTS = {"ReadyForReviewEvent": Did.RESTART, "ReopenedEvent": Did.RESTART, "Re
 
 
 def moves_on(node: ThreadNode, memory: Memory, insiders: Container[int], stages: Mapping[Whose, str]) -> list[Move]:
-    """Of people other than the author, only the `insiders` count. `stages` are the stage labels."""
+    """The moves on a pull request, oldest first.
+
+    Only remarks by the author and the `insiders` count. `stages` holds the name of each stage label.
+    """
     pushes = [Move(at, Did.PUSH) for at in (*memory.earlier_pushes, memory.pushed_at) if at]
     moves = [*_events(node, stages), *pushes]
     last_push = max((move.at for move in moves if move.did is Did.PUSH), default=node.created_at)
@@ -68,11 +71,13 @@ def moves_on(node: ThreadNode, memory: Memory, insiders: Container[int], stages:
     in_threads = {each.who for each in node.remarks if each.kind in ("INLINE", "RESOLVED")}
     for remark in node.remarks_on_the_change:
         if remark.kind == "COMMENTED" and not remark.text.strip() and remark.who in in_threads:
-            continue  # GitHub wraps each comment in a thread in a review, which has no text
+            # GitHub wraps each comment in a review thread in a review that has no text.
+            continue
         if remark.who == node.author:
             moves += _authors_moves(remark)
         elif remark.who.id in insiders:
-            # A review of an earlier commit stands until the author's push. Someone else's only tidies or updates it.
+            # An approval of an earlier commit stands until the author pushes. A push by someone else is taken to only
+            # tidy or update the branch.
             is_of_old_code = remark.kind == "OUTDATED" and remark.at >= last_push and not is_head_anothers
             moves += _reviewers_moves(remark, node.author or Account(), is_of_old_code=is_of_old_code)
             moves += _explanations(remark, node)
@@ -118,7 +123,10 @@ def _reviewers_moves(remark: Remark, author: Account, *, is_of_old_code: bool) -
 
 
 def _explanations(remark: Remark, node: ThreadNode) -> Iterator[Move]:
-    """A reviewer who quotes another's question, and only informs them, shows that it was not for the author alone."""
+    """The moves by which this remark answers other people's questions.
+
+    A reviewer who quotes a question and only gives information shows that it was not for the author alone.
+    """
     if remark.text.startswith(">") and reviewers_remark(remark.text).meaning is Meaning.INFORMS:
         for other in node.remarks:
             if other.at < remark.at and other.who != remark.who and quotes(remark.text, other.text):

@@ -14,7 +14,7 @@ from bot.review.gate import why_left_alone
 from bot.review.labels import wait_labels
 from bot.text import sticky
 
-# These words of Usher's comment tell what the author's other pull requests are waiting for.
+# Usher looks for these words in its own comments, to learn what the author's other pull requests are waiting for.
 WAITS = ", I am waiting for "
 IN_LINE = "a free place, since a new contributor's pull requests get reviewers"
 # A closed pull request keeps its place for a while, or its author could get more asks by closing and reopening.
@@ -24,13 +24,13 @@ KEPT_AFTER_ANOTHER_CLOSE = timedelta(minutes=15)
 
 
 class Line(NamedTuple):
-    is_full: bool = False  # so this pull request has no place
-    ahead: list[int] = []  # the numbers of the open ones that have the places
-    moves_at: datetime | None = None  # when a closed one gives its place up
+    is_full: bool = False  # whether this pull request is left without a place
+    ahead: list[int] = []  # the numbers of the open pull requests that hold the places
+    moves_at: datetime | None = None  # when a closed pull request gives up its place
 
 
 class Position(NamedTuple):
-    """Sorts in the order in which places are given."""
+    """A pull request's position in the line. Positions sort in the order in which places are given."""
 
     is_unasked: bool
     number: int
@@ -42,7 +42,7 @@ def is_admitted(sections: Mapping[str, str]) -> bool:
 
 
 def position_of(other: ThreadNode, config: Config, installed_at: datetime, now: datetime) -> Position | None:
-    """None if that pull request neither has a place nor wants one."""
+    """The position of one of the author's pull requests, or None if it neither has a place nor wants one."""
     sections = _sections_on(other)
     if is_admitted(sections):
         until = place_kept_until(other)
@@ -57,7 +57,7 @@ def position_of(other: ThreadNode, config: Config, installed_at: datetime, now: 
 
 
 def place_kept_until(other: ThreadNode) -> datetime | None:
-    """None while it is open."""
+    """When a closed pull request gives up its place. None while it is open."""
     if not other.closed:
         return None
     is_by_the_author = any(each.actor == other.author for each in other.closings)
@@ -67,7 +67,7 @@ def place_kept_until(other: ThreadNode) -> datetime | None:
 
 
 def is_shown_in_line(node: ThreadNode) -> bool:
-    """Whether Usher's comment says that it waits for a place."""
+    """Whether Usher's comment says that the pull request waits for a place."""
     return IN_LINE in _sections_on(node).get(sticky.WAITING, "")
 
 

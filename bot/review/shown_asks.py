@@ -18,7 +18,10 @@ _COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
 
 
 def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int]) -> Iterator[Ask]:
-    """Only the author and those with a tie can ask or be cc'd. An account that is not known gets a negative id."""
+    """The asks that the description and the comments show.
+
+    Only the author and insiders can ask, and only insiders can be cc'd. An unknown account gets a negative id.
+    """
     ids = {who.login.lower(): who.id for who in tied}
 
     def ask(login: str, kind: AskKind, at: datetime, reason: str = "") -> Ask:

@@ -16,7 +16,11 @@ def depended_on(node: ThreadNode, repository: str, default_branch: str) -> list[
 
 
 def is_worth_waiting_for(number: int, other: Ending, node: ThreadNode, repository: str) -> bool:
-    """Not if that one waits for this one. Nor if it is only the base and someone else's, as a shared branch is."""
+    """Whether the pull request `node` should wait for the thread `other`.
+
+    It should not if `other` depends on `node` in return. Nor should it if `other` is someone else's and is only its
+    base, not named in the description, as with a shared branch.
+    """
     if node.number in dependencies_in(other.body, repository):
         return False
     return other.author == node.author or number in dependencies_in(node.body, repository)

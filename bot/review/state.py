@@ -9,7 +9,8 @@ from bot.github.nodes import Account, Review, ThreadNode
 from bot.records.asks import ENDING_KINDS, REVIEW_KINDS, Ask
 from bot.records.preferences import WhyNot
 
-_ONE_CHANGE = timedelta(seconds=30)  # someone who swaps one reviewer for another may add before they remove
+# Someone who swaps reviewers may add the new one before removing the old. Within this time, that counts as one change.
+_ONE_CHANGE = timedelta(seconds=30)
 
 
 class ReviewState:
@@ -31,7 +32,7 @@ class ReviewState:
 
     @cached_property
     def has_unnamed_team(self) -> bool:
-        """Whether a team is requested whose name may not be read."""
+        """Whether a team is requested whose name Usher may not read."""
         requests = (each.requested_reviewer for each in self._node.review_requests or ())
         return any(who is None or (who.type == "Team" and not who.login) for who in requests)
 
@@ -42,19 +43,22 @@ class ReviewState:
 
     @cached_property
     def ever_requested(self) -> set[str]:
-        """Logins and teams in lower case, counting those who reviewed unasked. A team has no id to go by."""
+        """The logins and teams that were ever requested or have reviewed, in lower case.
+
+        These are names rather than ids, because a team has no id.
+        """
         past = [who for _, who in self._node.events("ReviewRequestedEvent", "ReviewRequestRemovedEvent") if who]
         return {who.login.lower() for who in (*self.requested, *past, *self.reviewers)}
 
     @cached_property
     def removed(self) -> set[int]:
-        """The accounts whose request was removed by hand, and not made again."""
+        """The accounts whose request was removed, by a person or by Usher, and not made again."""
         removed = {who.id for _, who in self._node.events("ReviewRequestRemovedEvent") if who}
         return removed - {who.id for who in self.requested}
 
     @cached_property
     def released(self) -> dict[int, datetime]:
-        """The accounts that are no longer waited for, and since when. Asking them again, or their claim, undoes it."""
+        """The accounts that are no longer waited for, and since when. A later ask, claim or review undoes a release."""
         ends = [
             (at, who.id) for at, who in self._node.events("ReviewRequestRemovedEvent") if who and who.id in self.removed
         ]
@@ -98,7 +102,10 @@ class ReviewState:
 
     @cached_property
     def takers(self) -> list[Account]:
-        """Those who have claimed it or are assigned to it, other than the author and anyone whom Usher assigned."""
+        """The people who have claimed the pull request or are assigned to it, and have not been released.
+
+        The author does not count. Nor does an assignment by Usher, or by the machine that is the author.
+        """
         others = {ask.person_id for ask in self.log if ask.kind == "assigned"} | {who.id for who in self.delegators}
         assigned = [who for who in self._node.assignees or () if who.is_person and who.id not in others]
         claimed = [account_of(ask) for ask in self.log if ask.kind == "claimed"]
@@ -107,7 +114,7 @@ class ReviewState:
 
     @cached_property
     def delegators(self) -> list[Account]:
-        """On a machine's pull request, the people whom that machine has assigned. It works for them."""
+        """On a machine's pull request, the people whom that machine has assigned, and on whose behalf it works."""
         author = self._node.author
         if not (author and author.is_machine):
             return []
@@ -116,7 +123,10 @@ class ReviewState:
 
     @cached_property
     def is_plainly_taken_up(self) -> bool:
-        """Whether someone has taken it, or a writer has reviewed it. Other reviewers show only in the blockers."""
+        """Whether someone has taken the pull request, or someone with write access has reviewed it.
+
+        Other reviewers are not counted here, since finding them takes listing the blockers.
+        """
         writers = (who for who, review in self._node.submitted_reviews if review.author_can_push_to_repository)
         return bool(self.takers) or any(who.id not in self.released for who in writers)
 
@@ -129,7 +139,10 @@ class ReviewState:
 
     @cached_property
     def blocking_requests(self) -> list[Account]:
-        """Those of them who must answer before a merge. That is not so of a `cc` that Usher made into a request."""
+        """The requested reviewers who must answer before a merge.
+
+        A request that a machine made does not count, such as a `cc` that Usher turned into a request.
+        """
         return [who for who in self.still_requested_by_people if not self._requesters.get(who, Account()).is_machine]
 
     def was_requested_by_a_person(self, who: Account) -> bool:
@@ -137,7 +150,7 @@ class ReviewState:
 
     @cached_property
     def _requesters(self) -> dict[Account | None, Account]:
-        """Who last requested each."""
+        """For each requested reviewer, the account that last requested them."""
         events = (each for each in self._node.timeline_items if each.type == "ReviewRequestedEvent")
         return {each.requested_reviewer: each.actor or Account() for each in events}
 
@@ -149,7 +162,7 @@ class ReviewState:
         return max(times, default=None)
 
     def holders(self, engaged: list[Account]) -> list[list[Account]]:
-        """Who has the review, in order: those who took it; those who are in it or requested; all who are asked."""
+        """Three groups who hold the review, firmest first: takers, engaged or requested people, and all awaited."""
         requested = [who for who in self.still_requested_by_people if who.is_person]
         return [self.takers, list(dict.fromkeys([*engaged, *requested])), [account_of(ask) for ask in self.waiting]]
 
@@ -185,7 +198,8 @@ class ReviewState:
             own = [ask for ask in asks if ask.person_id == who.id and ask.kind in REVIEW_KINDS]
             if who.is_person and all(ask.answered_at and ask.answered_at < at for ask in own):
                 asks.append(self._answered(Ask(person_id=who.id, login=who.login, kind="requested", asked_at=at)))
-        # GitHub's times are whole seconds, so only this shows a request that came in the same second as a review.
+        # GitHub's times are whole seconds, so a request in the same second as a review looks answered. Anyone who is
+        # still requested is therefore set back to waiting.
         latest = {ask.person_id: place for place, ask in enumerate(asks) if ask.kind in REVIEW_KINDS}
         for who in () if self._node.closed else self.requested:
             if who.id in latest and who.id not in self.released:
@@ -198,7 +212,10 @@ class ReviewState:
         return {review.author: review for review in reviews if review.author and review.author_can_push_to_repository}
 
     def _answered(self, ask: Ask) -> Ask:
-        """An answer stays once it is logged, since a snapshot shows only the last hundred reviews and events."""
+        """The ask with its state and the time of its answer filled in.
+
+        An answer stays once it is logged, since a snapshot shows only the last hundred reviews and events.
+        """
         if (ask.answered_at and ask.state == "reviewed") or ask.kind not in (*REVIEW_KINDS, "told"):
             return ask
         node, since = self._node, ask.asked_at.replace(microsecond=0)
@@ -206,7 +223,8 @@ class ReviewState:
         if node.merged_by and node.merged_by.id == ask.person_id and node.merged_by != node.author:
             reviews.append(node.merged_at)
         if at := min((at for at in reviews if at and at >= since), default=None):
-            return replace(ask, state="reviewed", answered_at=ask.answered_at or at)  # they may have passed before
+            # An earlier time of answer is kept, since the person may have passed before they reviewed.
+            return replace(ask, state="reviewed", answered_at=ask.answered_at or at)
         if ask.answered_at:
             return ask
         removals = [at for at, who in node.events("ReviewRequestRemovedEvent") if who and who.id == ask.person_id]

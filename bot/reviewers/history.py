@@ -14,25 +14,28 @@ from bot.history.machines import may_be_a_machine
 from bot.history.people import with_people_settled
 from bot.ranking.experience import Experience, reviewers_of
 
-Row = tuple[Change, bool]  # with whether it came from GitHub
+Row = tuple[Change, bool]  # a change, and whether it came from GitHub
 
 _BYTES_A_PERSON = 300
-_RECENT_MERGES = 50  # that tell how many approvals are usual
+_RECENT_MERGES = 50  # how many merges decide the usual number of approvals
 _FEWEST_THAT_TELL = 10
 _MERGES_KEPT = 500
 
-REPEAT_REVIEWS = 2  # this many make a tie to a public repository
+# This many past reviews make someone an insider of a public repository.
+REPEAT_REVIEWS = 2
 
 
 class History:
     def __init__(self, rows: Sequence[Row] = ()) -> None:
-        """Takes the oldest merge first, and each person under one name."""
+        """Learns from `rows`, which must be oldest first and must call each person by one name."""
         self.ids: dict[str, int] = {}  # by name in lower case
         self.names: dict[int, str] = {}
-        self.addresses: dict[str, str] = {}  # "Name <address>", by name in lower case. GitHub tells none
-        self.authors: dict[int, int] = {}  # the number of each one's first change
-        self.reviews: Counter[int] = Counter()  # only those made here on GitHub: a fork's log holds strangers' too
-        self._approvals: deque[tuple[float, int]] = deque(maxlen=_MERGES_KEPT)  # when each was merged, and how many
+        # Each person's "Name <address>", by name in lower case. Changes from GitHub have no addresses.
+        self.addresses: dict[str, str] = {}
+        self.authors: dict[int, int] = {}  # the number of each author's first change, by account id
+        # Only reviews made here on GitHub are counted, since the git log of a fork also holds reviews by strangers.
+        self.reviews: Counter[int] = Counter()
+        self._approvals: deque[tuple[float, int]] = deque(maxlen=_MERGES_KEPT)  # each merge's time and approvals
         self._reviewers: deque[int] = deque(maxlen=_RECENT_MERGES)
         for change, from_github in rows:
             self._note_people(change, from_github)
@@ -40,7 +43,7 @@ class History:
 
     @classmethod
     def of_merges(cls, rows: Sequence[Row]) -> Self:
-        """For changes as they were stored, in which people may have old logins and machines may be the mergers."""
+        """Builds a history from stored changes, in which people may have old logins and mergers may be machines."""
         settled = with_people_settled([change for change, _ in rows])
         return cls([(change, from_github) for change, (_, from_github) in zip(settled, rows, strict=True)])
 
@@ -49,9 +52,10 @@ class History:
         return self.experience.nbytes + _BYTES_A_PERSON * (len(self.ids) + len(self.addresses))
 
     def usual_approvals(self, before: datetime, asked_at_once: int) -> int:
-        """How many approvals the merges before that time had, so that the number never changes during a review.
+        """The median number of approvals of the latest merges before a time.
 
-        If the history does not tell, their reviewers stand in. Those overstate it, so no more count than are asked.
+        The time is fixed so that the number never changes during a review. If too few merges record approvals, their
+        reviewers are counted instead. That overstates the number, so it is capped at `asked_at_once`.
         """
         if len(self._approvals) < _FEWEST_THAT_TELL:
             return min(median_low(self._reviewers or [0]), asked_at_once)
@@ -59,7 +63,7 @@ class History:
         return median_low(count for _, count in islice(self._approvals, max(end - _RECENT_MERGES, 0), end))
 
     def extend(self, rows: list[Row]) -> bool:
-        """Learns later merges. Returns False if it must be rebuilt instead: they are old, or a login has changed."""
+        """Learns later merges. Returns False if a rebuild is needed: the merges are old, or a login has changed."""
         newest = self.experience.newest
         if rows and (not newest or rows[0][0].merged_at < newest - timedelta(days=1)):
             return False

@@ -10,24 +10,26 @@ import numpy as np
 from bot.ranking.experience import REVIEWED, Experience
 from bot.records.asks import BURST_WINDOW, LOAD_WINDOW, Ask, Workload
 
-_NEARLY_AS_GOOD = 0.5  # only a burst makes someone yield to a person whose chance is below this part of theirs
+# This is the lowest factor that steady load puts on a person's chance. Only a burst of new requests goes below it.
+_NEARLY_AS_GOOD = 0.5
 _TOLERATED = 2  # times a fair share of pings
-_FEW_PINGS = 4  # added to both sides of a comparison, so that a quiet month proves nothing
+# This is added to both actual and fair pings before they are compared, so that a quiet month proves nothing.
+_FEW_PINGS = 4
 _USUAL_REQUESTS = 3
 _BUSIEST_WINDOW = 3000  # changes
 
 
 class Load(NamedTuple):
-    """By name in lower case."""
+    """How much each person has been asked lately. Every mapping is keyed by name in lower case."""
 
     pings: Mapping[str, int]  # times suggested in the last LOAD_WINDOW
     open_requests: Mapping[str, int] = {}
-    new_requests: Mapping[str, int] = {}  # those of them from the last BURST_WINDOW
+    new_requests: Mapping[str, int] = {}  # the open requests from the last BURST_WINDOW
     latest_asks: Mapping[str, tuple[int, float]] = {}  # how many in the last BURST_WINDOW, and the time of the last
 
 
 def workloads_of(asks: Iterable[Ask], now: datetime) -> list[Workload]:
-    """`asks` are those for a review."""
+    """Sums up each person's recent asks. `asks` must hold only asks for a review."""
     found: dict[int, Workload] = {}
     for ask in (each for each in asks if each.asked_at >= now - LOAD_WINDOW):
         own = found.setdefault(ask.person_id, Workload(ask.person_id, ask.login, 0, 0, 0, 0, ask.asked_at))
@@ -41,7 +43,7 @@ def workloads_of(asks: Iterable[Ask], now: datetime) -> list[Workload]:
 
 
 def load_of(workloads: Iterable[Workload], names: Mapping[int, str]) -> Load:
-    """`names` gives what the history calls each account."""
+    """The workloads keyed by name. `names` gives what the history calls each account."""
     named = {names.get(each.person_id, each.login).lower(): each for each in workloads}
     return Load(
         {name: each.suggested for name, each in named.items()},
@@ -72,7 +74,7 @@ def discounts(people: list[str], load: Load, reviews: Mapping[str, int]) -> list
         return overasked * (1 + 0.1 * max(0, load.open_requests.get(name, 0) - _USUAL_REQUESTS))
 
     def excess(name: str) -> float:
-        """How many more new requests wait for them than they usually get through."""
+        """How many more new requests wait for this person than they usually get through."""
         usual = _USUAL_REQUESTS + reviews.get(name, 0) * (BURST_WINDOW / LOAD_WINDOW)
         return max(0, load.new_requests.get(name, 0) - usual)
 

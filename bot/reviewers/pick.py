@@ -12,11 +12,16 @@ from bot.reviewers.reasons import Reason, explain
 from bot.reviewers.shortlist import Shortlist
 from bot.reviewers.timing import Times, due_times, shortest_wait
 
-LIKELY, LONG_SHOT = 0.1, 0.04  # between these chances, someone counts only if they outweigh the other unlikely ones
-WORTH_A_PING = 0.145  # the chance that earns a place after the first, when all are asked at once
-MOST_ALWAYS_TOLD = 30  # with reviewers and subscribers, within the 50 mentions that GitHub notifies
+# A chance of LIKELY is enough to be asked, and a chance below LONG_SHOT is not. In between, a person needs at least
+# half of the summed chances of everyone who is below LIKELY.
+LIKELY, LONG_SHOT = 0.1, 0.04
+# When all reviewers are asked at once, each one after the first needs this chance.
+WORTH_A_PING = 0.145
+# This leaves room for reviewers and subscribers within the 50 mentions that GitHub notifies.
+MOST_ALWAYS_TOLD = 30
 ALWAYS_REASON = "is always told of changes to these paths"
-ONLY_ON_GITHUB = ("who has access", "Busy statuses", "teams", "subscriptions outside the config")  # facts that count
+# These facts affect the choice, but only GitHub knows them.
+ONLY_ON_GITHUB = ("who has access", "Busy statuses", "teams", "subscriptions outside the config")
 _WEAK = 0.5
 _MOST_PASSED_OVER = 5
 
@@ -27,10 +32,11 @@ class Asked(NamedTuple):
     waiting: Collection[str] = ()  # the people who hold a place
     times: Times | None = None  # None if nobody has been asked, not even a team
     needs_replacement: bool = False  # someone has dropped out since the last ask
-    has_team: bool = False  # which counts towards `min`, and holds no place
+    has_team: bool = False  # a requested team counts towards `min`, but holds no place
     has_guessed: bool = False  # a long shot has been asked already, or none is wanted
-    spent: int = 0  # the places of those whom Usher has asked, and who have answered or stayed silent
-    is_for_approvals: bool = False  # so it has had a review, and `min` no longer counts
+    spent: int = 0  # places used up by people whom Usher asked, and who answered or stayed silent
+    # True if the review is under way and only missing approvals are sought. `min` then no longer applies.
+    is_for_approvals: bool = False
 
 
 class Planned(NamedTuple):
@@ -44,7 +50,7 @@ class Choice(NamedTuple):
     plan: list[Planned]  # whom to ask and when, if nobody answers
     always: list[str]
     subscribers: list[str]
-    passed_over: dict[str, WhyNot]  # those likely enough to have been asked, or listed to be
+    passed_over: dict[str, WhyNot]  # people who would have been asked, and why they were not
     why_no_reviewers: str
 
     @property
@@ -91,7 +97,10 @@ _NOBODY = Asked()
 def pick(
     shortlist: Shortlist, unavailable: Mapping[str, WhyNot], asked: Asked = _NOBODY, load: Load | None = None
 ) -> Choice:
-    """Those who are waiting count towards the cap. If nobody has been asked, someone is named at once."""
+    """Plans whom to ask and when, and whom to tell.
+
+    People whose answer is awaited count towards `reviewers.max`. If nobody has been asked, someone is named at once.
+    """
     taken = {person.lower() for person in asked.waiting}
 
     free, fallback = shortlist.candidates, [Candidate(name, 0.0) for name in shortlist.fallback]
@@ -118,7 +127,7 @@ def pick(
 
 
 def to_tell(names: Iterable[str], unavailable: Mapping[str, WhyNot], notified: Collection[str], most: int) -> list[str]:
-    """The first of these who may be told, and whose names in lower case are not among the `notified`."""
+    """The first `most` names that may be told and are not yet `notified`, which holds names in lower case."""
     free = (name for name in names if not (name in unavailable and unavailable[name].bars_telling))
     return [name for name in free if name.lower() not in notified][: max(most, 0)]
 
@@ -132,7 +141,8 @@ def _one_by_one(
         unfilled = 0 if asked.is_for_approvals else settings.min - waiting - asked.has_team
         at_once = max(unfilled, int(asked.needs_replacement))
     least = 1 if asked.is_for_approvals else settings.min
-    needed = max(least - waiting, 0) if not asked.has_guessed else 0  # for these places even a long shot will do
+    # These places must be filled, even if only by a long shot.
+    needed = max(least - waiting, 0) if not asked.has_guessed else 0
     likely = _without_long_shots(shortlist, free, needed)
     standings = _standings(shortlist, likely, load)
     standings |= {each: LIKELY for each in fallback if all(each.person != other.person for other in likely)}
@@ -157,7 +167,8 @@ def _at_once(
     room = max(
         min(max(shortlist.policy.most_at_once, least), shortlist.policy.reviewers.max - asked.spent) - waiting, 0
     )
-    bar = WORTH_A_PING * (2 if waiting else 1)  # adding to people whom a human picked takes a stronger case
+    # It takes a stronger case to add to reviewers whom a person has picked.
+    bar = WORTH_A_PING * (2 if waiting else 1)
     wanted = max(sum(each.probability >= bar for each in free), least - waiting, asked.needs_replacement)
     likely = _without_long_shots(shortlist, free, 0 if asked.has_guessed else wanted)
     chosen = list(_standings(shortlist, likely, load))[:wanted] if free or waiting else fallback
@@ -165,7 +176,7 @@ def _at_once(
 
 
 def _without_long_shots(shortlist: Shortlist, free: list[Candidate], needed: int) -> list[Candidate]:
-    """The first `needed` stay in any case, and so do owners and the members of a pool."""
+    """Drops the unlikely candidates. The first `needed` stay in any case, and so do owners and a pool's members."""
     listed = {owner.lower() for owner, share in shortlist.proposal.owners.items() if share}
 
     unlikely = sum(each.probability for each in shortlist.ranked if each.probability < LIKELY)
@@ -176,7 +187,7 @@ def _without_long_shots(shortlist: Shortlist, free: list[Candidate], needed: int
 
 
 def _standings(shortlist: Shortlist, candidates: list[Candidate], load: Load | None) -> dict[Candidate, float]:
-    """Each one's chance, discounted for load, in the order in which they are asked."""
+    """Each candidate's chance, discounted for load, in the order in which they are asked."""
     if shortlist.pool:
         return _in_rotation(shortlist, candidates, load or Load({}))
     standings = {each: each.probability for each in candidates}
@@ -187,7 +198,10 @@ def _standings(shortlist: Shortlist, candidates: list[Candidate], load: Load | N
 
 
 def _in_rotation(shortlist: Shortlist, members: list[Candidate], load: Load) -> dict[Candidate, float]:
-    """Whoever has been asked least lately, and longest ago, comes first. All count as likely as the best of them."""
+    """Orders a pool's members so that whoever was asked least lately, and longest ago, comes first.
+
+    Members who cover few of the paths come last. Every member is given the chance of the likeliest.
+    """
 
     def place(member: Candidate) -> tuple[float, ...]:
         name = member.person.lower()

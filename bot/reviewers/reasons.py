@@ -13,7 +13,8 @@ from bot.ranking.index import Array
 from bot.ranking.proposal import Proposal
 from bot.text.references import numbers_in
 
-_WINDOWS = (10, 50, 250)  # the shortest in which the person appears twice is the one quoted
+# These are numbers of recent changes. A reason quotes the shortest window in which the person appears twice.
+_WINDOWS = (10, 50, 250)
 _VERBS = {REVIEWED: "reviewed", AUTHORED: "wrote", INVOLVED: "commented or was cc'd on"}
 _MOST_SCOPES = 8
 _RECENT = 365 * DAY
@@ -38,9 +39,10 @@ class _Scope(NamedTuple):
 
 
 def explain(experience: Experience, proposal: Proposal, person: str) -> Reason:
-    """The change's own paths come first, then its references, author and labels, then the whole repository.
+    """The best reason to ask this person.
 
-    A reason from the last year comes before any older one. Where reviews are not recorded, authorship comes first.
+    The change's own paths come first, then its references, author and labels, then the whole repository. A reason from
+    the last year comes before any older one. Where reviews are not recorded, authorship comes first.
     """
     places = _places(tuple(proposal.files))
     for since in (proposal.at.timestamp() - _RECENT, 0):
@@ -61,12 +63,13 @@ def explain(experience: Experience, proposal: Proposal, person: str) -> Reason:
     return Reason("has no recorded reviews in this repository")
 
 
-@lru_cache(maxsize=1)  # for the next person named on the same change
+# The result is cached for the next person who is named on the same change.
+@lru_cache(maxsize=1)
 def _places(files: tuple[str, ...]) -> list[_Scope]:
     covered = Counter(
         place for path in keys.significant_files(files) for place in (*keys.trees(path.rpartition("/")[0]), path)
     )
-    # A place that holds more of the change, and less besides, says more.
+    # A file or folder is a better reason if it holds more of the change's files, and if it is deeper.
     relevance = {place: count**0.5 * (1 + place.count("/")) for place, count in covered.items()}
     closest = sorted(relevance, key=lambda place: -relevance[place])
     tops = [place for place in closest if "/" not in place[:-1]]
@@ -90,7 +93,7 @@ def _ownership(proposal: Proposal, person: str) -> Reason | None:
 
 
 class _PersonHistory:
-    """Answers what the history says of one person, in the places where they have been active since some second."""
+    """Finds reasons in one person's history, using only places where they have been active since the time `since`."""
 
     def __init__(self, experience: Experience, proposal: Proposal, person: str, since: float) -> None:
         self._experience, self._proposal, self._person, self._since = experience, proposal, person, since
@@ -135,7 +138,7 @@ class _PersonHistory:
         return self._experience.merged.values[rows] >= self._since
 
     def _took_part(self, rows: Array, role: int) -> Array:
-        """The positions in `rows` at which they had this role."""
+        """The positions in `rows` at which the person had this role."""
         which, people, roles = self._experience.parts(rows)
         place = self._experience.place(self._person)
         own: Array = which[(people == (-1 if place is None else place)) & (roles == role)]

@@ -26,7 +26,7 @@ _THIN_HISTORY = 50  # changes
 
 
 class Owners(NamedTuple):
-    """Who is tied to a change by name, rather than by history."""
+    """The people whom the config, owner files and subscriptions name for a change, regardless of history."""
 
     paths: Paths
     ownership: Ownership = Ownership()
@@ -37,7 +37,7 @@ class Owners(NamedTuple):
 
 @dataclass
 class Shortlist:
-    """People go by the history's names."""
+    """The people who could be asked or told about a change, under the names that the history uses."""
 
     experience: Experience
     proposal: Proposal
@@ -45,7 +45,8 @@ class Shortlist:
     ranked: list[Candidate] = field(default_factory=list)  # everyone, best first
     ruled_out: dict[str, WhyNot] = field(default_factory=dict)
     candidates: list[Candidate] = field(default_factory=list)
-    pool: dict[str, float] = field(default_factory=dict)  # with shares. If there is one, every candidate is in it
+    # The pool's members, with their shares of the paths. If there is a pool, every candidate is in it.
+    pool: dict[str, float] = field(default_factory=dict)
     fallback: list[str] = field(default_factory=list)
     always: list[str] = field(default_factory=list)
     subscribers: dict[str, str] = field(default_factory=dict)  # best first, each with their topic
@@ -54,13 +55,13 @@ class Shortlist:
 
     @property
     def names(self) -> list[str]:
-        """Everyone whose availability matters. The lists take turns, so that a long one crowds out no other."""
+        """Everyone whose availability matters. The lists are interleaved, so that a long list crowds out no other."""
         reviewers = [each.person for each in self.candidates]
         turns = zip_longest(self.always, reviewers, self.fallback, self.subscribers)
         return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))
 
     def put_first(self, people: Collection[str]) -> None:
-        """Makes those of these people who are candidates the likeliest."""
+        """Moves any of these people who are candidates to the front, as nearly sure to review."""
         wanted = {person.lower() for person in people}
         first = [Candidate(each.person, _NEARLY_SURE) for each in self.candidates if each.person.lower() in wanted]
         self.candidates = first + [each for each in self.candidates if each.person.lower() not in wanted]
@@ -73,7 +74,11 @@ class Shortlist:
 def shortlist(
     experience: Experience, proposal: Proposal, policy: Policy, owners: Owners, weights: Weights | None = None
 ) -> Shortlist:
-    """The proposal's files give way to the paths that count, and the owner files add to any owners that it has."""
+    """Ranks the people for a proposal, and sorts them into candidates, fallbacks and people to tell.
+
+    The proposal's files are replaced by the paths that the config does not ignore. Owners from owner files and pools
+    are added to the proposal's own.
+    """
     paths, ownership, known_as, subscribers, volunteers = owners
     shares = {known_as(login): share for login, share in (ownership.shares | paths.pool).items()}
     proposal = replace(proposal, files=paths.counted, owners=proposal.owners | shares)
@@ -122,7 +127,10 @@ def _why_nobody(proposal: Proposal, policy: Policy, known_as: Callable[[str], st
 
 
 def _without_inactive(found: Shortlist, listed: list[str], keep: Collection[str] = ()) -> list[str]:
-    """Leaves out, and notes, those who are no longer active. A history without reviews cannot show that."""
+    """The `listed` people without the inactive ones, who are noted in `found`.
+
+    A history without reviews cannot show who is inactive, so then everyone stays.
+    """
     if not (listed and found.experience.has_reviews):
         return listed
     activity = zip(listed, found.experience.activity(listed, found.policy.reviewers.inactive_days), strict=True)
@@ -132,8 +140,11 @@ def _without_inactive(found: Shortlist, listed: list[str], keep: Collection[str]
 
 
 def _add_candidates(found: Shortlist, barred: Mapping[str, WhyNot]) -> None:
-    """Leaves out the inactive, and long shots who have never reviewed. An owner whom the history has never seen stays
-    while it is too thin to tell, and a pool's member always."""
+    """Fills in `found.candidates`, leaving out the barred, the inactive, and long shots who have never reviewed.
+
+    An owner whom the history has never seen stays if the history is too thin to judge by. A pool's member whom it has
+    never seen always stays.
+    """
     experience, days = found.experience, found.policy.reviewers.inactive_days
     has_reviews = experience.has_reviews
     is_thin = len(experience) < _THIN_HISTORY or not has_reviews

@@ -15,7 +15,7 @@ from bot.reviewers.shortlist import Shortlist
 
 class StoredFacts(NamedTuple):
     config: list[Source]  # as last read
-    unavailable: dict[int, tuple[str, WhyNot]]  # each one's login and reason, by account id
+    unavailable: dict[int, tuple[str, WhyNot]]  # each person's login and reason, by account id
     workload: list[Workload]
     installed_at: datetime | None
 
@@ -26,11 +26,12 @@ def pick_offline(
     stored: StoredFacts | None,
     why_not: Callable[[str], WhyNot | None] = lambda person: None,
 ) -> Choice:
-    """Leaves out those whom the database knows to be unavailable, and those for whom `why_not` gives a reason."""
+    """Picks reviewers, leaving out anyone who is unavailable according to the database or to `why_not`."""
     known = {
         name.lower(): why
         for account, (login, why) in (stored.unavailable if stored else {}).items()
-        for name in (login, history.names.get(account, login))  # the history may know them by an earlier login
+        # The history may know a person by an earlier login.
+        for name in (login, history.names.get(account, login))
     }
     unavailable = {name: why for name in found.names if (why := known.get(name.lower()) or why_not(name))}
     return pick(found, unavailable, load=load_of(stored.workload, history.names) if stored else None)

@@ -29,7 +29,7 @@ def store_history(history: History) -> bytes:
 
 
 def load_history(stored: bytes) -> History | None:
-    """None if it is empty, damaged, or from another version of Usher."""
+    """The History in these bytes, or None if they are empty, damaged, or from another version of Usher."""
     file = io.BytesIO(stored)
     if file.readline() == _HEADER:
         with suppress(Exception):  # unpickling can raise anything

@@ -12,13 +12,16 @@ from typing import NamedTuple
 
 # Tuned on the public histories that have review times; see docs/accuracy.md.
 _HOURS_AT_CERTAINTY = 2.05
-_SIZE_EFFECT = 0.1  # a larger change waits longer by itself, so an early ping is less often wasted
+# A larger change waits longer for an unprompted review, so an early ping is less often wasted.
+_SIZE_EFFECT = 0.1
 _HEAD_START = timedelta(hours=6)  # added to times before they are compared by ratio
-_CLOSE = 0.4  # one person can be asked along with the one before if they have this part of their chance
-_LONGEST_WAIT = 2  # times the shortest
+# A person can be asked together with the previous person if their chance is at least this fraction of that person's.
+_CLOSE = 0.4
+_LONGEST_WAIT = 2  # as a multiple of the shortest wait
 _SLOWEST_TEMPO = 96  # hours
 
-_WEEKENDS_FROM = timedelta(hours=1)  # whoever sets a patience of minutes does not mean next Monday
+# Shorter waits run through weekends, since whoever sets a patience of minutes does not mean next Monday.
+_WEEKENDS_FROM = timedelta(hours=1)
 _MONDAY = datetime(1970, 1, 5, tzinfo=UTC)
 _WEEK, _WORKING_WEEK = timedelta(days=7), timedelta(days=5)
 
@@ -27,12 +30,12 @@ class Times(NamedTuple):
     """The times that a plan counts from."""
 
     now: datetime
-    waiting_since: datetime  # for reviewers
+    waiting_since: datetime  # when the wait for reviewers began
     last_asked_at: datetime
 
 
 def shortest_wait(patience_hours: float, usual_hours_to_review: float) -> timedelta:
-    """Silence says little until the project's usual time to a first review has passed."""
+    """The least time between two asks. Silence says little until the usual time to a first review has passed."""
     return timedelta(hours=max(patience_hours, min(usual_hours_to_review, _SLOWEST_TEMPO)))
 
 
@@ -45,7 +48,7 @@ def due_times(
     files: int,
     may_pair: bool = True,
 ) -> Iterator[datetime]:
-    """A time for each of the `chances`, never before now. `asked` holds the chances of those who are asked already."""
+    """When to ask each person in `chances`, never before now. `asked` holds the chances of people already asked."""
     now, start, last = times
     none_yet, partner = prod(1 - chance for chance in asked), 0.0
     hours = _HOURS_AT_CERTAINTY / max(files, 1) ** _SIZE_EFFECT
@@ -56,16 +59,17 @@ def due_times(
         if place < at_once:
             due, partner = now, chance if at_once == 1 else 0
         elif may_pair and partner and chance >= _CLOSE * partner and _is_nearer(best, last - start, soonest - start):
-            due, partner = last, 0  # never three together
+            due, partner = last, 0  # three people are never asked together
         else:
             due = min(after(max(soonest, start + best), timedelta()), latest)
-            partner = chance if now < due + wait else 0  # after an outage, one at a time
+            # An ask that is long overdue, as after an outage, is not paired with the next.
+            partner = chance if now < due + wait else 0
         last, none_yet = max(due, now), none_yet * (1 - chance)
         yield last
 
 
 def after_working_time(moment: datetime, length: timedelta) -> datetime:
-    """The moment when this much time has passed, leaving out Saturdays and Sundays in UTC. It is never on one."""
+    """The moment when `length` has passed, not counting Saturdays and Sundays in UTC. It is never at a weekend."""
     weeks, rest = divmod(moment - _MONDAY, _WEEK)
     more_weeks, rest = divmod(min(rest, _WORKING_WEEK) + length, _WORKING_WEEK)
     return _MONDAY + (weeks + more_weeks) * _WEEK + rest

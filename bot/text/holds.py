@@ -38,7 +38,8 @@ _OF_A_TOPIC = re.compile(r"(?:area|component|topic|kind|type|module|feature|scop
 
 def is_work_in_progress(title: str) -> bool:
     """True for `[WIP] x`, `Draft: x` and `x (do not merge)`, but not for `Wipe x` or `Do not merge empty rows`."""
-    title = re.sub(r"^\w+\((?!(?i:wip))[\w-]+\)", "", title)  # in `fix(draft): x` it is a part of the project
+    # A scope is dropped, since in `fix(draft): x` the word `draft` names a part of the project.
+    title = re.sub(r"^\w+\((?!(?i:wip))[\w-]+\)", "", title)
     return bool(_DELIMITED.search(title) or _PREFIX_OR_CAPITALS.search(title))
 
 
@@ -49,7 +50,7 @@ def hold_labels_among(labels: Iterable[str], holds: Iterable[str]) -> list[str]:
 
 
 def wait_labels_among(labels: Iterable[str], wanted: Iterable[str]) -> list[str]:
-    """The labels that mean one of those that are wanted: `S-awaiting-author` means `waiting-on-author`."""
+    """The labels that mean the same as a `wanted` label: `S-awaiting-author` means `waiting-on-author`."""
     return [label for label in labels if any(_means(label, each) for each in wanted)]
 
 

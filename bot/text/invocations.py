@@ -21,7 +21,7 @@ class Invocation(NamedTuple):
     verb: str
     words: str
     is_plain: bool = True  # a line of an ordinary paragraph, with no emphasis
-    is_first: bool = True  # of the comment's lines
+    is_first: bool = True  # whether it is the comment's first line
 
 
 def may_hold_commands(text: str, app_name: str) -> bool:
@@ -35,11 +35,15 @@ def is_bare_stop(text: str) -> bool:
 
 
 def invocations_in(text: str, app_name: str) -> list[Invocation]:
-    """A command in a list or a heading counts only if the comment says nothing else: it is more likely an example."""
+    """The commands in a comment.
+
+    A command in a list or a heading is likely an example, so it counts only if the comment says nothing else.
+    """
     if not may_hold_commands(text, app_name):
         return []
     lines, _, is_mailed = own_words(text)
-    if lines and is_bare_stop(text) and (len(lines) == 1 or is_mailed):  # a mail's further lines are its closing
+    # In a mail, any lines after "stop" are taken to be its closing.
+    if lines and is_bare_stop(text) and (len(lines) == 1 or is_mailed):
         return [Invocation(BARE, "stop", "")]
     found: dict[tuple[str, str, str], Invocation] = {}
     for place, (line, markup) in enumerate(lines):

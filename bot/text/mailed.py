@@ -38,7 +38,8 @@ def without_old_mail(lines: list[str], code: Collection[int]) -> tuple[list[str]
         if _ATTRIBUTION.search(line) and next_number not in code:
             if not next_line.startswith(">"):
                 return own[:number], True
-            own[number], is_mailed = "", True  # the earlier mail is marked as a quote, and the answer may come after it
+            # The earlier mail is marked as a quote, and the answer may come after it, so only this line is dropped.
+            own[number], is_mailed = "", True
     return own, is_mailed
 
 
@@ -49,6 +50,9 @@ def _start_headers(line: str, next_line: str) -> bool:
 
 
 def _first_paragraph(lines: list[str]) -> list[str]:
-    """The first paragraph, or nothing if it is the only one. For a reply whose quoted notification is not marked."""
+    """The sender's part of a reply in which the quoted notification is not marked as a quote.
+
+    That is the first paragraph, or nothing if there is only one paragraph.
+    """
     paragraphs = [each for each in re.split(r"\n\s*\n", "\n".join(lines)) if each.strip("—- \n")]
     return paragraphs[0].split("\n") if len(paragraphs) > 1 else []

@@ -27,12 +27,13 @@ _BARE_HAND_OVER = re.compile(
 )
 _HINTS = "cc", "review", "take a look", "ptal"
 _URL = r"https?://[^\s<>\[\]()]+"
-# Wider than MENTION: all that GitHub might notify. `@name.org` is the end of an address.
+# This is wider than MENTION, to match everything that GitHub might notify. `@name.org` is left out, since it is the end
+# of an address.
 _URL_OR_MENTION = re.compile(rf"{_URL}|(?<![A-Za-z0-9@])(@++)([A-Za-z0-9][\w-]*+)(?!\.[A-Za-z0-9])(/\w)?", re.ASCII)
 
 
 def handles_in(text: str) -> list[str]:
-    """Logins, and teams as org/team, without the @."""
+    """The logins and teams (as org/team) that the text mentions, without the @."""
     return [handle[1:] for handle in MENTION.findall(text)]
 
 

@@ -34,7 +34,8 @@ class Line(NamedTuple):
 
 class OwnWords(NamedTuple):
     lines: tuple[Line, ...]
-    links: tuple[str, ...]  # their addresses. A link's text is left out, since GitHub finds no mention in it
+    # The links' addresses. A link's text is left out of `lines`, since GitHub finds no mention in it.
+    links: tuple[str, ...]
     is_mailed: bool
 
 
@@ -55,7 +56,8 @@ class _Reader:
     def __init__(self, closed_tags: set[str]) -> None:
         self.lines: list[Line] = []
         self.links: list[str] = []
-        # An unclosed <S> is more likely a type parameter than a strike through all that follows.
+        # Most tags hide text only if they are closed somewhere. An unclosed <S> is more likely a type parameter than a
+        # strike through all that follows.
         self._hiding_tags = _HIDING_TAGS & closed_tags | {"pre", "blockquote"}
         self._pieces: list[str] = []
         self._markup = Markup.NONE

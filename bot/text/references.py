@@ -34,7 +34,7 @@ def numbers_in(text: str, repository: str = "") -> list[int]:
 
 
 def typed_number(text: str) -> int:
-    """The number in `12`, `#12`, `owner/name#12` or a pasted address, and else 0."""
+    """The number in `12`, `#12`, `owner/name#12` or a pasted address, or 0 if there is none."""
     found = _TYPED_NUMBER.search(text.strip())
     return int(found[1] or found[2]) if found else 0
 
@@ -51,7 +51,7 @@ def references(title: str, description: str, repository: str) -> list[int]:
 def dependencies_in(description: str, repository: str) -> tuple[int, ...]:
     """The numbers in `depends on #12`, `stacked on #12` and the like, and in a list that follows such words.
 
-    An issue that it closes is none of them, since that stays open until it is merged.
+    An issue that the pull request closes is left out, since that issue stays open until the pull request is merged.
     """
     if not _DEPENDS.search(description):
         return ()

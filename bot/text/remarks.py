@@ -28,7 +28,7 @@ _APPROVAL = _any_of(
 )
 _NOT_YET = _any_of(
     r"\b(?:not|cannot|before|until|would|will|happy to|needs?|cancel|another|without)\b|n't\b|'ll\b|'d\b",
-    r"\b(?:parts?|portion|side|half)\W+$",  # of which the rest is still to be reviewed
+    r"\b(?:parts?|portion|side|half)\W+$",  # approves one part, and the rest is still to be reviewed
 )
 # The checks have a blocker of their own, so these words ask nothing more of the author.
 _ONCE_IT_IS_GREEN = (
@@ -130,7 +130,7 @@ class Meaning(Enum):
     APPROVES_IF = auto()  # "apart from these nits"
     WITHDRAWS = auto()  # their own approval
     OBJECTS = auto()  # by a formal request for changes
-    ASKS = auto()  # for a change, in so many words
+    ASKS = auto()  # explicitly, for a change
     DOUBTS = auto()  # a question, or a fault
     PROPOSES = auto()  # another way, which awaits an answer unless its writer has approved
     SUGGESTS = auto()  # something optional, which awaits an answer only while approvals are missing
@@ -158,7 +158,7 @@ class Reading(NamedTuple):
 
 
 def reviewers_remark(text: str, kind: str = "") -> Reading:
-    """`kind` is that of a `Remark` in bot/github/nodes.py."""
+    """What a reviewer's comment or review means. `kind` is that of a `Remark` in bot/github/nodes.py."""
     reading = _read(text := text[:MOST_READ].strip())
     meaning = reading.meaning
     if kind in ("RESOLVED", "DISMISSED"):
@@ -169,14 +169,18 @@ def reviewers_remark(text: str, kind: str = "") -> Reading:
         meaning = meaning if meaning is Meaning.APPROVES_IF else Meaning.APPROVES
     elif kind == "INLINE" and meaning.approves:  # an inline LGTM approves only that line
         meaning = Meaning.ASKS if meaning is Meaning.APPROVES_IF else Meaning.NOTHING
-    elif kind and (meaning is Meaning.INFORMS or not text):  # it is part of a review, and not of the talk around it
+    # A remark that is part of a review, unlike an ordinary comment, counts at least as a suggestion.
+    elif kind and (meaning is Meaning.INFORMS or not text):
         meaning = Meaning.SUGGESTS
     return reading._replace(meaning=meaning)
 
 
 @lru_cache(maxsize=_CACHED)
 def _read(text: str) -> Reading:
-    """A call to other reviewers asks nothing of the author, so only an approval in such a sentence counts."""
+    """Reads a reviewer's text, whatever kind of remark it is in.
+
+    A sentence that calls on other reviewers asks nothing of the author, so only an approval in it counts.
+    """
     sentences = _sentences(text)
     calls = [each for each in sentences if _wants_another_review(each) or _TO_OTHERS.search(each)]
     meaning = _meaning([each for each in sentences if each not in calls and not _EXCUSE.search(each)], text)
@@ -190,7 +194,11 @@ def _wants_another_review(sentence: str) -> bool:
 
 
 def _addressed_in(sentences: list[str]) -> tuple[str, ...]:
-    """Those whom it starts with, or else those to whom all its questions are put."""
+    """The logins that a remark addresses.
+
+    They are those in its first sentence if that starts with a mention. Otherwise they are those in its questions,
+    provided that every question mentions someone.
+    """
     if sentences and sentences[0].startswith("@"):
         return tuple(login.lower() for login in handles_in(sentences[0]))
     questions = [each for each in sentences if each.endswith("?")]
@@ -232,7 +240,10 @@ def authors_reply(text: str) -> Reply:
 
 @lru_cache(maxsize=_CACHED)
 def is_for_usher(text: str, app_name: str) -> bool:
-    """Whether it holds a command, and its other words neither approve nor ask anything. They are often an excuse."""
+    """Whether a comment is meant only for Usher: it holds a command, and its other words give no verdict or question.
+
+    Those other words are often just an excuse that goes with the command.
+    """
     if not (invocations := invocations_in(text, app_name)):
         return False
     if invocations[0].prefix == BARE:
@@ -270,7 +281,7 @@ def _meaning(sentences: list[str], text: str) -> Meaning:
 
 
 def _is_in_another_language(words: str) -> bool:
-    """A word or two in plain letters, such as `CI:`, is too little to tell by."""
+    """Whether the words seem not to be English. One or two ASCII words, such as `CI:`, are too few to judge by."""
     return not _ENGLISH.search(words) and not (words.isascii() and len(words.split()) <= 2)
 
 
@@ -286,7 +297,10 @@ def _sentences_of(own_lines: Iterable[str]) -> list[str]:
 
 
 def new_among(texts: Iterable[str]) -> list[str]:
-    """Those that are not in the caches above, and so will take time. From now on they count as read."""
+    """The texts that have not been passed here lately, and so are probably not cached and will take time to parse.
+
+    From now on they count as read.
+    """
     new = [text for text in texts if not _read_lately.get(hash(text))]
     _read_lately.update(dict.fromkeys(map(hash, new), True))
     return new

@@ -3,13 +3,14 @@
 import re
 
 MARKER = "<!---bot-comment-->"
-STICKY = "sticky"  # its hidden key
+STICKY = "sticky"  # the hidden key of that one comment
 REPLY = "reply:"  # starts the hidden key of a reply to a command
 GREETING = ""  # the key under which the paragraph above the sections is kept
 CCS = "ccs"  # the key of the section that names the reviewers
 WAITING = "waiting"  # the key of the section that says why nobody is asked just now
 FOOTER = "<sub>Usher · `/usher help` · `/usher optout` stops mentions of you</sub>"
-LONGEST_COMMENT = 45_000  # of GitHub's 65,536, which leaves room for a seal
+# GitHub allows 65,536 characters. The rest is left for the seal, the hidden line that holds the Action's state.
+LONGEST_COMMENT = 45_000
 
 _SECTION = re.compile(r"<!--bot-comment-([a-z][a-z-]+)-start-->(.*?)<!--bot-comment-\1-end-->", re.DOTALL)
 _HIDDEN_KEY = re.compile(r"<!--usher:([\w:.-]+)-->")
@@ -25,7 +26,7 @@ def key_of(body: str) -> str | None:
 
 
 def reply_key(said_id: int, *, is_in_review: bool = False, is_inline: bool = False) -> str:
-    """The key of the reply to a comment or a review. Each of the three kinds has ids of its own."""
+    """The hidden key of the reply to a comment, a review or an inline comment. GitHub numbers each kind apart."""
     return f"{REPLY}{'review-' if is_in_review else 'inline-' if is_inline else ''}{said_id}"
 
 
