@@ -114,23 +114,17 @@ def _check_length(entries: Collection[Any], item: Any, path: KeyPath) -> None:
 
 
 def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
+    """One checked value. `kind` is the setting's declared type, and `base` is that type without its annotations."""
     if kind is Pattern and (text.startswith("!") or not 0 < len(text) <= LONGEST_PATTERN):
         raise Mistake(path, f"expected a path pattern of up to {LONGEST_PATTERN} characters, with no leading `!`")
-    is_a_label = 0 < len(text) <= LONGEST_LABEL and bool(text.strip("."))
-    if kind is Label and not is_a_label:
+    if kind is Label and not _is_a_label(text):
         raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters")
     if get_args(LabelOrOff)[1] in get_args(kind):
-        if not is_a_label or switch_in(text):
-            raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters, or `off`")
-        return "" if switch_in(text) is False else text
+        return _label_or_off(text, path)
     if kind in (Login, Person):
-        if not (is_login(login := text.removeprefix("@")) or (kind is Person and _TEAM.fullmatch(login))):
-            raise Mistake(path, "expected a GitHub login" + (", or a team as org/name" if kind is Person else ""))
-        return login.lower()
+        return _login(text, path, may_be_a_team=kind is Person)
     if get_origin(base) is Literal:
-        if (choice := text.lower().replace("_", "-").replace(" ", "-")) not in get_args(base):
-            raise Mistake(path, f"expected one of `{'`, `'.join(get_args(base))}`")
-        return choice
+        return _choice(text, get_args(base), path)
     if base is bool:
         if (switch := switch_in(text)) is None:
             raise Mistake(path, "expected `true` or `false`")
@@ -139,6 +133,35 @@ def _scalar(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
         if len(text) > LONGEST_TEXT:
             raise Mistake(path, f"longer than {LONGEST_TEXT} characters")
         return text
+    return _number(text, kind, base, path)
+
+
+def _is_a_label(text: str) -> bool:
+    return 0 < len(text) <= LONGEST_LABEL and bool(text.strip("."))
+
+
+def _label_or_off(text: str, path: KeyPath) -> str:
+    """The label, or an empty string for `off`."""
+    if not _is_a_label(text) or switch_in(text):
+        raise Mistake(path, f"expected a label of 1 to {LONGEST_LABEL} characters, or `off`")
+    return "" if switch_in(text) is False else text
+
+
+def _login(text: str, path: KeyPath, *, may_be_a_team: bool) -> str:
+    login = text.removeprefix("@")
+    if not (is_login(login) or (may_be_a_team and _TEAM.fullmatch(login))):
+        raise Mistake(path, "expected a GitHub login" + (", or a team as org/name" if may_be_a_team else ""))
+    return login.lower()
+
+
+def _choice(text: str, choices: tuple[str, ...], path: KeyPath) -> str:
+    choice = text.lower().replace("_", "-").replace(" ", "-")
+    if choice not in choices:
+        raise Mistake(path, f"expected one of `{'`, `'.join(choices)}`")
+    return choice
+
+
+def _number(text: str, kind: Any, base: Any, path: KeyPath) -> Any:
     try:
         return msgspec.convert(text.removeprefix("#"), kind, strict=False)
     except msgspec.ValidationError:

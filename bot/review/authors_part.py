@@ -21,7 +21,7 @@ _ASKING = (Did.OBJECT, Did.ASK, Did.SET_A_CONDITION)
 _Owed = tuple[Kind, datetime, Reason]
 
 
-def authors_blockers(inputs: Inputs, talk: Conversation) -> Iterator[Blocker]:
+def authors_blockers(inputs: Inputs, conversation: Conversation) -> Iterator[Blocker]:
     """The blockers that the author must clear, and those of labels that hold back the review.
 
     If the author is a deleted account, or a machine that Usher does not treat as a person, their blockers are nobody's.
@@ -32,7 +32,7 @@ def authors_blockers(inputs: Inputs, talk: Conversation) -> Iterator[Blocker]:
         [author] if author and counts_as_a_person(author, inputs.config.policy) else []
     )
     whose = Whose.AUTHOR if people else Whose.NOBODY
-    for kind, since, reason in (*_unfinished(inputs), *_owed(inputs, talk), *_broken(inputs)):
+    for kind, since, reason in (*_unfinished(inputs), *_owed(inputs, conversation), *_broken(inputs)):
         yield Blocker(kind, whose, since, reason, people)
     for label, kind in wait_labels(inputs.node, inputs.config).items():
         blocker = Blocker.of_a_label(kind, label, held_since(inputs.node, label))
@@ -66,14 +66,14 @@ def _unfinished(inputs: Inputs) -> Iterator[_Owed]:
         yield Kind.UNFINISHED, since, Reason("a title that no longer calls it unfinished")
 
 
-def _owed(inputs: Inputs, talk: Conversation) -> Iterator[_Owed]:
+def _owed(inputs: Inputs, conversation: Conversation) -> Iterator[_Owed]:
     """What the author still owes: one entry for each reviewer, dated from that reviewer's first open remark.
 
     If a reviewer has asked for changes, that entry covers their questions too. A label or a promise has its own entry.
     """
     found: dict[tuple[Kind, Reason], datetime] = {}
-    askers = {move.who for move in talk.owed if move.did in _ASKING}
-    for move in talk.owed:
+    askers = {move.who for move in conversation.owed if move.did in _ASKING}
+    for move in conversation.owed:
         is_covered = move.who in askers and move.did is not Did.LABEL
         found.setdefault(_in_words(move._replace(did=Did.ASK) if is_covered else move, inputs), move.at)
     return ((kind, since, reason) for (kind, reason), since in found.items())

@@ -73,28 +73,40 @@ class Turn(NamedTuple):
 def list_blockers(inputs: Inputs) -> Turn:
     node = inputs.node
     moves = moves_on(node, inputs.memory, inputs.insiders, stage_labels(inputs.config))
-    talk = conversation_after(moves, node)
-    engaged, since = _engaged(inputs, talk), _reviewable_since(inputs, talk)
-    approvers = [who for who, move in talk.approvals.items() if move.is_formal or not _needs_formal_reviews(inputs)]
-    lack = _lack(inputs, talk, approvers)
+    conversation = conversation_after(moves, node)
+    engaged = _engaged(inputs, conversation)
+    since = _reviewable_since(inputs, conversation)
+    approvers = [
+        who for who, move in conversation.approvals.items() if move.is_formal or not _needs_formal_reviews(inputs)
+    ]
+    lack = _lack(inputs, conversation, approvers)
     at_work = _at_work(inputs, lack, engaged, approvers)
     if not lack:
-        talk.owed = [move for move in talk.owed if move.did is not Did.SUGGEST]
+        conversation.owed = [move for move in conversation.owed if move.did is not Did.SUGGEST]
 
-    blockers = [*authors_blockers(inputs, talk), *waits_outside(inputs), *_requests(inputs, talk, lack, since)]
+    blockers = [
+        *authors_blockers(inputs, conversation),
+        *waits_outside(inputs),
+        *_requests(inputs, conversation, lack, since),
+    ]
     blockers += waits_for_admission(inputs, engaged)
     if lack:
         people = _who_can_approve(inputs, lack, at_work, approvers)
         blockers.append(Blocker(Kind.APPROVALS, Whose.REVIEWERS, since, lack.reason, people))
     for label in hold_labels(node, inputs.config)[:1]:
         blockers.append(Blocker.of_a_label(Kind.HOLD, label, held_since(node, label)))
-    blockers = sorted(_as_a_person_has_labelled(blockers, inputs, talk, since), key=lambda each: _ORDER[each.kind])
-    blockers = blockers or [_merge(inputs, talk, engaged, since)]
+    blockers = sorted(
+        _as_a_person_has_labelled(blockers, inputs, conversation, since), key=lambda each: _ORDER[each.kind]
+    )
+    blockers = blockers or [_merge(inputs, conversation, engaged, since)]
     people_needed = max(lack.approvals - len(at_work), 0) if lack else 0
     is_with_the_wrong_people = (engaged or inputs.review.takers) and not at_work
-    is_under_way = bool(talk.approved_at or talk.approvals_wanted or is_with_the_wrong_people)
-    moved_at, uncounted = max(talk.moved_at, since), [who for who in talk.approvals if who not in approvers]
-    return Turn(blockers, moved_at, engaged, approvers, uncounted, talk.approved_at, lack, people_needed, is_under_way)
+    is_under_way = bool(conversation.approved_at or conversation.approvals_wanted or is_with_the_wrong_people)
+    moved_at = max(conversation.moved_at, since)
+    uncounted = [who for who in conversation.approvals if who not in approvers]
+    return Turn(
+        blockers, moved_at, engaged, approvers, uncounted, conversation.approved_at, lack, people_needed, is_under_way
+    )
 
 
 def note_waits(memory: Memory, turn: Turn, inputs: Inputs) -> None:
@@ -108,34 +120,38 @@ def note_waits(memory: Memory, turn: Turn, inputs: Inputs) -> None:
     memory.waits_for += inputs.closes if turn.of_kind(Kind.REQUIRED_LABEL) else []
 
 
-def _engaged(inputs: Inputs, talk: Conversation) -> list[Account]:
+def _engaged(inputs: Inputs, conversation: Conversation) -> list[Account]:
     """The reviewers who have answered and have not been released.
 
     An ordinary comment, such as a request to sign an agreement, counts only if it approves or its writer was asked.
     """
     node, review = inputs.node, inputs.review
     in_reviews = [each.who for each in node.remarks_on_the_change if each.kind and each.who.id in inputs.insiders]
-    in_comments = [who for who, approves in talk.spoke_as_reviewers.items() if approves or who.id in review.asked]
+    in_comments = [
+        who for who, approves in conversation.spoke_as_reviewers.items() if approves or who.id in review.asked
+    ]
     everyone = dict.fromkeys([*in_reviews, *in_comments])
     return [who for who in everyone if who != node.author and who.id not in review.released]
 
 
-def _reviewable_since(inputs: Inputs, talk: Conversation) -> datetime:
+def _reviewable_since(inputs: Inputs, conversation: Conversation) -> datetime:
     """When the wait for reviewers began, which is when the last obstacle to a review ended."""
     renamings = [each.created_at for each in inputs.node.timeline_items if is_work_in_progress(each.previous_title)]
     endings = [each.closed_at for each in inputs.dependencies.values()]
     unlabelled_at = free_of_labels_since(inputs.node, inputs.config)
-    return max(filter(None, [talk.handed_back_at, inputs.memory.mended_at, unlabelled_at, *renamings, *endings]))
+    return max(
+        filter(None, [conversation.handed_back_at, inputs.memory.mended_at, unlabelled_at, *renamings, *endings])
+    )
 
 
 def _needs_formal_reviews(inputs: Inputs) -> bool:
     return inputs.requirement.source is Source.BRANCH
 
 
-def _lack(inputs: Inputs, talk: Conversation, approvers: list[Account]) -> Lack | None:
+def _lack(inputs: Inputs, conversation: Conversation, approvers: list[Account]) -> Lack | None:
     if lack := lack_of(inputs.requirement, approvers, inputs.writers, inputs.node.author):
-        return lack._replace(approvals=max(lack.approvals, talk.approvals_wanted - len(approvers)))
-    if (missing := talk.approvals_wanted - len(approvers)) > 0:
+        return lack._replace(approvals=max(lack.approvals, conversation.approvals_wanted - len(approvers)))
+    if (missing := conversation.approvals_wanted - len(approvers)) > 0:
         return Lack(missing, Reason("the further review that someone wanted"))
     # GitHub can require a review by a rule that Usher cannot read, such as a rule about a team.
     if inputs.node.review_decision == "REVIEW_REQUIRED":
@@ -162,24 +178,24 @@ def _who_can_approve(inputs: Inputs, lack: Lack, at_work: list[Account], approve
     return list(dict.fromkeys([*at_work, *able]))
 
 
-def _requests(inputs: Inputs, talk: Conversation, lack: Lack | None, since: datetime) -> Iterator[Blocker]:
+def _requests(inputs: Inputs, conversation: Conversation, lack: Lack | None, since: datetime) -> Iterator[Blocker]:
     """The reviews that particular people owe: any that a person has requested, and a new review by each objector."""
     review = inputs.review
     requested = [*review.blocking_requests, *([A_TEAM] if review.has_unnamed_team else [])]
     if inputs.requirement.states_a_number and not lack:
         requested = []
-    if people := [who for who in requested if who not in talk.approvals and who not in talk.objections]:
+    if people := [who for who in requested if who not in conversation.approvals and who not in conversation.objections]:
         yield Blocker(Kind.REQUEST, Whose.REVIEWERS, since, Reason("a review that was requested"), people)
-    for who in talk.objections:
+    for who in conversation.objections:
         reason = Reason("a new review by ", who.login, ", who had requested changes")
         yield Blocker(Kind.REQUEST, Whose.REVIEWERS, since, reason, [] if who.id in review.released else [who])
 
 
 def _as_a_person_has_labelled(
-    blockers: list[Blocker], inputs: Inputs, talk: Conversation, since: datetime
+    blockers: list[Blocker], inputs: Inputs, conversation: Conversation, since: datetime
 ) -> list[Blocker]:
     """Adjusts the blockers to a stage label that a person has set, which overrules older ones until the next move."""
-    if not (label := talk.label) or label.stage is Whose.AUTHOR:
+    if not (label := conversation.label) or label.stage is Whose.AUTHOR:
         return blockers
     stands = [each for each in blockers if each.since > label.at or each.kind in (Kind.HOLD, Kind.SPAM)]
     if label.stage is Whose.MERGE:
@@ -189,15 +205,15 @@ def _as_a_person_has_labelled(
     return stands + (for_reviewers or [Blocker(Kind.REQUEST, Whose.REVIEWERS, max(since, label.at), reason, [])])
 
 
-def _merge(inputs: Inputs, talk: Conversation, engaged: list[Account], since: datetime) -> Blocker:
+def _merge(inputs: Inputs, conversation: Conversation, engaged: list[Account], since: datetime) -> Blocker:
     """The last blocker, which is that someone has to merge.
 
     It names the people with write access in the first of these groups that has any: the author, those who have taken
     the pull request, its approvers, and its other reviewers.
     """
     node, review = inputs.node, inputs.review
-    groups = [[node.author or Account()], review.takers, list(talk.approvals), engaged]
+    groups = [[node.author or Account()], review.takers, list(conversation.approvals), engaged]
     able = ([who for who in group if who.id in inputs.writers and who.id not in review.released] for group in groups)
-    times = [since, talk.approved_at, talk.label and talk.label.at]
+    times = [since, conversation.approved_at, conversation.label and conversation.label.at]
     reason = Reason("someone to merge it, now that it is approved")
     return Blocker(Kind.MERGE, Whose.MERGE, max(filter(None, times)), reason, next(filter(None, able), []))

@@ -43,15 +43,15 @@ def entry_of(
     author, config = node.author or Account(), project.config
     collaborators = _collaborators(node, project.collaborators)
     speakers = {each.who for each in node.remarks if each.who.is_person and not project.is_private}
-    tied = collaborators | {who for who in speakers if project.history.reviews[who.id] >= REPEAT_REVIEWS}
+    known_insiders = collaborators | {who for who in speakers if project.history.reviews[who.id] >= REPEAT_REVIEWS}
     line = Line(is_full=stored.memory.is_in_line if stored else is_shown_in_line(node))
-    stored = stored or StoredThread(asks=list(shown_asks(node, tied, project.history.ids)))
+    stored = stored or StoredThread(asks=list(shown_asks(node, known_insiders, project.history.ids)))
     memory, review = stored.memory, ReviewState(node, stored.asks, now)
     if pushed_at := unseen_push(node, memory, now):
         note_push(memory, node, pushed_at, None)
     note_conflicts(memory, node, _time_of_a_change(node, config, now))
     note_checks(memory, _time_of_a_change(node, config, now), are_failing=bool(checks.failing))
-    insiders = review.asked | {who.id for who in tied}
+    insiders = review.asked | {who.id for who in known_insiders}
     # If the list of collaborators is incomplete, the people who were asked are most likely missing from it.
     unlisted = set() if project.collaborators.is_complete else review.asked
     writers = writers_among(node, project.collaborators, {who.id for who in collaborators} | unlisted)

@@ -68,11 +68,7 @@ def moves_on(node: ThreadNode, memory: Memory, insiders: Container[int], stages:
     moves = [*_events(node, stages), *pushes]
     last_push = max((move.at for move in moves if move.did is Did.PUSH), default=node.created_at)
     is_head_anothers = bool(memory.head_moved_at and memory.head_moved_at > last_push)
-    in_threads = {each.who for each in node.remarks if each.kind in ("INLINE", "RESOLVED")}
-    for remark in node.remarks_on_the_change:
-        if remark.kind == "COMMENTED" and not remark.text.strip() and remark.who in in_threads:
-            # GitHub wraps each comment in a review thread in a review that has no text.
-            continue
+    for remark in _without_empty_wrappers(node):
         if remark.who == node.author:
             moves += _authors_moves(remark)
         elif remark.who.id in insiders:
@@ -81,10 +77,24 @@ def moves_on(node: ThreadNode, memory: Memory, insiders: Container[int], stages:
             is_of_old_code = remark.kind == "OUTDATED" and remark.at >= last_push and not is_head_anothers
             moves += _reviewers_moves(remark, node.author or Account(), is_of_old_code=is_of_old_code)
             moves += _explanations(remark, node)
+    moves += _suggest_commands(node, insiders)
+    return sorted(moves, key=lambda move: move[:2])
+
+
+def _without_empty_wrappers(node: ThreadNode) -> Iterator[Remark]:
+    """The remarks on the change, without the empty review in which GitHub wraps each comment in a review thread."""
+    in_threads = {each.who for each in node.remarks if each.kind in ("INLINE", "RESOLVED")}
+    for remark in node.remarks_on_the_change:
+        is_a_wrapper = remark.kind == "COMMENTED" and not remark.text.strip() and remark.who in in_threads
+        if not is_a_wrapper:
+            yield remark
+
+
+def _suggest_commands(node: ThreadNode, insiders: Container[int]) -> Iterator[Move]:
+    """A move for each remark in which the author or an insider says `/usher suggest`."""
     for who, at, text, _ in node.remarks:
         if (who == node.author or who.id in insiders) and _asks_for_a_suggestion(text):
-            moves.append(Move(at, Did.WANT_ANOTHER_REVIEW))
-    return sorted(moves, key=lambda move: move[:2])
+            yield Move(at, Did.WANT_ANOTHER_REVIEW)
 
 
 def _events(node: ThreadNode, stages: Mapping[Whose, str]) -> Iterator[Move]:

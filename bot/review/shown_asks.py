@@ -17,12 +17,12 @@ SUGGESTED = "Suggested: "  # comes before the logins of those who are chosen but
 _COMMANDS: dict[str, AskKind] = {"claim": "claimed", "pass": "passed"}
 
 
-def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int]) -> Iterator[Ask]:
+def shown_asks(node: ThreadNode, insiders: set[Account], other_ids: Mapping[str, int]) -> Iterator[Ask]:
     """The asks that the description and the comments show.
 
     Only the author and insiders can ask, and only insiders can be cc'd. An unknown account gets a negative id.
     """
-    ids = {who.login.lower(): who.id for who in tied}
+    ids = {who.login.lower(): who.id for who in insiders}
 
     def ask(login: str, kind: AskKind, at: datetime, reason: str = "") -> Ask:
         key = login.lower()
@@ -42,7 +42,7 @@ def shown_asks(node: ThreadNode, tied: set[Account], other_ids: Mapping[str, int
             yield from (ask(login, "suggested", at) for login in suggested_in(comment))
             for login in _unanswered_in(comment):
                 yield ask(login, "released", comment.written_at, WhyNot.SILENT.value)
-        elif who == author or who in tied:
+        elif who == author or who in insiders:
             yield from cced(comment.body, at)
             verbs = (each.verb for each in invocations_in(comment.body, "") if is_served and who != author)
             yield from (ask(who.login, _COMMANDS[verb], at) for verb in verbs if verb in _COMMANDS)

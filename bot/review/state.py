@@ -191,20 +191,29 @@ class ReviewState:
     def asks(self) -> list[Ask]:
         """The log with the requests that GitHub shows added, and each ask's answer filled in."""
         asks = [self._answered(ask) for ask in self.log]
-        requests = [(at, who) for at, who in self._node.events("ReviewRequestedEvent") if who]
-        unlisted = [who for who in self.requested if all(who != other for _, other in requests)]
-        requests += [(self._now, who) for who in unlisted if who.id not in self.released]
-        for at, who in requests:
+        for at, who in self._shown_requests():
             own = [ask for ask in asks if ask.person_id == who.id and ask.kind in REVIEW_KINDS]
             if who.is_person and all(ask.answered_at and ask.answered_at < at for ask in own):
                 asks.append(self._answered(Ask(person_id=who.id, login=who.login, kind="requested", asked_at=at)))
-        # GitHub's times are whole seconds, so a request in the same second as a review looks answered. Anyone who is
-        # still requested is therefore set back to waiting.
+        if not self._node.closed:
+            self._reopen_standing_requests(asks)
+        return asks
+
+    def _shown_requests(self) -> list[tuple[datetime, Account]]:
+        """When each request on GitHub was made, and of whom. A request that the timeline lacks is dated now."""
+        requests = [(at, who) for at, who in self._node.events("ReviewRequestedEvent") if who]
+        unlisted = [who for who in self.requested if all(who != other for _, other in requests)]
+        return requests + [(self._now, who) for who in unlisted if who.id not in self.released]
+
+    def _reopen_standing_requests(self, asks: list[Ask]) -> None:
+        """Sets the latest ask of each person who is still requested back to waiting.
+
+        GitHub's times are whole seconds, so a request in the same second as a review would otherwise look answered.
+        """
         latest = {ask.person_id: place for place, ask in enumerate(asks) if ask.kind in REVIEW_KINDS}
-        for who in () if self._node.closed else self.requested:
+        for who in self.requested:
             if who.id in latest and who.id not in self.released:
                 asks[latest[who.id]] = replace(asks[latest[who.id]], state="waiting", answered_at=None)
-        return asks
 
     @cached_property
     def _verdicts(self) -> dict[Account, Review]:
@@ -218,20 +227,31 @@ class ReviewState:
         """
         if (ask.answered_at and ask.state == "reviewed") or ask.kind not in (*REVIEW_KINDS, "told"):
             return ask
-        node, since = self._node, ask.asked_at.replace(microsecond=0)
-        reviews = [review.submitted_at for who, review in node.submitted_reviews if who.id == ask.person_id]
-        if node.merged_by and node.merged_by.id == ask.person_id and node.merged_by != node.author:
-            reviews.append(node.merged_at)
-        if at := min((at for at in reviews if at and at >= since), default=None):
+        since = ask.asked_at.replace(microsecond=0)
+        if at := self._first_review_by(ask.person_id, since):
             # An earlier time of answer is kept, since the person may have passed before they reviewed.
             return replace(ask, state="reviewed", answered_at=ask.answered_at or at)
         if ask.answered_at:
             return ask
-        removals = [at for at, who in node.events("ReviewRequestRemovedEvent") if who and who.id == ask.person_id]
-        removals += [e.asked_at for e in self.log if e.kind in ENDING_KINDS and e.person_id == ask.person_id]
-        if at := min((at for at in removals if at >= since), default=None):
+        if at := self._first_release_of(ask.person_id, since):
             return replace(ask, state="over", answered_at=at)
-        return ask if ask.state == "reviewed" else replace(ask, state="over" if node.closed else "waiting")
+        if ask.state == "reviewed":
+            return ask
+        return replace(ask, state="over" if self._node.closed else "waiting")
+
+    def _first_review_by(self, person_id: int, since: datetime) -> datetime | None:
+        """When the person first reviewed, from `since` on. Merging someone else's pull request counts as a review."""
+        node = self._node
+        times = [review.submitted_at for who, review in node.submitted_reviews if who.id == person_id]
+        if node.merged_by and node.merged_by.id == person_id and node.merged_by != node.author:
+            times.append(node.merged_at)
+        return min((at for at in times if at and at >= since), default=None)
+
+    def _first_release_of(self, person_id: int, since: datetime) -> datetime | None:
+        """When the person first passed, was released or had their request removed, from `since` on."""
+        times = [at for at, who in self._node.events("ReviewRequestRemovedEvent") if who and who.id == person_id]
+        times += [ask.asked_at for ask in self.log if ask.kind in ENDING_KINDS and ask.person_id == person_id]
+        return min((at for at in times if at >= since), default=None)
 
 
 def account_of(ask: Ask) -> Account:

@@ -57,8 +57,8 @@ class Shortlist:
     def names(self) -> list[str]:
         """Everyone whose availability matters. The lists are interleaved, so that a long list crowds out no other."""
         reviewers = [each.person for each in self.candidates]
-        turns = zip_longest(self.always, reviewers, self.fallback, self.subscribers)
-        return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))
+        rounds = zip_longest(self.always, reviewers, self.fallback, self.subscribers)
+        return list(dict.fromkeys(filter(None, chain.from_iterable(rounds))))
 
     def put_first(self, people: Collection[str]) -> None:
         """Moves any of these people who are candidates to the front, as nearly sure to review."""

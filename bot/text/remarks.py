@@ -262,11 +262,8 @@ def _meaning(sentences: list[str], text: str) -> Meaning:
     is_optional = any(map(_OPTIONAL.search, sentences))
     if any(map(_WITHDRAWAL.search, sentences)):
         return Meaning.WITHDRAWS
-    for place, sentence in enumerate(_NO_VERDICT.sub("", each).strip() for each in sentences):
-        found = _APPROVAL.search(sentence)
-        if found and not sentence.endswith("?") and not _NOT_YET.search(sentence, 0, found.start()):
-            is_followed_by_a_request = not is_optional and any(map(_BUT_FIRST.search, sentences[place + 1 :]))
-            return Meaning.APPROVES_IF if _CONDITION.search(sentence) or is_followed_by_a_request else Meaning.APPROVES
+    if approval := _approval_in(sentences, is_optional=is_optional):
+        return approval
     if not is_optional and (suggests_code or any(map(_REQUEST.search, sentences))):
         return Meaning.ASKS
     has_question = _has_question(sentences)
@@ -275,9 +272,24 @@ def _meaning(sentences: list[str], text: str) -> Meaning:
         return Meaning.NOTHING
     if has_question or any(map(_FAULT.search, sentences)):
         return Meaning.SUGGESTS if is_optional else Meaning.DOUBTS
-    if "```" in text or any(map(_PROPOSAL.search, sentences)) or _is_in_another_language(" ".join(sentences)):
+    if _may_propose_something(sentences, text):
         return Meaning.SUGGESTS if is_optional else Meaning.PROPOSES
     return Meaning.INFORMS
+
+
+def _approval_in(sentences: list[str], *, is_optional: bool) -> Meaning | None:
+    """APPROVES or APPROVES_IF, if a sentence approves. With `is_optional`, a later request sets no condition."""
+    for place, sentence in enumerate(_NO_VERDICT.sub("", each).strip() for each in sentences):
+        found = _APPROVAL.search(sentence)
+        if found and not sentence.endswith("?") and not _NOT_YET.search(sentence, 0, found.start()):
+            is_followed_by_a_request = not is_optional and any(map(_BUT_FIRST.search, sentences[place + 1 :]))
+            return Meaning.APPROVES_IF if _CONDITION.search(sentence) or is_followed_by_a_request else Meaning.APPROVES
+    return None
+
+
+def _may_propose_something(sentences: list[str], text: str) -> bool:
+    """Whether a remark holds a block of code or the words of a proposal, or is in a language that Usher cannot read."""
+    return "```" in text or any(map(_PROPOSAL.search, sentences)) or _is_in_another_language(" ".join(sentences))
 
 
 def _is_in_another_language(words: str) -> bool:
