@@ -29,7 +29,7 @@ class KeptMerges(msgspec.Struct, kw_only=True):
 
 
 class Merges:
-    """The newest merges, up to `most`. What it reads and learns goes into `kept`."""
+    """A repository's newest merges, up to `most`. What is read and learned goes into `kept`."""
 
     def __init__(self, kept: KeptMerges, most: int) -> None:
         self.kept = kept
@@ -38,7 +38,7 @@ class Merges:
 
     @property
     def has_all(self) -> bool:
-        """Whether they have once been read to the end."""
+        """Whether a pass through the merges has ever been completed."""
         return bool(self.kept.progress.caught_up_to)
 
     @property
@@ -47,7 +47,7 @@ class Merges:
         return bool(self.kept.progress.started_at)
 
     def changes(self) -> list[Change]:
-        """The oldest merge first."""
+        """Returns the stored merges, oldest first."""
         return msgspec.msgpack.decode(self.kept.changes, type=list[Change]) if self.kept.changes else []
 
     def history(self) -> History:
@@ -90,7 +90,8 @@ class Merges:
                     return
                 if time and not failures and clock.now() < began_at + QUICK_PAGE:
                     kept.progress.page_size = min(2 * kept.progress.page_size, Progress().page_size)
-                failures = failures if time else 0  # a long read may meet many failures, as long as it gets on
+                # Without a time limit only failures in a row count, since a long read may meet many and still progress.
+                failures = failures if time else 0
         finally:
             self._take_in(merged)
 

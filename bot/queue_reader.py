@@ -24,8 +24,10 @@ from bot.review.gate import is_ruled_out
 from bot.surroundings import read_areas, read_surroundings
 
 PAGE, FIRST_PAGE = 50, 10
-MOST_ASKED_AGAIN = 200  # about conflicts
-# A conflict does not count as an update, so all are read again after this long for each. That is 4 requests an hour.
+# At most this many pull requests are asked about again because GitHub had not yet worked out their conflicts.
+MOST_ASKED_AGAIN = 200
+# A new conflict does not count as an update, so the whole queue is read again now and then: after this long times the
+# number of its entries. That comes to 4 requests an hour.
 KEPT_FOR_EACH = timedelta(seconds=18)
 
 StatesOf = Callable[[list[ThreadNode]], Awaitable[dict[int, StoredThread]]]
@@ -86,7 +88,7 @@ async def read_queue(
 
 
 def _pages(remote: Remote, states: list[str]) -> AsyncIterator[Page[ThreadNode]]:
-    """GitHub charges for the size of a page, however few are on it. So none is larger than it has to be."""
+    """Yields pages of pull requests, no larger than needed, since GitHub charges for the size that is asked for."""
     count, left = 0, FIRST_PAGE
 
     async def read(size: int, after: str | None) -> Page[ThreadNode]:
@@ -100,7 +102,7 @@ def _pages(remote: Remote, states: list[str]) -> AsyncIterator[Page[ThreadNode]]
 
 
 class _Owners:
-    """The owner files, each read once. A pull request's paths are read only where such a file is at the root."""
+    """Reads each owner file once. A pull request's paths are read only if the repository's root has such a file."""
 
     def __init__(self, remote: Remote, project: Project) -> None:
         self._remote = remote

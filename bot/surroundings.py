@@ -30,15 +30,17 @@ _MOST_TEAMS = 5
 class Surroundings(NamedTuple):
     checks: Checks
     dependencies: dict[int, Ending]
-    closes: dict[int, list[str]]  # the labels of each issue that it closes, if `reviewers.require_labels` needs them
+    # The labels of each issue that the pull request closes, if `reviewers.require_labels` needs them.
+    closes: dict[int, list[str]]
 
 
 async def read_surroundings(
     remote: Remote, nodes: list[ThreadNode], settings: Reviewers, default_branch: str, once_depended_on: int = 0
 ) -> list[Surroundings]:
-    """Of each of these. What the token may not read counts as absent.
+    """Reads the surroundings of each pull request, in order. What the token may not read counts as absent.
 
-    A merged pull request no longer shows as the base of another. So `once_depended_on` is added, if that has ended.
+    A merged pull request no longer shows as the base of another. So `once_depended_on`, the number of an earlier
+    dependency, is included too if that thread has closed.
     """
     unclear = [node for node in nodes if _are_checks_unclear(node, settings)]
     commits = [commit for node in unclear for commit in (node.head_ref_oid, _base_commit(node)) if commit]
@@ -82,7 +84,7 @@ async def read_areas(
     paths_and_owner_files: Callable[[], Awaitable[tuple[list[str], dict[str, str]]]],
     members_of: Callable[[str], Awaitable[list[Account] | None]],
 ) -> Areas:
-    """The areas whose owners must approve. They count from the first approval, since until then any review helps.
+    """Returns the areas whose owners must approve. There are none before the first approval, when any review helps.
 
     An area with a team that cannot be read is left out. GitHub's own decision on the reviews then stands in for it.
     """
@@ -115,7 +117,10 @@ def _may_need_an_issues_label(node: ThreadNode, settings: Reviewers) -> bool:
 
 
 def _are_checks_unclear(node: ThreadNode, settings: Reviewers) -> bool:
-    """GitHub's summary also counts replaced runs, Usher's own job, and checks that fail on the base too."""
+    """Whether the checks must be read one by one.
+
+    GitHub's summary of them also counts replaced runs, Usher's own job, and checks that fail on the base too.
+    """
     state = node.state_of_checks
     return not node.closed and (state in FAILED or (settings.wait_for_checks and state not in ("", "SUCCESS")))
 

@@ -1,4 +1,4 @@
-"""Reading from GitHub how long pull requests have waited: all of two years at first, and then those that changed."""
+"""Reading from GitHub how long pull requests have waited: two years' worth at first, and later only what changed."""
 
 import asyncio
 from collections.abc import Callable
@@ -34,7 +34,8 @@ async def read_waits(
         if before and oldest < since:
             break
         if page.page_info.more and (oldest < since or count >= MOST_PULLS):
-            log.whole_since = oldest  # each one that was opened later has been updated later too
+            # Every pull request that was opened after `oldest` was also updated after it, and so has been read.
+            log.whole_since = oldest
             break
     return log
 

@@ -20,7 +20,8 @@ KeyPath = tuple[str | int, ...]
 _NULLS = ("", "~", "null", "Null", "NULL")
 # YAML forbids a bare @name, but people type it. A private-use character stands in while the text is parsed.
 _AT = "\U0010fffd"
-_WHERE_A_SPACE_IS_SYNTAX = re.compile("^[ \xa0-]+|[:,]\xa0", re.MULTILINE)  # web pages put no-break spaces there
+# Text that was copied from a web page can have no-break spaces where YAML needs real spaces.
+_WHERE_A_SPACE_IS_SYNTAX = re.compile("^[ \xa0-]+|[:,]\xa0", re.MULTILINE)
 _TOO_DEEP = f"nested too deeply; the limit is {MAX_DEPTH} levels"
 _QUOTE_IT = "put quotes around a value that starts with *, !, &, %, ` or {, or that holds a colon"
 

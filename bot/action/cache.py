@@ -19,10 +19,11 @@ _FILE = "usher.cache"
 
 
 class Look(msgspec.Struct):
-    """When a run last read a pull request, and what it found that tells when to read it again."""
+    """What a run last saw of a pull request, and when. A sweep uses this to decide whether to read it again."""
 
     at: datetime
-    ended_at: datetime  # its own writes updated the pull request until then
+    # Updates up to this time may be that run's own writes, so they do not show that anything has changed.
+    ended_at: datetime
     alarm: datetime | None
     head: str
     conflicts: bool
@@ -34,12 +35,13 @@ class Look(msgspec.Struct):
 
 
 class QuotaUses(msgspec.Struct):
-    """All the uses of limits between two times."""
+    """Every use of a quota between the times `since` and `until`."""
 
     since: datetime
     until: datetime
-    by_thread: dict[int, dict[str, datetime]] = {}  # and then by quota, person and subject: when each use ends
-    lost: dict[int, datetime] = {}  # when each thread was opened whose seal is gone
+    # For each thread, when each use stops counting. The inner key is "quota:person:subject".
+    by_thread: dict[int, dict[str, datetime]] = {}
+    lost: dict[int, datetime] = {}  # the threads whose seal is gone, with when each was opened
 
 
 class Cache(KeptMerges):
@@ -48,15 +50,16 @@ class Cache(KeptMerges):
     swept_at: datetime | None = None
     looks: dict[int, Look] = msgspec.field(default_factory=dict, name="last_looks")
     search: Search | None = None  # for unread commands, if one is under way
-    unanswered: dict[int, datetime] = {}  # what that has found so far
+    unanswered: dict[int, datetime] = {}  # the unanswered commands that the search has found, by thread
     preferences: list[Preference] = []  # a spare copy
-    homes_read_until: dict[int, int] = {}  # the id of the last comment that the copy has taken in, by issue
+    # For each preferences issue, the id of the last comment that the spare copy includes.
+    homes_read_until: dict[int, int] = {}
     queues: dict[int, Queue] = {}  # by the repository's id
     quota_uses: QuotaUses | None = None
 
 
 def read_cache(folder: Path | None, repository: str) -> Cache:
-    """An empty one if it is missing, damaged, or of another repository or version."""
+    """Loads the cache. Returns an empty cache if the file is missing, damaged, or of another repository or version."""
     empty = Cache(f"{__version__} {repository.lower()}")
     if folder:
         with suppress(OSError, zlib.error, msgspec.DecodeError):
@@ -67,4 +70,5 @@ def read_cache(folder: Path | None, repository: str) -> Cache:
 
 def write_cache(folder: Path, cache: Cache) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / _FILE, zlib.compress(msgspec.msgpack.encode(cache), level=0))  # for its checksum
+    # Level 0 compresses nothing: zlib is used only for its checksum, which reveals a damaged file.
+    write_atomically(folder / _FILE, zlib.compress(msgspec.msgpack.encode(cache), level=0))

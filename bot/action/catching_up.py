@@ -1,4 +1,4 @@
-"""Read before pinging: each run first reads every command that has been said since an earlier run last did."""
+"""Before it pings anyone, each run reads the commands that were posted since an earlier run last read them."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -21,12 +21,13 @@ from bot.writing.storage import NotKept
 
 # How long a search may go on, in pages and in time. An event's run leaves a long one to the sweeps.
 LIMITS_OF_AN_EVENT, LIMITS_OF_A_SWEEP = (8, timedelta(seconds=20)), (60, timedelta(minutes=3))
-BEFORE_THE_APPS_COMMENT = timedelta(days=30)  # commands are read from this long before the first one that is found
+# When taking over from the App, commands are read from this long before the App's earliest known comment.
+BEFORE_THE_APPS_COMMENT = timedelta(days=30)
 MAY_NOT_READ_ISSUES = "I cannot read who has opted out until my workflow has the permission `issues: write`"
 
 
 class CatchUp:
-    """What a run knows about the whole repository. `run` fills it in, and brings it up to date when called again."""
+    """What a run knows about the whole repository. The method `run` fills this in, and each later call updates it."""
 
     def __init__(self, remote: TokenRemote, features: tuple[Feature, ...], cache: Cache, *, is_sweep: bool) -> None:
         self._remote = remote
@@ -39,8 +40,10 @@ class CatchUp:
         self.trust = Trust(remote)
         self.kept = KeptPreferences(remote, self.trust, cache)
         self.sharing = Sharing(self.trust)
-        self.unanswered = dict(cache.unanswered)  # threads, each with its first comment that may need an answer
-        self.unkept: list[Preference] = []  # they hold for this run, although they could not be saved
+        # For each thread, the time of its first comment that may need an answer.
+        self.unanswered = dict(cache.unanswered)
+        # These preferences could not be saved, but this run still obeys them.
+        self.unkept: list[Preference] = []
         self.newly_saved: list[Preference] = []
         self.unread = ""  # why some preferences may not have been read
         self.problem = ""  # for maintainers
@@ -48,7 +51,7 @@ class CatchUp:
 
     @property
     def times(self) -> RepositoryNotes:
-        """The notes, for the times in them."""
+        """The repository's notes, for reading their times. Unlike `notes`, this leaves out what the run has added."""
         assert self._notes
         return self._notes
 
@@ -58,7 +61,7 @@ class CatchUp:
 
     @property
     def notes(self) -> RepositoryNotes:
-        """As they are now, for the next run to find."""
+        """The repository's notes with all that this run has learned so far, for the next run to find."""
         assert self._notes
         return replace(
             self._notes,
@@ -69,7 +72,7 @@ class CatchUp:
         )
 
     async def run(self, overview: Overview, read_at: datetime) -> None:
-        """Goes by an overview that was asked for at that time."""
+        """Reads the stored preferences and the new commands, starting from an overview that was read at `read_at`."""
         self.trust.note_overview(overview)
         if viewer := overview.viewer:
             is_an_app = viewer.login.endswith("[bot]")
@@ -96,14 +99,14 @@ class CatchUp:
             self.problem += f" Those of {expected - self.kept.people} of {expected} people have not been found again."
 
     async def found_on(self, thread: Listed) -> Found | None:
-        """The state that a listed thread shows."""
+        """Finds the newest sealed state in the comments that came with a listed thread."""
         comments = [*thread.comments, *(each for each in thread.latest if each.body)]
         await self.trust.examine(comments, thread.number)
         self.sharing.note(comments, thread.number, found := carried_in(comments, thread.number, self.trust))
         return found
 
     async def save(self, said: list[Preference]) -> None:
-        """Raises NotKept."""
+        """Saves preferences, and notes which of them are new. Raises NotKept."""
         self.newly_saved += await self.kept.save(said)
 
     def leave_in_cache(self) -> None:
@@ -113,7 +116,7 @@ class CatchUp:
             self._cache.preferences = last_words([*self._cache.preferences, *self.kept.all])
 
     async def _latest_notes(self, overview: Overview, now: datetime) -> RepositoryNotes:
-        """The newest in the cache and in the seals at hand, or else those that a first run starts from."""
+        """Returns the newest notes in the cache or in recent threads' seals, or else the notes for a first run."""
         self.trust.accounts.update(self._cache.notes.accounts if self._cache.notes else ())
         carried = await self._carried_on(await self._recent_threads(overview))
         if every := [each for each in (self._cache.notes, *(each.notes for each in carried)) if each]:
@@ -130,13 +133,17 @@ class CatchUp:
     async def _recent_threads(self, overview: Overview) -> list[Listed]:
         if overview.active_pulls:
             return [*overview.active_pulls.page, *(overview.active_issues.page if overview.active_issues else ())]
-        return list(await anext(self._remote.active("pulls")))  # GitHub gave up on the query that brings them
+        # GitHub gave up on the full overview query, so the pull requests need a request of their own.
+        return list(await anext(self._remote.active("pulls")))
 
     async def _carried_on(self, threads: Iterable[Listed]) -> list[Carried]:
         return [found.carried for thread in threads if (found := await self.found_on(thread))]
 
     async def _restore_lost_preferences(self) -> int:
-        """Puts back what the homes have lost. Returns how many people they held if that was more, and else 0."""
+        """Puts back what has gone missing from the preferences issues.
+
+        If commands must be read again for that, returns how many people had preferences before. Otherwise returns 0.
+        """
         assert self._notes
         notes, is_lost = self._notes, self.kept.people < self._notes.people
         if lacking := await self.kept.lacking(notes.homes):
@@ -144,7 +151,7 @@ class CatchUp:
             await self._save_or_hold(lacking)
         if not is_lost and set(notes.homes) <= set(self.kept.homes):
             return 0
-        # The commands themselves are still on GitHub, so whatever no copy had is read from them again.
+        # The commands are still on GitHub, so preferences that no copy holds can be read from them again.
         copy_is_from = self._cache.notes.read_until if self._cache.notes else notes.served_since
         self.problem = self.problem or "Preferences were gone from their issue, so all commands are read again."
         self._cache.search, self._is_first_ever = None, False
@@ -153,7 +160,7 @@ class CatchUp:
         return expected
 
     async def _search(self, overview: Overview, read_at: datetime) -> Search:
-        """Reads what has been said, as far as the limits allow, and saves the preferences in it."""
+        """Reads new comments, as far as the limits allow, and saves the preferences that their commands set."""
         assert self._notes
         search = Search(since=self._notes.read_until - OVERLAP, started_at=read_at)
         if (earlier := self._cache.search) and earlier.since <= search.since < earlier.started_at:
@@ -180,7 +187,7 @@ class CatchUp:
         return search
 
     def _choose_start(self, search: Search, carried: list[Carried]) -> None:
-        """With no notes to go by, a search starts at the installation, unless the threads tell of a better time."""
+        """Moves the start of a first search away from the installation, if the threads show a better time."""
         assert self._notes
         if noted := [each.notes for each in carried if each.notes]:
             newest = max(noted, key=lambda notes: notes.noted_at)
@@ -199,7 +206,8 @@ class CatchUp:
             try:
                 self.kept.check(said)
             except NotKept:
-                continue  # it is refused in words when its thread is read
+                # The command gets its refusal later, when the pipeline reads its thread.
+                continue
             allowed += said
         await self._save_or_hold(allowed)
 

@@ -1,4 +1,4 @@
-"""Which pull requests a sweep has to read, going by the list of them and by when each was last read."""
+"""Which pull requests a sweep has to read, judged by GitHub's list of them and by what was last seen of each."""
 
 from datetime import datetime, timedelta
 from enum import IntEnum
@@ -9,7 +9,8 @@ from bot.github.nodes import Listed
 from bot.records.memory import StoredThread
 from bot.sealed.threads import Found
 
-CHECKS_FOLLOWED_FOR = timedelta(days=1)  # after a push, since a check's result changes nothing in the list
+# A check's result does not show in the list of pull requests, so sweeps keep reading one for this long after a push.
+CHECKS_FOLLOWED_FOR = timedelta(days=1)
 
 
 class Reason(IntEnum):
@@ -26,12 +27,16 @@ class Situation(NamedTuple):
 
     now: datetime
     served_since: datetime
-    greeted_by_the_app: set[int]  # since then, so these are served even if they are older
-    changes_since: datetime  # an earlier sweep has most likely dealt with what changed before this
+    # The App has greeted these pull requests since `served_since`, so they are served even if they were opened before.
+    greeted_by_the_app: set[int]
+    # An earlier sweep has most likely dealt with whatever changed before this time.
+    changes_since: datetime
     may_ping: bool
     absences: dict[int, datetime]  # when each person who is opted out or away said so
     just_closed: set[int]
-    older_ones_count_since: datetime | None  # set if a change to a pull request that is not served counts too
+    # If this is set, a pull request from before `served_since` is read too, provided that it was updated since this
+    # time.
+    older_ones_count_since: datetime | None
 
 
 def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at: datetime) -> Look:
@@ -52,7 +57,10 @@ def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at:
 
 
 def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | None:
-    """The cache knows of the runs that wrote nothing, and the seal of those that could not save the cache."""
+    """Returns what was last seen of a pull request, from the cache or from its seal, whichever is newer.
+
+    Only the cache knows of runs that wrote nothing, and only the seal knows of runs that could not save the cache.
+    """
     if not found:
         return cached
     comment, carried = found
@@ -62,7 +70,10 @@ def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | 
 
 
 def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: Situation) -> Reason | None:
-    """`mergeable` is GitHub's word on conflicts, or UNKNOWN if no feature watches them."""
+    """Returns why a sweep should read this pull request, or None if it need not.
+
+    `mergeable` is GitHub's word on conflicts, or UNKNOWN if no feature watches them.
+    """
     is_served = pull.created_at >= situation.served_since or pull.number in situation.greeted_by_the_app
     is_served |= bool(situation.older_ones_count_since and pull.updated_at >= situation.older_ones_count_since)
     if pull.locked or not (look or is_served):
@@ -88,12 +99,15 @@ def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: S
 
 
 def waits_for_someone_absent(look: Look, absences: dict[int, datetime]) -> bool:
-    """Whether one of those who were asked has opted out or gone away since."""
+    """Whether someone whom the pull request waits for has opted out or gone away since it was last read."""
     return any(person_id in absences and absences[person_id] >= look.at for person_id in look.waits_for)
 
 
 def _has_changed(pull: Listed, look: Look) -> bool:
-    """Usher's last write updates the pull request too, and so hides what happened while that run was under way."""
+    """Whether the pull request has changed since it was last read.
+
+    Its update time is not enough: Usher's own last write moves that too, and so hides what happened during that run.
+    """
     times = [each.created_at for each in pull.latest if not each.viewer_did_author]
     times += [each.submitted_at for each in pull.reviews or () if each.submitted_at]
     return pull.updated_at > look.ended_at or any(at >= look.at for at in times) or pull.head_ref_oid != look.head

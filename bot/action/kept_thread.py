@@ -1,7 +1,7 @@
 """One thread in the Action, whose state is kept in the seals of Usher's comments on it.
 
-Each write of a comment holds the state as it is once that write has landed, so the two cannot come apart. A comment
-is edited for the state alone only if something has changed that the next run could not work out from GitHub.
+Each write of a comment includes the state as it will be once that write has landed, so text and state always agree. A
+comment is edited for the state alone only if something has changed that the next run could not work out from GitHub.
 """
 
 from collections.abc import Awaitable, Callable
@@ -26,7 +26,7 @@ from bot.text.mentions import mentioned_in
 from bot.writing.own_comments import note_own_comments, sticky_among
 from bot.writing.storage import Send
 
-LONGEST_STATE = 20_000  # characters, beside the longest comment
+LONGEST_STATE = 20_000  # characters, which leaves room for the longest visible text
 # GitHub records the mentions of an edit 20 to 30 seconds later, and a further edit before that may lose them.
 TIME_TO_NOTIFY = timedelta(seconds=35)
 _JUST_WRITTEN = timedelta(seconds=2)
@@ -56,7 +56,7 @@ class SealedThread:
         self._bodies = {each.id: each.body for each in own}  # with their seals, as GitHub last showed them
         self._written_at: dict[int, datetime] = {}  # by this run
         self._written = copy_of(sealed.found.carried.thread) if sealed.found else None
-        self._posted: StoredThread | None = None  # in the last comment that this run posted
+        self._posted: StoredThread | None = None  # the state in the last comment that this run posted
         self._is_home_behind = False
         self._version = state.version
         self._is_given_up = False
@@ -68,9 +68,10 @@ class SealedThread:
             self._mentioned_at = sealed.found.comment.last_edited_at
         self.snapshot = snapshot
         self.state = state
-        self.last_saved = copy_of(state)  # even if that needed no write
+        self.last_saved = copy_of(state)  # the state last given to `save`, even if it needed no write
         self.own = note_own_comments((replace(each, body=seals.without_seal(each.body)) for each in own), state.memory)
-        for comment in sealed.unsealed:  # beside a sealed one with its key, it is a duplicate
+        # An unsealed comment is a duplicate if a sealed comment has the same key.
+        for comment in sealed.unsealed:
             self.own.get(sticky.key_of(comment.body) or "", []).append(comment)
         self.half_posted = self._unsealed.keys() - self.own.keys()
         self.can_keep_state = bool(sealed.found)
@@ -95,9 +96,10 @@ class SealedThread:
             await self.bring_home_up_to_date()
 
     async def bring_home_up_to_date(self) -> None:
-        """Writes the state into the comment that holds it.
+        """Writes the last saved state into the comment that holds the state, if that comment is out of date.
 
-        That may have to wait for a mention. If a new comment has the state meanwhile, it is left to the run's end.
+        This may have to wait until GitHub has recorded a mention. If a newly posted comment holds the state meanwhile,
+        `save` leaves this write to the end of the run.
         """
         if self._is_home_behind and not self._is_given_up and (comment := self._home(self.last_saved)):
             if self._mentioned_at:
@@ -116,7 +118,7 @@ class SealedThread:
             comment = Comment(id=reply["id"], node_id=reply["node_id"], author=None, created_at=self._read_at)
         comment = replace(comment, body=body)
         state.memory.posts[key] = OwnComment(comment_id=comment.id)
-        # Sweeps look for the state in the welcome. So where there is one, it is brought up to date after this.
+        # Sweeps read the state from the welcome. So if this is another comment, the welcome still needs an update.
         is_home = is_welcome or not sticky_among(self.own, state)
         text = self._sealed(comment, body, state, adds_a_mention=False)
         listed = await rewrite_and_list(
@@ -140,7 +142,7 @@ class SealedThread:
         await self._edit(send, comment, body, state)
 
     async def finish(self, send: Send) -> None:
-        """Marks a thread that was greeted by the App, or by a release that made no marks."""
+        """Adds Usher's reaction (`MARK`) to a thread that the App, or an older release, greeted without it."""
         if self._written_at and not self._is_marked and sticky_among(self.own, self.state):
             with suppress(BadRequest):
                 await self._send("POST", f"issues/{self._node.number}/reactions", {"content": MARK.lower()})
@@ -163,7 +165,10 @@ class SealedThread:
         self._mentioned_at = self._clock.now() if adds_a_mention else None
 
     async def _check_unchanged(self, comment: Comment) -> None:
-        """Runs can overlap under a workflow with several concurrency groups, and a stale one must overwrite nothing."""
+        """Raises Later if the comment has changed since it was read.
+
+        Runs can overlap under a workflow with several concurrency groups, and a stale run must overwrite nothing.
+        """
         written_at = self._written_at.get(comment.id)
         if written_at and self._clock.now() < written_at + _JUST_WRITTEN:
             return
@@ -201,5 +206,8 @@ class SealedThread:
                 raise Overtaken
 
     async def _send(self, method: str, path: str, body: object = None) -> None:
-        """A write of the storage's own. What it records has happened, so no news can call it off."""
+        """Sends a write of the storage's own.
+
+        It skips the outlet's last check for news, because it only records what has already happened.
+        """
         await self._remote.client.send(method, f"{self._remote.path}/{path}", body)

@@ -1,7 +1,7 @@
-"""Keeping opt-outs, absences, limits and subscriptions as sealed comments on a closed issue, which is their home.
+"""Keeping opt-outs, absences, limits and subscriptions as sealed comments on a closed issue: the preferences issue.
 
-A change adds a comment with all that the person has said, and only then deletes those that it has taken in. So two
-runs at once leave two comments, which are read together, and lose nothing.
+A change first adds a comment with all of the person's preferences, and only then deletes the comments that it replaces.
+So two runs at once leave two comments, which are read together, and nothing is lost.
 """
 
 from collections.abc import AsyncIterator, Iterable
@@ -23,8 +23,10 @@ from bot.sealed.trust import Trust
 from bot.writing.storage import TOO_MANY_TOPICS, NotKept
 
 MOST_PEOPLE = 1500
-MOST_SUBSCRIBERS = 500  # so that strangers' subscriptions always leave room for an opt-out
-MOST_IN_A_COMMENT = 400  # preferences, which keeps it well within GitHub's limit
+# This is lower than MOST_PEOPLE, so that strangers' subscriptions always leave room for an opt-out.
+MOST_SUBSCRIBERS = 500
+# This many preferences keep a comment well within GitHub's limit on length.
+MOST_IN_A_COMMENT = 400
 NO_HOME = (
     "I have nowhere to keep that, so it has not taken effect. A maintainer can fix this: the repository needs issues "
     "switched on, and Usher's workflow needs the permission `issues: write`."
@@ -53,7 +55,7 @@ class KeptPreferences:
         return len({each.person_id for each in self.all})
 
     async def read(self, homes: list[Home], viewer: Account | None, *, whole: bool) -> None:
-        """Unless `whole`, the cache's copy stands in for the long lists of comments that it was made from."""
+        """Reads the preferences issues. Unless `whole` is set, the cache's copy stands in for older comments."""
         read_until = {} if whole else self._cache.homes_read_until
         for home in homes:
             newest = max((each.id for each in home.comments), default=0)
@@ -63,12 +65,13 @@ class KeptPreferences:
         is_cut = any(home.comments.page_info.more for home in homes)
         self._take_in([*(self._cache.preferences if is_cut else ()), *_flat(self._by_comment.values())])
         self.homes = sorted({*self.homes, *(home.number for home in homes)})
-        # A person's comments are believed for good only on their own issue, since they may lose their access.
+        # With a person's token, write only to an issue that this person opened. Elsewhere their comments would no
+        # longer be trusted if they lost their write access.
         own = [home for home in homes if viewer and (viewer.login.endswith("[bot]") or home.author == viewer)]
         self._writable = sorted(own, key=lambda home: (home.locked, -home.number)) or self._writable
 
     async def lacking(self, former_homes: Iterable[int]) -> list[Preference]:
-        """What the homes no longer hold, but the cache's copy or an issue that has lost its label still does."""
+        """Returns the preferences that survive only in the cache's copy, or on an issue that has lost its label."""
         copies = list(self._cache.preferences)
         for number in set(former_homes) - set(self.homes):
             async for page in self._remote.comment_pages(number):
@@ -77,7 +80,7 @@ class KeptPreferences:
         return self._new_among(copies)
 
     def check(self, said: list[Preference]) -> None:
-        """Raises NotKept if what one command sets is past a limit."""
+        """Raises NotKept if saving one command's preferences would exceed the limit on topics or on people."""
         own = [each for each in self.all if each.person_id == said[0].person_id]
         if sum(map(is_subscription, last_words([*own, *said]))) > MOST_TOPICS:
             raise NotKept(TOO_MANY_TOPICS)
@@ -85,7 +88,7 @@ class KeptPreferences:
             raise NotKept("I can keep no more people's preferences here, so that has not taken effect.")
 
     async def save(self, said: list[Preference]) -> list[Preference]:
-        """Saves those of these that are not kept yet, and returns them. Raises NotKept."""
+        """Saves the preferences that are not stored yet, and returns them. Raises NotKept."""
         if not (new := self._new_among(said)):
             return []
         people = {each.person_id for each in new}
@@ -97,7 +100,8 @@ class KeptPreferences:
                     await self._add(number, theirs[start : start + MOST_IN_A_COMMENT])
                 for comment_id in taken_in:
                     del self._by_comment[comment_id]
-                    with suppress(BadRequest):  # another run was first, or it is on an issue that is locked
+                    # Another run may have deleted the comment first, or the comment may be on a locked issue.
+                    with suppress(BadRequest):
                         await self._send("DELETE", f"issues/comments/{comment_id}")
         except (BadRequest, QueryRefused) as error:
             if isinstance(error, BadRequest) and not is_final(error):
@@ -105,7 +109,8 @@ class KeptPreferences:
             if not self._writable:
                 self._can_make_a_home = False
                 raise NotKept(NO_HOME) from None
-            del self._writable[0]  # it may be full, so the next one is tried, and at last a new one
+            # This issue may be full, so try the next issue, and make a new issue when none is left.
+            del self._writable[0]
             self._can_make_a_home &= "more than 2500 comments" in str(error) or "locked" in str(error)
             await self.save(said)
         return new
@@ -130,11 +135,12 @@ class KeptPreferences:
 
     @asynccontextmanager
     async def _open_home(self) -> AsyncIterator[int]:
-        """Gives the number of a home that takes comments. One that is locked is unlocked only for that long."""
+        """Yields the number of a preferences issue that takes comments. A locked issue is unlocked for the duration."""
         if not self._writable:
             self._writable = [await self._make_home()]
         home = self._writable[0]
-        if not (home.closed or list(home.comments)):  # one with comments has been opened again on purpose
+        # An open issue that already has comments was reopened on purpose, so it stays open.
+        if not (home.closed or list(home.comments)):
             await self._close(home)
         if home.locked:
             await self._send("DELETE", f"issues/{home.number}/lock")
@@ -146,9 +152,11 @@ class KeptPreferences:
         if not self._can_make_a_home:
             raise NotKept(NO_HOME)
         made = await self._remote.client.send("POST", f"{self._remote.path}/issues", _ISSUE)
-        self._can_make_a_home = False  # one for each run at most
+        # A run makes at most one issue.
+        self._can_make_a_home = False
         home = Home(made["number"])
-        if not made["labels"]:  # GitHub drops them in silence for a token that may not set them
+        # GitHub silently drops the labels if the token may not set them.
+        if not made["labels"]:
             await self._close(home)
             raise NotKept(NO_HOME)
         self.homes.append(home.number)

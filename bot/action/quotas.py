@@ -1,4 +1,4 @@
-"""The limits across threads, counted from what GitHub shows. Each use is in the seal of the thread that it was on."""
+"""Quotas across threads. Each use is stored in the seal of the thread where it happened, and counted from there."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -15,7 +15,8 @@ from bot.sealed.seals import claimed_seal
 from bot.sealed.threads import MARK
 from bot.text.sticky import STICKY
 
-LONGEST_PERIOD = timedelta(days=1)  # of a quota. The cache holds the uses of that long
+# No quota has a longer period, so the cache holds only the uses of this long.
+LONGEST_PERIOD = timedelta(days=1)
 
 
 class Quotas:
@@ -25,7 +26,8 @@ class Quotas:
         self._clock = remote.client.clock
         self._counted = cached or QuotaUses(since=self._clock.now(), until=self._clock.now())
         self._is_up_to_date = False
-        self._new: dict[int, dict[str, datetime]] = {}  # this run's uses, which count elsewhere only once written
+        # This run's uses, by thread. Other runs see them only once they are written to a seal.
+        self._new: dict[int, dict[str, datetime]] = {}
 
     def on(self, number: int) -> dict[str, datetime]:
         """The uses on a thread that still count, with the time at which each ends."""
@@ -43,7 +45,11 @@ class Quotas:
     async def use(
         self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None
     ) -> bool:
-        """A refusal leaves no trace. So what was asked for earlier is also held to the count of that time."""
+        """Counts one use of each quota and returns True, or counts none and returns False if any is used up.
+
+        A refusal is not stored, so a later run may meet the same command again. The quota must therefore have had room
+        at `asked_at` as well as now.
+        """
         now = self._clock.now()
         asked_at = min(asked_at or now, now)
         await self._count_since(asked_at - max(quota.period for quota in limits))
@@ -55,7 +61,7 @@ class Quotas:
         return True
 
     async def for_the_cache(self) -> QuotaUses:
-        """With this, the next run has to read only the threads that have changed since."""
+        """Returns the recent uses for the cache, so that the next run reads only the threads that have changed."""
         await self._count_since(since := self._clock.now() - LONGEST_PERIOD)
         by_thread = {number: uses for number, uses in self._counted.by_thread.items() if max(uses.values()) > since}
         lost = {number: opened_at for number, opened_at in self._counted.lost.items() if opened_at > since}
@@ -67,12 +73,12 @@ class Quotas:
     def _is_used_up(self, quota: Quota, person_id: int, number: int, at: datetime) -> bool:
         whose, threads = f"{quota.name}:{person_id}:", {*self._counted.by_thread, *self._new}
         ends = [end for thread in threads for key, end in self._all_on(thread).items() if key.startswith(whose)]
-        # Anyone may have had a use where the seal is gone, so that counts as one.
+        # A lost seal may have held anyone's use, so each such thread counts as one use for everyone.
         ends += [opened_at + quota.period for other, opened_at in self._counted.lost.items() if other != number]
         return sum(at < end < at + 2 * quota.period for end in ends) >= quota.most
 
     async def _count_since(self, since: datetime) -> None:
-        """A use comes with a write, so it is on a thread that has been updated since."""
+        """Counts the uses since a time. Each use comes with a write, so only threads updated since then are read."""
         counted, read_at = self._counted, self._remote.overview_read_at
         if since >= counted.since and self._is_up_to_date:
             return
@@ -86,7 +92,8 @@ class Quotas:
     async def _count_on(self, thread: Listed) -> None:
         found = await self._catch_up.found_on(thread)
         is_marked = any(each.content == MARK and each.viewer_has_reacted for each in thread.reaction_groups or ())
-        if is_marked and not found:  # so Usher's comment is among those that the list has left out
+        # The mark shows that Usher has commented, so its comment may be among those that the list left out.
+        if is_marked and not found:
             await self._remote.add_earlier_comments(
                 thread.number, thread.latest, lambda comment: bool(claimed_seal(comment, thread.number))
             )

@@ -1,4 +1,4 @@
-"""Reading a repository with a token: more comes with each thread, and Usher's own jobs are no checks."""
+"""Reading a repository with a workflow's token. Repository-wide lists are reused, and Usher's own checks are hidden."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from datetime import datetime
@@ -9,7 +9,8 @@ from bot.github.nodes import Apart, Check, CheckSuite, Listed, Overview, Page, R
 from bot.github.remote import Collaborators, Remote, ThreadKind, assignable_in
 from bot.github.token import TokenClient
 
-KEPT_FOR_OTHERS = 0.2  # of the hour's requests, which all the repository's workflows share
+# All the repository's workflows share one hourly budget of requests. Usher leaves this share of it to the others.
+KEPT_FOR_OTHERS = 0.2
 
 
 class TokenRemote(Remote):
@@ -17,7 +18,7 @@ class TokenRemote(Remote):
 
     def __init__(self, client: TokenClient, inputs: Inputs, caches: Caches) -> None:
         super().__init__(client, inputs.repository)
-        self.latest_overview = Overview(RepositoryNode())  # of those that had the token's parts
+        self.latest_overview = Overview(RepositoryNode())  # the latest that was read with `asToken`
         self.overview_read_at = client.clock.now()
         self._later_pages: dict[tuple[ThreadKind, str | None], Page[Listed]] = {}  # of that overview's lists
         self._inputs = inputs
@@ -37,10 +38,11 @@ class TokenRemote(Remote):
             yield page
 
     async def changed_since(self, since: datetime) -> AsyncIterator[Listed]:
-        """As of the latest overview. The pages that have been read since then take no further request."""
+        """Yields the threads updated since a time, as of the latest overview. No page is requested twice."""
         overview = self.latest_overview
         lists: dict[ThreadKind, Apart[Listed] | None] = {"pulls": overview.active_pulls}
-        if overview.homes:  # which are issues, so the token may read those
+        # The list of preferences issues came back, which shows that the token may read issues.
+        if overview.homes:
             lists["issues"] = overview.active_issues
         for kind, first in lists.items():
             page = first.page if first else await self._page_after(kind, None)
@@ -65,7 +67,7 @@ class TokenRemote(Remote):
 
     async def check_suites(self, sha: str) -> list[CheckSuite]:
         suites = await super().check_suites(sha)
-        # Without the permission `actions: read`, a suite does not say which workflow it is of, but its checks do.
+        # Without the permission `actions: read`, a suite does not name its workflow. Its checks still name their job.
         is_hidden = any(each.is_of_actions and not each.workflow_run for each in suites)
         checks = (await super().checks_of([sha]))[sha] if is_hidden else []
         own = {each.check_suite.id for each in checks if each.check_suite and self._is_own(each.check_suite, each.name)}
@@ -79,7 +81,7 @@ class TokenRemote(Remote):
             return False
         if not (run := suite.workflow_run):
             return job == self._inputs.job
-        # On `pull_request`, the file that ran is the author's.
+        # On `pull_request`, the author's version of the workflow file runs, so that run may not be Usher's.
         return bool(run.file and run.file.path == self._inputs.workflow_path and run.event != "pull_request")
 
     async def _read_thread(self, number: int, parts: dict[str, bool]) -> tuple[Overview, bool]:

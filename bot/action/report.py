@@ -28,7 +28,7 @@ _VERBS = {"suggested": "asked", "mentioned": "counted as asked", "told": "told",
 
 
 def describe_write(method: str, path: str) -> tuple[str, str]:
-    """What it does, and the permission that it needs."""
+    """Returns what a write does, in words for the summary, and the permission that it needs."""
     return next(both for pattern, both in _WRITES.items() if re.fullmatch(pattern, f"{method} {path}"))
 
 
@@ -67,6 +67,6 @@ class Report:
 
 
 def annotation(level: str, text: str, where: str = "") -> str:
-    """A workflow command of one line, in which the text stays text."""
+    """Formats an annotation as a one-line workflow command, escaped so that the text cannot start another command."""
     escaped = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A").replace("##[", "## [")
     return f"::{level}{where}::{escaped}"

@@ -38,10 +38,14 @@ from bot.writing.steps import OtherTimer
 
 T = TypeVar("T")
 
-LONGEST_RUN = timedelta(minutes=5)  # since every other run waits for it
-TIME_FOR_WHAT_CAN_WAIT = timedelta(seconds=45)  # from a sweep's start, since each minute that it begins is billed
-MOST_WRITES = 200  # in a run. A comment takes two, and GitHub allows 500 an hour
-MOST_OTHER_THREADS = 5  # whose commands an event's run answers as well
+# Every other run waits for this one, so a run has to be short.
+LONGEST_RUN = timedelta(minutes=5)
+# A sweep starts less urgent work only for this long, since GitHub bills every minute that has begun.
+TIME_FOR_WHAT_CAN_WAIT = timedelta(seconds=45)
+# The limit for one run. A comment takes two writes, and GitHub allows 500 an hour.
+MOST_WRITES = 200
+# An event's run also answers the missed commands on up to this many other threads.
+MOST_OTHER_THREADS = 5
 PAUSES = (2, 8, 20)  # seconds, before each further try
 LONGEST_WAIT = timedelta(minutes=1)  # for a rate limit
 MOST_WAITS = 5  # for one piece of work
@@ -74,11 +78,12 @@ class Run:
         self._number = 0  # of the thread in hand
         self._refused: dict[str, None] = {}  # the permissions that writes lacked
         self._failure = ""
-        self._post_may_land_until = self._started_at  # of a comment that GitHub has neither confirmed nor refused
+        # Until this time, a comment that GitHub has neither confirmed nor refused may still appear.
+        self._post_may_land_until = self._started_at
         self._stopped_at = ""  # the limit that has left some work to the next sweep
 
     async def run(self) -> None:
-        """Raises BadInput or Failed, once the summary is written."""
+        """Does the work, and writes the summary and the cache. Raises BadInput or Failed only after the summary."""
         progress = self._cache.progress
         try:
             await self._work()
@@ -126,7 +131,8 @@ class Run:
             partial(sweep.find_due, self._remote, storage, cache, may_ping=may_ping, follows_every_pull=follows)
         )
         await self._look_at_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
-        # With a broken config, a closed pull request may have lacked a feature, and so is read again.
+        # A broken config may have kept a feature from running on a closed pull request. Leaving `swept_at` as it is
+        # makes the next sweep list that pull request again.
         if may_ping and not (self._failure or self._stopped_at):
             cache.swept_at = self._started_at
         if not (self._remote.is_low_on_requests or self._refused):
@@ -138,7 +144,10 @@ class Run:
             await self._patiently(partial(sweep.learn, self._remote, storage, self._started_at))
 
     async def _look_at_what_can_wait(self, due: dict[int, Reason]) -> None:
-        """Some are read however late it is, or a sweep that is always busy would never come to them."""
+        """Reads the less urgent pull requests until the sweep's time is up.
+
+        The first few are read however late it is, or else a sweep that is always busy would never reach them.
+        """
         for count, (number, reason) in enumerate(due.items()):
             is_late = self._clock.now() > self._started_at + TIME_FOR_WHAT_CAN_WAIT and count >= MOST_OTHER_THREADS
             if is_late or count >= sweep.MOST_THAT_CAN_WAIT:
@@ -167,7 +176,8 @@ class Run:
             try:
                 await self._patiently(partial(self._look, number, [_TIMER] * (not self._inputs.event)))
             except Unavailable as error:
-                if self._failure:  # so it is an outage, and not that one thread
+                # A second failure points to an outage, and not to a problem with one thread.
+                if self._failure:
                     raise
                 self._failure = str(error)
 
@@ -181,7 +191,7 @@ class Run:
         return next((limit for limit, is_reached in limits.items() if is_reached), "")
 
     async def _patiently(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Tries again after a failure, or after a short wait."""
+        """Runs `work`, and retries it a few times if GitHub is unavailable or if `Later` asks for a short wait."""
         pauses, waits_left = list(PAUSES), MOST_WAITS
         while True:
             try:
@@ -208,7 +218,8 @@ class Run:
         except Overtaken:
             self._report.add(number, "left to another run, which was first")
         except Gone:
-            if not storage.catch_up.has_run:  # which fails if it is the repository that is out of reach
+            # Reading the overview fails if the whole repository is out of reach, and not only this thread.
+            if not storage.catch_up.has_run:
                 await storage.read_overview()
         else:
             for error in failures.values():
@@ -227,7 +238,7 @@ class Run:
         return self._storage.notices | ({"preferences": problem} if problem else {})
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        """Notes each write, and each that the token may not make."""
+        """Sends a request. Notes each write for the report, and the missing permission if GitHub refuses the write."""
         if is_a_post := method == "POST" and url.endswith("/comments"):
             self._post_may_land_until = self._clock.now() + TIME_TO_LAND
         status, _, content = reply = await self._transport(method, url, headers, body)

@@ -10,7 +10,8 @@ from bot.text import sticky
 from bot.text.invocations import may_hold_commands
 
 APP_IS_GONE_AFTER = timedelta(days=3)  # without a write
-TIME_FOR_THE_APP = timedelta(seconds=45)  # to greet a pull request or answer a command, before the Action does
+# The App gets this long to greet a pull request or answer a command, before the Action does so.
+TIME_FOR_THE_APP = timedelta(seconds=45)
 
 
 class LeftToTheApp(Exception):
@@ -18,7 +19,7 @@ class LeftToTheApp(Exception):
 
 
 class Sharing:
-    """No token can ask whether an App is installed, so this goes by which of the two has written last."""
+    """Works out whether the App is active. No token can ask that, so this checks if App or Action wrote last."""
 
     def __init__(self, trust: Trust) -> None:
         self._trust = trust
@@ -43,7 +44,7 @@ class Sharing:
             self._action_wrote_at = max(found.carried.looked_at, self._action_wrote_at or found.carried.looked_at)
 
     def note_deletions(self, node: ThreadNode) -> None:
-        """Where the App's welcome has been deleted, its other comments tell its name."""
+        """Learns the App's account from its other comments, on a thread where its welcome has been deleted."""
         lost_one = {each.deleted_comment_author for each in node.deletions}
         self.apps |= {
             each.author for each in node.comments if each.author and each.author in lost_one and is_by_an_app(each)

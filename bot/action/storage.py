@@ -36,11 +36,14 @@ from bot.writing.steps import Notice, Record
 from bot.writing.storage import Known
 
 MOST_MERGES = 2000
-HISTORY_IS_FRESH_FOR = timedelta(hours=6)  # sweeps keep it fresher, so an event's run need not ask
+# Sweeps normally update the history more often than this, so an event's run need not read merges.
+HISTORY_IS_FRESH_FOR = timedelta(hours=6)
 TIME_FOR_A_GREETING = timedelta(seconds=30)
-WRITES_WITHOUT_A_PAUSE = 20  # after these, one a second, which is under GitHub's 80 a minute
+# After this many writes a run makes one a second, which is under GitHub's limit of 80 a minute.
+WRITES_WITHOUT_A_PAUSE = 20
 CATCH_UP_EVERY = timedelta(seconds=30)  # in a long run
-SLOW_STEP = timedelta(seconds=8)  # a thread that was read longer ago than this is read again before the first write
+# A thread that was read longer ago than this is read again before the first write.
+SLOW_STEP = timedelta(seconds=8)
 
 
 class ActionStorage:
@@ -49,7 +52,7 @@ class ActionStorage:
         self._clock = remote.client.clock
         self._cache = cache
         self._caught_up_at: datetime | None = None
-        self._read_at: datetime | None = None  # of the thread in hand, until its first write
+        self._read_at: datetime | None = None  # when the current thread was read; None after its first write
         self._is_read_again = False
         self._open_pulls: list[Listed] | None = None
         self.catch_up = CatchUp(remote, features, cache, is_sweep=is_sweep)
@@ -115,7 +118,7 @@ class ActionStorage:
         own = [each for each in node.comments if each in sealed.comments or sharing.is_by_the_app(each)]
         if apps_welcome and not _is_newer_than(sealed, apps_welcome):
             state = await state_from_the_apps_comments(self._remote, trust, node, own)
-            # The count goes on, or an outdated state in one of the Action's earlier replies would pass for the newest.
+            # Keep the version number, or an outdated state in an earlier reply of the Action's would seem the newest.
             state.version = sealed.found.carried.thread.version if sealed.found else 0
             sealed = sealed._replace(found=None)
         else:
@@ -144,7 +147,11 @@ class ActionStorage:
         return state
 
     def _may_be_the_apps_deletion(self, node: ThreadNode) -> bool:
-        """Whether the App's welcome may have been deleted here. If that was its only comment, its name is unknown."""
+        """Whether the App's welcome may have been deleted here.
+
+        If the welcome was the App's only comment, the App's account is unknown, so other bots' deleted comments count
+        too.
+        """
         deleted = [(each, who) for each in node.deletions if (who := each.deleted_comment_author) and who.type == "Bot"]
         if any(who in self.catch_up.sharing.apps or node.created_at < self.known.installed_at for _, who in deleted):
             return True
@@ -158,11 +165,11 @@ class ActionStorage:
         return await sealed_states(self.catch_up.trust, nodes)
 
     async def record(self, number: int, records: Sequence[Record]) -> None:
-        """A timer is the alarm in the thread's state, and merges are read by the next sweep."""
+        """Keeps only notices. A timer is already the alarm in the thread's state, and the next sweep reads merges."""
         self.notices |= {each.subject: each.text for each in records if isinstance(each, Notice) and each.text}
 
     async def history(self) -> History:
-        """Reads only a few pages, since a pull request is waiting."""
+        """Returns the history of merges. It reads a few pages at most, since a pull request is waiting."""
         progress = self._cache.progress
         is_fresh = progress.caught_up_to and self._clock.now() - progress.caught_up_to < HISTORY_IS_FRESH_FOR
         if not (self._has_read_merges or is_fresh or progress.read >= ENOUGH_HISTORY):
@@ -170,7 +177,7 @@ class ActionStorage:
         return self.merges.history()
 
     async def read_merges(self, time: timedelta, enough: int | None = None) -> None:
-        """It fails only if that leaves no history at all."""
+        """Reads more merges for up to `time`. A failure is raised only if there is no history to fall back on."""
         try:
             await self.merges.read_on(self._remote, time, enough)
         except (Unavailable, Later):
@@ -197,7 +204,7 @@ class ActionStorage:
         await self.catch_up.save(said)
 
     async def workload(self, now: datetime) -> list[Workload]:
-        """On the pull requests that were updated last, which come with the first query."""
+        """Counts each person's asks, but only on the recently updated pull requests that came with the overview."""
         recent = self._remote.latest_overview.active_pulls
         by_number = await self.asks_on(recent.page if recent else ())
         return workloads_of((ask for asks in by_number.values() for ask in asks), now)
@@ -213,7 +220,10 @@ class ActionStorage:
             await self._remote.client.sleep(1)
 
     async def is_out_of_date(self) -> bool:
-        """True after a slow step, but only once in a row, so that a slow GitHub cannot keep a run from ending."""
+        """Whether the thread was read so long ago that it must be read again before the first write.
+
+        This is never true twice in a row, so that a slow GitHub cannot keep a run from ending.
+        """
         read_at, self._read_at = self._read_at, None
         if not read_at or self._is_read_again or self._clock.now() < read_at + SLOW_STEP:
             return False
@@ -227,7 +237,7 @@ class ActionStorage:
         return self._open_pulls
 
     async def asks_on(self, pulls: Iterable[Listed]) -> dict[int, list[Ask]]:
-        """The recent asks for a review, by number. Nothing waits on a closed pull request."""
+        """The recent asks for a review, by pull request number. On a closed pull request, every ask counts as over."""
         by_number, now = {}, self._clock.now()
         for pull in pulls:
             if thread := self.threads.get(pull.number):

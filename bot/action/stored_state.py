@@ -16,7 +16,8 @@ _KEPT_ENTRIES = 200  # of each map in a state that has grown too long
 def is_worth_a_write(written: StoredThread, state: StoredThread, node: ThreadNode, now: datetime) -> bool:
     """Whether `state` holds anything that does not follow from the state that was written, and the thread."""
     written = copy_of(written)
-    # A commit's date can lie in the future, and then each run would take the push for a new one.
+    # The next run works out a push from its commit's date, so a push alone needs no write. A date in the future is the
+    # exception: each run would take that push for a new one.
     if (pushed_at := unseen_push(node, written.memory, now)) and pushed_at < now:
         note_push(written.memory, node, pushed_at, None)
     if not pushed_at or pushed_at < now:
@@ -25,7 +26,10 @@ def is_worth_a_write(written: StoredThread, state: StoredThread, node: ThreadNod
 
 
 def _what_must_be_stored(state: StoredThread) -> StoredThread:
-    """Leaves out timers, which handlers set again on every run, and the writes to do, which GitHub shows once done."""
+    """Returns the part of a state that the next run could not work out again.
+
+    That leaves out timers, which handlers set on every run, and pending writes, which GitHub shows once they are done.
+    """
     memory = as_if_landed(state).memory
     stored = Memory(
         saw_opening=memory.saw_opening,
@@ -56,7 +60,7 @@ def without_what_is_done(state: StoredThread, node: ThreadNode) -> StoredThread:
 
 
 def shortened(state: StoredThread) -> StoredThread:
-    """Without what only a flood of commands makes long. The newest of it stays."""
+    """Returns a smaller copy of a state, with only the newest entries of the parts that a flood of commands grows."""
     state = copy_of(state)
     for own in state.memory.states.values():
         own |= {

@@ -1,4 +1,4 @@
-"""A sweep: what no event started a run for, what has fallen due, and learning the latest merges."""
+"""A sweep: finding the pull requests that changed unreported or have fallen due, and learning the latest merges."""
 
 import random
 from collections.abc import Iterable
@@ -14,8 +14,10 @@ from bot.jobs.unread import OVERLAP
 from bot.records.preferences import absence
 from bot.sealed.threads import is_the_apps
 
-LOOK_BACK = timedelta(days=3)  # for changes, when the cache does not say when the last sweep was
-MOST_THAT_CAN_WAIT = 60  # pull requests in one sweep, which keeps it within the token's budget
+# How far back to search for changes, if the cache does not say when the last sweep was.
+LOOK_BACK = timedelta(days=3)
+# A sweep reads at most this many of the less urgent pull requests, to stay within the token's budget.
+MOST_THAT_CAN_WAIT = 60
 _CONFLICTS_IN_A_QUERY = 100
 # A run that an event has started waits for the sweep. So history is read in short stretches, while nothing happens.
 A_STRETCH, ALL_STRETCHES = timedelta(seconds=30), timedelta(minutes=8)
@@ -52,7 +54,7 @@ async def find_due(
         found = ((pull, looks[pull.number], mergeable.get(pull.number, "UNKNOWN")) for pull in pulls)
         return {each[0].number: reason for each in found if (reason := reason_to_read(*each, situation))}
 
-    # Asking about all at once saves each of those that are due its own wait for the answer.
+    # GitHub works out conflicts only when asked. Asking about all at once saves a wait for each pull request.
     due = reasons({})
     watched = [p.number for p in pulls if looks[p.number] and not p.closed and (follows_every_pull or p.number in due)]
     mergeable = await _mergeable(remote, watched)
@@ -80,7 +82,10 @@ async def _mergeable(remote: TokenRemote, numbers: list[int]) -> dict[int, str]:
 
 
 def _in_order(due: dict[int, Reason], now: datetime) -> dict[int, Reason]:
-    """If not all can be read, they are shuffled, so that each gets its turn even when the cache is always lost."""
+    """Sorts the pull requests by urgency.
+
+    If too many can wait, those are shuffled, so that each is read sooner or later even if the cache is always lost.
+    """
     numbers = sorted(due)
     can_wait = [number for number in numbers if due[number] > Reason.CHANGED]
     if len(can_wait) > MOST_THAT_CAN_WAIT:
@@ -101,9 +106,11 @@ async def learn(remote: TokenRemote, storage: ActionStorage, started_at: datetim
             break
         read_before = merges.kept.progress.read
         await storage.read_merges(A_STRETCH)
-        if merges.kept.progress.read == read_before:  # GitHub is failing, or has asked for a pause
+        # Nothing was read, so GitHub is failing or has asked for a pause.
+        if merges.kept.progress.read == read_before:
             break
-    merges.history()  # learned now, so that no pull request has to wait for that
+    # Learn from the merges now, so that no pull request has to wait for that later.
+    merges.history()
 
 
 def _has_news(threads: Iterable[Listed], since: datetime) -> bool:

@@ -58,7 +58,8 @@ def permissions_for(features: Iterable[Feature], config: Config) -> dict[str, tu
     wanted += [(name, level, "keeping opt-outs") for name, level in _ALWAYS.items()]
     return {
         name.replace("_", "-"): (level, purpose)
-        for name, level, purpose in sorted(wanted, key=lambda each: each[:2])  # so that `write` comes last
+        # Sorting puts `write` after `read`, so the stronger level wins.
+        for name, level, purpose in sorted(wanted, key=lambda each: each[:2])
         if name not in _BEYOND_A_WORKFLOW
     }
 
@@ -77,7 +78,8 @@ def workflow_text(features: tuple[Feature, ...], config: Config, uses: str, minu
     return _TEMPLATE.format(
         types=", ".join(types),
         issues=f"\n  issues:\n    types: [{', '.join(of_issues)}]" if of_issues else "",
-        branch=json.dumps(re.sub(r"([*?+!\[\]])", r"\\\1", branch)),  # GitHub reads it as a pattern
+        # GitHub reads the branch's name as a pattern, so special characters are escaped.
+        branch=json.dumps(re.sub(r"([*?+!\[\]])", r"\\\1", branch)),
         minute=minute,
         permissions="\n".join(f"      {name}: {level} # {purpose}" for name, (level, purpose) in permissions),
         uses=uses if is_pinned else f"{uses} # zizmor: ignore[unpinned-uses] a commit's hash is safer than this",

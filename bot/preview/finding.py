@@ -16,11 +16,11 @@ _CHECKED_OUT = re.compile(r"refs/pull/([0-9]{1,9})/head")  # as `gh pr checkout`
 
 class Branch(NamedTuple):
     name: str
-    owners: list[str]  # of the clone's remotes, one of which holds it
+    owners: list[str]  # the owners of the clone's remotes, one of which has the branch
 
 
 def wanted_pull(typed: str) -> tuple[str, int | Branch]:
-    """The repository, and the number or else the current branch."""
+    """Parses what the user typed as a repository and a number. If nothing was typed, the current branch is used."""
     if not (typed := typed.strip()):
         return name_here(), _current_branch()
     if not (found := _PULL.fullmatch(typed)):
@@ -30,7 +30,7 @@ def wanted_pull(typed: str) -> tuple[str, int | Branch]:
 
 
 async def number_of(remote: Remote, branch: Branch) -> int:
-    """The branch's open pull request. It is remembered until `forget_number` is called."""
+    """Finds the number of the branch's open pull request, and caches it until `forget_number` is called."""
     if number := recall(key := _key(remote, branch)):
         return int(number)
     numbers = [number for number, owner in await remote.pulls_from(branch.name) if owner.lower() in branch.owners]

@@ -19,7 +19,7 @@ class PreviewRemote(Remote):
         self._overview = Overview(RepositoryNode())
 
     async def read_pull(self, number: int) -> ThreadSnapshot:
-        """With the lists that stand in for Usher's own records."""
+        """Reads the pull request, along with the repository-wide lists that stand in for Usher's own records."""
         snapshot = await self.snapshot(number, asToken=True, withActivity=True)
         self._overview = snapshot.overview
         if self._checkout:
@@ -28,7 +28,10 @@ class PreviewRemote(Remote):
         return snapshot
 
     async def collaborators(self) -> Collaborators:
-        """A token that is refused the list is refused every question about a person's access too."""
+        """Returns the collaborators, or the assignable users if the token may not list collaborators.
+
+        The latter list counts as complete, since such a token may not ask about a single person's access either.
+        """
         key, now = self._key("collaborators"), self.client.clock.now()
         read_at, listed = recall(key) or (now, None)
         if listed is None or not read_at <= now < read_at + timedelta(seconds=FRESH_FOR):

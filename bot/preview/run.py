@@ -35,7 +35,8 @@ class Person(msgspec.Struct):
     login: str
     reason: str  # plain text, except for code spans
     probability: float
-    at: datetime | None  # when they would be asked if nobody answers. None if that is after a wait
+    # When this person would be asked if nobody answers. It is None if the pull request must wait for something first.
+    at: datetime | None
 
 
 class Preview(msgspec.Struct, kw_only=True):
@@ -62,7 +63,7 @@ class _Learned(NamedTuple):
 
 
 async def preview(remote: PreviewRemote, client: TokenClient, number: int, features: tuple[Feature, ...]) -> Preview:
-    """As if Usher had just heard of this pull request, however old it is. It answers no commands."""
+    """Runs the pipeline without writing, as if Usher had just heard of this pull request. It answers no commands."""
     snapshot = await remote.read_pull(number)
     node, overview, clock = snapshot.thread, snapshot.overview, client.clock
     if node.type != "PullRequest":
@@ -80,7 +81,7 @@ async def preview(remote: PreviewRemote, client: TokenClient, number: int, featu
             found.lacked.append("who has write access, since the token may not list collaborators")
 
     context = Context(remote, client, storage, caches, schema_of(features))
-    # Comments count as missed only from this time on, so none is answered. A push that Usher has not seen counts.
+    # Only comments after this future time count as missed, so no command is answered. An unseen push still counts.
     never = found.at + timedelta(days=1)
     event = Event(SWEEP, SWEEP, sweep_payload(overview.project.id, remote.full_name, number, never))
     failures = await pipeline.run(
@@ -96,7 +97,7 @@ async def preview(remote: PreviewRemote, client: TokenClient, number: int, featu
 
 
 async def _learn(remote: PreviewRemote, overview: Overview) -> _Learned:
-    """Goes by the whole history if `--github` has read it, and else by the newest merges."""
+    """Learns from the whole history if `--github` has cached it, and otherwise from the newest merges."""
     with cached_merges(remote.full_name) as whole:
         most = None if whole.has_all else NEWEST_MERGES
     lacked = []
@@ -130,7 +131,7 @@ async def _describe(pull: Thread, found: Preview) -> None:
 
 
 async def _add_later_asks(pull: Thread, found: Preview) -> str:
-    """Adds those who would be asked next. Returns why they are not asked now."""
+    """Adds the people who would be asked next to `found`. Returns why they are not asked now."""
     turn = await pull.turn()
     advice, why_not_now = await outlook_of(pull)
     if not advice or not turn.people_needed or (turn.engaged and not turn.is_under_way):

@@ -46,14 +46,14 @@ class PreviewStorage:
         return any(is_the_apps(each, pull.number, self._trust) for pull in pulls for each in pull.comments)
 
     async def read_preferences(self) -> None:
-        """Those that the Action keeps. The App's are in its database."""
+        """Reads the preferences that the Action keeps on GitHub. The App's are in its database, out of reach."""
         for home in self._overview.homes.page if self._overview.homes else ():
             for said in (await read_home(self._remote, home, self._trust)).values():
                 self._said += said
         self._said = last_words(self._said)
 
     async def load_thread(self, number: int) -> DatabaseThread:
-        """As the App would load it, with the state in its comments in place of its row."""
+        """Loads a thread as the App would, but with the state from its comments in place of a database row."""
         if not (snapshot := self._unused_snapshot):
             snapshot = ThreadSnapshot((await self._remote.snapshot(number)).thread, self._overview)
         self._unused_snapshot = None
@@ -69,7 +69,8 @@ class PreviewStorage:
             comment.viewer_did_author = False  # the token's owner is not Usher
         thread = _UntouchedThread(snapshot, state, _save_nothing, TakeOver(self._remote, number, _ALWAYS))
         await thread.find_own_comments(self._remote, app, _ALWAYS)
-        thread.state.memory.reactions, thread.state.memory.inline_reactions = [], []  # to commands
+        # These reactions are answers to commands, and a preview answers none.
+        thread.state.memory.reactions, thread.state.memory.inline_reactions = [], []
         return thread
 
     async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
@@ -99,7 +100,7 @@ class PreviewStorage:
         """Keeps nothing."""
 
     async def save_preferences(self, said: list[Preference]) -> None:
-        """A preview answers no command, so none is said."""
+        """Does nothing: a preview answers no command, so there is never a preference to save."""
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
         """Nothing is written, so nothing waits."""

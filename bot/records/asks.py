@@ -13,8 +13,8 @@ AskKind = Literal[
     "passed_over",  # a likely reviewer who could not be asked
     "claimed",
     "assigned",  # by Usher
-    "passed",  # or handed it over
-    "released",  # no longer waited for, because they cannot be asked or the diff is another
+    "passed",  # they declined the review, or handed it over
+    "released",  # no longer waited for, as when they cannot be asked or the base has changed
 ]
 REVIEW_KINDS: tuple[AskKind, ...] = ("suggested", "requested", "mentioned", "claimed")  # those that wait for a review
 ENDING_KINDS: tuple[AskKind, ...] = ("passed", "released")
@@ -41,5 +41,5 @@ class Workload(msgspec.Struct):
     suggested: int
     waiting: int
     newly_waiting: int  # asked in the last BURST_WINDOW
-    newly_asked: int  # likewise, whether or not they have answered
+    newly_asked: int  # asked in the last BURST_WINDOW, whether or not they have answered
     last_asked_at: datetime

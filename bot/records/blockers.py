@@ -11,19 +11,19 @@ class Whose(Enum):
 
 
 class Kind(StrEnum):
-    """In the order in which they are listed. The first one that a pull request has says whose turn it is."""
+    """The kinds of blocker, in the order in which they are listed. A pull request's first says whose turn it is."""
 
     SPAM = "spam"  # by its label
     UNFINISHED = "unfinished"
-    LABEL = "label"  # that hands it to the author
+    LABEL = "label"  # a label hands the pull request to its author
     CHANGES = "changes"
     QUESTION = "question"
     PROMISE = "promise"
     BLOCKED = "blocked"
     DEPENDENCY = "dependency"
-    NO_REVIEWER = "no_reviewer"  # is wanted
+    NO_REVIEWER = "no_reviewer"  # someone has asked for no reviewer
     REQUIRED_LABEL = "required_label"
-    NEWCOMER = "newcomer"  # whose other pull requests come first
+    NEWCOMER = "newcomer"  # the author is new, and their other pull requests come first
     CONFLICTS = "conflicts"
     FAILING_CHECKS = "failing_checks"
     RUNNING_CHECKS = "running_checks"
@@ -41,9 +41,9 @@ class Kind(StrEnum):
         return Whose.MERGE if self is Kind.MERGE else Whose.AUTHOR
 
 
-# Only a maintainer can have a reviewer asked in spite of one of these.
+# With one of these blockers, a reviewer is asked only if a maintainer wants that.
 NOT_ADMITTED = (Kind.SPAM, Kind.REQUIRED_LABEL, Kind.NEWCOMER)
-# With one of these, there is no point in anyone working on it, and so nobody is reminded.
+# With one of these blockers, work on the pull request is pointless for now, so nobody is reminded.
 SET_ASIDE = (*NOT_ADMITTED, Kind.BLOCKED, Kind.DEPENDENCY, Kind.NO_REVIEWER)
-# With one of these, a pull request cannot be reviewed yet, and so nobody is brought to it.
+# With one of these blockers, the pull request cannot be reviewed yet, so no reviewer is brought in.
 NOT_REVIEWABLE = (*SET_ASIDE, Kind.UNFINISHED, Kind.LABEL, Kind.CONFLICTS, Kind.RUNNING_CHECKS)

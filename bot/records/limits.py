@@ -14,7 +14,7 @@ class Quota(NamedTuple):
 
 
 class Priority(IntEnum):
-    """Of a write. Each value is the number of writes in the last hour at which that kind starts to wait."""
+    """A write's priority. Each value is how many writes in the last hour make a write of that kind wait."""
 
     WELCOME = 480  # greetings, reviewers and merges
     ROUTINE = 300  # replies, reactions, subscriptions and reminders

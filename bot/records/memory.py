@@ -7,7 +7,8 @@ import msgspec
 
 from bot.records.asks import Ask
 
-MAY_BE_LOST = "?"  # starts the key of a feature's state that is not worth a write by itself
+# A feature's state whose key starts with this is not worth a write by itself.
+MAY_BE_LOST = "?"
 REQUESTS = "(requests)"  # the key of an attempt to request reviews
 
 
@@ -35,7 +36,8 @@ class OwnComment(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One comment of ours."""
 
     comment_id: int = 0
-    deleted: bool = False  # or refused by GitHub; either way it is not posted again
+    # This is also set if GitHub refused the comment. Either way, the comment is not posted again.
+    deleted: bool = False
     may_land_late: bool = False  # an earlier attempt was given up
 
 
@@ -44,37 +46,42 @@ class Memory(msgspec.Struct, kw_only=True, omit_defaults=True):
     is_issue: bool = False
     is_taken_up: bool = False
     lacks_reviewers: bool = False  # for the approvals that it needs
-    depends_on: int = 0  # the number of the open thread that it waits for, or else of the last one that it did
-    waits_for: list[int] = []  # the numbers of the open threads whose close or label may end its wait
+    # The number of the open thread that this pull request depends on, or else of a dependency that has closed.
+    depends_on: int = 0
+    # The numbers of the threads that may end this pull request's wait, by closing or by getting a label.
+    waits_for: list[int] = []
     is_in_line: bool = False  # behind its author's other pull requests
-    earlier_pulls: int | None = None  # how many its author had opened before it, if that has been read
-    why_quiet: str = ""  # why Usher asked nobody, when it last saw it open
+    earlier_pulls: int | None = None  # how many the author had opened before this one, if known
+    why_quiet: str = ""  # why Usher asked nobody, as of the last run on the open thread
     pushed_at: datetime | None = None  # by the author
-    earlier_pushes: list[datetime] = []  # likewise, and only the last few
+    earlier_pushes: list[datetime] = []  # the author's last few pushes before `pushed_at`
     head_moved_at: datetime | None = None  # by anyone
     seen_head: str = ""
     conflicting_head: str = ""  # the commit that was last seen to conflict
     conflicts_since: datetime | None = None
     has_failing_checks: bool = False
     mended_at: datetime | None = None  # when conflicts or failing checks were last seen to be gone
-    ignores_passed_checks: bool = False  # so only a failure among the checks that it follows starts a run
-    last_read_at: datetime | None = None  # set where events can be missed: a push that is not noted here came later
+    # If this is set, only a failing check on the followed commit starts a run.
+    ignores_passed_checks: bool = False
+    # This is set only where events can be missed. A push that is not noted here came after this time.
+    last_read_at: datetime | None = None
     alarm: datetime | None = None
-    held_since: datetime | None = None  # when Usher began to ping nobody here, for a cause that will pass
+    # Since when Usher has held back all pings here, for a temporary cause such as a broken config.
+    held_since: datetime | None = None
     is_unfinished: bool = False  # more writes were to follow when this was saved
-    notes: dict[str, float] = {}  # from `once` and `notes`
+    notes: dict[str, float] = {}  # from `Thread.once` and `Thread.notes`
     states: dict[str, Any] = {}  # each feature's own, by key
     posts: dict[str, OwnComment] = {}
     attempts: dict[str, Attempt] = {}
-    requests: list[str] = []  # for review, until they are made
-    reactions: list[tuple[int, str]] = []  # likewise
+    requests: list[str] = []  # review requests that are still to be made
+    reactions: list[tuple[int, str]] = []  # still to be added, as comment id and content
     inline_reactions: list[tuple[int, str]] = []
 
 
 class StoredThread(msgspec.Struct, kw_only=True):
     version: int = 0
     title: str = ""
-    head: str = ""  # the commit whose checks it follows, if any
+    head: str = ""  # the commit whose checks Usher follows, if any
     closed: bool = False
     memory: Memory = msgspec.field(default_factory=Memory)
     asks: list[Ask] = []
@@ -101,7 +108,7 @@ def remember(stored: StoredThread, decision: Decision) -> None:
 
 
 def merged(old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`old` with these changes, at any depth."""
+    """Returns `old` with the changes applied. Nested dictionaries are merged too."""
     return old | {
         key: merged(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
         for key, value in changes.items()

@@ -11,7 +11,8 @@ AWAY_UNTIL = "away_until"  # a time
 LIMIT = "limit"  # open requests, or NO_LIMIT
 NO_LIMIT = -1
 EVERY_TOPIC = ""
-MOST_TOPICS = 200  # that one person has subscribed to or left, in one account
+# In one account, a person can have at most this many topics, counting those that they have unsubscribed from.
+MOST_TOPICS = 200
 
 
 class Preference(msgspec.Struct, kw_only=True):
@@ -49,7 +50,7 @@ class WhyNot(StrEnum):
 
     @property
     def bars_telling(self) -> bool:
-        """False if they may still be told of a change, though not asked to review it."""
+        """Whether this reason also rules out telling the person of a change, and not only asking them to review."""
         return self not in (
             WhyNot.AT_LIMIT,
             WhyNot.AT_DAILY_LIMIT,
@@ -72,7 +73,7 @@ def absence(said: Preference, now: datetime) -> WhyNot | None:
 
 
 def free_since(said: Preference) -> float:
-    """For someone who is not absent now, the time at which the opt-out or absence that this tells of ended."""
+    """When the opt-out or absence in this preference ended, for someone who is not absent now."""
     return max(said.said_at.timestamp(), said.value if said.name == AWAY_UNTIL else 0)
 
 
@@ -81,7 +82,7 @@ def is_subscription(said: Preference) -> bool:
 
 
 def is_overruled(said: Preference, own: list[Preference]) -> bool:
-    """Whether it is about a topic, and the same person has since unsubscribed from all."""
+    """Whether the preference is about a topic, and the same person has since unsubscribed from all topics."""
     every_topic = ":".join([*said.name.split(":", 2)[:2], EVERY_TOPIC])
     return is_subscription(said) and any(each.name == every_topic and each.said_at > said.said_at for each in own)
 
@@ -89,7 +90,7 @@ def is_overruled(said: Preference, own: list[Preference]) -> bool:
 def unavailable_among(
     said: Iterable[Preference], now: datetime, open_requests: Callable[[int], int]
 ) -> dict[int, tuple[str, WhyNot]]:
-    """The login of each person who has opted out, is away or is at their limit, and which."""
+    """Finds who has opted out, is away or is at their limit. Returns each login and reason, by account id."""
     found: dict[int, tuple[str, WhyNot]] = {}
     order = (LIMIT, AWAY_UNTIL, OPTED_OUT)  # the strongest last
     for each in sorted((each for each in said if each.name in order), key=lambda each: order.index(each.name)):

@@ -4,11 +4,11 @@ from datetime import datetime
 
 import msgspec
 
-ENOUGH_HISTORY = 300  # merges, to choose reviewers by
+ENOUGH_HISTORY = 300  # this many merges are enough to choose reviewers
 
 
 class Progress(msgspec.Struct, kw_only=True):
-    """How far reading the merged pull requests has come. A pass goes from the newest back to the last pass."""
+    """How far reading the merged pull requests has come. A pass goes from the newest back to where the last began."""
 
     caught_up_to: datetime | None = None
     started_at: datetime | None = None  # of the pass that is under way

@@ -60,7 +60,7 @@ class Queue(msgspec.Struct, kw_only=True):
     read_whole_at: datetime
     config_checksum: int
     entries: dict[int, Entry] = {}
-    is_cut: bool = False  # so it holds only those that were updated last
+    is_cut: bool = False  # if so, only the most recently updated pull requests are here
     ignored: set[int] = set()  # the open ones that the config's `ignore` covers
 
 
@@ -68,12 +68,12 @@ Groups = dict[Group, list[Entry]]
 
 
 def joined(queues: Mapping[str, Queue]) -> list[Entry]:
-    """The entries of these queues, which are given by their repositories' names."""
+    """Lists the entries of several queues, each labelled with its repository's name, which is the key in `queues`."""
     return [replace(entry, repository=name) for name, queue in queues.items() for entry in queue.entries.values()]
 
 
 def grouped(entries: Iterable[Entry]) -> Groups:
-    """The groups that have something, in the order in which they are shown, each with its longest wait first."""
+    """Sorts entries into groups, in display order and with the longest wait first. Empty groups are left out."""
     found: Groups = {group: [] for group in HEADINGS}
     for entry in sorted(entries, key=lambda entry: (entry.since, entry.repository, entry.number)):
         found[entry.group].append(entry)

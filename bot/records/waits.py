@@ -9,7 +9,8 @@ class PullWait(msgspec.Struct, kw_only=True):
     author: str
     opened_at: datetime
     ready_at: datetime
-    ended_at: datetime | None  # by the first review, or else by the close. None while it still waits
+    # The wait ends with the first review, or else with the close. This is None while the wait goes on.
+    ended_at: datetime | None
     is_reviewed: bool
 
 
@@ -18,5 +19,6 @@ class WaitLog(msgspec.Struct, kw_only=True):
 
     read_at: datetime
     waits: dict[int, PullWait] = {}  # by number
-    whole_since: datetime | None = None  # set if some that were opened before this have not been read
-    first_greeted_at: datetime | None = None  # when the oldest one with a comment of Usher's was opened
+    # If this is set, some pull requests that were opened before this time have not been read.
+    whole_since: datetime | None = None
+    first_greeted_at: datetime | None = None  # when the oldest pull request with Usher's welcome was opened

@@ -1,4 +1,4 @@
-"""Reading the preferences that the Action keeps in sealed comments on closed issues, which are called homes."""
+"""Reading the preferences that the Action keeps in sealed comments on closed issues, the preferences issues."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,10 @@ from bot.sealed.trust import Trust
 
 
 async def read_home(remote: Remote, home: Home, trust: Trust, known_until: int = 0) -> dict[int, list[Preference]]:
-    """What each comment holds, by its id. Pages of comments are read back only to the id that is `known_until`."""
+    """Returns the preferences in each comment of a preferences issue, by comment id.
+
+    Earlier pages of comments are read only until one reaches the id `known_until`.
+    """
     await remote.add_earlier_comments(
         home.number,
         home.comments,

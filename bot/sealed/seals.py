@@ -17,7 +17,8 @@ from bot.text.sticky import MARKER
 T = TypeVar("T")
 
 SEAL = re.compile(r"<!--usher-seal:1:(\d{1,19}):(\d{1,19}):([\w+/=]*)-->", re.ASCII)
-TAKEN_OVER = "app"  # in place of data, once the App keeps this thread's state
+# A seal holds this in place of data once the App keeps the thread's state.
+TAKEN_OVER = "app"
 _MOST_BYTES = 2_000_000
 _AT_THE_START = re.compile(rf"(?:{re.escape(MARKER)}\s*)?{SEAL.pattern}")
 
@@ -40,8 +41,12 @@ def without_seal(body: str) -> str:
 
 
 def claimed_seal(comment: Comment, number: int) -> Seal | None:
-    """The seal that a comment shows, if it names that comment or none yet. Anyone can write one in their own."""
-    # An echo comes after its workflow's own words. Only a maintainer's edit puts words before a real seal.
+    """Returns the comment's seal, if that names this thread and either this comment or no comment yet.
+
+    This proves nothing by itself, since anyone can write a seal in their own comment. `Trust` checks the author.
+    """
+    # A seal must come first, since another workflow that echoes a stranger's text puts its own words before it. Only a
+    # maintainer's edit can put words before a real seal.
     is_edited_by_hand = comment.editor and comment.editor.is_person
     found = SEAL.search(comment.body) if is_edited_by_hand else _AT_THE_START.match(comment.body)
     seal = Seal(int(found[1]), int(found[2]), found[3]) if found else None
@@ -53,7 +58,7 @@ def encode(value: object) -> str:
 
 
 def decode(seal: Seal | None, kind: type[T]) -> T | None:
-    """None if there is no such data, or it is damaged."""
+    """Decodes a seal's data as `kind`. Returns None if there is no data of that kind, or if it is damaged."""
     try:
         packed = base64.b64decode(seal.data if seal else "")
         return msgspec.json.decode(zlib.decompressobj().decompress(packed, _MOST_BYTES), type=kind)

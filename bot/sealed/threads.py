@@ -1,4 +1,4 @@
-"""A thread's state as the Action keeps it in Usher's comments. The App reads it too, so that a move loses nothing."""
+"""A thread's state as the Action keeps it in Usher's comments. The App reads it too, when it takes over a thread."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -13,19 +13,21 @@ from bot.sealed import seals
 from bot.sealed.trust import Trust
 from bot.text import sticky
 
-MARK = "HEART"  # Usher's reaction to a thread on which it has commented. It outlasts the comment
+# "The mark" is Usher's reaction to a thread on which it has commented. It stays even if the comment is deleted.
+MARK = "HEART"
 
 
 class RepositoryNotes(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """What a run knew about the whole repository. Each seal has a copy, as has the cache, and the newest counts."""
+    """What a run knew about the whole repository. Every seal and the cache hold a copy, and the newest copy counts."""
 
     noted_at: datetime
     installed_at: datetime
-    served_since: datetime  # earlier than that if the App was there before
-    marks_since: datetime  # a thread that is older may have had Usher's comment without the mark
+    served_since: datetime  # earlier than `installed_at` if the App was there before
+    # A thread from before this time may have had Usher's comment without getting the mark.
+    marks_since: datetime
     read_until: datetime  # every command before this has been dealt with
-    people: int = 0  # whose preferences are kept
-    homes: list[int] = []  # the issues that keep them
+    people: int = 0  # how many people have stored preferences
+    homes: list[int] = []  # the numbers of the preferences issues
     accounts: list[Account] = []  # under which Usher has written
 
 
@@ -37,7 +39,7 @@ class Carried(msgspec.Struct, omit_defaults=True):
     installed_at: datetime
     notes: RepositoryNotes | None = None
     quota_uses: dict[str, datetime] = {}  # on this thread, with the time at which each ends
-    adds_a_mention: bool = False  # true if the edit that wrote this did
+    adds_a_mention: bool = False  # whether the edit that wrote this seal added a mention
 
 
 class Found(NamedTuple):
@@ -46,7 +48,7 @@ class Found(NamedTuple):
 
 
 def carried_in(comments: Iterable[Comment], number: int, trust: Trust) -> Found | None:
-    """The newest state that these comments hold, and the one that holds it. Of equals, the first."""
+    """Returns the newest sealed state in these comments, with the comment that holds it. The first of equals wins."""
     found = [Found(each, held) for each in comments if (held := seals.decode(trust.seal_of(each, number), Carried))]
     newest = max(found, key=lambda each: each.carried.thread.version, default=None)
     if newest:
@@ -55,7 +57,10 @@ def carried_in(comments: Iterable[Comment], number: int, trust: Trust) -> Found 
 
 
 def as_if_landed(state: StoredThread) -> StoredThread:
-    """Changes a state to what it is once its attempts have landed, as nearly all do. That is not written again."""
+    """Changes a state in place to what it is once its attempted writes have landed, as nearly all do.
+
+    A seal is not rewritten only to say that an attempt has landed, so its readers have to assume that.
+    """
     for attempt in state.memory.attempts.values():
         remember(state, attempt.decision)
     state.memory.attempts = {}
@@ -63,7 +68,7 @@ def as_if_landed(state: StoredThread) -> StoredThread:
 
 
 async def sealed_states(trust: Trust, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
-    """The state of each of these that has one, by number."""
+    """Returns the sealed state of each thread that has one, by thread number."""
     states = {}
     for node in nodes:
         if found := (await read_sealed(node, trust)).found:
@@ -78,10 +83,13 @@ class Sealed(NamedTuple):
 
 
 async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
-    """Finds the Action's comments, and makes sure that what it did with a person's token does not count as theirs."""
+    """Finds the Action's comments on a thread, and the newest state in them.
+
+    It also changes `node`, so that what the Action did with a person's token counts as Usher's and not as theirs.
+    """
     await trust.examine(node.comments, node.number)
     for who in _markers(node):
-        # With the comment, its seal is gone too. All that is left of a person's token is its mark and this event.
+        # A deleted comment takes its seal with it. Then only the mark and the deletion show whose token Usher had.
         if who.is_person and any(each.deleted_comment_author == who for each in node.deletions):
             await trust.examine_person(who)
     sealed = Sealed(
@@ -107,37 +115,40 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
 
 
 def is_the_apps(comment: Comment, number: int, trust: Trust) -> bool:
-    """Whether it is the welcome of Usher's App, or one that the App has taken over."""
+    """Whether the comment is the welcome of Usher's App, or a sealed comment that the App has taken over."""
     if seal := trust.seal_of(comment, number):
         return seal.data == seals.TAKEN_OVER
     return is_by_an_app(comment) and _looks_like_the_welcome(comment)
 
 
 def is_by_an_app(comment: Comment) -> bool:
-    """Whether an App has posted it in the form of one of Usher's comments."""
+    """Whether an App has posted the comment in the form of one of Usher's."""
     is_an_app = comment.author and comment.author.type == "Bot" and comment.author.login != WORKFLOWS_LOGIN
     return bool(is_an_app and sticky.key_of(comment.body)) and not seals.SEAL.search(comment.body)
 
 
 def comes_with_the_mark(key: str, node: ThreadNode) -> bool:
-    """Whether a comment with this key marks its thread. A reply does not, nor what comes before a draft's welcome."""
+    """Whether posting a comment with this key also puts the mark on its thread.
+
+    The welcome always does. Other comments do unless they are replies or the thread is a draft.
+    """
     return key == sticky.STICKY or not (key.startswith(sticky.REPLY) or node.is_draft)
 
 
 def had_a_comment(node: ThreadNode, sealed: Sealed, trust: Trust, marks_since: datetime) -> bool:
-    """Whether the Action's comment was once on a thread that has no welcome now, and is gone with its state.
+    """Whether a thread that has no welcome now once had the Action's comment, which is gone with its state.
 
-    Other workflows comment under the same login, so that a comment of that login is gone shows little by itself.
+    Other workflows comment under the same login, so a deleted comment of that login proves little by itself.
     """
     edited = (each for each in node.comments if each.editor and each.editor.is_person and trust.is_usher(each.author))
     if any(_looks_like_the_welcome(each) and not seals.SEAL.search(each.body) for each in edited):
         return True
     deletions = [each for each in node.deletions if trust.is_usher(each.deleted_comment_author)]
     if sealed.found and any(comes_with_the_mark(sticky.key_of(each.body) or "", node) for each in sealed.comments):
-        # The mark came with a comment that is still there, so only a later one can have been lost.
+        # The mark came with a comment that is still there, so only a deletion after the last read counts.
         return any(each.created_at and each.created_at > sealed.found.carried.looked_at for each in deletions)
     for who in filter(trust.is_usher, _markers(node)):
-        # A person may give that reaction in their own right, so it counts only beside another sign.
+        # A person may have added that reaction themselves, so their mark counts only together with another sign.
         is_changed = any(each.author == who and each.editor for each in node.comments)
         if who.type == "Bot" or is_changed or any(each.deleted_comment_author == who for each in deletions):
             return True

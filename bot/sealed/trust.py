@@ -1,4 +1,4 @@
-"""Whose seals are believed. Usher may have had other tokens than today's, but a stranger must not pass for one."""
+"""Whose seals are trusted. Usher may have written under other accounts before, but no stranger may pass for Usher."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,8 @@ from bot.github.remote import Remote
 from bot.github.token import WORKFLOWS_LOGIN
 from bot.sealed.seals import Seal, claimed_seal
 
-MOST_LOOKED_UP = 15  # people in one run, so that strangers with made-up seals cannot use up its requests
+# A run looks up at most this many people, so that strangers with made-up seals cannot use up its requests.
+MOST_LOOKED_UP = 15
 
 
 class Trust:
@@ -22,12 +23,12 @@ class Trust:
             self.note_overview(overview)
 
     def note_overview(self, overview: Overview) -> None:
-        """Only a maintainer can label an issue, so whoever opened a home for preferences was acting as Usher."""
+        """Trusts whoever opened a preferences issue as Usher, since only a maintainer can give an issue its label."""
         self._has_seen_homes = True
         self.accounts |= {home.author for home in (overview.homes.page if overview.homes else ()) if home.author}
 
     async def examine(self, comments: Iterable[Comment], number: int) -> None:
-        """Finds out about everyone who shows a seal here. `seal_of` and `is_unsealed` go by what this has found."""
+        """Decides whether to trust each author of a seal here. Call this before `seal_of` and `is_unsealed`."""
         for comment in comments:
             who = comment.author
             if not who or who in self.accounts or not claimed_seal(comment, number):
@@ -36,7 +37,7 @@ class Trust:
                 self.accounts.add(who)
 
     async def examine_person(self, who: Account) -> None:
-        """Finds out about someone who shows another sign of having been Usher."""
+        """Decides whether to trust a person who shows no seal, but another sign that Usher has used their token."""
         if await self._is_maintainer(who):
             self.accounts.add(who)
 
@@ -52,7 +53,7 @@ class Trust:
         return seal if seal and seal.comment_id and self.is_usher(comment.author) else None
 
     def is_unsealed(self, comment: Comment, number: int) -> bool:
-        """Whether it may be Usher's, from a run that has not sealed it. Nothing that it says can be believed."""
+        """Whether the comment may be Usher's, from a run that has not sealed it. Its text cannot be trusted."""
         return claimed_seal(comment, number) == Seal(number) and self.is_usher(comment.author)
 
     async def _is_maintainer(self, who: Account) -> bool:

@@ -7,12 +7,12 @@ from bot.writing.storage import KeptThread
 
 
 def fit_to_storage(steps: list[Step], kept: KeptThread) -> list[Step]:
-    """The steps that are safe to apply, with one that posts Usher's comment if only that would keep their state.
+    """Returns the steps that are safe to apply, plus one that posts Usher's comment if their state needs it to live in.
 
-    A step that only remembers something is left as it is. If that is not kept, the next run decides it again.
+    A step that only remembers something is left as it is. If its state is not kept, the next run decides it again.
     """
     if kept.has_lost_state:
-        # Nothing tells what has been said already, so any of these could be a repeat.
+        # The record of what Usher has already done is lost, so a comment or a one-time edit could be a repeat.
         steps = [step for step in steps if step.is_answer or not (step.comments or _edits_once(step))]
     is_deleted = kept.state.memory.posts.get(sticky.STICKY, OwnComment()).deleted
     if kept.can_keep_state or is_deleted or any(step.sections or step.comments for step in steps):
@@ -24,5 +24,5 @@ def fit_to_storage(steps: list[Step], kept: KeptThread) -> list[Step]:
 
 
 def _edits_once(step: Step) -> bool:
-    """Whether it changes a label or an assignee, and only what it remembers stops it from doing that again."""
+    """Whether the step makes an edit, such as adding a label, that only its stored state keeps it from repeating."""
     return bool(step.edits and (step.decision.notes or step.decision.states))

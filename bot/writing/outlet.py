@@ -1,4 +1,4 @@
-"""The last step of a handler's write to GitHub: pacing, and a last look for news. A dry run stops here."""
+"""The last step of a handler's write to GitHub: pacing, and a last check for news. A dry run stops here."""
 
 from collections.abc import Callable, Collection
 from datetime import timedelta
@@ -17,7 +17,7 @@ from bot.records.limits import Priority
 from bot.writing.steps import Action, Enqueue, Merge, Rerun
 from bot.writing.storage import Storage
 
-# The longest that a decided write waits for its turn. After a longer wait it is decided again.
+# The longest that a write waits for its slot. If the wait would be longer, the write is decided again later.
 PATIENCE = timedelta(seconds=2)
 
 
@@ -61,7 +61,8 @@ class Outlet:
 
     async def perform(self, action: Action) -> None:
         """Carries out a command's action at once, since its reply depends on it. Raises ActionRefused."""
-        is_rerun = isinstance(action, Rerun)  # a merge that has had to wait at all is decided again
+        # A merge does not wait for a slot: if there is none at once, the merge is decided again later.
+        is_rerun = isinstance(action, Rerun)
         await self._storage.wait_to_write(
             *((Priority.ROUTINE, PATIENCE) if is_rerun else (Priority.WELCOME, timedelta()))
         )
@@ -72,7 +73,7 @@ class Outlet:
                 raise Unavailable(str(error)) from None
             if isinstance(error, BadRequest) and not is_final(error):
                 raise
-            # aiohttp repeats a PUT whose connection drops, and the first may have been the one that merged.
+            # aiohttp repeats a PUT whose connection drops, so the first try may already have merged the pull request.
             if not (isinstance(action, Merge) and (await self._remote.pull(self._number)).merged):
                 raise ActionRefused(str(error)) from None
 
@@ -88,7 +89,7 @@ class Outlet:
                     await self._remote.client.query(dict, queries.ENQUEUE, id=node_id, sha=sha)
 
     async def _goes_out(self, method: str, path: str, body: object) -> bool:
-        """False in a dry run. Raises Later if something has come in that could change the decision."""
+        """Whether to really send a write: False in a dry run. Raises Later if news could change the decision."""
         unavailable = await self._storage.unavailable(self._cleared) if self._cleared else {}
         if any(why.bars_telling for why in unavailable.values()) or await self._storage.is_out_of_date():
             raise Later(self._clock.now(), "deciding again")

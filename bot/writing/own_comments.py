@@ -33,7 +33,10 @@ def sticky_among(found: OwnComments, stored: StoredThread) -> Comment | None:
 
 
 def settle_attempts(stored: StoredThread, node: ThreadNode, sections: dict[str, str], now: datetime) -> None:
-    """Remembers each attempt that has landed, and gives up the others. Raises Later while one may yet land."""
+    """Remembers the decision of each attempt that has landed, and gives up the other attempts.
+
+    Raises Later if an attempt is so recent that it may yet land.
+    """
     memory = stored.memory
 
     def has_landed(key: str, attempt: Attempt) -> bool:

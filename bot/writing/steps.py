@@ -32,7 +32,8 @@ class RepositorySeen(NamedTuple):
     app_name: str
 
 
-Record = Timer | OtherTimer | Notice | RepositorySeen | Change  # for storage, and all safe to repeat
+# Records go to storage and not to GitHub. Storing one twice does no harm.
+Record = Timer | OtherTimer | Notice | RepositorySeen | Change
 
 
 class Merge(NamedTuple):
@@ -72,7 +73,8 @@ class Step(msgspec.Struct):
     watched_head: str = ""
     watches_passed_checks: bool = False
     decision: Decision = msgspec.field(default_factory=Decision)
-    is_welcome: bool = False  # so its sections go before other writes when those have to wait
+    # A welcome's sections get priority when writes have to wait for a slot.
+    is_welcome: bool = False
     is_answer: bool = False  # to a command
 
 

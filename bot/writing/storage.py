@@ -16,7 +16,7 @@ from bot.writing.steps import Record
 
 
 class NotKept(Exception):
-    """A preference could not be saved. The message is for whoever said it."""
+    """A preference could not be saved. The message is for the person who set it."""
 
 
 TOO_MANY_TOPICS = f"I keep at most {MOST_TOPICS} topics for you. `/usher unsubscribe all` makes room."
@@ -27,12 +27,14 @@ class Known(NamedTuple):
 
     id: int
     installed_at: datetime
-    remembers_since: datetime  # a thread that was opened before this is not Usher's, unless its state says so
+    # Usher does not serve a thread that was opened before this time, unless the thread's state says so.
+    remembers_since: datetime
     has_all_history: bool
     good_config: dict[str, str]  # the last good text of each file
     organisation_config: str | None
     notices: dict[str, str]
-    unread_preferences: str = ""  # why some may not have been read yet, in words for a contributor
+    # Why some preferences may not have been read yet, in words for a contributor.
+    unread_preferences: str = ""
     sees_conflicts: bool = False  # whether a new conflict starts a run without a timer
 
 
@@ -48,8 +50,10 @@ class KeptThread(Protocol):
     snapshot: ThreadSnapshot
     state: StoredThread
     own: OwnComments
-    half_posted: set[str]  # the keys of comments that a run posted without finishing. Posting takes them over
-    can_keep_state: bool  # false if that takes a comment of Usher's, and there is none yet
+    # The keys of comments that a run posted but did not seal. `post` reuses such a comment instead of adding another.
+    half_posted: set[str]
+    # This is false if the state needs a comment of Usher's to live in, and there is none yet.
+    can_keep_state: bool
 
     @property
     def has_lost_state(self) -> bool:
@@ -59,15 +63,15 @@ class KeptThread(Protocol):
         """Whether Usher acts, or has acted, under this account."""
 
     async def save(self, state: StoredThread) -> None:
-        """Raises Later if another run has saved since this one read."""
+        """Saves the thread's state. Raises Later if another run has saved since this run read the thread."""
 
     async def post(self, send: Send, key: str, body: str, state: StoredThread) -> int:
-        """Posts a comment and returns its id. `state` is the thread's once the comment is there."""
+        """Posts a comment and returns its id. `state` is the thread's state as it will be once the comment is there."""
 
     async def rewrite(self, send: Send, comment: Comment, body: str, state: StoredThread) -> None: ...
 
     async def finish(self, send: Send) -> None:
-        """Makes any write of storage's own, after all that the handlers wanted."""
+        """Makes any writes that the storage itself needs, after all the handlers' writes."""
 
 
 class Storage(Protocol):
@@ -78,7 +82,7 @@ class Storage(Protocol):
         """Reads the thread from GitHub, and its state from wherever that is kept."""
 
     async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
-        """The state of each of these that has one, by number."""
+        """Returns the stored state of each thread that has one, by thread number."""
 
     async def record(self, number: int, records: Sequence[Record]) -> None: ...
 
@@ -101,13 +105,14 @@ class Storage(Protocol):
     async def use_quota(
         self, limits: Sequence[Quota], person_id: int, number: int, subject: str, asked_at: datetime | None
     ) -> bool:
-        """Counts one use of each on a thread, or none if one is used up. A subject counts once there.
+        """Counts one use of each quota and returns True, or counts none and returns False if any is used up.
 
-        `asked_at` is the time of the comment that asks for it, if there is one.
+        The same subject counts only once on a thread. `asked_at` is the time of the comment that caused the use, if
+        any.
         """
 
     async def wait_to_write(self, priority: Priority, patience: timedelta) -> None:
-        """Waits for a turn under GitHub's limits. Raises Later if that is longer than the patience."""
+        """Waits for a slot under GitHub's limits on writes. Raises Later if the wait would exceed `patience`."""
 
     async def is_out_of_date(self) -> bool:
         """Whether something may have happened on the thread that this run does not know of."""

@@ -30,18 +30,19 @@ from bot.writing.steps import Edit, Notice, Record, Step, Timer, together
 from bot.writing.storage import KeptThread, Storage
 
 T = TypeVar("T")
-# Gives those of these people and teams whose review may still be requested, or None if that must wait.
+# Given people and teams, returns those whose review may still be requested, or None if requests must wait.
 StillWanted = Callable[[list[str]], Awaitable[list[str] | None]]
 
 LOOK_FOR_DUPLICATES_AFTER = (timedelta(minutes=1), timedelta(minutes=15))
 TRY_A_LABEL_AGAIN_AFTER = timedelta(hours=12)
-MISSING_LABEL = "labels"  # the subject of that notice
+MISSING_LABEL = "labels"  # the subject of the notice about a missing label
 
-log = logging.getLogger(__name__)  # not structlog, which the Action does without
+# This module uses `logging` because the Action runs without structlog.
+log = logging.getLogger(__name__)
 
 
 class Writer:
-    """`now` is when the thread was read."""
+    """Applies one run's steps to one thread. `now` is when the thread was read."""
 
     def __init__(
         self, kept: KeptThread, storage: Storage, outlet: Outlet, clock: Clock, now: datetime, still_wanted: StillWanted
@@ -57,7 +58,7 @@ class Writer:
         self._memory = kept.state.memory
 
     async def apply(self, steps: list[Step], *, are_all: bool) -> None:
-        """Writes the welcome first. What needs no write is remembered whatever becomes of the rest.
+        """Makes the steps' writes, the welcome first. A step that needs no write is remembered even if a write fails.
 
         `are_all` is false if more steps may be still to come, because a handler has failed or the config is broken.
         """
@@ -83,14 +84,15 @@ class Writer:
         await self._write_sticky([step for step in steps if step.sections])
         await self._request_reviews([s for s in steps if s.decision.requests and not (s.sections or s.comments)])
         await self._post_comments(steps)
-        await self._request_reviews([])  # for the comments that were just posted
+        # The comments that were just posted may have brought review requests of their own.
+        await self._request_reviews([])
         await self._react()
         await self._edit([step for step in steps if step.edits])
         await self._delete_duplicates()
         await self._kept.finish(self._send_repeatable)
 
     async def _store_records(self, wanted: list[Record]) -> None:
-        """Stores what is not for GitHub. Only the earliest timer is set, unless an earlier one is already."""
+        """Hands records to storage. Of the timers only the earliest is set, and only if no earlier timer is pending."""
         records: list[Record] = [record for record in wanted if not isinstance(record, Timer)]
         timer = min((record for record in wanted if isinstance(record, Timer)), default=None)
         if timer and not (self._memory.alarm and self._memory.alarm <= timer.at):
@@ -137,7 +139,7 @@ class Writer:
         self._memory.posts[key].comment_id = await self._write(key, attempt, priority, post)
 
     async def _request_reviews(self, steps: list[Step]) -> None:
-        """Requests those that these steps want, and those that came with a comment and are still available."""
+        """Requests the reviewers that these steps want, and those pending from a comment who are still available."""
         if not (self._memory.requests or steps):
             return
         if (waiting := await self._still_wanted(self._memory.requests)) is None:
@@ -176,7 +178,7 @@ class Writer:
                 del reactions[0]
 
     async def _edit(self, steps: list[Step]) -> None:
-        """A handler that ran for several events may want the same edit each time. It is made once."""
+        """Makes the steps' edits, each only once. A handler that ran for several events may repeat an edit."""
         has_landed: dict[Edit, bool] = {}
         for step in steps:
             for edit in step.edits:
@@ -186,7 +188,7 @@ class Writer:
                 self._remember(step.decision)
 
     async def _make(self, edit: Edit) -> bool:
-        """Returns False if it is a label that does not exist yet. A maintainer is told, and it is tried again."""
+        """Makes one edit. If its label does not exist yet, notifies maintainers, sets a retry and returns False."""
         with _tolerating_refusal():
             try:
                 await self._send(*_as_request(edit, self._node.number))
@@ -201,7 +203,7 @@ class Writer:
         return True
 
     async def _delete_duplicates(self) -> None:
-        """Also looks again later if an attempt that was given up could still double a comment that has landed."""
+        """Deletes duplicates of Usher's comments, and sets timers to check again if a given-up attempt may yet land."""
         for post in self._memory.posts.values():
             if post.may_land_late and post.comment_id:
                 timers = [Timer(self._clock.now() + delay) for delay in LOOK_FOR_DUPLICATES_AFTER]
@@ -228,7 +230,8 @@ class Writer:
         try:
             await self._save()
             reply = await send()
-        except (Later, BadRequest):  # it certainly did not land
+        # After these errors the write has certainly not landed, so there is no attempt to settle later.
+        except (Later, BadRequest):
             del attempts[key]
             raise
         self._remember(attempts.pop(key).decision)
