@@ -89,23 +89,37 @@ async def read_areas(
     An area with a team that cannot be read is left out. GitHub's own decision on the reviews then stands in for it.
     """
     by_code_owners = wants_code_owners(node, settings)
-    remarks = [each for each in node.remarks if each.who != node.author and each.who.is_person]
-    if by_code_owners is None or not await without_blocking(
-        new_among(each.text for each in remarks),
-        lambda: [each for each in remarks if reviewers_remark(each.text, each.kind).meaning.approves],
-    ):
+    if by_code_owners is None or not await _has_an_approval(node):
         return {}
     paths, files = await paths_and_owner_files()
     if not files:
         return {}
     areas = await asyncio.to_thread(areas_to_approve, paths, files, settings.codeowners, by_code_owners=by_code_owners)
-    teams = sorted({name for group in areas for name in group if "/" in name})[:_MOST_TEAMS]
-    logins = {name: [name] for group in areas for name in group if "/" not in name and "@" not in name}
+    logins = await _logins_of_owners({name for group in areas for name in group}, members_of)
+    known = {group: path for group, path in areas.items() if group <= logins.keys()}
+    return {frozenset(login for name in group for login in logins[name]): path for group, path in known.items()}
+
+
+async def _has_an_approval(node: ThreadNode) -> bool:
+    """Whether a person other than the author has approved, in a review or in a comment."""
+    remarks = [each for each in node.remarks if each.who != node.author and each.who.is_person]
+    approvals = await without_blocking(
+        new_among(each.text for each in remarks),
+        lambda: [each for each in remarks if reviewers_remark(each.text, each.kind).meaning.approves],
+    )
+    return bool(approvals)
+
+
+async def _logins_of_owners(
+    owners: set[str], members_of: Callable[[str], Awaitable[list[Account] | None]]
+) -> dict[str, list[str]]:
+    """Returns the logins that each owner stands for. Email addresses and teams that were not read are left out."""
+    teams = sorted(name for name in owners if "/" in name)[:_MOST_TEAMS]
+    logins = {name: [name] for name in owners if "/" not in name and "@" not in name}
     for team in teams:
         if members := await members_of(team):
             logins[team] = [who.login.lower() for who in members]
-    known = {group: path for group, path in areas.items() if group <= logins.keys()}
-    return {frozenset(login for name in group for login in logins[name]): path for group, path in known.items()}
+    return logins
 
 
 def _dependencies(nodes: list[ThreadNode], repository: str, default_branch: str) -> list[list[int]]:

@@ -18,7 +18,7 @@ from bot.sealed.threads import RepositoryNotes
 _FILE = "usher.cache"
 
 
-class Look(msgspec.Struct):
+class LastSeen(msgspec.Struct):
     """What a run last saw of a pull request, and when. A sweep uses this to decide whether to read it again."""
 
     at: datetime
@@ -48,7 +48,7 @@ class Cache(KeptMerges):
     made_for: str
     notes: RepositoryNotes | None = None
     swept_at: datetime | None = None
-    looks: dict[int, Look] = msgspec.field(default_factory=dict, name="last_looks")
+    looks: dict[int, LastSeen] = msgspec.field(default_factory=dict, name="last_looks")
     search: Search | None = None  # for unread commands, if one is under way
     unanswered: dict[int, datetime] = {}  # the unanswered commands that the search has found, by thread
     preferences: list[Preference] = []  # a spare copy

@@ -67,7 +67,7 @@ class CatchUp:
             self._notes,
             read_until=min([self._notes.read_until, *self.unanswered.values()]),
             people=max(self.kept.people, self._notes.people),
-            homes=self.kept.homes or self._notes.homes,
+            homes=self.kept.issue_numbers or self._notes.homes,
             accounts=sorted(self.trust.accounts, key=lambda who: who.login),
         )
 
@@ -118,13 +118,13 @@ class CatchUp:
     async def _latest_notes(self, overview: Overview, now: datetime) -> RepositoryNotes:
         """Returns the newest notes in the cache or in recent threads' seals, or else the notes for a first run."""
         self.trust.accounts.update(self._cache.notes.accounts if self._cache.notes else ())
-        carried = await self._carried_on(await self._recent_threads(overview))
-        if every := [each for each in (self._cache.notes, *(each.notes for each in carried)) if each]:
+        sealed_states = await self._sealed_states_on(await self._recent_threads(overview))
+        if every := [each for each in (self._cache.notes, *(each.notes for each in sealed_states)) if each]:
             newest = max(every, key=lambda notes: (notes.noted_at, notes.read_until))
             self.trust.accounts.update(newest.accounts)
             return replace(newest)
         self._is_first_ever = True
-        known = min((each.installed_at for each in carried), default=None)
+        known = min((each.installed_at for each in sealed_states), default=None)
         installed_at = known or await self._remote.workflow_added_at() or now.replace(microsecond=0)
         return RepositoryNotes(
             noted_at=now, installed_at=installed_at, served_since=installed_at, marks_since=now, read_until=installed_at
@@ -136,7 +136,7 @@ class CatchUp:
         # GitHub gave up on the full overview query, so the pull requests need a request of their own.
         return list(await anext(self._remote.active("pulls")))
 
-    async def _carried_on(self, threads: Iterable[Listed]) -> list[Carried]:
+    async def _sealed_states_on(self, threads: Iterable[Listed]) -> list[Carried]:
         return [found.carried for thread in threads if (found := await self.found_on(thread))]
 
     async def _restore_lost_preferences(self) -> int:
@@ -149,7 +149,7 @@ class CatchUp:
         if lacking := await self.kept.lacking(notes.homes):
             self.problem = "Some preferences were gone from their issue, and have been restored from a copy."
             await self._save_or_hold(lacking)
-        if not is_lost and set(notes.homes) <= set(self.kept.homes):
+        if not is_lost and set(notes.homes) <= set(self.kept.issue_numbers):
             return 0
         # The commands are still on GitHub, so preferences that no copy holds can be read from them again.
         copy_is_from = self._cache.notes.read_until if self._cache.notes else notes.served_since
@@ -175,9 +175,9 @@ class CatchUp:
 
         async for page in changed_threads(self._remote, search, overview, may_go_on):
             pages_left -= 1
-            carried = await self._carried_on(page)
+            sealed_states = await self._sealed_states_on(page)
             if self._is_first_ever:
-                self._choose_start(search, carried)
+                self._choose_start(search, sealed_states)
             for thread in page:
                 said = await reader.said_on(thread, search.since, with_older=self._is_first_ever)
                 commands += said.preferences
@@ -186,10 +186,10 @@ class CatchUp:
         await self._save_commands(commands)
         return search
 
-    def _choose_start(self, search: Search, carried: list[Carried]) -> None:
+    def _choose_start(self, search: Search, sealed_states: list[Carried]) -> None:
         """Moves the start of a first search away from the installation, if the threads show a better time."""
         assert self._notes
-        if noted := [each.notes for each in carried if each.notes]:
+        if noted := [each.notes for each in sealed_states if each.notes]:
             newest = max(noted, key=lambda notes: notes.noted_at)
             self._notes = replace(newest, noted_at=self._notes.noted_at)
             search.since, self._is_first_ever = newest.read_until - OVERLAP, False

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import NamedTuple
 
-from bot.action.cache import Look
+from bot.action.cache import LastSeen
 from bot.github.nodes import Listed
 from bot.records.memory import StoredThread
 from bot.sealed.threads import Found
@@ -39,10 +39,10 @@ class Situation(NamedTuple):
     older_ones_count_since: datetime | None
 
 
-def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at: datetime) -> Look:
+def last_seen_from(state: StoredThread, created_at: datetime, at: datetime, ended_at: datetime) -> LastSeen:
     memory = state.memory
     has_more_to_write = memory.is_unfinished or memory.attempts or memory.requests or memory.reactions
-    return Look(
+    return LastSeen(
         at=at.replace(microsecond=0),
         ended_at=ended_at,
         alarm=memory.alarm,
@@ -56,58 +56,67 @@ def look_from(state: StoredThread, created_at: datetime, at: datetime, ended_at:
     )
 
 
-def last_look(pull: Listed, found: Found | None, cached: Look | None) -> Look | None:
+def last_seen_of(pull: Listed, found: Found | None, cached: LastSeen | None) -> LastSeen | None:
     """Returns what was last seen of a pull request, from the cache or from its seal, whichever is newer.
 
     Only the cache knows of runs that wrote nothing, and only the seal knows of runs that could not save the cache.
     """
     if not found:
         return cached
-    comment, carried = found
-    if cached and cached.at >= carried.looked_at.replace(microsecond=0):
+    comment, sealed_state = found
+    if cached and cached.at >= sealed_state.looked_at.replace(microsecond=0):
         return cached
-    return look_from(carried.thread, pull.created_at, carried.looked_at, comment.written_at)
+    return last_seen_from(sealed_state.thread, pull.created_at, sealed_state.looked_at, comment.written_at)
 
 
-def reason_to_read(pull: Listed, look: Look | None, mergeable: str, situation: Situation) -> Reason | None:
+def reason_to_read(pull: Listed, seen: LastSeen | None, mergeable: str, situation: Situation) -> Reason | None:
     """Returns why a sweep should read this pull request, or None if it need not.
 
     `mergeable` is GitHub's word on conflicts, or UNKNOWN if no feature watches them.
     """
-    is_served = pull.created_at >= situation.served_since or pull.number in situation.greeted_by_the_app
-    is_served |= bool(situation.older_ones_count_since and pull.updated_at >= situation.older_ones_count_since)
-    if pull.locked or not (look or is_served):
+    if pull.locked or not (seen or _is_served(pull, situation)):
         return None
-    is_recent = pull.updated_at >= situation.changes_since
-    if not look:
-        is_new = not (pull.closed or pull.is_draft)
-        return Reason.MAY_HAVE_CHANGED if not is_recent else Reason.NEW if is_new else Reason.CHANGED
-    if _has_changed(pull, look):
-        return Reason.CHANGED if is_recent else Reason.MAY_HAVE_CHANGED
+    if seen and not _has_changed(pull, seen):
+        return _reason_to_read_unchanged(pull, seen, mergeable, situation)
+    if pull.updated_at < situation.changes_since:
+        return Reason.MAY_HAVE_CHANGED
+    is_new = not (seen or pull.closed or pull.is_draft)
+    return Reason.NEW if is_new else Reason.CHANGED
+
+
+def _is_served(pull: Listed, situation: Situation) -> bool:
+    """Whether Usher should act on a pull request even if no run has seen it before."""
+    if pull.created_at >= situation.served_since or pull.number in situation.greeted_by_the_app:
+        return True
+    return bool(situation.older_ones_count_since and pull.updated_at >= situation.older_ones_count_since)
+
+
+def _reason_to_read_unchanged(pull: Listed, seen: LastSeen, mergeable: str, situation: Situation) -> Reason | None:
+    """Returns why to read a pull request that shows no update since it was last seen, or None if there is no need."""
     if not situation.may_ping:
         return None
     if pull.closed:
-        return Reason.MAY_HAVE_CHANGED if look.is_unfinished else None
-    has_new_conflicts = mergeable != "UNKNOWN" and look.conflicts != (mergeable == "CONFLICTING")
-    is_set_free = not situation.just_closed.isdisjoint(look.waits_for_threads)
-    if look.is_held or has_new_conflicts or is_set_free or waits_for_someone_absent(look, situation.absences):
+        return Reason.MAY_HAVE_CHANGED if seen.is_unfinished else None
+    conflicts_have_changed = mergeable != "UNKNOWN" and seen.conflicts != (mergeable == "CONFLICTING")
+    is_set_free = not situation.just_closed.isdisjoint(seen.waits_for_threads)
+    if seen.is_held or conflicts_have_changed or is_set_free or waits_for_someone_absent(seen, situation.absences):
         return Reason.CHANGED
-    if look.alarm and look.alarm <= situation.now:
+    if seen.alarm and seen.alarm <= situation.now:
         return Reason.TIMER
-    follows_checks = look.follows_checks_until and look.at < look.follows_checks_until
-    return Reason.MAY_HAVE_CHANGED if look.is_unfinished or follows_checks else None
+    follows_checks = seen.follows_checks_until and seen.at < seen.follows_checks_until
+    return Reason.MAY_HAVE_CHANGED if seen.is_unfinished or follows_checks else None
 
 
-def waits_for_someone_absent(look: Look, absences: dict[int, datetime]) -> bool:
+def waits_for_someone_absent(seen: LastSeen, absences: dict[int, datetime]) -> bool:
     """Whether someone whom the pull request waits for has opted out or gone away since it was last read."""
-    return any(person_id in absences and absences[person_id] >= look.at for person_id in look.waits_for)
+    return any(person_id in absences and absences[person_id] >= seen.at for person_id in seen.waits_for)
 
 
-def _has_changed(pull: Listed, look: Look) -> bool:
+def _has_changed(pull: Listed, seen: LastSeen) -> bool:
     """Whether the pull request has changed since it was last read.
 
     Its update time is not enough: Usher's own last write moves that too, and so hides what happened during that run.
     """
     times = [each.created_at for each in pull.latest if not each.viewer_did_author]
     times += [each.submitted_at for each in pull.reviews or () if each.submitted_at]
-    return pull.updated_at > look.ended_at or any(at >= look.at for at in times) or pull.head_ref_oid != look.head
+    return pull.updated_at > seen.ended_at or any(at >= seen.at for at in times) or pull.head_ref_oid != seen.head

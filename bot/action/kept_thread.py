@@ -57,7 +57,7 @@ class SealedThread:
         self._written_at: dict[int, datetime] = {}  # by this run
         self._written = copy_of(sealed.found.carried.thread) if sealed.found else None
         self._posted: StoredThread | None = None  # the state in the last comment that this run posted
-        self._is_home_behind = False
+        self._has_pending_state = False
         self._version = state.version
         self._is_given_up = False
         self._is_marked = any(
@@ -90,18 +90,18 @@ class SealedThread:
         is_closed_to_writes = self._node.locked or self.snapshot.overview.project.is_archived
         if is_in_the_next_write or is_closed_to_writes or self._is_given_up or not self._written:
             return
-        self._is_home_behind = is_worth_a_write(self._written, state, self._node, self._read_at)
+        self._has_pending_state = is_worth_a_write(self._written, state, self._node, self._read_at)
         is_in_a_post = self._posted and not is_worth_a_write(self._posted, state, self._node, self._read_at)
         if not (is_in_a_post and self._mentioned_at):
-            await self.bring_home_up_to_date()
+            await self.write_pending_state()
 
-    async def bring_home_up_to_date(self) -> None:
+    async def write_pending_state(self) -> None:
         """Writes the last saved state into the comment that holds the state, if that comment is out of date.
 
         This may have to wait until GitHub has recorded a mention. If a newly posted comment holds the state meanwhile,
         `save` leaves this write to the end of the run.
         """
-        if self._is_home_behind and not self._is_given_up and (comment := self._home(self.last_saved)):
+        if self._has_pending_state and not self._is_given_up and (comment := self._comment_with_state(self.last_saved)):
             if self._mentioned_at:
                 await self._clock.sleep_until(self._mentioned_at + TIME_TO_NOTIFY)
             await self._wait_to_write()
@@ -111,15 +111,15 @@ class SealedThread:
         """Posts the comment, or takes up one that an earlier run left unsealed, and seals it."""
         number, is_welcome = self._node.number, key == sticky.STICKY
         marks = comes_with_the_mark(key, self._node) and not self._is_marked
-        if home := self._home(state):
-            await self._check_unchanged(home)
+        if holder := self._comment_with_state(state):
+            await self._check_unchanged(holder)
         if not (comment := self._unsealed.pop(key, None)):
             reply = await send("POST", f"issues/{number}/comments", {"body": seals.sealed(body, seals.Seal(number))})
             comment = Comment(id=reply["id"], node_id=reply["node_id"], author=None, created_at=self._read_at)
         comment = replace(comment, body=body)
         state.memory.posts[key] = OwnComment(comment_id=comment.id)
         # Sweeps read the state from the welcome. So if this is another comment, the welcome still needs an update.
-        is_home = is_welcome or not sticky_among(self.own, state)
+        holds_the_state = is_welcome or not sticky_among(self.own, state)
         text = self._sealed(comment, body, state, adds_a_mention=False)
         listed = await rewrite_and_list(
             self._remote.client,
@@ -131,7 +131,7 @@ class SealedThread:
         await self._give_way_to_an_earlier_one(comment, key, listed)
         self._is_marked |= marks
         self._posted = copy_of(state)
-        self._note_write(comment, text, state if is_home or not self._written else self._written)
+        self._note_write(comment, text, state if holds_the_state or not self._written else self._written)
         self.own.setdefault(key, []).append(comment)
         return comment.id
 
@@ -147,7 +147,7 @@ class SealedThread:
             with suppress(BadRequest):
                 await self._send("POST", f"issues/{self._node.number}/reactions", {"content": MARK.lower()})
 
-    def _home(self, state: StoredThread) -> Comment | None:
+    def _comment_with_state(self, state: StoredThread) -> Comment | None:
         """The comment that holds the state: the welcome, or else the newest."""
         own = (
             each for key, found in self.own.items() for each in found if each.id == state.memory.posts[key].comment_id
@@ -161,7 +161,7 @@ class SealedThread:
         await send("PATCH", f"issues/comments/{comment.id}", {"body": text})
         comment.body = body
         self._note_write(comment, text, state)
-        self._is_home_behind = False
+        self._has_pending_state = False
         self._mentioned_at = self._clock.now() if adds_a_mention else None
 
     async def _check_unchanged(self, comment: Comment) -> None:
@@ -181,9 +181,9 @@ class SealedThread:
         self._version += 1
         notes, number = self._catch_up.notes, self._node.number
         state = replace(state, version=self._version, memory=replace(state.memory, last_read_at=None))
-        carried = Carried(state, self._read_at, notes.installed_at, notes, self._quotas.on(number), adds_a_mention)
-        if len(data := seals.encode(carried)) > LONGEST_STATE:
-            data = seals.encode(replace(carried, thread=shortened(state)))
+        sealed_state = Carried(state, self._read_at, notes.installed_at, notes, self._quotas.on(number), adds_a_mention)
+        if len(data := seals.encode(sealed_state)) > LONGEST_STATE:
+            data = seals.encode(replace(sealed_state, thread=shortened(state)))
         return seals.sealed(body, seals.Seal(number, comment.id, data))
 
     def _note_write(self, comment: Comment, text: str, state: StoredThread) -> None:

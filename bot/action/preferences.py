@@ -27,7 +27,7 @@ MOST_PEOPLE = 1500
 MOST_SUBSCRIBERS = 500
 # This many preferences keep a comment well within GitHub's limit on length.
 MOST_IN_A_COMMENT = 400
-NO_HOME = (
+NOWHERE_TO_KEEP = (
     "I have nowhere to keep that, so it has not taken effect. A maintainer can fix this: the repository needs issues "
     "switched on, and Usher's workflow needs the permission `issues: write`."
 )
@@ -46,34 +46,34 @@ class KeptPreferences:
         self._cache = cache
         self._by_comment: dict[int, list[Preference]] = {}
         self._writable: list[Home] = []
-        self._can_make_a_home = True
-        self.homes: list[int] = []
+        self._can_make_an_issue = True
+        self.issue_numbers: list[int] = []
         self.all: list[Preference] = []  # oldest first
 
     @property
     def people(self) -> int:
         return len({each.person_id for each in self.all})
 
-    async def read(self, homes: list[Home], viewer: Account | None, *, whole: bool) -> None:
+    async def read(self, issues: list[Home], viewer: Account | None, *, whole: bool) -> None:
         """Reads the preferences issues. Unless `whole` is set, the cache's copy stands in for older comments."""
         read_until = {} if whole else self._cache.homes_read_until
-        for home in homes:
-            newest = max((each.id for each in home.comments), default=0)
-            self._by_comment |= await read_home(self._remote, home, self._trust, read_until.get(home.number, 0))
-            if not home.comments.page_info.more:
-                self._cache.homes_read_until[home.number] = newest
-        is_cut = any(home.comments.page_info.more for home in homes)
+        for issue in issues:
+            newest = max((each.id for each in issue.comments), default=0)
+            self._by_comment |= await read_home(self._remote, issue, self._trust, read_until.get(issue.number, 0))
+            if not issue.comments.page_info.more:
+                self._cache.homes_read_until[issue.number] = newest
+        is_cut = any(issue.comments.page_info.more for issue in issues)
         self._take_in([*(self._cache.preferences if is_cut else ()), *_flat(self._by_comment.values())])
-        self.homes = sorted({*self.homes, *(home.number for home in homes)})
+        self.issue_numbers = sorted({*self.issue_numbers, *(issue.number for issue in issues)})
         # With a person's token, write only to an issue that this person opened. Elsewhere their comments would no
         # longer be trusted if they lost their write access.
-        own = [home for home in homes if viewer and (viewer.login.endswith("[bot]") or home.author == viewer)]
-        self._writable = sorted(own, key=lambda home: (home.locked, -home.number)) or self._writable
+        own = [issue for issue in issues if viewer and (viewer.login.endswith("[bot]") or issue.author == viewer)]
+        self._writable = sorted(own, key=lambda issue: (issue.locked, -issue.number)) or self._writable
 
-    async def lacking(self, former_homes: Iterable[int]) -> list[Preference]:
+    async def lacking(self, former_numbers: Iterable[int]) -> list[Preference]:
         """Returns the preferences that survive only in the cache's copy, or on an issue that has lost its label."""
         copies = list(self._cache.preferences)
-        for number in set(former_homes) - set(self.homes):
+        for number in set(former_numbers) - set(self.issue_numbers):
             async for page in self._remote.comment_pages(number):
                 unlabelled = Home(number, comments=Page(page.nodes))
                 copies += _flat((await read_home(self._remote, unlabelled, self._trust)).values())
@@ -95,7 +95,7 @@ class KeptPreferences:
         theirs = last_words(each for each in (*self.all, *new) if each.person_id in people)
         taken_in = [key for key, held in self._by_comment.items() if all(each.person_id in people for each in held)]
         try:
-            async with self._open_home() as number:
+            async with self._writable_issue() as number:
                 for start in range(0, len(theirs), MOST_IN_A_COMMENT):
                     await self._add(number, theirs[start : start + MOST_IN_A_COMMENT])
                 for comment_id in taken_in:
@@ -107,11 +107,11 @@ class KeptPreferences:
             if isinstance(error, BadRequest) and not is_final(error):
                 raise
             if not self._writable:
-                self._can_make_a_home = False
-                raise NotKept(NO_HOME) from None
+                self._can_make_an_issue = False
+                raise NotKept(NOWHERE_TO_KEEP) from None
             # This issue may be full, so try the next issue, and make a new issue when none is left.
             del self._writable[0]
-            self._can_make_a_home &= "more than 2500 comments" in str(error) or "locked" in str(error)
+            self._can_make_an_issue &= "more than 2500 comments" in str(error) or "locked" in str(error)
             await self.save(said)
         return new
 
@@ -134,37 +134,37 @@ class KeptPreferences:
         self._take_in(said)
 
     @asynccontextmanager
-    async def _open_home(self) -> AsyncIterator[int]:
+    async def _writable_issue(self) -> AsyncIterator[int]:
         """Yields the number of a preferences issue that takes comments. A locked issue is unlocked for the duration."""
         if not self._writable:
-            self._writable = [await self._make_home()]
-        home = self._writable[0]
+            self._writable = [await self._make_issue()]
+        issue = self._writable[0]
         # An open issue that already has comments was reopened on purpose, so it stays open.
-        if not (home.closed or list(home.comments)):
-            await self._close(home)
-        if home.locked:
-            await self._send("DELETE", f"issues/{home.number}/lock")
-        yield home.number
-        if home.locked:
-            await self._send("PUT", f"issues/{home.number}/lock")
+        if not (issue.closed or list(issue.comments)):
+            await self._close(issue)
+        if issue.locked:
+            await self._send("DELETE", f"issues/{issue.number}/lock")
+        yield issue.number
+        if issue.locked:
+            await self._send("PUT", f"issues/{issue.number}/lock")
 
-    async def _make_home(self) -> Home:
-        if not self._can_make_a_home:
-            raise NotKept(NO_HOME)
+    async def _make_issue(self) -> Home:
+        if not self._can_make_an_issue:
+            raise NotKept(NOWHERE_TO_KEEP)
         made = await self._remote.client.send("POST", f"{self._remote.path}/issues", _ISSUE)
         # A run makes at most one issue.
-        self._can_make_a_home = False
-        home = Home(made["number"])
+        self._can_make_an_issue = False
+        issue = Home(made["number"])
         # GitHub silently drops the labels if the token may not set them.
         if not made["labels"]:
-            await self._close(home)
-            raise NotKept(NO_HOME)
-        self.homes.append(home.number)
-        return home
+            await self._close(issue)
+            raise NotKept(NOWHERE_TO_KEEP)
+        self.issue_numbers.append(issue.number)
+        return issue
 
-    async def _close(self, home: Home) -> None:
-        await self._send("PATCH", f"issues/{home.number}", {"state": "closed"})
-        home.closed = True
+    async def _close(self, issue: Home) -> None:
+        await self._send("PATCH", f"issues/{issue.number}", {"state": "closed"})
+        issue.closed = True
 
     async def _send(self, method: str, path: str, body: object = None) -> None:
         await self._remote.client.send(method, f"{self._remote.path}/{path}", body)

@@ -12,7 +12,7 @@ from gidgethub import BadRequest
 
 from bot.action import sweep
 from bot.action.cache import read_cache, write_cache
-from bot.action.due import Reason, last_look, look_from, waits_for_someone_absent
+from bot.action.due import Reason, last_seen_from, waits_for_someone_absent
 from bot.action.inputs import Inputs
 from bot.action.posting import Overtaken
 from bot.action.remote import TokenRemote
@@ -111,12 +111,12 @@ class Run:
         if not (event and event.payload.thread):
             await self._sweep()
         elif not (event.said and event.said.user and event.said.user.is_machine):
-            await self._patiently(partial(self._look, event.payload.thread.number, [event]))
-            await self._look_at_each(list(self._storage.catch_up.unanswered)[:MOST_OTHER_THREADS])
+            await self._patiently(partial(self._run_on_thread, event.payload.thread.number, [event]))
+            await self._run_on_each(list(self._storage.catch_up.unanswered)[:MOST_OTHER_THREADS])
             await self._move_on_from_the_absent()
         for number, thread in self._storage.threads.items():
             self._number = number
-            await self._patiently(thread.bring_home_up_to_date)
+            await self._patiently(thread.write_pending_state)
 
     async def _sweep(self) -> None:
         """Commands come first, then what is new or has changed, then the board, and last what can wait."""
@@ -124,26 +124,26 @@ class Run:
         facts = RepositoryFacts(self._context, await self._patiently(storage.read_overview), self._started_at)
         records = await self._patiently(partial(check_repository, facts, self._features, await self._client.app_name()))
         await storage.record(0, records)
-        await self._look_at_each(storage.catch_up.unanswered)
+        await self._run_on_each(storage.catch_up.unanswered)
         may_ping = facts.config.may_ping and not facts.known.unread_preferences
         follows = any(feature.follows_every_pull for feature in switched_on(self._features, facts.config))
         due = await self._patiently(
             partial(sweep.find_due, self._remote, storage, cache, may_ping=may_ping, follows_every_pull=follows)
         )
-        await self._look_at_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
+        await self._run_on_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
         # A broken config may have kept a feature from running on a closed pull request. Leaving `swept_at` as it is
         # makes the next sweep list that pull request again.
         if may_ping and not (self._failure or self._stopped_at):
             cache.swept_at = self._started_at
         if not (self._remote.is_low_on_requests or self._refused):
             for woken in (each for each in records if isinstance(each, OtherTimer)):
-                await self._patiently(partial(self._look, woken.number, [_TIMER]))
-        await self._look_at_what_can_wait({n: reason for n, reason in due.items() if reason > Reason.CHANGED})
+                await self._patiently(partial(self._run_on_thread, woken.number, [_TIMER]))
+        await self._run_on_what_can_wait({n: reason for n, reason in due.items() if reason > Reason.CHANGED})
         if self._folder and not (self._remote.is_low_on_requests or self._failure):
             cache.quota_uses = await self._patiently(storage.quotas.for_the_cache)
             await self._patiently(partial(sweep.learn, self._remote, storage, self._started_at))
 
-    async def _look_at_what_can_wait(self, due: dict[int, Reason]) -> None:
+    async def _run_on_what_can_wait(self, due: dict[int, Reason]) -> None:
         """Reads the less urgent pull requests until the sweep's time is up.
 
         The first few are read however late it is, or else a sweep that is always busy would never reach them.
@@ -154,27 +154,27 @@ class Run:
                 if reason is Reason.TIMER:
                     self._stopped_at = self._stopped_at or "its limit for timers"
                 return
-            await self._look_at_each([number])
+            await self._run_on_each([number])
 
     async def _move_on_from_the_absent(self) -> None:
         """Reads the pull requests that wait for someone who has just opted out or gone away."""
         catch_up, now = self._storage.catch_up, self._clock.now()
         if absences := {each.person_id: each.said_at for each in catch_up.newly_saved if absence(each, now)}:
             pulls = [pull for pull in await self._patiently(self._storage.open_pulls) if not pull.locked]
-            looks = {p.number: last_look(p, await catch_up.found_on(p), self._cache.looks.get(p.number)) for p in pulls}
-            await self._look_at_each(
+            last_seen = await sweep.last_seen_of_each(pulls, catch_up, self._cache)
+            await self._run_on_each(
                 number
-                for number, look in sorted(looks.items())
-                if look and number not in self._storage.threads and waits_for_someone_absent(look, absences)
+                for number, seen in sorted(last_seen.items())
+                if seen and number not in self._storage.threads and waits_for_someone_absent(seen, absences)
             )
 
-    async def _look_at_each(self, numbers: Iterable[int]) -> None:
+    async def _run_on_each(self, numbers: Iterable[int]) -> None:
         for number in list(numbers):
             if limit := self._reached_limit():
                 self._stopped_at = limit
                 return
             try:
-                await self._patiently(partial(self._look, number, [_TIMER] * (not self._inputs.event)))
+                await self._patiently(partial(self._run_on_thread, number, [_TIMER] * (not self._inputs.event)))
             except Unavailable as error:
                 # A second failure points to an outage, and not to a problem with one thread.
                 if self._failure:
@@ -207,7 +207,7 @@ class Run:
                 waits_left -= 1
                 await self._clock.sleep_until(limit.at)
 
-    async def _look(self, number: int, events: list[Event]) -> None:
+    async def _run_on_thread(self, number: int, events: list[Event]) -> None:
         storage, at, writes_before = self._storage, self._clock.now(), self._storage.writes
         self._number = number
         missed = Event(SWEEP, SWEEP, sweep_payload(0, self._inputs.repository, number))
@@ -230,7 +230,8 @@ class Run:
                 self._report.add(number, "nobody more is asked, because Usher's comment was deleted or overwritten")
             # GitHub's times are whole seconds, so a change in the same second as the read must still count.
             ended_at = self._clock.now() if storage.writes > writes_before else at - timedelta(seconds=1)
-            self._cache.looks[number] = look_from(thread.last_saved, thread.snapshot.thread.created_at, at, ended_at)
+            created_at = thread.snapshot.thread.created_at
+            self._cache.looks[number] = last_seen_from(thread.last_saved, created_at, at, ended_at)
         storage.catch_up.unanswered.pop(number, None)
 
     def _notices(self) -> dict[str, str]:

@@ -137,9 +137,10 @@ class ActionStorage:
 
     def _state_in(self, sealed: Sealed, own: list[Comment], node: ThreadNode) -> StoredThread:
         state = without_what_is_done(copy_of(sealed.found.carried.thread), node) if sealed.found else StoredThread()
-        memory, look = state.memory, self._cache.looks.get(node.number)
-        if look and look.head == memory.seen_head:
-            memory.last_read_at = max(look.at, memory.last_read_at or look.at)
+        memory = state.memory
+        seen = self._cache.looks.get(node.number)
+        if seen and seen.head == memory.seen_head:
+            memory.last_read_at = max(seen.at, memory.last_read_at or seen.at)
         if not any(sticky.key_of(each.body) == sticky.STICKY for each in (*own, *sealed.unsealed)):
             is_known = memory.posts.get(sticky.STICKY, OwnComment()).comment_id or self._may_be_the_apps_deletion(node)
             if is_known or had_a_comment(node, sealed, self.catch_up.trust, self.catch_up.times.marks_since):

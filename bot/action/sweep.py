@@ -4,8 +4,9 @@ import random
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from bot.action.cache import Cache
-from bot.action.due import Reason, Situation, last_look, reason_to_read
+from bot.action.cache import Cache, LastSeen
+from bot.action.catching_up import CatchUp
+from bot.action.due import Reason, Situation, last_seen_of, reason_to_read
 from bot.action.remote import TokenRemote
 from bot.action.storage import ActionStorage
 from bot.github.nodes import Listed
@@ -13,6 +14,7 @@ from bot.github.remote import TIME_TO_FIND_CONFLICTS
 from bot.jobs.unread import OVERLAP
 from bot.records.preferences import absence
 from bot.sealed.threads import is_the_apps
+from bot.sealed.trust import Trust
 
 # How far back to search for changes, if the cache does not say when the last sweep was.
 LOOK_BACK = timedelta(days=3)
@@ -27,15 +29,15 @@ async def find_due(
     remote: TokenRemote, storage: ActionStorage, cache: Cache, *, may_ping: bool, follows_every_pull: bool
 ) -> dict[int, Reason]:
     """The pull requests to read, in the order in which to read them."""
-    now, catch_up, known = remote.client.clock.now(), storage.catch_up, storage.known
+    now = remote.client.clock.now()
+    catch_up = storage.catch_up
+    known = storage.known
     since = cache.swept_at - OVERLAP if cache.swept_at else catch_up.previous_search_at - LOOK_BACK
     closed = await remote.pulls("CLOSED", "MERGED", since=max(since, known.installed_at))
     pulls = [*await storage.open_pulls(), *closed]
-    cache.looks = {pull.number: cache.looks[pull.number] for pull in pulls if pull.number in cache.looks}
-    looks = {
-        pull.number: last_look(pull, await catch_up.found_on(pull), cache.looks.get(pull.number)) for pull in pulls
-    }
-    welcomed = {p.number: c.created_at for p in pulls for c in p.comments if is_the_apps(c, p.number, catch_up.trust)}
+    _forget_all_but(pulls, cache)
+    last_seen = await last_seen_of_each(pulls, catch_up, cache)
+    welcomed = _welcomed_by_the_app(pulls, catch_up.trust)
     if catch_up.sharing.is_app_there(known.installed_at, now):
         pulls = [pull for pull in pulls if pull.number not in welcomed]
     by_the_app = {number for number, at in welcomed.items() if at >= known.remembers_since}
@@ -49,16 +51,46 @@ async def find_due(
         just_closed={pull.number for pull in closed},
         older_ones_count_since=known.installed_at if follows_every_pull else None,
     )
-
-    def reasons(mergeable: dict[int, str]) -> dict[int, Reason]:
-        found = ((pull, looks[pull.number], mergeable.get(pull.number, "UNKNOWN")) for pull in pulls)
-        return {each[0].number: reason for each in found if (reason := reason_to_read(*each, situation))}
-
+    due = _reasons_to_read(pulls, last_seen, {}, situation)
     # GitHub works out conflicts only when asked. Asking about all at once saves a wait for each pull request.
-    due = reasons({})
-    watched = [p.number for p in pulls if looks[p.number] and not p.closed and (follows_every_pull or p.number in due)]
-    mergeable = await _mergeable(remote, watched)
-    return _in_order(reasons(mergeable) if follows_every_pull else due, now)
+    seen_and_open = [pull.number for pull in pulls if last_seen[pull.number] and not pull.closed]
+    if follows_every_pull:
+        due = _reasons_to_read(pulls, last_seen, await _mergeable(remote, seen_and_open), situation)
+    else:
+        await _mergeable(remote, [number for number in seen_and_open if number in due])
+    return _in_order(due, now)
+
+
+async def last_seen_of_each(pulls: list[Listed], catch_up: CatchUp, cache: Cache) -> dict[int, LastSeen | None]:
+    """Returns what was last seen of each pull request, by number."""
+    return {
+        pull.number: last_seen_of(pull, await catch_up.found_on(pull), cache.looks.get(pull.number)) for pull in pulls
+    }
+
+
+def _forget_all_but(pulls: list[Listed], cache: Cache) -> None:
+    """Drops from the cache what was last seen of any other pull request."""
+    cache.looks = {pull.number: cache.looks[pull.number] for pull in pulls if pull.number in cache.looks}
+
+
+def _welcomed_by_the_app(pulls: list[Listed], trust: Trust) -> dict[int, datetime]:
+    """Returns the time of the App's welcome on each pull request that has one, by number."""
+    return {
+        pull.number: comment.created_at
+        for pull in pulls
+        for comment in pull.comments
+        if is_the_apps(comment, pull.number, trust)
+    }
+
+
+def _reasons_to_read(
+    pulls: list[Listed], last_seen: dict[int, LastSeen | None], mergeable: dict[int, str], situation: Situation
+) -> dict[int, Reason]:
+    reasons = {}
+    for pull in pulls:
+        if reason := reason_to_read(pull, last_seen[pull.number], mergeable.get(pull.number, "UNKNOWN"), situation):
+            reasons[pull.number] = reason
+    return reasons
 
 
 def absences(storage: ActionStorage, now: datetime) -> dict[int, datetime]:

@@ -47,8 +47,8 @@ class PreviewStorage:
 
     async def read_preferences(self) -> None:
         """Reads the preferences that the Action keeps on GitHub. The App's are in its database, out of reach."""
-        for home in self._overview.homes.page if self._overview.homes else ():
-            for said in (await read_home(self._remote, home, self._trust)).values():
+        for issue in self._overview.homes.page if self._overview.homes else ():
+            for said in (await read_home(self._remote, issue, self._trust)).values():
                 self._said += said
         self._said = last_words(self._said)
 

@@ -9,19 +9,19 @@ from bot.sealed import seals
 from bot.sealed.trust import Trust
 
 
-async def read_home(remote: Remote, home: Home, trust: Trust, known_until: int = 0) -> dict[int, list[Preference]]:
+async def read_home(remote: Remote, issue: Home, trust: Trust, known_until: int = 0) -> dict[int, list[Preference]]:
     """Returns the preferences in each comment of a preferences issue, by comment id.
 
     Earlier pages of comments are read only until one reaches the id `known_until`.
     """
     await remote.add_earlier_comments(
-        home.number,
-        home.comments,
-        wanted=lambda comment: bool(seals.claimed_seal(comment, home.number)),
+        issue.number,
+        issue.comments,
+        wanted=lambda comment: bool(seals.claimed_seal(comment, issue.number)),
         is_early_enough=lambda comment: comment.id <= known_until,
     )
-    await trust.examine(home.comments, home.number)
-    found = {each.id: seals.decode(trust.seal_of(each, home.number), list[Preference]) for each in home.comments}
+    await trust.examine(issue.comments, issue.number)
+    found = {each.id: seals.decode(trust.seal_of(each, issue.number), list[Preference]) for each in issue.comments}
     return {comment_id: said for comment_id, said in found.items() if said}
 
 

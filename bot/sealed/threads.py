@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from bot.github.nodes import Account, Comment, ThreadNode
+from bot.github.nodes import Account, Comment, ThreadNode, TimelineEvent
 from bot.github.token import WORKFLOWS_LOGIN
 from bot.records.memory import StoredThread, copy_of, remember, request_note
 from bot.sealed import seals
@@ -98,12 +98,23 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
         carried_in(node.comments, node.number, trust),
     )
     usher = Account(login=WORKFLOWS_LOGIN, type="Bot")
+    _credit_comments_and_labels(usher, node, sealed, trust)
+    _credit_requests_and_assignments(usher, node, sealed, trust)
+    return sealed
+
+
+def _credit_comments_and_labels(usher: Account, node: ThreadNode, sealed: Sealed, trust: Trust) -> None:
+    """Makes `usher` the author of the Action's comments, and of label changes by a person whose token it has used."""
     for comment in (*sealed.comments, *sealed.unsealed):
         if comment.author and comment.author.type != "Bot":
             comment.author = usher
     for event in (*node.labelings, *node.unlabelings):
         if event.actor and event.actor.type != "Bot" and trust.is_usher(event.actor):
             event.actor = usher
+
+
+def _credit_requests_and_assignments(usher: Account, node: ThreadNode, sealed: Sealed, trust: Trust) -> None:
+    """Makes `usher` the actor of the review requests and assignments that the sealed state records as Usher's."""
     state = as_if_landed(copy_of(sealed.found.carried.thread)) if sealed.found else StoredThread()
     assigned = {ask.person_id for ask in state.asks if ask.kind == "assigned"}
     for event in (each for each in node.timeline_items if trust.is_usher(each.actor)):
@@ -111,7 +122,6 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
         is_our_request = reviewer and request_note(reviewer.login) in state.memory.notes
         if is_our_request or (event.assignee and event.assignee.id in assigned):
             event.actor = usher
-    return sealed
 
 
 def is_the_apps(comment: Comment, number: int, trust: Trust) -> bool:
@@ -140,22 +150,41 @@ def had_a_comment(node: ThreadNode, sealed: Sealed, trust: Trust, marks_since: d
 
     Other workflows comment under the same login, so a deleted comment of that login proves little by itself.
     """
-    edited = (each for each in node.comments if each.editor and each.editor.is_person and trust.is_usher(each.author))
-    if any(_looks_like_the_welcome(each) and not seals.SEAL.search(each.body) for each in edited):
+    if _has_a_welcome_without_its_seal(node, trust):
         return True
     deletions = [each for each in node.deletions if trust.is_usher(each.deleted_comment_author)]
-    if sealed.found and any(comes_with_the_mark(sticky.key_of(each.body) or "", node) for each in sealed.comments):
+    if sealed.found and _has_a_comment_that_marks(node, sealed):
         # The mark came with a comment that is still there, so only a deletion after the last read counts.
         return any(each.created_at and each.created_at > sealed.found.carried.looked_at for each in deletions)
+    if _has_ushers_mark(node, deletions, trust):
+        return True
+    if node.created_at >= marks_since or node.is_draft:
+        return False
+    return _has_a_person_deleted_since(node.ready_at, deletions)
+
+
+def _has_a_welcome_without_its_seal(node: ThreadNode, trust: Trust) -> bool:
+    """Whether a person has edited the seal out of Usher's welcome."""
+    edited = (each for each in node.comments if each.editor and each.editor.is_person and trust.is_usher(each.author))
+    return any(_looks_like_the_welcome(each) and not seals.SEAL.search(each.body) for each in edited)
+
+
+def _has_a_comment_that_marks(node: ThreadNode, sealed: Sealed) -> bool:
+    return any(comes_with_the_mark(sticky.key_of(each.body) or "", node) for each in sealed.comments)
+
+
+def _has_ushers_mark(node: ThreadNode, deletions: list[TimelineEvent], trust: Trust) -> bool:
     for who in filter(trust.is_usher, _markers(node)):
         # A person may have added that reaction themselves, so their mark counts only together with another sign.
         is_changed = any(each.author == who and each.editor for each in node.comments)
         if who.type == "Bot" or is_changed or any(each.deleted_comment_author == who for each in deletions):
             return True
-    if node.created_at >= marks_since or node.is_draft:
-        return False
+    return False
+
+
+def _has_a_person_deleted_since(moment: datetime, deletions: list[TimelineEvent]) -> bool:
     by_people = (each.created_at for each in deletions if each.actor and each.actor.is_person)
-    return any(at and node.ready_at <= at for at in by_people)
+    return any(at and moment <= at for at in by_people)
 
 
 def _markers(node: ThreadNode) -> list[Account]:

@@ -16,7 +16,7 @@ class Trust:
 
     def __init__(self, remote: Remote, overview: Overview | None = None) -> None:
         self._remote = remote
-        self._has_seen_homes = False
+        self._has_seen_overview = False
         self._looked_up: set[int] = set()
         self.accounts: set[Account] = set()  # under which Usher has written
         if overview:
@@ -24,8 +24,8 @@ class Trust:
 
     def note_overview(self, overview: Overview) -> None:
         """Trusts whoever opened a preferences issue as Usher, since only a maintainer can give an issue its label."""
-        self._has_seen_homes = True
-        self.accounts |= {home.author for home in (overview.homes.page if overview.homes else ()) if home.author}
+        self._has_seen_overview = True
+        self.accounts |= {issue.author for issue in (overview.homes.page if overview.homes else ()) if issue.author}
 
     async def examine(self, comments: Iterable[Comment], number: int) -> None:
         """Decides whether to trust each author of a seal here. Call this before `seal_of` and `is_unsealed`."""
@@ -61,7 +61,7 @@ class Trust:
             return False
         if self.is_usher(who) or await self._remote.can_write(who.login):
             return True
-        if not self._has_seen_homes:
+        if not self._has_seen_overview:
             self.note_overview(await self._remote.overview(asToken=True))
         self._looked_up.add(who.id)
         return self.is_usher(who)
