@@ -30,15 +30,17 @@ _MOST_TEAMS = 5
 class Surroundings(NamedTuple):
     checks: Checks
     dependencies: dict[int, Ending]
-    closes: dict[int, list[str]]  # the labels of each issue that it closes, if `reviewers.require_labels` needs them
+    # The labels of each issue that the pull request closes, if `reviewers.require_labels` needs them.
+    closes: dict[int, list[str]]
 
 
 async def read_surroundings(
     remote: Remote, nodes: list[ThreadNode], settings: Reviewers, default_branch: str, once_depended_on: int = 0
 ) -> list[Surroundings]:
-    """Of each of these. What the token may not read counts as absent.
+    """Reads the surroundings of each pull request, in order. What the token may not read counts as absent.
 
-    A merged pull request no longer shows as the base of another. So `once_depended_on` is added, if that has ended.
+    A merged pull request no longer shows as the base of another. So `once_depended_on`, the number of an earlier
+    dependency, is included too if that thread has closed.
     """
     unclear = [node for node in nodes if _are_checks_unclear(node, settings)]
     commits = [commit for node in unclear for commit in (node.head_ref_oid, _base_commit(node)) if commit]
@@ -82,28 +84,42 @@ async def read_areas(
     paths_and_owner_files: Callable[[], Awaitable[tuple[list[str], dict[str, str]]]],
     members_of: Callable[[str], Awaitable[list[Account] | None]],
 ) -> Areas:
-    """The areas whose owners must approve. They count from the first approval, since until then any review helps.
+    """Returns the areas whose owners must approve. There are none before the first approval, when any review helps.
 
     An area with a team that cannot be read is left out. GitHub's own decision on the reviews then stands in for it.
     """
     by_code_owners = wants_code_owners(node, settings)
-    remarks = [each for each in node.remarks if each.who != node.author and each.who.is_person]
-    if by_code_owners is None or not await without_blocking(
-        new_among(each.text for each in remarks),
-        lambda: [each for each in remarks if reviewers_remark(each.text, each.kind).meaning.approves],
-    ):
+    if by_code_owners is None or not await _has_an_approval(node):
         return {}
     paths, files = await paths_and_owner_files()
     if not files:
         return {}
     areas = await asyncio.to_thread(areas_to_approve, paths, files, settings.codeowners, by_code_owners=by_code_owners)
-    teams = sorted({name for group in areas for name in group if "/" in name})[:_MOST_TEAMS]
-    logins = {name: [name] for group in areas for name in group if "/" not in name and "@" not in name}
+    logins = await _logins_of_owners({name for group in areas for name in group}, members_of)
+    known = {group: path for group, path in areas.items() if group <= logins.keys()}
+    return {frozenset(login for name in group for login in logins[name]): path for group, path in known.items()}
+
+
+async def _has_an_approval(node: ThreadNode) -> bool:
+    """Whether a person other than the author has approved, in a review or in a comment."""
+    remarks = [each for each in node.remarks if each.who != node.author and each.who.is_person]
+    approvals = await without_blocking(
+        new_among(each.text for each in remarks),
+        lambda: [each for each in remarks if reviewers_remark(each.text, each.kind).meaning.approves],
+    )
+    return bool(approvals)
+
+
+async def _logins_of_owners(
+    owners: set[str], members_of: Callable[[str], Awaitable[list[Account] | None]]
+) -> dict[str, list[str]]:
+    """Returns the logins that each owner stands for. Email addresses and teams that were not read are left out."""
+    teams = sorted(name for name in owners if "/" in name)[:_MOST_TEAMS]
+    logins = {name: [name] for name in owners if "/" not in name and "@" not in name}
     for team in teams:
         if members := await members_of(team):
             logins[team] = [who.login.lower() for who in members]
-    known = {group: path for group, path in areas.items() if group <= logins.keys()}
-    return {frozenset(login for name in group for login in logins[name]): path for group, path in known.items()}
+    return logins
 
 
 def _dependencies(nodes: list[ThreadNode], repository: str, default_branch: str) -> list[list[int]]:
@@ -115,7 +131,10 @@ def _may_need_an_issues_label(node: ThreadNode, settings: Reviewers) -> bool:
 
 
 def _are_checks_unclear(node: ThreadNode, settings: Reviewers) -> bool:
-    """GitHub's summary also counts replaced runs, Usher's own job, and checks that fail on the base too."""
+    """Whether the checks must be read one by one.
+
+    GitHub's summary of them also counts replaced runs, Usher's own job, and checks that fail on the base too.
+    """
     state = node.state_of_checks
     return not node.closed and (state in FAILED or (settings.wait_for_checks and state not in ("", "SUCCESS")))
 

@@ -12,7 +12,7 @@ from gidgethub import BadRequest
 
 from bot.action import sweep
 from bot.action.cache import read_cache, write_cache
-from bot.action.due import Reason, last_look, look_from, waits_for_someone_absent
+from bot.action.due import Reason, last_seen_from, waits_for_someone_absent
 from bot.action.inputs import Inputs
 from bot.action.posting import Overtaken
 from bot.action.remote import TokenRemote
@@ -38,10 +38,14 @@ from bot.writing.steps import OtherTimer
 
 T = TypeVar("T")
 
-LONGEST_RUN = timedelta(minutes=5)  # since every other run waits for it
-TIME_FOR_WHAT_CAN_WAIT = timedelta(seconds=45)  # from a sweep's start, since each minute that it begins is billed
-MOST_WRITES = 200  # in a run. A comment takes two, and GitHub allows 500 an hour
-MOST_OTHER_THREADS = 5  # whose commands an event's run answers as well
+# Every other run waits for this one, so a run has to be short.
+LONGEST_RUN = timedelta(minutes=5)
+# A sweep starts less urgent work only for this long, since GitHub bills every minute that has begun.
+TIME_FOR_WHAT_CAN_WAIT = timedelta(seconds=45)
+# The limit for one run. A comment takes two writes, and GitHub allows 500 an hour.
+MOST_WRITES = 200
+# An event's run also answers the missed commands on up to this many other threads.
+MOST_OTHER_THREADS = 5
 PAUSES = (2, 8, 20)  # seconds, before each further try
 LONGEST_WAIT = timedelta(minutes=1)  # for a rate limit
 MOST_WAITS = 5  # for one piece of work
@@ -74,11 +78,12 @@ class Run:
         self._number = 0  # of the thread in hand
         self._refused: dict[str, None] = {}  # the permissions that writes lacked
         self._failure = ""
-        self._post_may_land_until = self._started_at  # of a comment that GitHub has neither confirmed nor refused
+        # Until this time, a comment that GitHub has neither confirmed nor refused may still appear.
+        self._post_may_land_until = self._started_at
         self._stopped_at = ""  # the limit that has left some work to the next sweep
 
     async def run(self) -> None:
-        """Raises BadInput or Failed, once the summary is written."""
+        """Does the work, and writes the summary and the cache. Raises BadInput or Failed only after the summary."""
         progress = self._cache.progress
         try:
             await self._work()
@@ -106,12 +111,12 @@ class Run:
         if not (event and event.payload.thread):
             await self._sweep()
         elif not (event.said and event.said.user and event.said.user.is_machine):
-            await self._patiently(partial(self._look, event.payload.thread.number, [event]))
-            await self._look_at_each(list(self._storage.catch_up.unanswered)[:MOST_OTHER_THREADS])
+            await self._patiently(partial(self._run_on_thread, event.payload.thread.number, [event]))
+            await self._run_on_each(list(self._storage.catch_up.unanswered)[:MOST_OTHER_THREADS])
             await self._move_on_from_the_absent()
         for number, thread in self._storage.threads.items():
             self._number = number
-            await self._patiently(thread.bring_home_up_to_date)
+            await self._patiently(thread.write_pending_state)
 
     async def _sweep(self) -> None:
         """Commands come first, then what is new or has changed, then the board, and last what can wait."""
@@ -119,55 +124,60 @@ class Run:
         facts = RepositoryFacts(self._context, await self._patiently(storage.read_overview), self._started_at)
         records = await self._patiently(partial(check_repository, facts, self._features, await self._client.app_name()))
         await storage.record(0, records)
-        await self._look_at_each(storage.catch_up.unanswered)
+        await self._run_on_each(storage.catch_up.unanswered)
         may_ping = facts.config.may_ping and not facts.known.unread_preferences
         follows = any(feature.follows_every_pull for feature in switched_on(self._features, facts.config))
         due = await self._patiently(
             partial(sweep.find_due, self._remote, storage, cache, may_ping=may_ping, follows_every_pull=follows)
         )
-        await self._look_at_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
-        # With a broken config, a closed pull request may have lacked a feature, and so is read again.
+        await self._run_on_each(number for number, reason in due.items() if reason <= Reason.CHANGED)
+        # A broken config may have kept a feature from running on a closed pull request. Leaving `swept_at` as it is
+        # makes the next sweep list that pull request again.
         if may_ping and not (self._failure or self._stopped_at):
             cache.swept_at = self._started_at
         if not (self._remote.is_low_on_requests or self._refused):
             for woken in (each for each in records if isinstance(each, OtherTimer)):
-                await self._patiently(partial(self._look, woken.number, [_TIMER]))
-        await self._look_at_what_can_wait({n: reason for n, reason in due.items() if reason > Reason.CHANGED})
+                await self._patiently(partial(self._run_on_thread, woken.number, [_TIMER]))
+        await self._run_on_what_can_wait({n: reason for n, reason in due.items() if reason > Reason.CHANGED})
         if self._folder and not (self._remote.is_low_on_requests or self._failure):
             cache.quota_uses = await self._patiently(storage.quotas.for_the_cache)
             await self._patiently(partial(sweep.learn, self._remote, storage, self._started_at))
 
-    async def _look_at_what_can_wait(self, due: dict[int, Reason]) -> None:
-        """Some are read however late it is, or a sweep that is always busy would never come to them."""
+    async def _run_on_what_can_wait(self, due: dict[int, Reason]) -> None:
+        """Reads the less urgent pull requests until the sweep's time is up.
+
+        The first few are read however late it is, or else a sweep that is always busy would never reach them.
+        """
         for count, (number, reason) in enumerate(due.items()):
             is_late = self._clock.now() > self._started_at + TIME_FOR_WHAT_CAN_WAIT and count >= MOST_OTHER_THREADS
             if is_late or count >= sweep.MOST_THAT_CAN_WAIT:
                 if reason is Reason.TIMER:
                     self._stopped_at = self._stopped_at or "its limit for timers"
                 return
-            await self._look_at_each([number])
+            await self._run_on_each([number])
 
     async def _move_on_from_the_absent(self) -> None:
         """Reads the pull requests that wait for someone who has just opted out or gone away."""
         catch_up, now = self._storage.catch_up, self._clock.now()
         if absences := {each.person_id: each.said_at for each in catch_up.newly_saved if absence(each, now)}:
             pulls = [pull for pull in await self._patiently(self._storage.open_pulls) if not pull.locked]
-            looks = {p.number: last_look(p, await catch_up.found_on(p), self._cache.looks.get(p.number)) for p in pulls}
-            await self._look_at_each(
+            last_seen = await sweep.last_seen_of_each(pulls, catch_up, self._cache)
+            await self._run_on_each(
                 number
-                for number, look in sorted(looks.items())
-                if look and number not in self._storage.threads and waits_for_someone_absent(look, absences)
+                for number, seen in sorted(last_seen.items())
+                if seen and number not in self._storage.threads and waits_for_someone_absent(seen, absences)
             )
 
-    async def _look_at_each(self, numbers: Iterable[int]) -> None:
+    async def _run_on_each(self, numbers: Iterable[int]) -> None:
         for number in list(numbers):
             if limit := self._reached_limit():
                 self._stopped_at = limit
                 return
             try:
-                await self._patiently(partial(self._look, number, [_TIMER] * (not self._inputs.event)))
+                await self._patiently(partial(self._run_on_thread, number, [_TIMER] * (not self._inputs.event)))
             except Unavailable as error:
-                if self._failure:  # so it is an outage, and not that one thread
+                # A second failure points to an outage, and not to a problem with one thread.
+                if self._failure:
                     raise
                 self._failure = str(error)
 
@@ -181,7 +191,7 @@ class Run:
         return next((limit for limit, is_reached in limits.items() if is_reached), "")
 
     async def _patiently(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Tries again after a failure, or after a short wait."""
+        """Runs `work`, and retries it a few times if GitHub is unavailable or if `Later` asks for a short wait."""
         pauses, waits_left = list(PAUSES), MOST_WAITS
         while True:
             try:
@@ -197,7 +207,7 @@ class Run:
                 waits_left -= 1
                 await self._clock.sleep_until(limit.at)
 
-    async def _look(self, number: int, events: list[Event]) -> None:
+    async def _run_on_thread(self, number: int, events: list[Event]) -> None:
         storage, at, writes_before = self._storage, self._clock.now(), self._storage.writes
         self._number = number
         missed = Event(SWEEP, SWEEP, sweep_payload(0, self._inputs.repository, number))
@@ -208,7 +218,8 @@ class Run:
         except Overtaken:
             self._report.add(number, "left to another run, which was first")
         except Gone:
-            if not storage.catch_up.has_run:  # which fails if it is the repository that is out of reach
+            # Reading the overview fails if the whole repository is out of reach, and not only this thread.
+            if not storage.catch_up.has_run:
                 await storage.read_overview()
         else:
             for error in failures.values():
@@ -219,7 +230,8 @@ class Run:
                 self._report.add(number, "nobody more is asked, because Usher's comment was deleted or overwritten")
             # GitHub's times are whole seconds, so a change in the same second as the read must still count.
             ended_at = self._clock.now() if storage.writes > writes_before else at - timedelta(seconds=1)
-            self._cache.looks[number] = look_from(thread.last_saved, thread.snapshot.thread.created_at, at, ended_at)
+            created_at = thread.snapshot.thread.created_at
+            self._cache.looks[number] = last_seen_from(thread.last_saved, created_at, at, ended_at)
         storage.catch_up.unanswered.pop(number, None)
 
     def _notices(self) -> dict[str, str]:
@@ -227,7 +239,7 @@ class Run:
         return self._storage.notices | ({"preferences": problem} if problem else {})
 
     async def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        """Notes each write, and each that the token may not make."""
+        """Sends a request. Notes each write for the report, and the missing permission if GitHub refuses the write."""
         if is_a_post := method == "POST" and url.endswith("/comments"):
             self._post_may_land_until = self._clock.now() + TIME_TO_LAND
         status, _, content = reply = await self._transport(method, url, headers, body)
