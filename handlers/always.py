@@ -13,17 +13,22 @@ from bot.reviewers.shortlist import always_told
 
 class Checked(State):
     key = "reviewers"
-    checked_base: str | None = None  # what the paths were last looked at against; empty if they must be again
-    checked_diff: int = 0  # set in its place by earlier releases
+    # This is the base branch against which the paths were last checked. It is empty if they must be checked again.
+    checked_base: str | None = None
+    checked_diff: int = 0  # set by earlier releases in place of `checked_base`
 
 
-feature = Feature("reviewers", greets=True, at_once={})  # under that name, so that `reviewers: off` covers it
+# This shares the name of the `reviewers` feature, so that `reviewers: off` covers it.
+feature = Feature("reviewers", greets=True, at_once={})
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
 @feature.register(TIMER)
 async def tell_about_paths(event: Event, pull: Thread) -> None:
-    """Looks only at a new diff, so that relabelling many pull requests after a change of config tells nobody."""
+    """Mentions the people who are always told about the changed paths.
+
+    Only a new diff is checked, so that relabelling many pull requests after a change of config pings nobody.
+    """
     state, base = pull.state(Checked), pull.node.base_ref_name
     is_checked = state.checked_base == base or (state.checked_base is None and state.checked_diff)
     if (is_checked and event.payload.action != "synchronize") or (event.event == TIMER and state.checked_base != ""):

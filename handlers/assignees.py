@@ -36,7 +36,10 @@ async def _assign(pull: Thread, ask: Ask) -> None:
 
 
 def _take_off(pull: Thread, ask: Ask) -> None:
-    """What people set up is taken back only on the reviewer's own word."""
+    """Unassigns someone who is no longer waited for, and withdraws their review request.
+
+    An assignment or a request that a person made is undone only if the reviewer has passed.
+    """
     kinds = {each.kind for each in pull.review.log if each.person_id == ask.person_id}
     is_put_back = any(each.actor and each.actor.is_person for each in _assignments_since(pull, ask))
     for who in pull.node.assignees or ():
@@ -55,6 +58,6 @@ def _assignments_since(pull: Thread, ask: Ask) -> list[TimelineEvent]:
 
 
 def _is_shown_since(pull: Thread, ask: Ask) -> bool:
-    """Whether the timeline reaches back to this entry of the log. If not, it was dealt with long ago."""
+    """Whether the timeline reaches back to this entry of the log. If not, the entry was dealt with long ago."""
     events = list(pull.node.timeline_items)
     return len(events) < MOST_EVENTS or bool(events[0].created_at and events[0].created_at < ask.asked_at)

@@ -1,4 +1,4 @@
-"""Let people say when Usher may ping them. It holds in every repository of the account, and only for the speaker.
+"""Let people say when Usher may ping them. A choice holds in every repository of the account, for the speaker only.
 
 Commands: `optout`, `optin`, `away`, `back`, `limit`.
 """

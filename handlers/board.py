@@ -36,7 +36,7 @@ async def wake_board(repository: RepositoryFacts) -> list[Record]:
 @feature.register_for_moves
 @feature.register("pull_request", action="closed")
 async def plan_update(event: Event, pull: Thread) -> None:
-    """On a grid, so that all the moves of a quarter of an hour lead to one update."""
+    """Schedules the board's update for the next quarter of an hour, so that all moves until then share one update."""
     if pull.is_pull and (issue := pull.settings(Board).issue) != pull.number:
         pull.wake_other(
             issue, datetime.fromtimestamp((pull.now.timestamp() // SECONDS_BETWEEN + 1) * SECONDS_BETWEEN, UTC)

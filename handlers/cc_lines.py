@@ -1,7 +1,7 @@
-"""Lock `cc @a @b`, `@a, please review` and `r? @a` into review requests, once for each person.
+"""Make `cc @a @b`, `@a, please review` and `r? @a` into review requests, once for each person.
 
-They count in the description, and in comments by the author or a collaborator, up to `reviewers.max` people. `r? @a`
-from someone who has the review hands it over. On a machine's pull request only collaborators' count.
+Such lines count in the description, and in comments by the author or a collaborator, up to `reviewers.max` people. `r?
+@a` from someone who has the review hands it over. On a machine's pull request only collaborators' lines count.
 """
 
 from datetime import datetime
@@ -54,7 +54,10 @@ async def request(event: Event, pull: Thread) -> None:
 
 
 async def _request(pull: Thread, state: Requested, named: list[str], successors: list[str]) -> None:
-    """Requests those who can be. Successors take the place of whoever handed it over, and so come on top of the cap."""
+    """Requests a review from the named people and teams that can be asked, up to `reviewers.max`.
+
+    Successors take the place of whoever handed the review over, and so come on top of that cap.
+    """
     people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
     people = {name: who for name, who in people.items() if not await _was_absent_when_named(pull, name, who)}
     teams = await _teams(pull, named)
@@ -80,13 +83,17 @@ async def _request(pull: Thread, state: Requested, named: list[str], successors:
 
 
 def _was_let_go_since(pull: Thread, name: str) -> bool:
-    """Whether Usher stopped waiting for them after they were last named. Then their return brings no request."""
+    """Whether Usher stopped waiting for this person after they were last named. If so, they are not requested."""
     ends = [ask.asked_at for ask in pull.review.log if ask.kind == "released" and ask.login.lower() == name]
     return bool(ends) and not any(at > ends[-1] for at in _times_named(pull, name))
 
 
 async def _was_absent_when_named(pull: Thread, name: str, person: Account) -> bool:
-    """This holds even with no log of it. The description may have been edited as late as the last change."""
+    """Whether this person has come back from an opt-out or an absence since they were last named.
+
+    This works even if the log of asks has no entry for them. The thread's last change counts as a naming, since the
+    description may have been edited that late.
+    """
     return bool(await pull.people.came_back_after([person], max([pull.changed_at, *_times_named(pull, name)])))
 
 
@@ -95,7 +102,7 @@ def _times_named(pull: Thread, name: str) -> list[datetime]:
 
 
 async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
-    """Whom the speaker hands the review to, if they have it. It is then no longer theirs."""
+    """If the speaker has the review and hands it over with `r?`, logs that they passed and returns the successors."""
     if not ((said := event.said) and said.user and (text := said.body)):
         return []
     names = [
@@ -103,7 +110,8 @@ async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
         for name in await without_blocking([text], lambda: handed_to(text))
         if name in named and name != said.user.login.lower()
     ]
-    is_new = names and pull.once(f"handed-over:{said.id}")  # a sweep brings a comment more than once
+    # A sweep can bring the same comment again, and it must count only once.
+    is_new = names and pull.once(f"handed-over:{said.id}")
     if not (is_new and await pull.is_held_by(said.user)):
         return []
     if successors := [*await pull.people.insiders_by_name(names), *await _teams(pull, names)]:
@@ -112,7 +120,7 @@ async def _hand_over(event: Event, pull: Thread, named: list[str]) -> list[str]:
 
 
 async def _teams(pull: Thread, named: list[str]) -> list[str]:
-    """The teams to request. A team is many people, so only a collaborator can have one asked."""
+    """The named teams to request. A team is many people, so it counts only if a collaborator named it."""
     owner = pull.project.name_with_owner.partition("/")[0].lower()
     if not any(name.startswith(f"{owner}/") for name in named):
         return []

@@ -41,7 +41,8 @@ async def claim(call: CommandCall, pull: Thread) -> None:
 @feature.register_for_moves
 async def release_the_unavailable(event: Event, pull: Thread) -> None:
     is_relabelling = event.payload.action in ("labeled", "unlabeled") and pull.has_comment_already
-    if is_relabelling or not await pull.may_request():  # so that a bulk edit moves nothing on
+    # A change of labels is skipped, so that relabelling many pull requests releases nobody and leads to no new asks.
+    if is_relabelling or not await pull.may_request():
         return
     await _log_cc_lines(pull)
     for who in _unassigned(pull):
@@ -49,7 +50,7 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
     if await _has_nobody_to_release(pull):
         return
     review, turn = pull.review, await pull.turn()
-    # Someone who has opted out of pings may well review unasked. Only going away ends that.
+    # Someone who has opted out of pings may well review unasked, so an opt-out does not release an active reviewer.
     active = [*review.takers, *turn.engaged]
     asked = [account_of(ask) for ask in review.waiting if all(who.id != ask.person_id for who in active)]
     new = [who for who in asked if pull.is_newly_asked(who)]
@@ -76,10 +77,11 @@ def _check_is_open(pull: Thread) -> None:
 
 
 async def _log_cc_lines(pull: Thread) -> None:
-    """Logs those who are named in a cc line and were not requested: the mention has asked them."""
+    """Logs an ask for each person whom a cc line mentions and who was not requested, since the mention asked them."""
     named = await pull.people.insiders_by_name(await pull.named_in_cc_lines())
     texts = "\n".join([pull.node.body, *(each.text for each in pull.node.remarks)]).lower() if named else ""
-    named = {name: who for name, who in named.items() if f"@{name}" in texts}  # `r? name` notifies nobody
+    # `r? name` without an @ notifies nobody.
+    named = {name: who for name, who in named.items() if f"@{name}" in texts}
     known = {ask.person_id for ask in pull.review.asks if ask.kind not in ("told", "passed_over")}
     room = MOST_MENTIONED - sum(ask.kind == "mentioned" for ask in pull.review.asks)
     for who in [who for who in named.values() if who.id not in known and who not in pull.review.reviewers][:room]:
@@ -87,7 +89,7 @@ async def _log_cc_lines(pull: Thread) -> None:
 
 
 def _unassigned(pull: Thread) -> list[Account]:
-    """Those who were assigned when they were asked, or since, and have been taken off without giving a review."""
+    """The people who were assigned when they were asked, or later, and were unassigned without giving a review."""
     review, assignees = pull.review, list(pull.node.assignees or ())
     assigned_at = {each.assignee: each.created_at for each in pull.node.timeline_items if each.assignee}
     return [
@@ -99,7 +101,10 @@ def _unassigned(pull: Thread) -> list[Account]:
 
 
 async def _has_nobody_to_release(pull: Thread) -> bool:
-    """Spares most talk on a review the look at GitHub: once it is taken up, someone's Busy status changes nothing."""
+    """Whether it is clear, without reading anyone's profile, that nobody needs to be released.
+
+    This saves a request to GitHub for most ordinary comments. Once a review is taken up, a Busy status changes nothing.
+    """
     review = pull.review
     if not (review.waiting or review.takers or pull.node.remarks):
         return True

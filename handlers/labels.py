@@ -16,7 +16,8 @@ feature = Feature("labels", Labels, off_by_default=True, at_once={"pull_request"
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
-@feature.register(TIMER)  # which tries again after a label could not be created
+# The timer tries again after a label could not be created.
+@feature.register(TIMER)
 async def label_by_path(event: Event, pull: Thread) -> None:
     removed = [each.label.name for each in pull.node.unlabelings if each.label]
     if not (pull.is_pull and pull.is_ours) or pull.node.closed or len(removed) >= MOST_EVENTS:

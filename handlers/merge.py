@@ -62,7 +62,8 @@ async def merge(call: CommandCall, pull: Thread) -> Outcome | str | None:
 
 
 async def _obstacle(call: CommandCall, pull: Thread) -> str:
-    if not pull.config.may_ping:  # a file that was never readable may hold stricter rules
+    # A config file that was never readable may hold stricter rules.
+    if not pull.config.may_ping:
         return "The config has an error."
     if holds := hold_labels_among(pull.node.label_names, pull.settings(Merge).hold_labels):
         return f"It has the label {code(holds[0])}."
@@ -90,13 +91,14 @@ async def _missing_approval(call: CommandCall, pull: Thread) -> str:
         return "The approval came after the command. Please ask again."
     if state.base_changed_at and state.base_changed_at >= max(approvals):
         return "The base branch was changed after the approval, so it needs a new one."
-    # The words go into the commit, where they can close issues or skip CI. A writer's command vouches for them.
+    # The title and description go into the commit, where they can close issues or skip CI. A command from someone with
+    # write access vouches for them.
     if state.reworded_at and state.reworded_at >= max(approvals) and not await pull.people.can_write(call.by):
         return "The title or the description was changed after the approval, so it needs a new one."
     required = await pull.requirement()
     approvers = [who for who, at in review.approvals.items() if at in approvals]
     lack = lack_of(required, approvers, {who.id for who in approvers}, node.author)
-    # What Usher has only learned from past merges never refuses a person.
+    # A requirement that Usher has only learned from past merges is never a reason to refuse.
     if not lack or required.source is Source.HISTORY:
         return ""
     return f"It is waiting for {lack.reason.render(code)}. Only a review that approves the head commit counts."

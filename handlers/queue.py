@@ -12,7 +12,8 @@ from bot.records.limits import Quota
 from bot.records.queue import grouped
 
 READS = Quota("queue", 10, timedelta(hours=1))
-MOST_READ_FOR_AN_OUTSIDER = 100  # pull requests, so that strangers cannot use up GitHub's rate limit
+# Only this many pull requests are read for an outsider, so that strangers cannot use up GitHub's rate limit.
+MOST_READ_FOR_AN_OUTSIDER = 100
 MOST_IN_A_GROUP = 50
 
 feature = Feature("queue")

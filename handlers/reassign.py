@@ -15,7 +15,8 @@ from bot.review.state import account_of
 from bot.text.background import without_blocking
 from bot.text.mentions import NOBODY, handed_to, may_ask_someone
 
-MOST_ASSIGNMENTS = 10  # on one pull request, so that its author cannot use up Usher's writes
+# This limit is for one pull request, so that its author cannot use up Usher's writes.
+MOST_ASSIGNMENTS = 10
 
 
 class HandOver(NamedTuple):
@@ -24,7 +25,8 @@ class HandOver(NamedTuple):
     names: list[str]
 
 
-feature = Feature("cc_lines", ignores_talk=True, at_once={})  # under that name, so that `cc_lines: off` covers it
+# This shares the name of the `cc_lines` feature, so that `cc_lines: off` covers it.
+feature = Feature("cc_lines", ignores_talk=True, at_once={})
 
 
 @feature.register_for_moves
@@ -46,12 +48,14 @@ async def reassign(event: Event, pull: Thread) -> None:
         if all(ask.person_id != successor.id for ask in review.waiting):
             pull.log_ask(successor, "mentioned")
         pull.log_ask(successor, "assigned")
-        pull.request_once([successor.login])  # even past `reviewers.max`, since it replaces another
+        # The successor is requested even past `reviewers.max`, since they replace another reviewer.
+        pull.request_once([successor.login])
         reason = f"was replaced by {plain(successor.login)}"
     else:
         return
     for who in assignees:
-        if who not in review.takers:  # their own claim stands
+        # Someone who has taken the review themselves keeps it.
+        if who not in review.takers:
             pull.log_ask(who, "released", reason)
 
 
@@ -71,7 +75,7 @@ async def _named_in(text: str, *, is_description: bool = False) -> list[str]:
 
 
 async def _successor(pull: Thread, last: HandOver) -> Account | None:
-    """The first of those named who can be assigned now. Someone who has dropped out since then is not brought back."""
+    """The first person after `r?` who can be assigned now. Anyone who has dropped out since then is left out."""
     # Someone who has the review passes first, which happens in cc_lines.py when their comment is delivered.
     if await pull.is_held_by(last.by) or await must_wait(pull):
         return None

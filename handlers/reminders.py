@@ -1,4 +1,4 @@
-"""Remind each person of their own part, by their own clock, and stop waiting for a reviewer who never answers.
+"""Remind each person of what waits for them, timed for each separately, and stop waiting for a silent reviewer.
 
 Command: `snooze`.
 """
@@ -28,7 +28,8 @@ from bot.text.sticky import CCS, key_of
 REMINDERS = Quota("reminders", 5, timedelta(days=1))
 TOGETHER_WITHIN = timedelta(hours=2)
 NEXT_RUN = timedelta(minutes=1)
-MOST_KEPT = 10  # times for one person, which is the highest budget
+# This many reminder times are kept for one person, which is the highest value of `reminders.times`.
+MOST_KEPT = 10
 
 
 class Reminders(Settings):
@@ -49,7 +50,7 @@ class Reminded(State):
 
 
 class PutOff(State):
-    """If this is lost, a reminder that could not be sent is only tried again sooner."""
+    """When to try again for each person whose reminder could not be sent. If this is lost, that only happens sooner."""
 
     key = f"{MAY_BE_LOST}reminders"
     by_person: dict[int, datetime] = {}
@@ -60,7 +61,7 @@ class Part(NamedTuple):
 
     who: Account
     words: str
-    since: datetime  # when the turn began, and so their budget
+    since: datetime  # when their turn began; `reminders.times` counts from here
     clock_started_at: datetime
 
 
@@ -87,7 +88,8 @@ async def remind(event: Event, pull: Thread) -> None:
         if len(earlier) < settings.times:
             dues[part] = _due(pull, part, max([part.clock_started_at, *earlier]) + patience, patience)
         elif turn.whose is Whose.REVIEWERS:
-            # Someone who has answered a reminder gets as long again as all the reminders took.
+            # Someone who has answered a reminder gets as long again as all the reminders took, before they are
+            # released.
             end = max(earlier[-1] + patience, part.clock_started_at + (settings.times + 1) * patience)
             _let_go(pull, part.who, _due(pull, part, end, patience))
     if not dues or pull.now > turn.moved_at + patience + GIVE_UP_AFTER:
@@ -100,7 +102,7 @@ async def remind(event: Event, pull: Thread) -> None:
 
 
 def _is_a_successor(pull: Thread, part: Part) -> bool:
-    """Whether Usher has turned to them after another's silence. They are asked, but the reminders do not start over."""
+    """Whether Usher asked this person after another reviewer stayed silent. The reminders do not start over then."""
     review = pull.review
     is_after_a_silence = any(ask.reason == WhyNot.SILENT and ask.asked_at >= part.since for ask in review.log)
     is_suggested = any(ask.person_id == part.who.id and ask.kind == "suggested" for ask in review.waiting)
@@ -108,7 +110,10 @@ def _is_a_successor(pull: Thread, part: Part) -> bool:
 
 
 def _time_to_send(pull: Thread, dues: dict[Part, datetime], patience: timedelta) -> datetime:
-    """Reminders that fall due close together share a comment. A repeat may wait longer for that than a first one."""
+    """When to post the next comment, so that reminders which fall due close together share it.
+
+    A repeated reminder may be delayed longer for that than a first reminder.
+    """
 
     def latest(part: Part) -> datetime:
         is_a_repeat = any(at >= part.since for at in _times_reminded(pull, part.who))
@@ -119,7 +124,7 @@ def _time_to_send(pull: Thread, dues: dict[Part, datetime], patience: timedelta)
 
 
 def _due(pull: Thread, part: Part, at: datetime, patience: timedelta) -> datetime:
-    """That time or a later one: never in a snooze, never past, and not at a weekend."""
+    """Delays `at` as far as needed so that it is not in the past, in a snooze, before a retry or at a weekend."""
     put_off = pull.state(PutOff).by_person.get(part.who.id)
     at = max(filter(None, (at, pull.now, put_off, pull.state(Reminded).not_before)))
     return on_a_working_day(at, patience)
@@ -130,7 +135,8 @@ def _let_go(pull: Thread, who: Account, at: datetime) -> None:
         return pull.wake_at(at)
     if who.id not in pull.review.released:
         pull.log_ask(who, "released", WhyNot.SILENT.value)
-        pull.wake_at(pull.now + NEXT_RUN)  # in which the next is asked
+        # The next reviewer is asked in that run.
+        pull.wake_at(pull.now + NEXT_RUN)
     return None
 
 
@@ -152,7 +158,10 @@ async def _send(pull: Thread, parts: list[Part], patience: timedelta) -> None:
 
 
 def _reminders_on_github(pull: Thread) -> dict[str, tuple[datetime, list[str]]]:
-    """The time and the logins of each, by its number. Some were sent while the state was kept elsewhere."""
+    """The time and the mentioned logins of each reminder comment on the thread, by the reminder's number.
+
+    The state may not know of them all, since the App and the Action do not share their state.
+    """
     own = ((key_of(each.body) or "", each) for each in pull.node.comments if each.author and each.author.type == "Bot")
     return {
         key.removeprefix("reminder:"): (each.created_at, handles_in(each.body))
@@ -162,14 +171,20 @@ def _reminders_on_github(pull: Thread) -> dict[str, tuple[datetime, list[str]]]:
 
 
 def _times_reminded(pull: Thread, who: Account) -> list[datetime]:
-    """The state also knows of a reminder that was deleted. One that both know of counts once."""
+    """When this person was reminded, oldest first, going by both the state and the comments on GitHub.
+
+    Only the state knows of a reminder that was deleted. A reminder that is in both counts once.
+    """
     known = pull.state(Reminded).times.get(who.id, [])
     shown = [at for at, logins in _reminders_on_github(pull).values() if who.login in logins]
     return sorted([*known, *(at for at in shown if all(abs(at - other) > 5 * NEXT_RUN for other in known))])
 
 
 async def _parts(pull: Thread, turn: Turn) -> list[Part]:
-    """One for each person who can act now. A name that was edited out, or given without a ping, is left alone."""
+    """A part for each person who can act now.
+
+    A suggested reviewer is left alone if their name was edited out of Usher's comment, or was given without a ping.
+    """
     review = pull.review
     parts: dict[Account, Part] = {}
     pinged = {login for each in pull.node.comments if key_of(each.body) for login in handles_in(each.body)}
@@ -177,7 +192,8 @@ async def _parts(pull: Thread, turn: Turn) -> list[Part]:
         *handles_in(pull.section(CCS)),
         *(who.login for who in (*review.requested, *review.takers, *turn.engaged)),
     }
-    earlier = (ask for ask in review.waiting if ask.asked_at < pull.now)  # the comment of a new one is not posted yet
+    # An ask from this run is left out, since the comment that pings for it is not posted yet.
+    earlier = (ask for ask in review.waiting if ask.asked_at < pull.now)
     unpinged = {ask.person_id for ask in earlier if ask.kind == "suggested" and ask.login not in pinged}
     for holder in _without_later_suggestions(pull, turn, [who for who in turn.people if who.id not in unpinged]):
         own = [each for each in turn.current if holder in each.people]
@@ -197,9 +213,9 @@ async def _parts(pull: Thread, turn: Turn) -> list[Part]:
 
 
 def _without_later_suggestions(pull: Thread, turn: Turn, people: list[Account]) -> list[Account]:
-    """Those whom only Usher has asked have promised nothing.
+    """Leaves out the reviewers whom Usher suggested later, except for as many as the missing approvals need.
 
-    So the first of them are reminded, and later ones only as far as approvals are missing.
+    People whom only Usher has asked have promised nothing, so normally only the first of them are reminded.
     """
     review = pull.review
     others = set(people) - {*review.takers, *review.still_requested_by_people, *turn.engaged}
@@ -210,7 +226,7 @@ def _without_later_suggestions(pull: Thread, turn: Turn, people: list[Account]) 
 
 
 async def _member_of(pull: Thread, team: Account) -> Account | None:
-    """The one who is reminded for a team: of those who may be pinged, whoever has reviewed most."""
+    """The member who is reminded for a team: of the members who may be pinged, whoever has reviewed most."""
     members, history = await pull.members_of(team.login) if "/" in team.login else None, await pull.history()
     others = [who for who in members or () if who != pull.author and who.id not in pull.review.released]
     busiest = sorted(others, key=lambda who: -history.reviews[who.id])[:5]

@@ -36,7 +36,7 @@ async def rerun(call: CommandCall, pull: Thread) -> Outcome | None:
     if lack := await pull.lacks(NEED):
         raise Refusal(lack)
     runs = await _own_runs(pull)
-    # After a retry, or someone's click, some may have been started again already.
+    # After a retry of this command, or someone's click on GitHub, some runs may have been started again already.
     restarted = [run for run in runs if run.run_attempt > 1 and run.run_started_at and run.run_started_at >= call.at]
     failed = [run for run in runs if run.conclusion in FAILED and run not in restarted]
     if restarted and not failed:
@@ -50,7 +50,10 @@ async def rerun(call: CommandCall, pull: Thread) -> Outcome | None:
 
 
 async def _own_runs(pull: Thread) -> list[WorkflowRun]:
-    """The newest run of each workflow that this pull request started. A push or another one may share its commit."""
+    """The newest run of each workflow that this pull request started.
+
+    Runs on the same commit that a push or another pull request started are left out.
+    """
     state = await pull.merge_state()
     own = [
         run
@@ -66,6 +69,7 @@ async def _own_runs(pull: Thread) -> list[WorkflowRun]:
 
 async def _why_only_for_writers(pull: Thread, runs: list[WorkflowRun]) -> str:
     source = (await pull.merge_state()).head_repository
-    if source and source.id == pull.project.id:  # anyone can open a pull request from it, and its runs get secrets
+    # Anyone can open a pull request from a branch of the repository itself, and the runs of such a branch get secrets.
+    if source and source.id == pull.project.id:
         return "This branch belongs to the repository itself."
     return "This commit has been rerun many times." if max(run.run_attempt for run in runs) > MOST_BY_THE_AUTHOR else ""

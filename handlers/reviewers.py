@@ -1,4 +1,4 @@
-"""Ask reviewers in turn, with a reason for each, once it can be reviewed and until it has enough of them.
+"""Ask reviewers one by one, with a reason for each, from when a pull request can be reviewed until it has enough.
 
 Commands: `why`, `suggest`. Settings: `reviewers`, in bot/config/policy.py because other features obey them too.
 """
@@ -30,7 +30,8 @@ from bot.text.sticky import CCS, WAITING
 
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
 LOOK_AGAIN_AFTER = timedelta(minutes=2)
-AFTER_AN_OVERRIDE = timedelta(days=1)  # the soonest that the next ask is thought of
+# After `/usher suggest` has overridden a wait, the next ask is considered only after this much working time.
+AFTER_AN_OVERRIDE = timedelta(days=1)
 WAIT_FOR_IMPORT, WAIT_FOR_THE_ABSENT = timedelta(hours=2), timedelta(days=1)
 _AT_THE_LIMIT = (
     "The likely reviewers have had many requests in the last day, so I will ask one of them once they have room. "
@@ -51,7 +52,7 @@ class Suggestions(State):
     planned_after: datetime | None = None  # the move after which the search for a further approval was planned
     next_at: datetime | None = None
     has_section: bool = False
-    base: str = ""  # with the checksum of the paths, what the names were chosen for
+    base: str = ""  # the base branch that the reviewers were chosen for
     paths: int = 0
     has_chosen_again: bool = False
     why_nobody: str = ""
@@ -59,7 +60,7 @@ class Suggestions(State):
 
 
 class PutOff(State):
-    """If this is lost, Usher only works out sooner that the next ask is not due yet."""
+    """A later time for the next ask. If this is lost, Usher only works out sooner that the ask is not due yet."""
 
     key = f"{MAY_BE_LOST}reviewers"
     until: datetime | None = None  # in place of `next_at`
@@ -86,12 +87,16 @@ async def ask_one_by_one(event: Event, pull: Thread) -> None:
     elif event.payload.action in (*PULL_CHANGED, None) or pull.section(WAITING):  # a timer has no action
         why_waiting = await _begin(pull, state)
     if pull.section(WAITING) and not why_waiting and event.event != TIMER and event.payload.action not in PULL_CHANGED:
-        pull.wake_at(pull.now + LOOK_AGAIN_AFTER)  # for the features that have waited too, but do not hear this event
+        # The wait is over. Other features have waited too but do not handle this event, so a timer wakes them.
+        pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
     pull.set_section(WAITING, why_waiting)
 
 
 async def _explain_wait(pull: Thread, state: Suggestions, held_by: list[Blocker]) -> str:
-    """Also watches for its end. It keeps to one blocker while that lasts, so that others cause no edits."""
+    """Returns the sentence that says what the next ask is waiting for, and watches for the end of that wait.
+
+    The sentence names the same blocker for as long as that blocker lasts, so that other blockers cause no edits.
+    """
     if not held_by:
         return ""
     watch_blockers(pull, await pull.turn())
@@ -103,7 +108,10 @@ async def _explain_wait(pull: Thread, state: Suggestions, held_by: list[Blocker]
 
 
 async def _begin(pull: Thread, state: Suggestions) -> str:
-    """Makes the first ask, or says what holds it back. Failing checks do so only after the welcome."""
+    """Makes the first ask, or returns a sentence that says what holds it back.
+
+    Failing checks hold it back only if Usher's comment is there already, or under `reviewers.wait_for_checks`.
+    """
     turn = await pull.turn()
     if _is_taken_up(pull, turn):
         await _note_first_ask(pull, state)
@@ -121,8 +129,9 @@ async def _begin(pull: Thread, state: Suggestions) -> str:
 
 
 async def _go_on(event: Event, pull: Thread, state: Suggestions) -> list[Blocker]:
-    """Makes the next ask if one is due, or returns what holds that back."""
-    if not state.asks_in_turn and PROMISE in pull.section(CCS):  # it was made while the state was kept elsewhere
+    """Makes the next ask if one is due, or returns the blockers that hold it back."""
+    # The comment promises a next ask that the state does not know of, since the state was kept elsewhere then.
+    if not state.asks_in_turn and PROMISE in pull.section(CCS):
         state.has_suggested = state.asks_in_turn = state.asks_until_approved = state.has_section = True
         state.next_at = pull.now
     if (state.has_section and not pull.section(CCS)) or not (state.asks_in_turn or _has_passed(pull)):
@@ -131,7 +140,8 @@ async def _go_on(event: Event, pull: Thread, state: Suggestions) -> list[Blocker
     if not _is_taken_up(pull, turn):
         state.asks_until_approved = True
         if event.payload.action in ("labeled", "unlabeled") and not (state.next_at or pull.section(WAITING)):
-            return []  # so that relabelling many pull requests asks nobody
+            # Relabelling many pull requests at once must not lead to new asks.
+            return []
     elif not _wants_more_reviewers(event, pull, state, turn):
         return []
     held_by = turn.not_reviewable + turn.of_kind(Kind.FAILING_CHECKS)
@@ -146,9 +156,10 @@ async def _go_on(event: Event, pull: Thread, state: Suggestions) -> list[Blocker
 
 
 def _wants_more_reviewers(event: Event, pull: Thread, state: Suggestions, turn: Turn) -> bool:
-    """Whether one that is taken up lacks an approval which none of those at work on it can give."""
+    """Whether a pull request that is taken up lacks an approval which none of its present reviewers can give."""
     times = [each.at for each in pull.node.remarks if each.who in turn.engaged]
-    if event.said and times and min(times) >= event.said.created_at:  # so it is this event that takes it up
+    # If no reviewer spoke before this comment, then this comment is what takes the pull request up.
+    if event.said and times and min(times) >= event.said.created_at:
         state.asks_until_approved = True
     return bool(state.asks_until_approved and turn.is_under_way and turn.people_needed)
 
@@ -199,7 +210,11 @@ def _is_taken_up(pull: Thread, turn: Turn) -> bool:
 
 
 async def _note_new_diff(pull: Thread, state: Suggestions) -> bool:
-    """Whether to choose again: nobody was asked for the old diff, or the base was corrected, which counts once."""
+    """Notes the changed paths, and returns whether they call for choosing reviewers again.
+
+    They do if they differ and either nobody was asked for the old diff, or the base was corrected. After a correction,
+    suggested reviewers who no longer fit are released. That is done only once.
+    """
     has_new_base = pull.node.base_ref_name != state.base and bool(state.base) and not state.has_chosen_again
     if pull.review.last_asked_at and not has_new_base:
         return False
@@ -218,7 +233,7 @@ async def _checksum_of_paths(pull: Thread) -> int:
 
 
 async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
-    """Asks those who are due, brings the comment up to date, and sets the timer for the next."""
+    """Asks the reviewers who are due, brings the comment up to date, and sets the timer for the next ask."""
     choice, settings = advice.choice, pull.settings(Reviewers)
     # Someone whom the description mentions has had their ping, and so counts as asked from now on.
     in_description = await pull.mentioned_in_description() if settings.notify == "mention" else set()
@@ -247,7 +262,10 @@ def _assign_the_first(pull: Thread, advice: Advice) -> None:
 
 
 def _time_to_look_again(pull: Thread, turn: Turn, advice: Advice) -> datetime | None:
-    """Where nobody has the review because of an absence. No event tells when a Busy status or a full queue ends."""
+    """When to search again if nobody has the review because a candidate is absent, or else None.
+
+    This needs a timer, since no event reports the end of a Busy status or of a full queue.
+    """
     has_nobody = any(not each.people for each in turn.of_kind(Kind.APPROVALS))
     if has_nobody and advice.is_anyone_absent and pull.now < turn.moved_at + GIVE_UP_AFTER:
         return after_working_time(pull.now, WAIT_FOR_THE_ABSENT)
@@ -343,7 +361,8 @@ async def suggest_others(call: CommandCall, pull: Thread) -> None:
     new = _log_suggestions(pull, advice, advice.choice.reviewers)
     pinged, unpinged = (new, []) if pull.settings(Reviewers).notify == "mention" else ([], new)
     pull.say_once(f"suggest:{state.rounds}", cc_section.render(pinged, unpinged, [], "", await _caveats(pull, advice)))
-    if pull.section(WAITING):  # this was the ask that had to wait, so the next one follows it in turn
+    # This command has made the ask that was waiting, so further asks follow one by one as usual.
+    if pull.section(WAITING):
         _assign_the_first(pull, advice)
         state.asks_in_turn = state.asks_until_approved = True
         state.next_at, pull.state(PutOff).until = after_working_time(pull.now, AFTER_AN_OVERRIDE), None

@@ -14,12 +14,12 @@ from bot.records.blockers import Kind, Whose
 from bot.review.blockers import Turn
 from bot.review.labels import stage_labels
 
-# No event tells of a conflict, so it is looked for this often, and for this long after the last move.
+# No event reports a conflict, so Usher checks for one this often, and for this long after the last move.
 CONFLICTS_EVERY, CONFLICTS_FOR = timedelta(days=1), timedelta(days=30)
 
 
 class Labelled(State):
-    """Labels are still removed after their names have changed in the config."""
+    """The names that stage labels have had, so that a label is still removed after the config has renamed it."""
 
     key = "stages"
     names: list[str] = []  # of all the stage labels that the config has had
@@ -53,7 +53,8 @@ async def label(event: Event, pull: Thread) -> None:
         turn = await pull.turn()
         changed_at = max([turn.moved_at, *(each.since for each in turn.of_kind(Kind.UNFINISHED))])
         if not pull.is_ours and changed_at < pull.known.installed_at:
-            return  # an older pull request is left alone until something happens on it
+            # A pull request from before Usher was installed is left alone until something happens on it.
+            return
         _watch_for_changes(pull, turn)
         wanted = labels.get(turn.whose, "")
         is_there = wanted.lower() in map(str.lower, pull.node.label_names)
@@ -73,7 +74,7 @@ def _watch_for_changes(pull: Thread, turn: Turn) -> None:
 
 
 def _was_taken_off(pull: Thread, label: str, stage_names: set[str], since: datetime) -> bool:
-    """Whether a missing label has been removed by someone else since then.
+    """Whether someone else has removed this missing label since that time.
 
     That shows either as a person's removal, or as the label having been the last stage label to be added.
     """

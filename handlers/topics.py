@@ -27,7 +27,8 @@ class Told(State):
     key = "topics"
     told: int = 0
     is_waiting: bool = False  # until the pull request can be reviewed
-    past_quota: dict[int, bool] = {}  # they are not told later either, or a flood would only be slower
+    # These accounts were past a limit on pings. They are not told later either, or a flood would only be slower.
+    past_quota: dict[int, bool] = {}
 
 
 def _at_once(config: Config) -> Actions:
@@ -89,7 +90,7 @@ def _left(call: CommandCall) -> dict[str, float]:
     }
 
 
-# Both say back what was understood: any words make a topic, so a slip would otherwise go unseen.
+# Both commands repeat what was understood. Any words make a topic, so a typo would otherwise go unseen.
 @feature.command("subscribe TOPIC", "Tell me of everything with this tag or label.", sets=_joined, on_issues=True)
 async def subscribe(call: CommandCall, thread: Thread) -> str:
     return f"{plain(call.by.login)} is now subscribed to {', '.join(map(code, _topics_in(call)))}."

@@ -13,7 +13,7 @@ from bot.text.sticky import GREETING
 THANKS = "Thanks for contributing to {repo}!"
 FIRST_THANKS = "Welcome, {author}, and thanks for your first pull request to {repo}! We're glad that you're here."
 GUIDE = " The [contributing guide]({guide}) has tips for a quick review."
-# The association is wrong in both directions, so it is trusted only where it leads to saying less.
+# GitHub's `author_association` can be wrong either way, so it is trusted only to show that an author is not new.
 NOT_NEW = (*MAINTAINERS, "CONTRIBUTOR")
 
 
@@ -39,7 +39,8 @@ feature = Feature("welcome", Welcome, greets=True, at_once={"pull_request": BECA
 
 
 @feature.register("pull_request", action=PULL_CHANGED)
-@feature.register("issue_comment", action="deleted")  # so that the pipeline runs when ours is the one
+# A deleted comment starts a run, so that the pipeline notices if the comment was Usher's.
+@feature.register("issue_comment", action="deleted")
 async def greet(event: Event, pull: Thread) -> None:
     settings, state = pull.settings(Welcome), pull.state(Greeting)
     if state.is_greeted or not (pull.is_pull and pull.is_ready):

@@ -1,4 +1,4 @@
-"""Answers from GitHub that stay good for a while. Whoever asks during a fetch shares it."""
+"""Answers from GitHub that stay good for a while. Callers that want an answer during its fetch share that fetch."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
@@ -13,7 +13,8 @@ from bot.records.queue import Queue
 
 T = TypeVar("T")
 
-FRESH_FOR = 300  # seconds; the longest that a new Busy status, collaborator or team issue entry goes unseen
+# A new Busy status, collaborator or entry in the team issue goes unseen for at most this many seconds.
+FRESH_FOR = 300
 _TEXT_BYTES = 24_000_000
 _QUEUE_ENTRIES = 30_000
 

@@ -1,4 +1,4 @@
-"""From a delivered comment to the commands in it. Nothing here asks GitHub, so intake can use it too."""
+"""Finding the commands in a delivered comment. Nothing here asks GitHub, so intake can use this module too."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -33,7 +33,10 @@ def names_speaker(asks: Iterable[Ask], payload: Payload) -> bool:
 
 
 def find_command(invocation: Invocation, features: Iterable[Feature], config: Config, app_name: str) -> Command | None:
-    """The command that was meant, or None where the words were not meant for Usher. Raises Refusal."""
+    """Returns the command that was meant, or None if the words were not meant for Usher.
+
+    Raises Refusal if the command is unknown, switched off or wrongly written.
+    """
     declared = {
         word: (owner, command)
         for owner in features
@@ -44,7 +47,7 @@ def find_command(invocation: Invocation, features: Iterable[Feature], config: Co
     verb = invocation.verb or ("help" if invocation.prefix == "/usher" else "")
     if verb not in declared:
         nearest = get_close_matches(verb[:30], declared, 1, 0.7)
-        if for_another_bot or (invocation.prefix != "/usher" and not nearest):  # "@usher thanks!"
+        if for_another_bot or (invocation.prefix != "/usher" and not nearest):  # such as "@usher thanks!"
             return None
         hint = f"Did you mean `/usher {declared[nearest[0]][1].verb}`?" if nearest else "`/usher help` lists them."
         raise Refusal(f"I don't know that command. {hint} Please write a new comment, since I ignore edits.")
@@ -64,7 +67,7 @@ def find_command(invocation: Invocation, features: Iterable[Feature], config: Co
 
 
 def preferences_set_by(command: Command, call: CommandCall) -> list[Preference]:
-    """What a command sets for its speaker. Raises Refusal."""
+    """The preferences that a command sets for its speaker. Raises Refusal if its words are not understood."""
     return [
         Preference(person_id=call.by.id, login=call.by.login, name=name, value=float(value), said_at=call.at)
         for name, value in (command.sets(call) if command.sets else {}).items()
@@ -74,7 +77,10 @@ def preferences_set_by(command: Command, call: CommandCall) -> list[Preference]:
 async def preferences_in(
     payload: Payload, features: Iterable[Feature], config: Config, app_name: str, was_named: bool
 ) -> list[list[Preference]]:
-    """What each command in a comment sets. One that is refused sets nothing, and is answered by its thread's run."""
+    """The preferences that each command in a comment sets.
+
+    A refused command sets nothing. The refusal is posted later, by the run on the comment's thread.
+    """
     found = []
     for invocation, call in await calls_in(payload, app_name, was_named):
         with suppress(Refusal):

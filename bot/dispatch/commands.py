@@ -17,11 +17,11 @@ from bot.writing.outlet import ActionRefused, Outlet
 from bot.writing.steps import Merge
 from bot.writing.storage import KeptThread, NotKept
 
-# On one thread. Past these a command still takes effect, in silence.
+# These limits are for one thread. Past them a command still takes effect, but gets no reply or no reaction.
 MOST_REPLIES_TO_A_PERSON = 5
 MOST_REPLIES_TO_OUTSIDERS = 10
 MOST_REACTIONS_TO_A_PERSON = 15
-# Across threads.
+# These limits are for one person, across threads.
 ANSWERS_TO_AN_OUTSIDER = Quota("answers", 20, timedelta(hours=1))
 ANSWERS_TO_A_COLLABORATOR = Quota("answers", 100, timedelta(hours=1))
 
@@ -34,7 +34,7 @@ MAY_HAVE_BEEN_ANSWERED = (
 class Answers(State):
     key = "commands"
     answered: dict[str, bool] = {}  # by comment
-    said: dict[str, bool] = {}  # each reply's checksum, with the head commit
+    said: dict[str, bool] = {}  # by the reply's checksum and the head commit
     replies: dict[str, int] = {}  # by account id, and for "outsiders"
     reactions: dict[str, int] = {}
 
@@ -61,13 +61,14 @@ async def answer(
             if not (command := find_command(invocation, features, thread.config, app_name)):
                 continue
             if command.acts_on_repository and reply_key in kept.half_posted:
-                return  # people can read that reply, which may be a refusal
+                # An unfinished run has posted a reply that people can read, and that reply may be a refusal.
+                return
             if command.acts_on_repository and any(map(kept.is_usher, _lost_a_comment(call, thread, kept))):
                 if thread.node.closed:
                     return
                 raise Refusal(MAY_HAVE_BEEN_ANSWERED)
             reply = await _carry_out(command, replace(call, available=available), thread, context, outlet)
-            # Where state needs a comment to live in, the reply is that comment.
+            # If the state can only be stored in a comment, and there is none yet, this reply becomes that comment.
             replies.append(reply or ("" if thread.can_remember or command.sets else "Done."))
             reaction = reaction or "+1"
         except (Refusal, NotKept) as refusal:
@@ -81,10 +82,10 @@ async def answer(
 
 
 async def _has_a_reaction(call: CommandCall, thread: Thread, context: Context, kept: KeptThread) -> bool:
-    """A command's answer is its record: like a reply, Usher's reaction means that it is done, whatever the state says.
+    """Whether Usher has reacted to the command. Like a reply, that means that it is done, whatever the state says.
 
-    Any App's reaction counts, since Usher may have been running as that App. So does a maintainer's once a comment is
-    gone, since Usher may have had their token, and that comment may have been the only sign of it.
+    Any App's reaction counts, since Usher may have been running as that App. Once a comment is gone, a maintainer's
+    reaction counts too: Usher may have used that maintainer's token, and the lost comment may have been the only sign.
     """
     comment = next((each for each in _comments_like(call, thread) if each.id == call.comment.id), None)
     if not (comment and comment.answer_reactions):
@@ -108,7 +109,10 @@ def _lost_a_comment(call: CommandCall, thread: Thread, kept: KeptThread) -> list
 
 
 def _is_there_already(reply: str, thread: Thread, kept: KeptThread) -> bool:
-    """Whether Usher has said this since the last push. The state does not tell if the other form kept it then."""
+    """Whether Usher has posted this reply since the last push.
+
+    The comments are searched because the App and the Action do not share state, and the other may have posted it.
+    """
     since = thread.head_moved_at or thread.node.created_at
     own = ((key, each) for key, found in kept.own.items() for each in found)
     return any(each.body == sticky.with_key(reply, key) and each.created_at > since for key, each in own)
@@ -123,13 +127,13 @@ def _comments_like(call: CommandCall, thread: Thread) -> list[Comment]:
 async def _carry_out(
     command: Command, call: CommandCall, thread: Thread, context: Context, outlet: Outlet
 ) -> str | None:
-    """Returns the reply, or raises Refusal."""
+    """Checks that the command is allowed, runs it and performs its actions. Returns the reply, or raises Refusal."""
     if not thread.is_pull and not command.on_issues:
         raise Refusal(f"`{command.verb}` works only on pull requests.")
     if call.is_inline and command.acts_on_repository:
         raise Refusal(f"Nothing was done. Say `/usher {command.verb}` in the conversation, not in a review thread.")
     await _check_permission(command, call.by, thread)
-    # These are usually stored already. Storing them again tells whether they were kept.
+    # The preferences are usually stored already. Storing them again raises NotKept if they could not be kept.
     if said := preferences_set_by(command, call):
         await context.storage.save_preferences(said)
     if not isinstance(outcome := await command.handler(call, thread), Outcome):
@@ -141,7 +145,7 @@ async def _carry_out(
             hint = action.hint if isinstance(action, Merge) else ""
             raise Refusal(f"GitHub refused: {code(str(error), 300)} {hint}".strip()) from None
         if isinstance(action, Merge):
-            # The handlers run after this, and must not ask, remind or label as if it were still open.
+            # The handlers run after this, and must not ask, remind or label as if the pull request were still open.
             thread.node.closed, thread.node.merged_at = True, thread.now
     return outcome.reply
 
@@ -166,7 +170,8 @@ async def _respond(thread: Thread, call: CommandCall, key: str, reaction: str, r
     quota = ANSWERS_TO_A_COLLABORATOR if is_collaborator else ANSWERS_TO_AN_OUTSIDER
     if not await thread.people.within_quota([call.by], quota, key, call.comment.created_at):
         return
-    if call.is_in_review:  # the REST API has no reactions for a review
+    # The REST API has no reactions for a review, so a command in a review always needs a reply.
+    if call.is_in_review:
         reply = reply or "Done."
     elif _count(state.reactions, person) <= MOST_REACTIONS_TO_A_PERSON:
         thread.react(call.comment.id, reaction, is_inline=call.is_inline)

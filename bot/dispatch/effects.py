@@ -19,9 +19,10 @@ class Outcome(NamedTuple):
 
 
 class State(msgspec.Struct):
-    """What a feature remembers about one thread. Every field has a default, and `key` names it in storage.
+    """What a feature remembers about one thread. Every field has a default, and `key` names the state in storage.
 
-    If the key starts with MAY_BE_LOST, a change to it alone does not cause an edit of the comment that holds it.
+    The Action stores state in Usher's comment. If the key starts with MAY_BE_LOST, a change to this state alone does
+    not cause an edit of that comment.
     """
 
     key: ClassVar[str]
@@ -90,7 +91,10 @@ class Effects:
 
 
 def changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """The entries of `new` that differ, at any depth. So one handler's change never carries another's with it."""
+    """The entries of `new` that differ from `old`, at any depth.
+
+    Only differences are stored, so that saving one handler's change never saves another handler's change too.
+    """
     return {
         key: changed(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else value
         for key, value in new.items()

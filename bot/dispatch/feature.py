@@ -42,7 +42,7 @@ class Event(sansio.Event):
 
     @property
     def said(self) -> CommentPart | None:
-        """The new comment or review that this event tells of, if any."""
+        """The new comment or review that this event reports, if any."""
         return self.payload.said if (self.event, self.payload.action) in COMMENT_EVENTS else None
 
 
@@ -59,10 +59,10 @@ class CommandCall:
     """One use of a command."""
 
     by: Account
-    comment: CommentPart  # as it was delivered, like the thread
+    comment: CommentPart  # as it was delivered, and so is `thread`
     thread: ThreadPart
     repository_id: int
-    is_in_review: bool  # in its summary
+    is_in_review: bool  # in a review's summary
     is_inline: bool  # in a review thread
     words: str  # what follows the verb
     is_bare: bool  # said as just "stop"
@@ -99,7 +99,7 @@ class Command:
     sets: Preferences | None = None  # stored with the delivery, before GitHub is asked anything
     on_issues: bool = False
     as_tvm_bot: bool = False  # also answers to @tvm-bot
-    acts_on_repository: bool = False  # so it counts only as a plain line
+    acts_on_repository: bool = False  # if so, it counts only as a plain line of its own
 
     @property
     def verb(self) -> str:
@@ -110,13 +110,15 @@ class Command:
 
 
 class Feature(routing.Router):
-    """A gidgethub router. The feature's name is its key in the config, if it has settings.
+    """A gidgethub router with a feature's handlers and commands. Its name is its key in the config, if it has settings.
 
-    - `greets`: what it puts in Usher's comment goes first when writes have to wait.
-    - `ignores_talk`: it may miss comments that hold no command and ask nobody, once the review has been taken up.
-    - `follows_every_pull`: a sweep brings it each pull request with a new conflict, and older ones that have changed.
-    - `at_once`: the events that it cannot leave to a sweep, given the config. By default, all that it registers for.
-    - `notices`: the subjects of its notices, which are withdrawn when it is switched off.
+    - `greets`: what the feature puts in Usher's comment goes first when writes have to wait.
+    - `ignores_talk`: once the review is taken up, the feature may miss comments that hold no command and ask nobody.
+    - `follows_every_pull`: a sweep also runs on each pull request with a new conflict, and on each pull request from
+      before Usher was installed that has changed.
+    - `at_once`: the events that the Action cannot leave to a sweep, or a function of the config that gives them. By
+      default, these are all the events that the feature registers for.
+    - `notices`: the subjects of the feature's notices, which are withdrawn when it is switched off.
     """
 
     def __init__(
@@ -164,7 +166,7 @@ class Feature(routing.Router):
     def register_for_moves(self, handler: Handler) -> Handler:
         """Registers a handler for timers, and for every event that can change the blockers or who is asked.
 
-        The results of checks come only after `watch_head`.
+        The events for the results of checks arrive only after a handler has called `Thread.watch_head`.
         """
         self.add(handler, "pull_request", action=(*PULL_CHANGED, *_REVIEWERS_CHANGED, "converted_to_draft"))
         self.add(handler, "pull_request_review", action="dismissed")
@@ -177,11 +179,12 @@ class Feature(routing.Router):
         return handler
 
     def register_for_repository(self, handler: RepositoryHandler) -> RepositoryHandler:
-        """Registers a handler for the look at the whole repository, which comes about once an hour."""
+        """Registers a handler for the check of the whole repository, which runs about once an hour."""
         self.repository_handlers.append(handler)
         return handler
 
     def wanted_at_once(self, config: Config) -> Actions:
+        """The actions, by event, that must start the Action's workflow because this feature cannot wait for a sweep."""
         if self._at_once is None:
             return self._actions
         return self._at_once(config) if callable(self._at_once) else self._at_once
@@ -192,6 +195,11 @@ class Feature(routing.Router):
         return [handler for handler in self._order if handler in found]
 
     def command(self, usage: str, summary: str, **options: Any) -> Callable[[CommandHandler], CommandHandler]:
+        """Returns a decorator that declares its function as the handler of a `/usher` command.
+
+        The first word of `usage` is the verb, `summary` is shown in the help, and `options` are further fields of
+        `Command`. The handler returns a reply, an `Outcome` or None, or raises Refusal.
+        """
         def declare(handler: CommandHandler) -> CommandHandler:
             self.commands.append(Command(handler, usage, summary, **options))
             return handler
@@ -199,7 +207,10 @@ class Feature(routing.Router):
         return declare
 
     def preference(self, usage: str, summary: str, **options: Any) -> Callable[[Preferences], Preferences]:
-        """Declares a command that only sets the speaker's preferences, and needs no reply."""
+        """Returns a decorator that declares a command which only sets the speaker's preferences and needs no reply.
+
+        The decorated function returns the new values by name, or raises Refusal. The command works on issues too.
+        """
 
         async def no_reply(call: CommandCall, thread: Thread) -> None:
             return None

@@ -1,4 +1,4 @@
-"""Reading a newcomer's other pull requests, to find whether this one has a place."""
+"""Reading a newcomer's other pull requests, to find whether this one must wait in line for reviewers."""
 
 from bot.dispatch.facts import Facts
 from bot.github.remote import Remote
@@ -9,7 +9,10 @@ _IN_A_QUERY = 20
 
 
 async def read_line(facts: Facts, remote: Remote, memory: Memory, *, has_had_asks: bool) -> Line:
-    """It takes no request for an author whom the history knows, and one for a newcomer with few pull requests."""
+    """Finds whether the author's other pull requests fill all the places that `reviewers.newcomer_pulls` allows.
+
+    This takes no request for an author whom the history knows, and one request for a newcomer with few pull requests.
+    """
     places = facts.config.policy.reviewers.newcomer_pulls
     is_among_the_first = memory.earlier_pulls is not None and memory.earlier_pulls < places
     if (has_had_asks and is_among_the_first) or not await facts.is_by_a_newcomer():

@@ -26,7 +26,7 @@ def plain(name: str) -> str:
 
 
 def url(address: str) -> str:
-    """Safe between a link's parentheses. Empty for anything but a web address."""
+    """Quotes an address so that it is safe between a link's parentheses. Returns "" for anything but a web address."""
     is_web = address.lower().startswith(("https://", "http://"))
     return quote(address[:_LONGEST_URL], safe="/:?&=#%+,;~") if is_web else ""
 
@@ -36,5 +36,5 @@ def mentions(people: Iterable[Account]) -> str:
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
-    """Plain placeholders. Any other braces stay as they are."""
+    """Replaces each `{name}` in the template with its value. Any other braces stay as they are."""
     return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1].lower(), found[0]), template)

@@ -1,4 +1,4 @@
-"""The events that no delivery told of, made up from the thread as it is now. A `sweep` event stands for them."""
+"""The events that no delivery reported, made up from the thread as it is now. A `sweep` event stands for them."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -11,8 +11,11 @@ from bot.records.memory import Memory
 from bot.review.head import unseen_push
 from bot.text.invocations import may_hold_commands
 
-SWEEP = "sweep"  # comments may have been missed from its thread's `updated_at`, or else from the installation
-MOST_COMMENTS = 40  # the newest; older commands of one thread are not answered, though their preferences count
+# A sweep event's `thread.updated_at` is the time since which comments may have been missed. If it has none, they may
+# have been missed since Usher was installed.
+SWEEP = "sweep"
+# Only this many of a thread's newest missed comments are answered. Preferences in the older ones still count.
+MOST_COMMENTS = 40
 
 
 def may_need_an_answer(text: str, app_name: str) -> bool:
@@ -27,7 +30,10 @@ def sweep_payload(repository_id: int, full_name: str, number: int, since: dateti
 def with_missed_events(
     events: list[Event], snapshot: ThreadSnapshot, memory: Memory, app_name: str, installed_at: datetime, now: datetime
 ) -> list[Event]:
-    """What came while Usher was holding back its pings counts as missed too. Comments come first, in their order."""
+    """Replaces any sweep events with the events that were missed. Comments then come first, oldest first.
+
+    Whatever happened while Usher was holding back its pings counts as missed too.
+    """
     real = [each for each in events if each.event != SWEEP]
     sweeps = [each.payload for each in events if each.event == SWEEP]
     times = [each.thread.updated_at or installed_at for each in sweeps if each.thread]
@@ -57,11 +63,11 @@ def with_missed_events(
 def comment_events(
     thread: ThreadNode | Listed, comments: Iterable[Comment], repository_id: int, app_name: str
 ) -> list[Event]:
-    """An event for each of these comments, each review and each inline comment, if it may need an answer."""
+    """Makes an event for each of these comments, each review and each inline comment that may need an answer."""
     where, found = ThreadPart(thread.number), list[tuple[str, Payload]]()
 
     def own_words_of(comments: Iterable[Comment]) -> list[CommentPart]:
-        # A maintainer can edit words into anyone's comment.
+        # A comment that someone else has edited is left out, since a maintainer can edit words into anyone's comment.
         return [
             CommentPart(id=each.id, user=each.author, body=each.body, created_at=each.published_at or each.created_at)
             for each in comments

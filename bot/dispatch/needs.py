@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, eq=False)
 class Need:
-    """Permissions and events that the App must have. Any but the basics and the standard ones is a choice at set-up."""
+    """Permissions and events that the App must have. All but the basics and standard needs are choices at set-up."""
 
     name: str
     purpose: str
     permissions: dict[str, str]
     events: tuple[str, ...] = ()
     starts_workflows: bool = False  # whether it works only if what Usher does can start a workflow
-    is_standard: bool = False  # so every new App gets it
+    is_standard: bool = False  # whether every new App gets it
 
 
 BASICS = Need(
@@ -21,7 +21,7 @@ BASICS = Need(
     {"metadata": "read", "contents": "read", "issues": "read", "pull_requests": "write"},
     ("pull_request", "pull_request_review", "pull_request_review_comment", "issue_comment", "repository"),
 )
-# Usher works without these, but then misses what their purposes say.
+# Usher works without the needs below, and lacks only what each one's `purpose` names.
 CHECKS = Need(
     "checks",
     "Knowing when checks fail",

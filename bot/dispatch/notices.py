@@ -18,7 +18,10 @@ _ORGANISATION_LOST = (
 
 
 async def note_settings(facts: RepositoryFacts, features: tuple[Feature, ...], app_name: str) -> list[Record]:
-    """Also puts each team's members in its place in the config."""
+    """Returns the records to store for the settings just read: the changed notices, and the last good config.
+
+    It also replaces each team in `facts.config` with the team's members.
+    """
     unread_teams = await facts.expand_teams()
     config, project, source = facts.config, facts.project, facts.organisation_config
     notices = {
@@ -29,17 +32,22 @@ async def note_settings(facts: RepositoryFacts, features: tuple[Feature, ...], a
         "config": "\n".join(problem.in_full for problem in config.problems),
         "organisation": _ORGANISATION_LOST if facts.has_lost_organisation else "",
     }
-    if config.good_texts != facts.known.good_config:  # the label may no longer be wanted
+    # The config has changed, so a label that was reported as missing may no longer be wanted.
+    if config.good_texts != facts.known.good_config:
         notices[MISSING_LABEL] = ""
     shared = source and config.good_texts.get(source.name, source.text)
-    if project.name_with_owner.endswith("/.github"):  # whose own file that is
+    # In the `.github` repository the organisation's config is read as the repository's own, so keep what is stored.
+    if project.name_with_owner.endswith("/.github"):
         shared = facts.known.organisation_config
     seen = RepositorySeen(project.name_with_owner, project.is_private, config.good_texts, shared, app_name)
     return [*_changed(facts, notices), seen]
 
 
 async def check_repository(facts: RepositoryFacts, features: tuple[Feature, ...], app_name: str) -> list[Record]:
-    """The same for a look that no event led to. It also renews the notices of owner files, and asks the features."""
+    """Returns the records from a check of the whole repository, which no event led to.
+
+    Besides what `note_settings` does, it renews the notices about owner files and runs the repository handlers.
+    """
     records = await note_settings(facts, features, app_name)
     records += _changed(facts, await renewed_owner_notices(facts))
     for feature in switched_on(features, facts.config):

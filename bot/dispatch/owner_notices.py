@@ -1,4 +1,4 @@
-"""What is wrong in owner files, as one notice a file. It is about the whole file, so it stays until that is fixed."""
+"""What is wrong in owner files, as one notice a file. A notice covers its whole file, and stays until that is fixed."""
 
 import asyncio
 
@@ -11,7 +11,7 @@ MOST_FILES, MOST_NAMES = 20, 20
 
 
 async def owner_notices(facts: RepositoryFacts, texts: dict[str, str]) -> dict[str, str]:
-    """By subject, for these files. An empty one withdraws the notice."""
+    """The text of the notice for each of these owner files, by subject. An empty text withdraws the notice."""
     place, collaborators = facts.config.policy.reviewers.codeowners, await facts.collaborators()
     logins, notices = collaborators.by_login.keys(), {}
     files = await asyncio.to_thread(lambda: {name: whole_file(name, texts, place) for name in texts}) if texts else {}
@@ -30,7 +30,7 @@ async def owner_notices(facts: RepositoryFacts, texts: dict[str, str]) -> dict[s
 
 
 async def renewed_owner_notices(facts: RepositoryFacts) -> dict[str, str]:
-    """For the files that have a notice, as they are now."""
+    """Reads again the owner files that have a notice, and returns the up-to-date notices by subject."""
     if not (noted := _noted_files(facts)):
         return {}
     wanted = [*owner_files([], facts.config.policy.reviewers.codeowners), *noted]

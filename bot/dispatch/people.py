@@ -20,35 +20,42 @@ from bot.text.remarks import reviewers_remark
 
 MOST_LOOKED_UP = 100
 NEWCOMERS_SHARE = 0.5  # of the daily limit
-SHARE_FOR_A_MAINTAINER = 1.0  # who has asked for this ping on a newcomer's pull request
+# This share applies instead when a maintainer has asked for the ping on a newcomer's pull request.
+SHARE_FOR_A_MAINTAINER = 1.0
 _A_DAY = timedelta(days=1)
 
 
 class Availability(NamedTuple):
-    """Both by the names that were asked about. Someone at their limit is in both."""
+    """The result of `People.check`, by the names that were asked about. Someone at their limit is in both fields."""
 
     accounts: dict[str, Account]
     unavailable: dict[str, WhyNot]
 
 
 class People:
+    """Answers questions about people for one thread: their access, their preferences and their limits on pings."""
+
     def __init__(self, context: Context, facts: Facts, declined: Mapping[int, WhyNot], cleared: set[int]) -> None:
         self._context = context
         self._facts = facts
         self._declined = declined
-        self._cleared = cleared  # gains everyone found free to ping, so that the writer can look again
+        # Everyone found free to ping is added to this set, so that the writer can check them again before it writes.
+        self._cleared = cleared
 
     @property
     def can_be_pinged(self) -> bool:
-        """False while the config or some preferences cannot be read, since either may rule someone out."""
+        """Whether Usher may ping anyone at all.
+
+        It may not while the config or some preferences cannot be read, since either may rule someone out.
+        """
         return self._facts.config.may_ping and not self._facts.known.unread_preferences
 
     async def is_anyone_unavailable(self, person_ids: Collection[int]) -> bool:
-        """Whether any of them has opted out, is away or is at their limit. It asks GitHub nothing."""
+        """Whether any of these people has opted out, is away or is at their limit. This asks GitHub nothing."""
         return bool(await self._context.storage.unavailable(person_ids))
 
     async def came_back_after(self, people: list[Account], at: datetime) -> list[Account]:
-        """Those whose opt-out or absence ended after that time. Their return is no reason for a ping."""
+        """The people in this list whose opt-out or absence ended after `at`. A return alone is no reason for a ping."""
         said = await self._context.storage.preferences([OPTED_OUT, AWAY_UNTIL]) if people else []
         back = {each.person_id for each in said if free_since(each) > at.timestamp()}
         return [person for person in people if person.id in back]
@@ -58,17 +65,19 @@ class People:
         return (await self._facts.collaborators()).by_login
 
     async def is_collaborator(self, person: Account) -> bool:
+        """Whether this person is a collaborator on the repository, with or without write access."""
         return await self._facts.is_collaborator(person)
 
     async def can_write(self, person: Account) -> bool:
-        """Whether they have write access. It is never cached, or judged by the association that a payload claims."""
+        """Whether this person has write access now. It always asks GitHub, and trusts no cache and no payload."""
         return await self._context.remote.can_write(person.login)
 
     async def writers(self, review: ReviewState) -> set[int]:
-        """The ids of the collaborators with write access, and of those in this review whom the list has left out.
+        """The ids of the collaborators with write access, including any in this review whom GitHub's list leaves out.
 
-        Where the list does not tell, GitHub is asked only where that matters: about someone who has approved in a
-        comment or could let a waiting pull request through, and about the author under `reviewers.require_labels`.
+        If the list does not show who can write, a collaborator is taken to be a writer unless their review shows
+        otherwise. GitHub is then asked only where the answer matters: about someone who has approved in a comment or
+        could let a waiting pull request through, and about the author under `reviewers.require_labels`.
         """
         facts, listed = self._facts, await self._facts.collaborators()
         if listed.writers is not None:
@@ -92,18 +101,21 @@ class People:
         return writers
 
     async def insiders(self, people: Iterable[Account]) -> set[int]:
-        """The ids of those of these people who have a tie to the repository."""
+        """The ids of the insiders among these people. An insider is a collaborator or a repeated past reviewer."""
         ids = {person.login.lower(): person.id for person in people if person.is_person}
         return {account.id for account in (await self.insiders_by_name(ids, ids)).values()}
 
     async def involved(self, review: ReviewState) -> set[str]:
-        """Those whom anyone has asked for a review, or who have taken or given one: logins and teams, in lower case."""
+        """The logins and teams, in lower case, that were asked for a review here, or have taken or given one."""
         logins = [who.login for who in (*review.requested, *review.reviewers, *review.takers) if not who.is_machine]
         logins += [ask.login for ask in review.asks if ask.kind in REVIEW_KINDS]
         return {login.lower() for login in logins} | set(await self._facts.named_in_cc_lines())
 
     async def subscriptions(self, topics: Iterable[str]) -> list[tuple[str, Preference]]:
-        """What people have said of each topic, oldest first, with collaborators under their current logins."""
+        """Who has subscribed to or unsubscribed from these topics, as pairs of topic and preference, oldest first.
+
+        A collaborator appears under their current login.
+        """
         names = {subscription(self._facts.known.id, topic): topic for topic in topics}
         found = await self._context.storage.preferences(list(names))
         by_id = (await self._facts.collaborators()).by_id if found else {}
@@ -112,21 +124,30 @@ class People:
         return [(names[said.name], said) for said in found]
 
     async def load(self, names: Mapping[int, str]) -> Load:
+        """How often each person has been asked lately, and how many asks still wait for them.
+
+        `names` gives what the history calls each account id.
+        """
         return load_of(await self._context.storage.workload(self._facts.now), names)
 
     async def within_quota(
         self, people: Iterable[Account], quota: Quota, subject: str, asked_at: datetime | None = None
     ) -> list[Account]:
-        """Those who have a use left, which is now counted. The subject tells one use on this thread from another."""
+        """Counts one use of the quota for each of these people who has a use left, and returns those people.
+
+        `subject` names the use, and counts only once on this thread. `asked_at` is the time of the comment that asks
+        for the use, if there is one.
+        """
         storage, number = self._context.storage, self._facts.number
         return [person for person in people if await storage.use_quota([quota], person.id, number, subject, asked_at)]
 
     async def count_pings(
         self, people: Iterable[Account], subject: str, *further_limits: Quota, newcomers_share: float = NEWCOMERS_SHARE
     ) -> list[Account]:
-        """Those who are within their daily limit, and so may get this ping, which is now counted.
+        """Counts a ping for each of these people who is within their daily limit, and returns those people.
 
-        What newcomers have opened gets only a share of that limit, so that a flood leaves room for everyone else.
+        `subject` names the ping, and counts only once on this thread. Threads that newcomers have opened get only a
+        share of the limit, so that a flood leaves room for everyone else.
         """
         if not (people := list(people)):
             return []
@@ -137,14 +158,17 @@ class People:
         return [who for who in people if await storage.use_quota(limits, who.id, self._facts.number, subject, None)]
 
     async def available(self, names: Iterable[str], *, new_work: bool = True, **options: Any) -> dict[str, Account]:
-        """The accounts of those who may be pinged, by name. Personal limits hold back only `new_work`."""
+        """The accounts of the named people who may be pinged, by name. `options` are passed to `check`.
+
+        Someone at their own limit of open requests is left out only if the ping is for `new_work`.
+        """
         if not self.can_be_pinged:
             return {}
         accounts, unavailable = await self.check(names, **options)
         return {name: account for name, account in accounts.items() if not (new_work and name in unavailable)}
 
     async def reachable(self, people: Iterable[Account]) -> list[Account]:
-        """Those of these people, who are in this thread already, whom Usher may address. The author can be one."""
+        """The people whom Usher may address, out of these who are in the thread already. The author can be one."""
         ids = {person.login.lower(): person.id for person in people}
         found = await self.available(
             ids, ids=ids, willing=[self._facts.author.id], new_work=False, even_the_author=True
@@ -152,7 +176,7 @@ class People:
         return list(found.values())
 
     async def why_not(self, people: list[Account]) -> dict[Account, WhyNot]:
-        """Those of these people who cannot be asked, and why."""
+        """Maps each of these people who cannot be asked for a review to the reason."""
         ids = {who.login.lower(): who.id for who in people}
         unavailable = (await self.check(ids, ids=ids, to_ping=False)).unavailable if ids else {}
         return {who: unavailable[who.login.lower()] for who in people if who.login.lower() in unavailable}
@@ -167,10 +191,12 @@ class People:
         even_the_author: bool = False,
         to_ping: bool = True,
     ) -> Availability:
-        """Finds the account behind each name, each once, or why it may not be pinged here.
+        """Finds the account behind each name, or why it may not be pinged here. No account is returned twice.
 
-        `ids` gives accounts that are already known, by name in lower case. The `willing` need no tie to a public
-        repository. GitHub takes a request only for a collaborator.
+        `ids` gives account ids that are already known, by name in lower case. In a public repository, the ids in
+        `willing` need not be insiders. `for_request` accepts only collaborators, since GitHub takes a review request
+        for nobody else. The author is refused unless `even_the_author` is set. With `to_ping`, the accounts that are
+        found are checked again just before each write.
         """
         never, author = self._facts.config.policy.reviewers.never, self._facts.author
         why_not = {name: WhyNot.NEVER if name.lower() in never else WhyNot.NOT_AN_INSIDER for name in names}
@@ -206,7 +232,11 @@ class People:
         willing: Collection[int] = (),
         for_request: bool = False,
     ) -> dict[str, Account]:
-        """The accounts of collaborators and past reviewers. Other names may be strangers'."""
+        """The accounts of the insiders among these names, by name. The arguments are those of `check`.
+
+        An insider is a collaborator or, in a public repository, a repeated past reviewer. Any other name is left out,
+        since it may be a stranger's.
+        """
         if not names:
             return {}
         by_login, by_id, history = (
@@ -232,7 +262,8 @@ class People:
         known = {each.id: cache[key] for each in accounts if (key := (scope, each.id)) in cache}
         if missing := [account for account in accounts if account.id not in known]:
             for account, profile in zip(missing, await remote.profiles([a.login for a in missing]), strict=True):
-                if not profile or profile.id != account.id:  # renamed or deleted; the login may be someone else's now
+                # If the account was renamed or deleted, its old login may be someone else's now.
+                if not profile or profile.id != account.id:
                     login = await remote.login_of(account.id)
                     profile = (await remote.profiles([login]))[0] if login else None
                 known[account.id] = cache[scope, account.id] = profile

@@ -35,7 +35,7 @@ async def run(
     instead_of_writing: InsteadOfWriting | None = None,
     before_writing: Callable[[Thread], Awaitable[None]] | None = None,
 ) -> dict[str, Exception]:
-    """Returns the failures by delivery. A handler that fails does not stop the others."""
+    """Handles the events of one thread, and returns the failures by delivery id. A failing handler stops no other."""
     now, kept = clock.now(), await context.storage.load_thread(number)
     must_know_of_conflicts = kept.state.memory.conflicting_head or any(event.event == TIMER for event in events)
     if kept.snapshot.thread.is_unsure_of_conflicts and must_know_of_conflicts:
@@ -49,7 +49,8 @@ async def run(
     memory.saw_opening |= node.created_at >= context.storage.known.remembers_since
     for event in events:
         _note_event(memory, node, event, now)
-    if node.closed:  # so that a timer that is still to come changes nothing
+    # Forget the alarm, so that a timer that is still to come changes nothing.
+    if node.closed:
         memory.alarm = None
     sections = sticky.parse(comment.body) if (comment := sticky_among(kept.own, stored)) else {}
     settle_attempts(stored, node, sections, now)
@@ -78,7 +79,10 @@ async def run(
 async def _handle(
     events: list[Event], thread: Thread, effects: Effects, answer: Handler, features: list[Feature]
 ) -> dict[str, Exception]:
-    """Commands go first, so that nothing is decided that a later one of them would undo."""
+    """Answers the commands and then runs the handlers. Returns the failures by delivery id.
+
+    All commands go first, so that no handler decides something that a later command would undo.
+    """
     failures: dict[str, Exception] = {}
 
     async def call(handler: Handler, event: Event, **kind_of_step: bool) -> None:
@@ -98,18 +102,24 @@ async def _handle(
 
 
 def _note_hold(thread: Thread, memory: Memory, effects: Effects) -> None:
-    """While nobody may be pinged, handlers set no timers. This one brings Usher back to do what it held back."""
+    """While nobody may be pinged, notes since when, and sets a timer to do later what is being held back.
+
+    The handlers set no timers of their own during that time.
+    """
     if thread.people.can_be_pinged or not thread.is_ours or thread.node.closed or thread.node.locked:
         memory.held_since = None
         return
-    # What started this run may have been said a little before it.
+    # The comment that started this run may have been written a little earlier, and must count as held back too.
     memory.held_since = memory.held_since or thread.now - SHORTEST_HOLD
     with effects.one_step():
         thread.wake_at(thread.now + min(max(thread.now - memory.held_since, SHORTEST_HOLD), LONGEST_HOLD))
 
 
 async def _put_newcomers_second(thread: Thread, effects: Effects) -> None:
-    """When writes run short, a flood from new accounts must leave some for everyone else's pull requests."""
+    """Takes away the priority of the welcome on a newcomer's pull request.
+
+    When writes run short, a flood from new accounts must leave some writes for everyone else's pull requests.
+    """
     welcomes = [step for step in effects.steps if step.is_welcome and step.sections]
     if welcomes and await thread.is_by_a_newcomer():
         for step in welcomes:
@@ -117,7 +127,7 @@ async def _put_newcomers_second(thread: Thread, effects: Effects) -> None:
 
 
 async def _still_wanted(thread: Thread, names: list[str]) -> list[str] | None:
-    """Those of these people and teams whose review may still be requested, or None if that must wait."""
+    """The people and teams in `names` whose review may still be requested, or None if the requests must wait."""
     if thread.node.closed:
         return []
     if thread.is_draft or not thread.people.can_be_pinged:
@@ -127,7 +137,10 @@ async def _still_wanted(thread: Thread, names: list[str]) -> list[str] | None:
 
 
 def _distinct(events: list[Event]) -> list[Event]:
-    """Handlers see the thread as it is now, so several events such as `labeled` by one person come to the same."""
+    """Drops repeated events, such as several `labeled` by one person. Every comment and review is kept.
+
+    Handlers see the thread as it is now, so a repeat would change nothing.
+    """
 
     def key(event: Event) -> object:
         payload = event.payload
@@ -138,9 +151,10 @@ def _distinct(events: list[Event]) -> list[Event]:
 
 
 def _note_event(memory: Memory, node: ThreadNode, event: Event, now: datetime) -> None:
-    """Notes what only a delivery can tell, because a later look at GitHub does not show it."""
+    """Notes what only a delivery can report, because reading the thread from GitHub later does not show it."""
     payload = event.payload
-    if event.event == TIMER:  # one that is tried again must not forget the next
+    # Keep an alarm that is still to come, since this may be the retry of an earlier timer.
+    if event.event == TIMER:
         memory.alarm = memory.alarm if memory.alarm and memory.alarm > now else None
     elif payload.action == "opened":
         memory.saw_opening = True
@@ -148,5 +162,6 @@ def _note_event(memory: Memory, node: ThreadNode, event: Event, now: datetime) -
         note_push(memory, node, payload.thread.updated_at or now, payload.sender)
     elif payload.action == "deleted" and (comment := payload.comment) and comment.user and comment.user.type == "Bot":
         key = sticky.key_of(comment.body or "") or ""
-        if key in memory.attempts and not memory.posts.get(key, OwnComment()).comment_id:  # gone before we saw it land
+        # Usher's comment was deleted before any run saw that it had been posted.
+        if key in memory.attempts and not memory.posts.get(key, OwnComment()).comment_id:
             memory.posts[key] = OwnComment(comment_id=comment.id, deleted=True)

@@ -51,14 +51,16 @@ class RepositoryFacts:
         )
 
     def settings(self, kind: type[S]) -> S:
+        """A feature's section of the config, given its `Settings` class."""
         return self.config.settings(kind)
 
     @property
     def known(self) -> Known:
+        """What storage knows about the repository, such as when Usher was installed and which notices are shown."""
         return self._context.storage.known
 
     async def expand_teams(self) -> list[str]:
-        """Puts each team's members in its place in the config. Returns the teams that could not be read."""
+        """Replaces each team in the config with its members. Returns the teams that could not be read."""
         if not (teams := teams_in(self.config)):
             return []
         found = {team: await self.members_of(team) for team in teams[:MOST_TEAMS]}
@@ -69,10 +71,11 @@ class RepositoryFacts:
         return unread
 
     async def members_of(self, team: str) -> list[Account] | None:
+        """The members of a team (org/team), or None if the team does not exist or may not be read."""
         return await self._context.members_of(team)
 
     async def lacks(self, need: Need) -> str:
-        """A sentence that names the missing permissions, or nothing."""
+        """A message that says what Usher's credentials lack for this need, or "" if they lack nothing."""
         credentials = self._context.credentials
         if need.starts_workflows and not credentials.starts_workflows():
             return "Nothing that the workflow's token does starts another workflow. Give the action an App's token."
@@ -80,12 +83,12 @@ class RepositoryFacts:
         return missing and credentials.lack_message.format(missing)
 
     async def default_texts(self, paths: list[str]) -> dict[str, str]:
-        """Those of these files that the default branch has."""
+        """The text of each of these files on the default branch, by path. Missing files are left out."""
         head = self.default_branch and self.default_branch.target
         return await self.texts(head.oid, list(dict.fromkeys(paths))) if head else {}
 
     async def texts(self, commit: str, paths: list[str]) -> dict[str, str]:
-        """Those of these files that exist at this commit."""
+        """The text of each of these files at a commit, by path. Missing files are left out."""
         cache = self._context.caches.texts
         found = {path: cache[key] for path in paths if (key := (self.known.id, commit, path)) in cache}
         if missing := [path for path in paths if path not in found]:
@@ -94,7 +97,10 @@ class RepositoryFacts:
         return {path: text for path, text in found.items() if text is not None}
 
     async def other_thread(self, number: int) -> ThreadNode | None:
-        """Another thread here, with all the comments of collaborators and the short ones of other people."""
+        """Reads another thread of this repository, or returns None if it does not exist.
+
+        It has all the comments of collaborators, and only the short comments of other people.
+        """
 
         async def fetch() -> ThreadNode | None:
             try:
@@ -113,10 +119,15 @@ class RepositoryFacts:
         return await self._context.caches.recent((self.known.id, "thread", number), fetch)
 
     async def collaborators(self) -> Collaborators:
+        """GitHub's list of the collaborators, which may be incomplete and a few minutes old."""
         return await self._context.caches.recent((self.known.id, "collaborators"), self._remote.collaborators)
 
     async def unlisted_collaborator(self, login: str) -> Account | None:
-        """Someone whom an incomplete list of collaborators has left out."""
+        """Asks GitHub about a login that an incomplete list of collaborators may have left out.
+
+        Returns the account if it is a collaborator's. Returns None if it is not, if the list is complete, or if this
+        run has asked about too many logins.
+        """
         if (await self.collaborators()).is_complete or not is_login(login := login.lower()):
             return None
         if login not in self._looked_up and len(self._looked_up) >= MOST_ASKED_ABOUT:
@@ -126,6 +137,7 @@ class RepositoryFacts:
         return await self._context.caches.recent(key, lambda: self._remote.access_of(login, is_private))
 
     async def is_collaborator(self, person: Account) -> bool:
+        """Whether this person is a collaborator on the repository, with or without write access."""
         if person.id in (await self.collaborators()).by_id:
             return True
         return person.is_person and bool(
@@ -133,14 +145,14 @@ class RepositoryFacts:
         )
 
     async def has_write_access(self, person: Account) -> bool:
-        """The answer may be a few minutes old, so a command asks `People.can_write` instead."""
+        """Whether this person has write access. The answer may be minutes old, so commands use `People.can_write`."""
         if (writers := (await self.collaborators()).writers) is not None:
             return person.id in writers
         key = self.known.id, "can write", person.id
         return await self._context.caches.recent(key, lambda: self._remote.can_write(person.login))
 
     async def queue(self, most: int = MOST_PULLS) -> Queue:
-        """The queue that this process holds, brought up to date by reading at most so many pull requests."""
+        """The queue of open pull requests, brought up to date by reading at most `most` of them."""
         storage, queues, key = self._context.storage, self._context.caches.queues, self.known.id
         people, history = await self.collaborators(), await storage.history()
         project = Project(self.config, people, history, self.project.is_private, self.project.default_branch)

@@ -27,13 +27,15 @@ from bot.writing.steps import Edit, EditKind, Notice, OtherTimer, Timer
 
 
 class Thread(Facts):
+    """One pull request or issue during one run. Effects are only collected here, and applied after the handlers."""
+
     def __init__(
         self, context: Context, snapshot: ThreadSnapshot, now: datetime, memory: Memory, effects: Effects
     ) -> None:
         super().__init__(context, snapshot, now, memory.depends_on)
         self.head_moved_at = max(filter(None, (memory.head_moved_at, memory.pushed_at)), default=None)  # by anyone
         self.can_remember = True  # false if state is kept in Usher's comment, and that is not there
-        self.has_just_changed = False  # true if a delivery tells of a change
+        self.has_just_changed = False  # true if a delivery in this run reports a change
         self._memory = memory
         self._stored_asks = effects.asks
         self._effects = effects
@@ -43,16 +45,20 @@ class Thread(Facts):
 
     @property
     def is_ours(self) -> bool:
-        """Whether it was opened since Usher was installed, and is not ignored."""
+        """Whether this thread was opened since Usher was installed, and is not ignored."""
         return self._memory.saw_opening and not self.is_ignored
 
     @property
     def is_ready(self) -> bool:
+        """Whether Usher may act here unprompted: the thread `is_ours`, and is open, unlocked and not a draft."""
         return self.is_ours and self._is_open_for_review
 
     @property
     def changed_at(self) -> datetime:
-        """When it was last opened, pushed to, labelled or made ready. Only a delivery tells of other changes."""
+        """When the thread was last opened, pushed to, labelled, made ready or freed of a blocker.
+
+        Only a delivery reports other changes, such as an edit. In a run for such a delivery, this is the present time.
+        """
         stages = {name.lower() for name in stage_labels(self.config).values()}
         times = [
             each.created_at for each in self.node.labelings if each.label and each.label.name.lower() not in stages
@@ -64,7 +70,10 @@ class Thread(Facts):
         )
 
     async def why_quiet(self) -> str:
-        """Why Usher asks nobody here, whoever might fit. Empty if nothing like that is known."""
+        """Why Usher asks nobody here, even if a good reviewer is available. Empty if no such cause is known.
+
+        A wait for a blocker is reported only if `turn` has been called in this run.
+        """
         if not self.is_pull:
             return ""
         if cause := why_left_alone(self.node, self.config.policy):
@@ -99,12 +108,13 @@ class Thread(Facts):
 
     @property
     def review(self) -> ReviewState:
+        """Who has been asked, has reviewed or has dropped out, including the asks that this run has logged so far."""
         if not (self._review and self._review.log == self._effects.asks):
             self._review = ReviewState(self.node, self._effects.asks, self.now)
         return self._review
 
     async def turn(self) -> Turn:
-        """What it still needs, and so whose turn it is."""
+        """What the pull request still needs, and so whose turn it is."""
         if (review := self.review) not in self._turns:
             inputs = await self._inputs_of_blockers(review)
             texts = new_among(each.text for each in self.node.remarks)
@@ -127,39 +137,48 @@ class Thread(Facts):
         return Inputs(*known, insiders, writers, required, checks, dependencies, closes, self._line or Line())
 
     async def is_held_by(self, person: Account) -> bool:
-        """Whether they have taken the review, are in it, or are waited for."""
+        """Whether this person has the review: they have taken it, are taking part in it, or are waited for."""
         return any(who.id == person.id for group in self.review.holders((await self.turn()).engaged) for who in group)
 
     @property
     def people(self) -> People:
-        # Not kept: a cycle would hold a whole history in memory until the next full collection.
+        """The means to find out who has access here and who may be pinged, and to count pings."""
+        # This is not cached, since the reference cycle would hold a whole history in memory until the next full garbage
+        # collection.
         return People(self._context, self, self.review.declined, self._effects.cleared)
 
     @property
     def notes(self) -> dict[str, float]:
-        """Numbers kept about this thread. `state` does the same with types."""
+        """Numbers that are kept about this thread between runs, by key. For typed data, use `state`."""
         return self._effects.notes
 
     async def may_ping(self) -> bool:
+        """Whether Usher may ping here unprompted.
+
+        It may if the thread `is_ready`, pings are not being held back, and the base branch does not seem to be wrong.
+        """
         return self.is_ready and self.people.can_be_pinged and not await self.has_foreign_commits()
 
     async def may_request(self) -> bool:
-        """Whether a person's cc line counts here. It does on a machine's pull request too."""
+        """Whether Usher may act on a person's cc line here. Unlike `may_ping`, this allows a machine's pull request."""
         is_wanted = self._memory.saw_opening and not self.is_ruled_out and self.is_pull and self._is_open_for_review
         return is_wanted and self.people.can_be_pinged and not await self.has_foreign_commits()
 
     def state(self, kind: type[S]) -> S:
-        """A feature's own state. Changes to it are kept once the handler's writes have landed."""
+        """Returns a feature's own state, to read or change. Changes are kept once the handler's writes have landed."""
         return self._effects.state(kind)
 
     def once(self, key: str) -> bool:
-        """True the first time that this thread is asked."""
+        """Returns True the first time that it is called with this key on this thread, and False in all later calls."""
         is_new = key not in self.notes
         self.notes[key] = 1
         return is_new
 
     def section(self, key: str) -> str:
-        """A section's text, read from the comment itself so that what a maintainer took out stays out."""
+        """The text of a section of Usher's comment, or "" if there is no such section.
+
+        The text is read from the comment itself, so that what a maintainer took out stays out.
+        """
         return self._effects.section(key)
 
     def set_section(self, key: str, text: str) -> None:
@@ -168,38 +187,46 @@ class Thread(Facts):
             self._effects.step.sections[key] = text
 
     def say_once(self, key: str, text: str) -> None:
-        """Posts a comment of its own, unless one with this key has been posted."""
+        """Posts the text as a separate comment, unless a comment with this key has been posted on this thread."""
         self._effects.step.comments.setdefault(key, text)
 
     def react(self, comment_id: int, content: str, *, is_inline: bool = False) -> None:
+        """Adds a reaction, such as "+1", to a comment. Set `is_inline` for a comment in a review thread."""
         decision = self._effects.step.decision
         (decision.inline_reactions if is_inline else decision.reactions).append((comment_id, content))
 
     def edit(self, kind: EditKind, name: str) -> None:
         """Changes a label, an assignee or a request. A handler that does this should write nothing else."""
         self._effects.step.edits.append(Edit(kind, name))
-        if kind == "add label":  # later handlers see it at once, because the Action's own labels start no run
+        # Later handlers must see the label at once, because a label that the Action adds starts no new run.
+        if kind == "add label":
             self.node.labels = Page([*(self.node.labels or ()), Label(name)])
             if name not in stage_labels(self.config).values():
                 self._turns.clear()
 
     def was_requested(self, login: str) -> bool:
-        """Whether anyone has ever requested them. Asking again would undo a removal, or pester a reviewer."""
+        """Whether this person or team has ever been requested here, or has reviewed unasked.
+
+        Requesting them again would undo a removal, or pester a reviewer.
+        """
         return request_note(login) in self.notes or login.lower() in self.review.ever_requested
 
     def request_once(self, logins: Iterable[str]) -> None:
-        """Makes a formal review request, of people or teams (org/team)."""
+        """Requests a review on GitHub from each of these people or teams (org/team), at most once on this thread."""
         self._effects.step.decision.requests += [login for login in logins if self.once(request_note(login))]
 
     def is_newly_asked(self, person: Account) -> bool:
-        """Whether the ask that waits for them was first seen in this run."""
+        """Whether no ask for a review was waiting for this person before this run."""
         return all(
             ask.person_id != person.id or ask.state != "waiting" or ask.kind not in REVIEW_KINDS
             for ask in self._stored_asks
         )
 
     def log_ask(self, person: Account, kind: AskKind, reason: str = "", probability: float = 0.0) -> Ask:
-        """Adds to the log of asks, which load, `why` and the dashboard read. The ranker never learns from it."""
+        """Adds an entry to the thread's log of asks, and returns it. This does not itself ping anyone.
+
+        The log is read for people's load, by `/usher why` and by the dashboard. The ranker never learns from it.
+        """
         ask = Ask(
             person_id=person.id,
             login=person.login,
@@ -212,22 +239,30 @@ class Thread(Facts):
         return ask
 
     def wake_at(self, moment: datetime) -> None:
-        """Brings a `timer` event then or sooner, so its handler looks at the time and asks again."""
+        """Schedules a `timer` event on this thread for that moment.
+
+        The event may come sooner, so its handler must check the time and call this again if it is too early.
+        """
         self._effects.step.records.append(Timer(moment))
 
     def wake_other(self, number: int, moment: datetime) -> None:
-        """Brings a `timer` event to another thread."""
+        """Schedules a `timer` event for that moment on another thread of this repository."""
         self._effects.step.records.append(OtherTimer(number, moment))
 
     def watch_head(self, *, only_failures: bool = False) -> None:
-        """Brings the `status` and `check_run` events of the head commit, which name no pull request."""
+        """Subscribes this thread to the `status` and `check_run` events of its head commit.
+
+        Those events name no pull request, so they do not arrive otherwise. With `only_failures`, a check that passes
+        starts no run, unless another handler watches for that.
+        """
         self._effects.step.watched_head = self.node.head_ref_oid
         self._effects.step.watches_passed_checks |= not only_failures
 
     def set_notice(self, subject: str, text: str) -> None:
-        """Tells maintainers on the dashboard. Empty text withdraws the notice."""
+        """Shows maintainers a notice on the dashboard, one for each subject. Empty text withdraws the notice."""
         if self.known.notices.get(subject, "") != text:
             self._effects.step.records.append(Notice(subject, text))
 
     def learn(self, change: Change) -> None:
+        """Adds a merged change to the history from which reviewers are chosen."""
         self._effects.step.records.append(change)

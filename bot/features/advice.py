@@ -1,4 +1,4 @@
-"""Gathering a live thread's facts for the two steps of choosing."""
+"""Gathering a live thread's facts for `shortlist` and `pick`, the two steps of choosing reviewers."""
 
 from collections import ChainMap
 from collections.abc import Mapping
@@ -25,17 +25,19 @@ from bot.text.background import without_blocking
 from bot.text.mentions import mentioned_in
 from bot.text.references import references
 
-AFTER_A_WORD = timedelta(days=2)  # someone who was asked and has said anything has seen it, and gets this much longer
+# Someone who was asked and has commented has seen the pull request, and gets this long from their comment.
+AFTER_A_WORD = timedelta(days=2)
 _FOR_A_WHILE = (WhyNot.AWAY, WhyNot.BUSY, WhyNot.AT_LIMIT)
 _MOST_TEAMS = 5
-_SHARE_FOR_LATER_ASKS = NEWCOMERS_SHARE / 2  # so that a flood leaves room for those that have had no ask yet
+# Later asks get a smaller share, so that a flood leaves room for pull requests that have had no ask yet.
+_SHARE_FOR_LATER_ASKS = NEWCOMERS_SHARE / 2
 _NO_SUBSCRIBERS = Subscribers({}, {})
 
 
 class Advice(NamedTuple):
     choice: Choice
     accounts: dict[str, Account]  # by the names in the choice; someone who is due later may be missing
-    is_anyone_absent: bool  # so a later search may find someone whom this one did not
+    is_anyone_absent: bool  # if so, a later search may find someone whom this one did not
     waits_for_the_limit: bool  # nobody is asked now, but someone would be if it were not for their daily limit
 
 
@@ -49,15 +51,19 @@ async def advise(
 ) -> Advice:
     """Chooses reviewers and subscribers.
 
-    The first time, those whom the description mentions can be chosen too. Later they have had their ping. For an
-    asker, those who are asked already do not count towards the cap. With `to_ask`, the pings of those who are due
-    are counted, and someone at their daily limit gives way to the next.
+    With `is_first`, people whom the description mentions can be chosen too. Otherwise they count as notified already.
+    `for_asker` is the person who said `/usher suggest`, and with it the people who are asked already do not count
+    towards the cap. With `to_ask`, a ping is counted for each reviewer who is due, and someone at their daily limit
+    gives way to the next.
     """
     node, history, people, policy = thread.node, await thread.history(), thread.people, thread.config.policy
     collaborators, ids = await people.collaborators(), ChainMap(dict(subscribers.volunteers), history.ids)
 
     def known_as(login: str) -> str:
-        """The history may know a collaborator under an earlier login, and another person under this one."""
+        """The history's name for the person who has this login now.
+
+        The history may know a collaborator under an earlier login, and another person under this login.
+        """
         if (account := collaborators.get(login)) and history.ids.get(login, account.id) != account.id:
             ids[name := f"{login}#{account.id}"] = account.id
             return history.names.get(account.id, name)
@@ -85,7 +91,8 @@ async def advise(
     asked, load = Asked() if for_asker else await _asked_so_far(thread, history.names), await people.load(history.names)
     lack = await _lack_to_fill(thread)
     accounts, unavailable = dict[str, Account](), dict[str, WhyNot]()
-    # Without a full list of collaborators each other name costs one of a few requests. Chosen reviewers get them first.
+    # Without a full list of collaborators, each unlisted name costs a request, and a run may make only a few. So such
+    # names are checked only once they are chosen, and reviewers before the people who are only told.
     is_complete, told = (await thread.collaborators()).is_complete, [*found.always, *found.subscribers]
     names = [name for name in found.names if is_complete or name.lower() in collaborators]
     while True:
@@ -107,7 +114,8 @@ async def advise(
         if not (to_ask and (at_the_limit := await _count_pings(thread, choice, accounts, for_asker))):
             break
         unavailable |= dict.fromkeys(at_the_limit, WhyNot.AT_DAILY_LIMIT)
-        asked = asked._replace(has_guessed=True)  # waiting for a good reviewer is better than asking a long shot
+        # Waiting for a good reviewer is better than asking a long shot.
+        asked = asked._replace(has_guessed=True)
     causes = set(unavailable.values())
     waits_for_the_limit = WhyNot.AT_DAILY_LIMIT in causes and not choice.reviewers
     return Advice(choice, accounts, not causes.isdisjoint(_FOR_A_WHILE), waits_for_the_limit)
@@ -116,7 +124,7 @@ async def advise(
 async def _count_pings(
     thread: Thread, choice: Choice, accounts: dict[str, Account], asker: Account | None
 ) -> list[str]:
-    """Counts a ping for each of those who are due. Returns the names of those who have had enough for one day."""
+    """Counts a ping for each reviewer who is due. Returns the names of the reviewers who are at their daily limit."""
     settings = thread.config.policy.reviewers
     if settings.notify == "none" and not settings.assign:
         return []
@@ -133,29 +141,39 @@ async def _count_pings(
 
 
 def not_yet_told(thread: Thread, people: list[Account]) -> list[Account]:
-    """Those whom neither Usher nor a request has notified here. What the author wrote plays no part."""
+    """The people whom neither Usher nor a review request has notified here. The author's mentions do not count."""
     kinds = {"told", "requested"} | (set() if thread.config.policy.reviewers.notify == "none" else {"suggested"})
     told = {ask.person_id for ask in thread.review.asks if ask.kind in kinds}
-    named = mentioned_in(f"{thread.section('paths')}\n\n{thread.section('topics')}")  # the log omits forgotten people
+    # Usher's comment is read too, since the log leaves out people whom Usher was asked to forget.
+    named = mentioned_in(f"{thread.section('paths')}\n\n{thread.section('topics')}")
     return [
         who for who in people if not (who.id in told or who.login.lower() in named or thread.was_requested(who.login))
     ]
 
 
 async def _reviewers_of_the_stack(thread: Thread) -> set[Account]:
-    """A stack is one piece of work. So whoever has reviewed the author's pull request below it comes first."""
+    """The people who have reviewed the author's other pull requests on which this one depends.
+
+    A stack is one piece of work, so these people are asked first.
+    """
     below = (await thread.surroundings()).dependencies.values() if thread.is_pull else ()
     return {each.author for pull in below if pull.author == thread.author for each in pull.reviews or () if each.author}
 
 
 async def _lack_to_fill(thread: Thread) -> Lack | None:
-    """Until the first approval any review helps, so it is only then that those who cannot approve are left out."""
+    """The missing approvals that a new reviewer must be able to give, or None if any reviewer will do.
+
+    Any review helps at first, so people who cannot approve are left out only once `Turn.is_under_way` holds.
+    """
     turn = await thread.turn() if thread.is_pull and thread.node.remarks else None
     return turn.lack if turn and turn.is_under_way else None
 
 
 async def _can_give(thread: Thread, lack: Lack, person: Account) -> bool:
-    """A collaborator whom GitHub's list has left out is not among the writers that are known, but may well be one."""
+    """Whether this person can give a missing approval.
+
+    A collaborator whom GitHub's list leaves out is not among the known writers, but may well be a writer, and counts.
+    """
     listed = await thread.collaborators()
     is_unlisted = not (listed.is_complete or lack.owners or person.id in listed.by_id)
     return lack.can_be_given_by(person) or (is_unlisted and await thread.is_collaborator(person))
@@ -177,7 +195,7 @@ async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
         Times(thread.now, turn.since, silent_since),
         review.needs_replacement,
         has_team=review.has_team,
-        # What is only usual is not worth a guess.
+        # An approval that is only customary, and not required, is not worth asking a long shot.
         has_guessed=lack.is_only_usual if lack else any(0 < ask.probability < LONG_SHOT for ask in own),
         spent=len({ask.person_id for ask in own} - ids - dropped_out),
         is_for_approvals=bool(lack),
@@ -185,7 +203,7 @@ async def _asked_so_far(thread: Thread, names: Mapping[int, str]) -> Asked:
 
 
 async def _ownership(pull: Thread) -> Ownership:
-    """The owners, with each team standing for its members. What cannot be tied to an account is reported."""
+    """The owners, with each team standing for its members. Problems in the owner files become notices."""
     ownership = await pull.ownership()
     owners = dict(ownership.shares)
     if ownership.teams and not await pull.lacks(TEAMS):

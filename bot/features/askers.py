@@ -15,9 +15,10 @@ from bot.text.background import without_blocking
 from bot.text.mentions import NOBODY, asked_in, handed_to, may_ask_someone
 
 SECTION = "unavailable"
-RECENT = timedelta(days=1)  # the maker of an older request is not told
+# Whoever made a request longer ago than this does not hear that the reviewer cannot be asked.
+RECENT = timedelta(days=1)
 MOST_REPLIES = 3
-MOST_NAMES = 3  # that cannot be asked, in one text
+MOST_NAMES = 3  # after `r?` in one text, that are checked
 
 
 class Unavailable(State):
@@ -26,7 +27,11 @@ class Unavailable(State):
 
 
 async def tell_askers(event: Event, pull: Thread) -> None:
-    """Answers a comment with a comment. Anyone else is told in Usher's own, where a new mention notifies them."""
+    """Says who was asked for and cannot be asked.
+
+    A request in a comment gets a reply. Any other gets a line in Usher's comment, where a new mention notifies the
+    asker.
+    """
     to_tell = pull.state(Unavailable).to_tell
     released = (ask for ask in pull.review.log if ask.kind == "released" and to_tell.get(ask.person_id))
     lines = {account_of(ask): _cannot_be_asked(ask.login, ask.reason) for ask in released}
@@ -45,7 +50,7 @@ async def tell_askers(event: Event, pull: Thread) -> None:
 
 
 async def _reply(said: CommentPart, pull: Thread, lines: dict[Account, str]) -> None:
-    """Takes the lines about those whom this comment asks for out of `lines`, and puts them in a reply."""
+    """Replies to a comment that asks for people who cannot be asked, and removes those people from `lines`."""
     text, writer = said.body or "", said.user or Account()
     if not (may_ask_someone(text) and await pull.may_request()):
         return
@@ -63,7 +68,8 @@ async def _reply(said: CommentPart, pull: Thread, lines: dict[Account, str]) -> 
     replies += [_cannot_be_asked(who.login, why) for who, why in (await pull.people.why_not(earlier)).items()]
     answered = {who.login.lower() for who in asked_for if who.id in pull.review.released}
     replies += await _failed_hand_overs(pull, writer, text, skip=answered)
-    if replies and pull.once(f"told-asker:{said.id}"):  # a sweep brings a comment again
+    # A sweep can bring the same comment again, and it must get only one reply.
+    if replies and pull.once(f"told-asker:{said.id}"):
         keys = (key for count in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{count}"))
         if free_key := next(keys, None):
             pull.say_once(free_key, "\n".join(replies))
@@ -72,7 +78,7 @@ async def _reply(said: CommentPart, pull: Thread, lines: dict[Account, str]) -> 
 async def _failed_hand_overs(
     pull: Thread, writer: Account, text: str, *, is_description: bool = False, skip: Container[str] = ()
 ) -> list[str]:
-    """A line for each name after `r?` that Usher cannot ask. Those in `skip` have had their answer."""
+    """A line for each name after `r?` that Usher cannot ask. The names in `skip` have been answered already."""
     if "cc_lines" in pull.config.switched_off:
         return []
     names = await without_blocking([text], lambda: handed_to(text, is_description=is_description))
@@ -85,7 +91,10 @@ async def _failed_hand_overs(
 
 
 async def _why_no_hand_over(pull: Thread, name: str, *, is_mentioned: bool) -> str:
-    """Empty if it works. A mention has asked a past reviewer, although GitHub takes no request for them."""
+    """Why the review cannot be handed to this person or team, or "" if there is nothing to say.
+
+    A past reviewer who was mentioned with an @ counts as asked, although GitHub takes no request for them.
+    """
     if "/" in name:
         owner = pull.project.name_with_owner.partition("/")[0].lower()
         is_allowed = name.startswith(f"{owner}/") and name in await pull.named_by_collaborators()

@@ -20,16 +20,18 @@ NOBODY_ELSE = "No other available reviewer was found."
 
 
 def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list[str], need: Reason | None) -> None:
-    """Adds the new names, and drops those that are no longer waited for or that someone has edited out.
+    """Adds the new names to the section, and drops names that are no longer waited for or were edited out.
 
-    `need` is what the new ones are asked for, if it has had an approval already.
+    `need` is what the new reviewers are asked for, if the pull request has had an approval already.
     """
     old, waiting = pull.section(CCS), pull.review.waiting
     by_others = [ask for ask in waiting if ask.kind != "suggested"]
     if not new and old and next_at and not is_outdated(pull):
-        return  # only the time has changed, which is not worth an edit
+        # Only the time of the next ask has changed, which is not worth an edit.
+        return
     if not new and not old and not (pull.section(GREETING) and (next_at or any(ask.reason for ask in by_others))):
-        return  # nor is this worth a comment
+        # With nobody new to name, start the section only under a greeting, and only if it has something to say.
+        return
     kept = _named_in(old, (ask for ask in waiting if ask.kind == "suggested"))
     pinged = [ask for ask in kept if ask.login in handles_in(old)]
     pinged += new if pull.config.policy.reviewers.notify == "mention" else []
@@ -42,7 +44,7 @@ def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list
 
 
 def is_outdated(pull: Thread) -> bool:
-    """Whether it names someone who is no longer waited for."""
+    """Whether the section names someone who is no longer waited for."""
     review = pull.review
     return bool(_named_in(pull.section(CCS), (ask for ask in review.asks if ask.person_id in review.released)))
 
@@ -65,7 +67,10 @@ def _unanswered(pull: Thread) -> str:
 
 
 def _promise(now: datetime, due: datetime) -> str:
-    """It stays true once someone has answered, so it needs no further edit."""
+    """The sentence that says when the next reviewer will be asked.
+
+    It is worded to stay true once someone has answered, so that it needs no further edit.
+    """
     hours = max(1, round(working_time(now, due) / timedelta(hours=1)))
     count, unit = (round(hours / 24), "working day") if hours >= 20 else (hours, "hour")
     wait = f"{count} {unit}s" if count > 1 else f"{'an' if unit == 'hour' else 'a'} {unit}"

@@ -11,7 +11,11 @@ GOOD_FOR = timedelta(hours=1)
 
 
 async def confirm(call: CommandCall, pull: Thread, outcome: str) -> None:
-    """Returns if the command stands. Raises Refusal, whose message starts with the outcome, or Withdrawn."""
+    """Checks that the command still stands.
+
+    Raises Withdrawn if its comment was deleted. Raises Refusal if there is any other doubt, with a message that starts
+    with `outcome`, such as "Not merged".
+    """
     if cause := await _doubt_about_command(call, pull) or await _change_since(call, pull):
         raise Refusal(f"{outcome}. {cause} Please look at it and ask again.")
 
@@ -48,7 +52,7 @@ async def _change_since(call: CommandCall, pull: Thread) -> str:
         return "There was a push after the command."
     if state.base_changed_at and state.base_changed_at >= call.at:
         return "The base branch was changed after the command."
-    # GitHub's times are whole seconds, so the words that came with the command are compared too.
+    # GitHub's times are whole seconds, so the title and description that came with the command are compared too.
     differs = seen.title is not None and (seen.title, (seen.body or "").split()) != (node.title, node.body.split())
     if differs or (state.reworded_at and state.reworded_at > call.at):
         return "The title or the description was changed after the command."

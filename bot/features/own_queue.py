@@ -27,7 +27,7 @@ class OwnQueue(NamedTuple):
 async def waiting_for(
     login: str, entries: Iterable[Entry], members_of: Callable[[str], Awaitable[list[Account] | None]]
 ) -> OwnQueue:
-    """`login` can be a team too, as org/name."""
+    """The entries that wait for this login, by name or through a team. `login` can be a team too, as org/name."""
     login, entries = login.lower().removeprefix("@"), list(entries)
     teams = set() if "/" in login else {name.lower() for entry in entries for name in entry.people if "/" in name}
     names, unread = {login}, set() if "/" in login else {A_TEAM.login, *teams}

@@ -17,7 +17,7 @@ _USAGE = "Give a length, as in `2w` or `10d`, or a date, as in `until 2030-08-21
 
 
 def end_of(words: str, now: datetime) -> datetime:
-    """A date is taken to its end, in UTC."""
+    """When the period in these words ends, or raises Refusal. A date means the end of that day in UTC."""
     words = " ".join(words.lower().split())
     if len(words) > _LONGEST_WORDS or re.search(r"[@?]", words):
         raise Refusal(_USAGE)
@@ -36,7 +36,7 @@ def _day(text: str, now: datetime) -> datetime:
     try:
         if (text.isdecimal() and len(text) != 8) or not re.search(_NAMES_A_DAY, text):  # "3", or "March"
             raise ValueError
-        # With no year, a day that is long past means next year's. One that has only just passed is a slip.
+        # With no year, a date that is long past means next year's. A date that has only just passed is a mistake.
         days = {
             day.replace(year=day.year + 1) if not has_year and day < (now - _JUST_PASSED).date() else day
             for day in map(datetime.date, readings(text, today, today))

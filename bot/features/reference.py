@@ -55,7 +55,7 @@ def _summary(kind: type[msgspec.Struct]) -> str:
 
 
 def _unwrapped(kind: Any) -> tuple[Any, msgspec.Meta]:
-    """The plain type, and its last note, which is the one from `about`."""
+    """Splits an `Annotated` type into the plain type and its last annotation, which is the one from `about`."""
     return (get_args(kind)[0], get_args(kind)[-1]) if get_origin(kind) is Annotated else (kind, msgspec.Meta())
 
 
@@ -71,7 +71,8 @@ def _schema(kind: Any) -> dict[str, Any]:
     base, note = _unwrapped(kind)
     described = {"description": note.description} if note.description else {}
     if kind in (Login, Person):
-        return {"type": ["string", "number", "boolean"]}  # as an editor's YAML reads the logins 007 and no
+        # An editor's YAML parser reads the login 007 as a number, and the login "no" as a boolean.
+        return {"type": ["string", "number", "boolean"]}
     if _is_section(base):
         return _object({key: _schema(field) for key, field in fields_of(base).items()})
     if get_origin(base) is list:

@@ -9,14 +9,14 @@ from bot.owners.topics import read_team_issue, topics_of
 from bot.records.preferences import EVERY_TOPIC
 from bot.text.background import without_blocking
 
-MOST_COMMENTS_BY_AN_OUTSIDER = 5  # that are read in the team issue
+MOST_COMMENTS_BY_AN_OUTSIDER = 5  # with mentions, that are read in the team issue
 
 
 class Subscribers(NamedTuple):
-    """Both by login in lower case."""
+    """The subscribers of a thread's topics. Both fields are by login in lower case."""
 
     topics: dict[str, str]
-    volunteers: dict[str, int]  # the accounts of those who subscribed themselves
+    volunteers: dict[str, int]  # the account ids of the people who subscribed themselves
 
 
 async def subscribers_of(thread: Thread) -> Subscribers:
@@ -35,7 +35,8 @@ async def subscribers_of(thread: Thread) -> Subscribers:
     for topic, said in await thread.people.subscriptions([*topics, EVERY_TOPIC]):  # oldest first
         own = followed.setdefault(said.login.lower(), {})
         if said.value and said.said_at > thread.changed_at:
-            continue  # it is no reason to tell them of what was there already
+            # A new subscription is no reason to tell someone about a thread that has not changed since.
+            continue
         if said.value:
             own[topic], volunteers[said.login.lower()] = None, said.person_id
         elif topic == EVERY_TOPIC:
@@ -46,7 +47,10 @@ async def subscribers_of(thread: Thread) -> Subscribers:
 
 
 async def _team_issue(thread: Thread, number: int) -> list[tuple[str, str, Account]]:
-    """Each topic, login and writer of a line that counts: one by the subscriber, or by a collaborator."""
+    """The subscriptions in the team issue, each as its topic, the subscriber's login and the line's writer.
+
+    A line counts only if the subscriber or a collaborator wrote it.
+    """
     issue = await thread.other_thread(number) if number else None
     thread.set_notice("topics", f"The team issue {number} does not exist." if number and not issue else "")
     if not issue:
