@@ -58,27 +58,50 @@ async def _request(pull: Thread, state: Requested, named: list[str], successors:
 
     Successors take the place of whoever handed the review over, and so come on top of that cap.
     """
-    people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
-    people = {name: who for name, who in people.items() if not await _was_absent_when_named(pull, name, who)}
+    people = await _people_to_request(pull, named)
     teams = await _teams(pull, named)
     named = [name for name in named if name in people or name in teams]
-    most, waiting = pull.settings(Reviewers).max, pull.review.waiting
-    holding = sum(ask.kind == "requested" for ask in waiting)
-    others = [name for name in named if name not in successors][: max(most - max(state.requests, holding), 0)]
+    most = pull.settings(Reviewers).max
+    others = [name for name in named if name not in successors][: _room_for_requests(pull, state)]
     wanted = [name for name in named if name in successors][:most] + others
-    by_collaborators = await pull.named_by_collaborators() if people else []
-    counted = []
-    for name in (each for each in wanted if each in people):
-        share = SHARE_FOR_A_MAINTAINER if name in by_collaborators else NEWCOMERS_SHARE
-        counted += await pull.people.count_pings([people[name]], "request", newcomers_share=share)
+    counted = await _count_pings(pull, wanted, people)
     requested = [name for name in wanted if name in teams or people[name] in counted]
     if requested != wanted:
         state.is_waiting = True
         pull.wake_at(pull.now + WAIT_FOR_THE_LIMIT)
     state.requests += sum(name in others for name in requested)
     pull.request_once(people[name].login if name in people else name for name in requested)
-    for person in counted:
-        if all(ask.person_id != person.id for ask in waiting):
+    _log_requests(pull, counted)
+
+
+async def _people_to_request(pull: Thread, named: list[str]) -> dict[str, Account]:
+    """The accounts of the named people who can be requested, by name. Teams are left out."""
+    people = await pull.people.available([name for name in named if "/" not in name], for_request=True)
+    return {name: who for name, who in people.items() if not await _was_absent_when_named(pull, name, who)}
+
+
+def _room_for_requests(pull: Thread, state: Requested) -> int:
+    """How many more requests `reviewers.max` allows."""
+    holding = sum(ask.kind == "requested" for ask in pull.review.waiting)
+    return max(pull.settings(Reviewers).max - max(state.requests, holding), 0)
+
+
+async def _count_pings(pull: Thread, wanted: list[str], people: dict[str, Account]) -> list[Account]:
+    """Counts a ping for each wanted person who is within their daily limit, and returns those people."""
+    by_collaborators = await pull.named_by_collaborators() if people else []
+    counted = []
+    for name in wanted:
+        if name in people:
+            share = SHARE_FOR_A_MAINTAINER if name in by_collaborators else NEWCOMERS_SHARE
+            counted += await pull.people.count_pings([people[name]], "request", newcomers_share=share)
+    return counted
+
+
+def _log_requests(pull: Thread, people: list[Account]) -> None:
+    """Logs an ask for each of these people who is not waited for already."""
+    waited_for = {ask.person_id for ask in pull.review.waiting}
+    for person in people:
+        if person.id not in waited_for:
             pull.log_ask(person, "requested")
 
 

@@ -49,26 +49,37 @@ async def release_the_unavailable(event: Event, pull: Thread) -> None:
         pull.log_ask(who, "released", WhyNot.UNASSIGNED.value)
     if await _has_nobody_to_release(pull):
         return
-    review, turn = pull.review, await pull.turn()
-    # Someone who has opted out of pings may well review unasked, so an opt-out does not release an active reviewer.
-    active = [*review.takers, *turn.engaged]
-    asked = [account_of(ask) for ask in review.waiting if all(who.id != ask.person_id for who in active)]
-    new = [who for who in asked if pull.is_newly_asked(who)]
-    why_not = await pull.people.why_not([*asked, *(active if turn.whose is Whose.REVIEWERS else ())])
-    cannot = {
-        who: why
-        for who, why in why_not.items()
-        if why is WhyNot.AWAY
-        or (why is WhyNot.NOT_AN_INSIDER and who not in new)
-        or (who in asked and why in ABSENT)
-        or (who in new and why is WhyNot.AT_LIMIT)
-    }
-    for who, why in cannot.items():
-        pull.log_ask(who, "released", why.value)
-    pull.state(Unavailable).to_tell |= {who.id: True for who in cannot if who in new}
+    await _release_who_cannot_review(pull)
 
 
 feature.register_for_moves(tell_askers)
+
+
+async def _release_who_cannot_review(pull: Thread) -> None:
+    """Logs the releases, and notes which were of people only just asked for, so that `tell_askers` reports them."""
+    review = pull.review
+    turn = await pull.turn()
+    active = [*review.takers, *turn.engaged]
+    asked = [account_of(ask) for ask in review.waiting if all(who.id != ask.person_id for who in active)]
+    new = [who for who in asked if pull.is_newly_asked(who)]
+    to_check = [*asked, *active] if turn.whose is Whose.REVIEWERS else asked
+    for who, why in (await pull.people.why_not(to_check)).items():
+        if _ends_the_wait(why, is_only_asked=who in asked, is_newly_asked=who in new):
+            pull.log_ask(who, "released", why.value)
+            if who in new:
+                pull.state(Unavailable).to_tell[who.id] = True
+
+
+def _ends_the_wait(why: WhyNot, *, is_only_asked: bool, is_newly_asked: bool) -> bool:
+    """Whether this reason releases a person. `is_only_asked` means that they have neither taken it nor answered."""
+    if why is WhyNot.AWAY:
+        return True
+    if why is WhyNot.NOT_AN_INSIDER:
+        return not is_newly_asked
+    if why is WhyNot.AT_LIMIT:
+        return is_newly_asked
+    # Someone who has opted out of pings may well review unasked, so an opt-out does not release an active reviewer.
+    return is_only_asked and why in ABSENT
 
 
 def _check_is_open(pull: Thread) -> None:

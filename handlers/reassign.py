@@ -33,30 +33,47 @@ feature = Feature("cc_lines", ignores_talk=True, at_once={})
 async def reassign(event: Event, pull: Thread) -> None:
     if not (pull.settings(Reviewers).assign and await pull.may_request() and (last := await _last_hand_over(pull))):
         return
-    assignments = [ask for ask in pull.review.log if ask.kind == "assigned"]
-    if len(assignments) >= MOST_ASSIGNMENTS or any(ask.asked_at >= last.at for ask in assignments):
+    if not _may_reassign(pull, last):
         return
-    review = pull.review
-    latest = {ask.person_id: ask for ask in review.log if ask.kind in ("assigned", *ENDING_KINDS)}
-    assignees = [account_of(ask) for ask in latest.values() if ask.kind == "assigned"]
+    assignees = _assigned_by_usher(pull)
+    takers = pull.review.takers
     if NOBODY in last.names:
         reason = "is no longer wanted as the reviewer"
     elif (successor := await _successor(pull, last)) and successor not in assignees:
-        share = NEWCOMERS_SHARE if last.by == pull.author else SHARE_FOR_A_MAINTAINER
-        if not await pull.people.count_pings([successor], "request", newcomers_share=share):
+        if not await _assign(pull, successor, last.by):
             return pull.wake_at(pull.now + WAIT_FOR_THE_LIMIT)
-        if all(ask.person_id != successor.id for ask in review.waiting):
-            pull.log_ask(successor, "mentioned")
-        pull.log_ask(successor, "assigned")
-        # The successor is requested even past `reviewers.max`, since they replace another reviewer.
-        pull.request_once([successor.login])
         reason = f"was replaced by {plain(successor.login)}"
     else:
         return
     for who in assignees:
         # Someone who has taken the review themselves keeps it.
-        if who not in review.takers:
+        if who not in takers:
             pull.log_ask(who, "released", reason)
+
+
+def _may_reassign(pull: Thread, last: HandOver) -> bool:
+    """Whether Usher has assignments left here, and has made none since this hand-over."""
+    assignments = [ask for ask in pull.review.log if ask.kind == "assigned"]
+    return len(assignments) < MOST_ASSIGNMENTS and all(ask.asked_at < last.at for ask in assignments)
+
+
+def _assigned_by_usher(pull: Thread) -> list[Account]:
+    """The people whom Usher has assigned, and who have not passed or been released since."""
+    latest = {ask.person_id: ask for ask in pull.review.log if ask.kind in ("assigned", *ENDING_KINDS)}
+    return [account_of(ask) for ask in latest.values() if ask.kind == "assigned"]
+
+
+async def _assign(pull: Thread, successor: Account, named_by: Account) -> bool:
+    """Assigns and requests the successor. Returns False, and does neither, if they are at their daily limit."""
+    share = NEWCOMERS_SHARE if named_by == pull.author else SHARE_FOR_A_MAINTAINER
+    if not await pull.people.count_pings([successor], "request", newcomers_share=share):
+        return False
+    if all(ask.person_id != successor.id for ask in pull.review.waiting):
+        pull.log_ask(successor, "mentioned")
+    pull.log_ask(successor, "assigned")
+    # The successor is requested even past `reviewers.max`, since they replace another reviewer.
+    pull.request_once([successor.login])
+    return True
 
 
 async def _last_hand_over(pull: Thread) -> HandOver | None:

@@ -20,6 +20,7 @@ from bot.records.limits import Quota
 from bot.records.memory import MAY_BE_LOST
 from bot.records.preferences import WhyNot
 from bot.review.blockers import Turn
+from bot.review.inputs import Blocker
 from bot.review.state import account_of
 from bot.reviewers.timing import on_a_working_day
 from bot.text.mentions import handles_in
@@ -79,8 +80,28 @@ async def remind(event: Event, pull: Thread) -> None:
         return
     if turn.whose is not Whose.AUTHOR:
         pull.watch_head(only_failures=True)
-    days = (settings.author_after_days if turn.whose is Whose.AUTHOR else 0) or settings.after_days
-    patience, dues = timedelta(days=days), dict[Part, datetime]()
+    patience = _patience(settings, turn)
+    dues = await _plan_reminders(pull, turn, patience)
+    if not dues or pull.now > turn.moved_at + patience + GIVE_UP_AFTER:
+        return
+    together_at = _time_to_send(pull, dues, patience)
+    if pull.now < together_at:
+        return pull.wake_at(together_at)
+    await _send(pull, [part for part, due in dues.items() if due <= pull.now], patience)
+    return pull.wake_at(min([pull.now + patience, *(due for due in dues.values() if due > pull.now)]))
+
+
+def _patience(settings: Reminders, turn: Turn) -> timedelta:
+    """How long those whose turn it is may take before a reminder."""
+    if turn.whose is Whose.AUTHOR and settings.author_after_days:
+        return timedelta(days=settings.author_after_days)
+    return timedelta(days=settings.after_days)
+
+
+async def _plan_reminders(pull: Thread, turn: Turn, patience: timedelta) -> dict[Part, datetime]:
+    """When each person's next reminder is due. A reviewer who has had all their reminders is released in time."""
+    settings = pull.settings(Reminders)
+    dues: dict[Part, datetime] = {}
     for part in await _parts(pull, turn):
         earlier = [at for at in _times_reminded(pull, part.who) if at >= part.since]
         if not earlier and _is_a_successor(pull, part):
@@ -92,13 +113,7 @@ async def remind(event: Event, pull: Thread) -> None:
             # released.
             end = max(earlier[-1] + patience, part.clock_started_at + (settings.times + 1) * patience)
             _let_go(pull, part.who, _due(pull, part, end, patience))
-    if not dues or pull.now > turn.moved_at + patience + GIVE_UP_AFTER:
-        return
-    together_at = _time_to_send(pull, dues, patience)
-    if pull.now < together_at:
-        return pull.wake_at(together_at)
-    await _send(pull, [part for part, due in dues.items() if due <= pull.now], patience)
-    return pull.wake_at(min([pull.now + patience, *(due for due in dues.values() if due > pull.now)]))
+    return dues
 
 
 def _is_a_successor(pull: Thread, part: Part) -> bool:
@@ -187,29 +202,43 @@ async def _parts(pull: Thread, turn: Turn) -> list[Part]:
     """
     review = pull.review
     parts: dict[Account, Part] = {}
-    pinged = {login for each in pull.node.comments if key_of(each.body) for login in handles_in(each.body)}
-    pinged |= {
-        *handles_in(pull.section(CCS)),
-        *(who.login for who in (*review.requested, *review.takers, *turn.engaged)),
-    }
-    # An ask from this run is left out, since the comment that pings for it is not posted yet.
-    earlier = (ask for ask in review.waiting if ask.asked_at < pull.now)
-    unpinged = {ask.person_id for ask in earlier if ask.kind == "suggested" and ask.login not in pinged}
+    unpinged = _suggested_without_a_ping(pull, turn)
     for holder in _without_later_suggestions(pull, turn, [who for who in turn.people if who.id not in unpinged]):
         own = [each for each in turn.current if holder in each.people]
         since = min(each.since for each in own)
-        *first, last = (each.reason.render(code) for each in own[:3])
-        words = f"{', '.join(first)} and {last}" if first else last
-        if turn.whose is Whose.REVIEWERS:
-            words = f"your review{f' for {code(holder.login)}' * (holder.type == 'Team')}"
-            words += ", since an approval in a comment does not count on this branch" * (holder in turn.uncounted)
-            words += f". It still needs {turn.still_needs.render(code)}" if turn.still_needs else ""
+        words = _what_is_awaited(turn, holder, own)
         started_at = max(since, review.last_involved(holder))
         if holder == pull.author:
             started_at = max(started_at, pull.head_moved_at or started_at)
         if who := await _member_of(pull, holder) if holder.type == "Team" else holder:
             parts.setdefault(who, Part(who, words, since, started_at))
     return list(parts.values())
+
+
+def _suggested_without_a_ping(pull: Thread, turn: Turn) -> set[int]:
+    """The ids of the suggested reviewers whom no comment of Usher's mentions, and who are not otherwise involved."""
+    review = pull.review
+    pinged = {login for each in pull.node.comments if key_of(each.body) for login in handles_in(each.body)}
+    pinged.update(handles_in(pull.section(CCS)))
+    pinged.update(who.login for who in (*review.requested, *review.takers, *turn.engaged))
+    # An ask from this run is left out, since the comment that pings for it is not posted yet.
+    earlier = (ask for ask in review.waiting if ask.asked_at < pull.now)
+    return {ask.person_id for ask in earlier if ask.kind == "suggested" and ask.login not in pinged}
+
+
+def _what_is_awaited(turn: Turn, holder: Account, blockers: list[Blocker]) -> str:
+    """The words that follow "this is waiting for" in the reminder to this person or team."""
+    if turn.whose is not Whose.REVIEWERS:
+        *first, last = (each.reason.render(code) for each in blockers[:3])
+        return f"{', '.join(first)} and {last}" if first else last
+    words = "your review"
+    if holder.type == "Team":
+        words += f" for {code(holder.login)}"
+    if holder in turn.uncounted:
+        words += ", since an approval in a comment does not count on this branch"
+    if turn.still_needs:
+        words += f". It still needs {turn.still_needs.render(code)}"
+    return words
 
 
 def _without_later_suggestions(pull: Thread, turn: Turn, people: list[Account]) -> list[Account]:

@@ -29,7 +29,7 @@ from bot.reviewers.timing import after_working_time
 from bot.text.sticky import CCS, WAITING
 
 ROUNDS_FOR_THE_AUTHOR, ROUNDS_FOR_WRITERS = 1, 3
-LOOK_AGAIN_AFTER = timedelta(minutes=2)
+RUN_AGAIN_AFTER = timedelta(minutes=2)
 # After `/usher suggest` has overridden a wait, the next ask is considered only after this much working time.
 AFTER_AN_OVERRIDE = timedelta(days=1)
 WAIT_FOR_IMPORT, WAIT_FOR_THE_ABSENT = timedelta(hours=2), timedelta(days=1)
@@ -88,7 +88,7 @@ async def ask_one_by_one(event: Event, pull: Thread) -> None:
         why_waiting = await _begin(pull, state)
     if pull.section(WAITING) and not why_waiting and event.event != TIMER and event.payload.action not in PULL_CHANGED:
         # The wait is over. Other features have waited too but do not handle this event, so a timer wakes them.
-        pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
+        pull.wake_at(pull.now + RUN_AGAIN_AFTER)
     pull.set_section(WAITING, why_waiting)
 
 
@@ -130,20 +130,35 @@ async def _begin(pull: Thread, state: Suggestions) -> str:
 
 async def _go_on(event: Event, pull: Thread, state: Suggestions) -> list[Blocker]:
     """Makes the next ask if one is due, or returns the blockers that hold it back."""
-    # The comment promises a next ask that the state does not know of, since the state was kept elsewhere then.
-    if not state.asks_in_turn and PROMISE in pull.section(CCS):
-        state.has_suggested = state.asks_in_turn = state.asks_until_approved = state.has_section = True
-        state.next_at = pull.now
-    if (state.has_section and not pull.section(CCS)) or not (state.asks_in_turn or _has_passed(pull)):
+    _take_over_promise(pull, state)
+    is_edited_out = state.has_section and not pull.section(CCS)
+    if is_edited_out or not (state.asks_in_turn or _has_passed(pull)):
         return []
-    state.asks_in_turn, turn = True, await pull.turn()
+    state.asks_in_turn = True
+    turn = await pull.turn()
     if not _is_taken_up(pull, turn):
         state.asks_until_approved = True
-        if event.payload.action in ("labeled", "unlabeled") and not (state.next_at or pull.section(WAITING)):
-            # Relabelling many pull requests at once must not lead to new asks.
+        if _is_mere_relabelling(event, pull, state):
             return []
     elif not _wants_more_reviewers(event, pull, state, turn):
         return []
+    return await _ask_next_unless_blocked(pull, state, turn)
+
+
+def _take_over_promise(pull: Thread, state: Suggestions) -> None:
+    """Makes the next ask due now if Usher's comment promised it while the state was kept elsewhere."""
+    if not state.asks_in_turn and PROMISE in pull.section(CCS):
+        state.has_suggested = state.asks_in_turn = state.asks_until_approved = state.has_section = True
+        state.next_at = pull.now
+
+
+def _is_mere_relabelling(event: Event, pull: Thread, state: Suggestions) -> bool:
+    """Whether a label changed while no ask was planned or waiting. Relabelling many pull requests must ask nobody."""
+    return event.payload.action in ("labeled", "unlabeled") and not (state.next_at or pull.section(WAITING))
+
+
+async def _ask_next_unless_blocked(pull: Thread, state: Suggestions, turn: Turn) -> list[Blocker]:
+    """Makes or schedules the next ask. If blockers hold back an ask that is due now, returns those blockers."""
     held_by = turn.not_reviewable + turn.of_kind(Kind.FAILING_CHECKS)
     due = state.next_at and (pull.state(PutOff).until or state.next_at)
     if held_by and (pull.review.needs_replacement or (due and due <= pull.now)):
@@ -172,7 +187,7 @@ async def _note_first_ask(pull: Thread, state: Suggestions) -> None:
 async def _ask_first(pull: Thread, state: Suggestions, advice: Advice) -> None:
     may_wait = pull.now < max(pull.known.installed_at, pull.node.created_at) + WAIT_FOR_IMPORT
     if not advice.choice.plan and not pull.known.has_all_history and may_wait:
-        return pull.wake_at(pull.now + LOOK_AGAIN_AFTER)
+        return pull.wake_at(pull.now + RUN_AGAIN_AFTER)
     await _note_first_ask(pull, state)
     await _ask(pull, state, advice)
     history = await pull.history()
@@ -245,7 +260,7 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     new = _log_suggestions(pull, advice, [each for each in choice.reviewers if each not in mentioned])
     next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
     turn = await pull.turn()
-    _plan_next(pull, state, next_at or _time_to_look_again(pull, turn, advice), has_asked=bool(new))
+    _plan_next(pull, state, next_at or _time_to_search_again(pull, turn, advice), has_asked=bool(new))
     if new or not pull.state(PutOff).until:
         state.why_nobody = choice.why_no_reviewers
     _assign_the_first(pull, advice)
@@ -261,7 +276,7 @@ def _assign_the_first(pull: Thread, advice: Advice) -> None:
         pull.log_ask(advice.accounts[advice.choice.reviewers[0].person], "assigned")
 
 
-def _time_to_look_again(pull: Thread, turn: Turn, advice: Advice) -> datetime | None:
+def _time_to_search_again(pull: Thread, turn: Turn, advice: Advice) -> datetime | None:
     """When to search again if nobody has the review because a candidate is absent, or else None.
 
     This needs a timer, since no event reports the end of a Busy status or of a full queue.

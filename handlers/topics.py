@@ -12,7 +12,7 @@ from bot.dispatch.feature import PULL_CHANGED, TIMER, Actions, CommandCall, Even
 from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.thread import Thread
 from bot.features.advice import advise, not_yet_told
-from bot.features.subscribers import subscribers_of
+from bot.features.subscribers import Subscribers, subscribers_of
 from bot.features.waiting import must_wait
 from bot.owners.topics import topics_of, typed_topics
 from bot.records.limits import Quota
@@ -45,16 +45,23 @@ feature = Feature("topics", Topics, needs=[ON_ISSUES], at_once=_at_once, notices
 async def tell_subscribers(event: Event, thread: Thread) -> None:
     if not topics_of(thread.node.title, thread.node.label_names) or not await thread.may_ping():
         return
-    state, subscribers = thread.state(Told), await subscribers_of(thread)
+    state = thread.state(Told)
+    subscribers = await subscribers_of(thread)
     if not subscribers.topics or (room := thread.settings(Topics).max - state.told) <= 0:
         return
-    has_waited, state.is_waiting = state.is_waiting, await must_wait(thread)
+    has_waited = state.is_waiting
+    state.is_waiting = await must_wait(thread)
     if state.is_waiting or (event.event == TIMER and not has_waited):
         return
     if not thread.is_pull:
         thread.set_notice("issues", lack := await thread.lacks(ON_ISSUES))
         if lack:
             return
+    await _tell(thread, state, subscribers, room)
+
+
+async def _tell(thread: Thread, state: Told, subscribers: Subscribers, room: int) -> None:
+    """Mentions at most `room` of the subscribers whom nothing has notified yet."""
     choice, accounts, *_ = await advise(thread, subscribers)
     topics = {accounts[name]: code(topic) for name, topic in choice.shortlist.subscribers.items() if name in accounts}
     notified = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}

@@ -37,12 +37,7 @@ def find_command(invocation: Invocation, features: Iterable[Feature], config: Co
 
     Raises Refusal if the command is unknown, switched off or wrongly written.
     """
-    declared = {
-        word: (owner, command)
-        for owner in features
-        for command in owner.commands
-        for word in (command.verb, *command.aliases)
-    }
+    declared = _commands_by_word(features)
     for_another_bot = invocation.prefix == TVM_BOT != f"@{app_name}"
     verb = invocation.verb or ("help" if invocation.prefix == "/usher" else "")
     if verb not in declared:
@@ -59,11 +54,26 @@ def find_command(invocation: Invocation, features: Iterable[Feature], config: Co
         raise Refusal(f"`{command.verb}` is off until the error in the config is fixed.")
     if is_off:
         raise Refusal(f"`{command.verb}` is off here. `{owner.name}: on` in `.github/usher.yml` switches it on.")
+    _check_wording(invocation, command)
+    return command
+
+
+def _commands_by_word(features: Iterable[Feature]) -> dict[str, tuple[Feature, Command]]:
+    """Each command with its feature, under its verb and under each alias."""
+    return {
+        word: (owner, command)
+        for owner in features
+        for command in owner.commands
+        for word in (command.verb, *command.aliases)
+    }
+
+
+def _check_wording(invocation: Invocation, command: Command) -> None:
+    """Raises Refusal if the command is not written in the way that it must be."""
     if command.acts_on_repository and not invocation.is_plain:
         raise Refusal(f"Nothing was done. Write `/usher {command.verb}` as a plain line of its own.")
     if command.usage == command.verb and invocation.words.lower() not in ("", *command.also_accepts):
         raise Refusal(f"Nothing was done. Say just `/usher {command.verb}`: it takes no further words.")
-    return command
 
 
 def preferences_set_by(command: Command, call: CommandCall) -> list[Preference]:

@@ -39,12 +39,17 @@ class Answers(State):
     reactions: dict[str, int] = {}
 
 
+class _NoFurtherAnswer(Exception):
+    """A command may have been answered already, so it is dropped without a reply."""
+
+
 async def answer(
     event: Event, thread: Thread, features: tuple[Feature, ...], context: Context, kept: KeptThread, outlet: Outlet
 ) -> None:
     if not event.said:
         return
-    app_name, state = await context.credentials.app_name(), thread.state(Answers)
+    app_name = await context.credentials.app_name()
+    state = thread.state(Answers)
     if not (calls := await calls_in(event.payload, app_name, names_speaker(thread.review.asks, event.payload))):
         return
     first = calls[0][1]
@@ -53,32 +58,53 @@ async def answer(
     if key in state.answered or reply_key in kept.own or await _has_a_reaction(first, thread, context, kept):
         return
     state.answered[key] = True
-    commands = (each for feature in switched_on(features, thread.config) for each in feature.commands)
-    available = tuple(each for each in commands if thread.is_pull or each.on_issues)
-    replies, reaction = [], None
+    available = _available_commands(features, thread)
+    replies = []
+    reaction = None
     for invocation, call in calls:
         try:
             if not (command := find_command(invocation, features, thread.config, app_name)):
                 continue
-            if command.acts_on_repository and reply_key in kept.half_posted:
-                # An unfinished run has posted a reply that people can read, and that reply may be a refusal.
-                return
-            if command.acts_on_repository and any(map(kept.is_usher, _lost_a_comment(call, thread, kept))):
-                if thread.node.closed:
-                    return
-                raise Refusal(MAY_HAVE_BEEN_ANSWERED)
+            if command.acts_on_repository:
+                _check_is_unanswered(call, reply_key, thread, kept)
             reply = await _carry_out(command, replace(call, available=available), thread, context, outlet)
-            # If the state can only be stored in a comment, and there is none yet, this reply becomes that comment.
-            replies.append(reply or ("" if thread.can_remember or command.sets else "Done."))
+            replies.append(reply or _default_reply(command, thread))
             reaction = reaction or "+1"
         except (Refusal, NotKept) as refusal:
             replies.append(str(refusal))
             reaction = "confused"
-        except Withdrawn:
+        except (Withdrawn, _NoFurtherAnswer):
             return
     if reaction:
-        reply = "\n\n".join(dict.fromkeys(filter(None, replies)))
-        await _respond(thread, first, key, reaction, "" if _is_there_already(reply, thread, kept) else reply)
+        await _respond(thread, first, key, reaction, _joined_reply(replies, thread, kept))
+
+
+def _available_commands(features: tuple[Feature, ...], thread: Thread) -> tuple[Command, ...]:
+    commands = (each for feature in switched_on(features, thread.config) for each in feature.commands)
+    return tuple(each for each in commands if thread.is_pull or each.on_issues)
+
+
+def _check_is_unanswered(call: CommandCall, reply_key: str, thread: Thread, kept: KeptThread) -> None:
+    """Raises Refusal or _NoFurtherAnswer if an earlier run may have answered this command."""
+    # An unfinished run has posted a reply that people can read, and that reply may be a refusal.
+    if reply_key in kept.half_posted:
+        raise _NoFurtherAnswer
+    if any(map(kept.is_usher, _lost_a_comment(call, thread, kept))):
+        if thread.node.closed:
+            raise _NoFurtherAnswer
+        raise Refusal(MAY_HAVE_BEEN_ANSWERED)
+
+
+def _default_reply(command: Command, thread: Thread) -> str:
+    """The reply for a command that gave none, which is usually empty."""
+    # If the state can only be stored in a comment, and there is none yet, this reply becomes that comment.
+    return "" if thread.can_remember or command.sets else "Done."
+
+
+def _joined_reply(replies: list[str], thread: Thread, kept: KeptThread) -> str:
+    """The distinct replies as one text, or "" if Usher has posted that text already."""
+    reply = "\n\n".join(dict.fromkeys(filter(None, replies)))
+    return "" if _is_there_already(reply, thread, kept) else reply
 
 
 async def _has_a_reaction(call: CommandCall, thread: Thread, context: Context, kept: KeptThread) -> bool:

@@ -200,6 +200,7 @@ class Feature(routing.Router):
         The first word of `usage` is the verb, `summary` is shown in the help, and `options` are further fields of
         `Command`. The handler returns a reply, an `Outcome` or None, or raises Refusal.
         """
+
         def declare(handler: CommandHandler) -> CommandHandler:
             self.commands.append(Command(handler, usage, summary, **options))
             return handler

@@ -1,7 +1,10 @@
 """Reading a newcomer's other pull requests, to find whether this one must wait in line for reviewers."""
 
+from datetime import datetime
+
 from bot.dispatch.facts import Facts
-from bot.github.remote import Remote
+from bot.github.nodes import ThreadNode
+from bot.github.remote import PastPull, Remote
 from bot.records.memory import Memory
 from bot.review.newcomers import KEPT_AFTER_THE_AUTHORS_CLOSE, Line, Position, place_kept_until, position_of
 
@@ -21,11 +24,27 @@ async def read_line(facts: Facts, remote: Remote, memory: Memory, *, has_had_ask
     if any(each.merged for each in others):
         return Line()
     memory.earlier_pulls = sum(each.number < facts.number for each in others)
-    lately = facts.now - KEPT_AFTER_THE_AUTHORS_CLOSE
-    numbers = sorted(each.number for each in others if each.is_open or (each.closed_at and each.closed_at > lately))
+    numbers = _open_or_just_closed(others, facts.now)
     if len(numbers) < places:
         return Line()
-    own, ahead = Position(not has_had_asks, facts.number), []
+    ahead = await _pulls_ahead(facts, remote, numbers, Position(not has_had_asks, facts.number), places)
+    if len(ahead) < places or await facts.has_write_access(facts.author):
+        return Line()
+    moves_at = min(filter(None, map(place_kept_until, ahead)), default=None)
+    return Line(True, [each.number for each in ahead if not each.closed], moves_at)
+
+
+def _open_or_just_closed(pulls: list[PastPull], now: datetime) -> list[int]:
+    """The numbers of the pull requests that may hold a place, oldest first."""
+    lately = now - KEPT_AFTER_THE_AUTHORS_CLOSE
+    return sorted(each.number for each in pulls if each.is_open or (each.closed_at and each.closed_at > lately))
+
+
+async def _pulls_ahead(
+    facts: Facts, remote: Remote, numbers: list[int], own: Position, places: int
+) -> list[ThreadNode]:
+    """The pull requests in `numbers` that come before `own` in the line. Reading stops once they fill the places."""
+    ahead = []
     for start in range(0, len(numbers), _IN_A_QUERY):
         for other in await remote.other_pulls(numbers[start : start + _IN_A_QUERY]):
             position = position_of(other, facts.config, facts.known.installed_at, facts.now)
@@ -33,7 +52,4 @@ async def read_line(facts: Facts, remote: Remote, memory: Memory, *, has_had_ask
                 ahead.append(other)
         if len(ahead) >= places:
             break
-    if len(ahead) < places or await facts.has_write_access(facts.author):
-        return Line()
-    moves_at = min(filter(None, map(place_kept_until, ahead)), default=None)
-    return Line(True, [each.number for each in ahead if not each.closed], moves_at)
+    return ahead

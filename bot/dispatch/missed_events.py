@@ -36,28 +36,46 @@ def with_missed_events(
     """
     real = [each for each in events if each.event != SWEEP]
     sweeps = [each.payload for each in events if each.event == SWEEP]
-    times = [each.thread.updated_at or installed_at for each in sweeps if each.thread]
-    if not (since := min(filter(None, (*times, memory.held_since)), default=None)):
+    if not (since := _missed_since(sweeps, memory, installed_at)):
         return events
-    node, project = snapshot.thread, snapshot.overview.project
-    said = comment_events(node, node.comments, project.id, app_name)
-    delivered = {(each.event, each.said.id) for each in real if each.said}
-    missed = [
-        (each.event, each.payload)
-        for each in said
-        if each.said and each.said.created_at >= since and (each.event, each.said.id) not in delivered
-    ][-MOST_COMMENTS:]
+    node = snapshot.thread
+    project = snapshot.overview.project
+    missed = _missed_comments(comment_events(node, node.comments, project.id, app_name), real, since)
     if node.type == "PullRequest":
-        actions = {each.payload.action for each in real if each.event == "pull_request"}
-        if "synchronize" not in actions and (pushed_at := unseen_push(node, memory, now)):
-            missed.append(("pull_request", Payload("synchronize", pull_request=ThreadPart(node.number, pushed_at))))
-        action = "closed" if node.closed else next((each.action for each in sweeps if each.action), "edited")
-        missed += [("pull_request", Payload(action)), (TIMER, Payload())]
+        missed += _missed_pull_events(node, real, sweeps, memory, now)
     for _, payload in missed:
         payload.repository = RepositoryPart(project.id, project.name_with_owner)
     # A failure is reported by delivery, so the made-up events take the id of one that really came.
     every = [*real, *(Event(name, events[0].delivery_id, payload) for name, payload in missed)]
     return sorted(every, key=lambda each: (not each.said, each.said.created_at if each.said else now))
+
+
+def _missed_since(sweeps: list[Payload], memory: Memory, installed_at: datetime) -> datetime | None:
+    """The earliest time from which events may have been missed, or None if none were."""
+    times = [each.thread.updated_at or installed_at for each in sweeps if each.thread]
+    return min(filter(None, (*times, memory.held_since)), default=None)
+
+
+def _missed_comments(comments: list[Event], real: list[Event], since: datetime) -> list[tuple[str, Payload]]:
+    """The event name and payload of the newest comments since that time which are not among the real events."""
+    delivered = {(each.event, each.said.id) for each in real if each.said}
+    return [
+        (each.event, each.payload)
+        for each in comments
+        if each.said and each.said.created_at >= since and (each.event, each.said.id) not in delivered
+    ][-MOST_COMMENTS:]
+
+
+def _missed_pull_events(
+    node: ThreadNode, real: list[Event], sweeps: list[Payload], memory: Memory, now: datetime
+) -> list[tuple[str, Payload]]:
+    """The event name and payload for an unseen push if there was one, for any other change, and for a timer."""
+    missed = []
+    actions = {each.payload.action for each in real if each.event == "pull_request"}
+    if "synchronize" not in actions and (pushed_at := unseen_push(node, memory, now)):
+        missed.append(("pull_request", Payload("synchronize", pull_request=ThreadPart(node.number, pushed_at))))
+    action = "closed" if node.closed else next((each.action for each in sweeps if each.action), "edited")
+    return [*missed, ("pull_request", Payload(action)), (TIMER, Payload())]
 
 
 def comment_events(

@@ -198,22 +198,41 @@ class People:
         for nobody else. The author is refused unless `even_the_author` is set. With `to_ping`, the accounts that are
         found are checked again just before each write.
         """
-        never, author = self._facts.config.policy.reviewers.never, self._facts.author
+        never = self._facts.config.policy.reviewers.never
         why_not = {name: WhyNot.NEVER if name.lower() in never else WhyNot.NOT_AN_INSIDER for name in names}
-        tied = await self.insiders_by_name(
-            [name for name in why_not if name.lower() not in never], ids, willing, for_request
-        )
-        tied = dict(islice(tied.items(), MOST_LOOKED_UP))
-        by_id = await self._context.storage.unavailable([account.id for account in tied.values()]) if tied else {}
-        by_id |= dict(self._declined) | ({} if even_the_author else {author.id: WhyNot.AUTHOR})
-        barred = {account_id for account_id, why in by_id.items() if why.bars_telling}
-        profiles = await self._profiles([account for account in tied.values() if account.id not in barred])
+        allowed = [name for name in why_not if name.lower() not in never]
+        insiders = await self.insiders_by_name(allowed, ids, willing, for_request)
+        insiders = dict(islice(insiders.items(), MOST_LOOKED_UP))
+        obstacles = await self._known_obstacles(insiders.values(), even_the_author)
+        accounts = await self._pingable_accounts(insiders, obstacles, why_not)
+        if to_ping:
+            self._cleared.update(accounts)
+        return Availability(dict(accounts.values()), why_not)
+
+    async def _known_obstacles(self, people: Collection[Account], even_the_author: bool) -> dict[int, WhyNot]:
+        """The reasons not to ask someone that need no request to GitHub, by account id."""
+        by_id = await self._context.storage.unavailable([account.id for account in people]) if people else {}
+        by_id |= self._declined
+        if not even_the_author:
+            by_id[self._facts.author.id] = WhyNot.AUTHOR
+        return by_id
+
+    async def _pingable_accounts(
+        self, insiders: dict[str, Account], obstacles: dict[int, WhyNot], why_not: dict[str, WhyNot]
+    ) -> dict[int, tuple[str, Account]]:
+        """The name and current account of each insider who may be pinged, by account id.
+
+        It updates `why_not` for these insiders: a name gets its real reason, or is removed if there is none.
+        """
+        never = self._facts.config.policy.reviewers.never
+        barred = {account_id for account_id, why in obstacles.items() if why.bars_telling}
+        profiles = await self._profiles([account for account in insiders.values() if account.id not in barred])
         accounts: dict[int, tuple[str, Account]] = {}
-        for name, known in tied.items():
+        for name, known in insiders.items():
             profile = profiles.get(known.id)
             account = Account(id=known.id, login=profile.login) if profile else Account()
             if known.id in barred:
-                why_not[name] = by_id[known.id]
+                why_not[name] = obstacles[known.id]
             elif account.login.lower() in never:
                 why_not[name] = WhyNot.NEVER
             elif profile and self._is_busy(profile):
@@ -221,9 +240,9 @@ class People:
             elif account.is_person and known.id not in accounts:
                 accounts[known.id] = name, account
                 del why_not[name]
-                why_not |= {name: by_id[known.id]} if known.id in by_id else {}
-        self._cleared.update(accounts if to_ping else ())
-        return Availability(dict(accounts.values()), why_not)
+                if known.id in obstacles:
+                    why_not[name] = obstacles[known.id]
+        return accounts
 
     async def insiders_by_name(
         self,
@@ -245,17 +264,17 @@ class People:
             await self._facts.history(),
         )
         outsiders_can_review = not (self._facts.project.is_private or for_request)
-        tied = {}
+        insiders = {}
         for name in names:
             login = name.lower()
             account_id = ids.get(login) or (by_login[login].id if login in by_login else history.ids.get(login, 0))
             if account_id in by_id:
-                tied[name] = by_id[account_id]
+                insiders[name] = by_id[account_id]
             elif outsiders_can_review and (account_id in willing or history.reviews[account_id] >= REPEAT_REVIEWS):
-                tied[name] = Account(id=account_id, login=name)
+                insiders[name] = Account(id=account_id, login=name)
             elif (found := await self._facts.unlisted_collaborator(name)) and account_id in (0, found.id):
-                tied[name] = found
-        return tied
+                insiders[name] = found
+        return insiders
 
     async def _profiles(self, accounts: list[Account]) -> dict[int, Profile | None]:
         cache, remote, scope = self._context.caches.profiles, self._context.remote, self._context.credentials.id

@@ -1,7 +1,7 @@
 """Gathering a live thread's facts for `shortlist` and `pick`, the two steps of choosing reviewers."""
 
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from bot.records.preferences import WhyNot
 from bot.review.approvals import Lack
 from bot.review.state import account_of
 from bot.reviewers.pick import LONG_SHOT, Asked, Choice, pick
-from bot.reviewers.shortlist import Owners, shortlist
+from bot.reviewers.shortlist import Owners, Shortlist, shortlist
 from bot.reviewers.timing import Times
 from bot.text.background import without_blocking
 from bot.text.mentions import mentioned_in
@@ -56,8 +56,47 @@ async def advise(
     towards the cap. With `to_ask`, a ping is counted for each reviewer who is due, and someone at their daily limit
     gives way to the next.
     """
-    node, history, people, policy = thread.node, await thread.history(), thread.people, thread.config.policy
-    collaborators, ids = await people.collaborators(), ChainMap(dict(subscribers.volunteers), history.ids)
+    history = await thread.history()
+    people = thread.people
+    collaborators = await people.collaborators()
+    ids = ChainMap(dict(subscribers.volunteers), history.ids)
+    found = await _shortlist_for(thread, subscribers, collaborators, ids)
+    notified = await people.involved(thread.review)
+    if not is_first:
+        notified |= await thread.mentioned_in_description()
+    asked = Asked() if for_asker else await _asked_so_far(thread, history.names)
+    load = await people.load(history.names)
+    lack = await _lack_to_fill(thread)
+    accounts: dict[str, Account] = {}
+    unavailable: dict[str, WhyNot] = {}
+    # Without a full list of collaborators, each unlisted name costs a request, and a run may make only a few. So such
+    # names are checked only once they are chosen, and reviewers before the people who are only told.
+    is_complete = (await thread.collaborators()).is_complete
+    names = [name for name in found.names if is_complete or name.lower() in collaborators]
+    while True:
+        checked = await people.check(names, ids=ids, willing=subscribers.volunteers.values())
+        accounts |= checked.accounts
+        unavailable = unavailable | checked.unavailable
+        await _rule_out(thread, checked.accounts, unavailable, for_asker, notified, lack)
+        choice = pick(found, unavailable, asked, load)
+        if names := _still_to_check(found, choice, accounts, unavailable):
+            continue
+        if not (to_ask and (at_the_limit := await _count_pings(thread, choice, accounts, for_asker))):
+            break
+        unavailable |= dict.fromkeys(at_the_limit, WhyNot.AT_DAILY_LIMIT)
+        # Waiting for a good reviewer is better than asking a long shot.
+        asked = asked._replace(has_guessed=True)
+    causes = set(unavailable.values())
+    waits_for_the_limit = WhyNot.AT_DAILY_LIMIT in causes and not choice.reviewers
+    return Advice(choice, accounts, not causes.isdisjoint(_FOR_A_WHILE), waits_for_the_limit)
+
+
+async def _shortlist_for(
+    thread: Thread, subscribers: Subscribers, collaborators: dict[str, Account], ids: MutableMapping[str, int]
+) -> Shortlist:
+    """Ranks the candidates. A name that has to be made up for a collaborator is added to `ids`."""
+    node = thread.node
+    history = await thread.history()
 
     def known_as(login: str) -> str:
         """The history's name for the person who has this login now.
@@ -82,43 +121,41 @@ async def advise(
     found = shortlist(
         history.experience,
         proposal,
-        policy,
+        thread.config.policy,
         Owners(await thread.matched_paths(), ownership, known_as, subscribers.topics, subscribers.volunteers),
     )
     found.put_first({known_as(who.login.lower()) for who in await _reviewers_of_the_stack(thread)})
-    notified = await people.involved(thread.review) | (set() if is_first else await thread.mentioned_in_description())
+    return found
+
+
+async def _rule_out(
+    thread: Thread,
+    accounts: dict[str, Account],
+    unavailable: dict[str, WhyNot],
+    asker: Account | None,
+    notified: set[str],
+    lack: Lack | None,
+) -> None:
+    """Adds to `unavailable` the people who may be pinged, but should not be asked for this review."""
     logged = {ask.person_id for ask in thread.review.asks if ask.kind != "passed_over"}
-    asked, load = Asked() if for_asker else await _asked_so_far(thread, history.names), await people.load(history.names)
-    lack = await _lack_to_fill(thread)
-    accounts, unavailable = dict[str, Account](), dict[str, WhyNot]()
-    # Without a full list of collaborators, each unlisted name costs a request, and a run may make only a few. So such
-    # names are checked only once they are chosen, and reviewers before the people who are only told.
-    is_complete, told = (await thread.collaborators()).is_complete, [*found.always, *found.subscribers]
-    names = [name for name in found.names if is_complete or name.lower() in collaborators]
-    while True:
-        checked = await people.check(names, ids=ids, willing=subscribers.volunteers.values())
-        accounts, unavailable = accounts | checked.accounts, unavailable | checked.unavailable
-        for name, account in checked.accounts.items():
-            if account == for_asker:
-                unavailable[name] = WhyNot.ASKER
-            elif account.login.lower() in notified or account.id in logged:
-                unavailable.setdefault(name, WhyNot.NOTIFIED)
-            elif policy.reviewers.notify == "request" and not await people.is_collaborator(account):
-                unavailable[name] = WhyNot.NO_REQUEST
-            elif lack and not await _can_give(thread, lack, account):
-                unavailable.setdefault(name, WhyNot.CANNOT_APPROVE)
-        choice = pick(found, unavailable, asked, load)
-        names = [each.person for each in choice.reviewers if each.person not in accounts]
-        if names := names or [name for name in told if name not in accounts and name not in unavailable]:
-            continue
-        if not (to_ask and (at_the_limit := await _count_pings(thread, choice, accounts, for_asker))):
-            break
-        unavailable |= dict.fromkeys(at_the_limit, WhyNot.AT_DAILY_LIMIT)
-        # Waiting for a good reviewer is better than asking a long shot.
-        asked = asked._replace(has_guessed=True)
-    causes = set(unavailable.values())
-    waits_for_the_limit = WhyNot.AT_DAILY_LIMIT in causes and not choice.reviewers
-    return Advice(choice, accounts, not causes.isdisjoint(_FOR_A_WHILE), waits_for_the_limit)
+    for name, account in accounts.items():
+        if account == asker:
+            unavailable[name] = WhyNot.ASKER
+        elif account.login.lower() in notified or account.id in logged:
+            unavailable.setdefault(name, WhyNot.NOTIFIED)
+        elif thread.config.policy.reviewers.notify == "request" and not await thread.people.is_collaborator(account):
+            unavailable[name] = WhyNot.NO_REQUEST
+        elif lack and not await _can_give(thread, lack, account):
+            unavailable.setdefault(name, WhyNot.CANNOT_APPROVE)
+
+
+def _still_to_check(
+    found: Shortlist, choice: Choice, accounts: dict[str, Account], unavailable: dict[str, WhyNot]
+) -> list[str]:
+    """The chosen reviewers who have not been checked, or if there are none, the unchecked people who are only told."""
+    if reviewers := [each.person for each in choice.reviewers if each.person not in accounts]:
+        return reviewers
+    return [name for name in (*found.always, *found.subscribers) if name not in accounts and name not in unavailable]
 
 
 async def _count_pings(

@@ -51,11 +51,23 @@ async def tell_askers(event: Event, pull: Thread) -> None:
 
 async def _reply(said: CommentPart, pull: Thread, lines: dict[Account, str]) -> None:
     """Replies to a comment that asks for people who cannot be asked, and removes those people from `lines`."""
-    text, writer = said.body or "", said.user or Account()
+    text = said.body or ""
+    writer = said.user or Account()
     if not (may_ask_someone(text) and await pull.may_request()):
         return
     if writer.id != pull.author.id and not await pull.people.is_collaborator(writer):
         return
+    replies = await _lines_for_reply(said, writer, pull, lines)
+    # A sweep can bring the same comment again, and it must get only one reply.
+    if replies and pull.once(f"told-asker:{said.id}"):
+        keys = (key for count in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{count}"))
+        if free_key := next(keys, None):
+            pull.say_once(free_key, "\n".join(replies))
+
+
+async def _lines_for_reply(said: CommentPart, writer: Account, pull: Thread, lines: dict[Account, str]) -> list[str]:
+    """A line for each person whom the comment asks for in vain. Any that is in `lines` is taken out of there."""
+    text = said.body or ""
     names = await without_blocking([text], lambda: asked_in(text)) if pull.review.released else ()
     asked_for = list((await pull.people.insiders_by_name(names)).values())
     # Someone who dropped out earlier has no line yet.
@@ -67,12 +79,7 @@ async def _reply(said: CommentPart, pull: Thread, lines: dict[Account, str]) -> 
     replies = [lines.pop(who) for who in asked_for if who in lines]
     replies += [_cannot_be_asked(who.login, why) for who, why in (await pull.people.why_not(earlier)).items()]
     answered = {who.login.lower() for who in asked_for if who.id in pull.review.released}
-    replies += await _failed_hand_overs(pull, writer, text, skip=answered)
-    # A sweep can bring the same comment again, and it must get only one reply.
-    if replies and pull.once(f"told-asker:{said.id}"):
-        keys = (key for count in range(MOST_REPLIES) if pull.once(key := f"cannot-ask:{count}"))
-        if free_key := next(keys, None):
-            pull.say_once(free_key, "\n".join(replies))
+    return replies + await _failed_hand_overs(pull, writer, text, skip=answered)
 
 
 async def _failed_hand_overs(

@@ -24,23 +24,37 @@ def update(pull: Thread, new: list[Ask], next_at: datetime | None, caveats: list
 
     `need` is what the new reviewers are asked for, if the pull request has had an approval already.
     """
-    old, waiting = pull.section(CCS), pull.review.waiting
+    old = pull.section(CCS)
+    waiting = pull.review.waiting
     by_others = [ask for ask in waiting if ask.kind != "suggested"]
-    if not new and old and next_at and not is_outdated(pull):
-        # Only the time of the next ask has changed, which is not worth an edit.
-        return
-    if not new and not old and not (pull.section(GREETING) and (next_at or any(ask.reason for ask in by_others))):
-        # With nobody new to name, start the section only under a greeting, and only if it has something to say.
+    if not new and not _is_worth_writing(pull, next_at, by_others):
         return
     kept = _named_in(old, (ask for ask in waiting if ask.kind == "suggested"))
     pinged = [ask for ask in kept if ask.login in handles_in(old)]
-    pinged += new if pull.config.policy.reviewers.notify == "mention" else []
+    if pull.config.policy.reviewers.notify == "mention":
+        pinged += new
     unpinged = [ask for ask in (*kept, *new) if ask not in pinged]
-    next_step = _promise(pull.now, next_at) if next_at else "" if waiting else NOBODY_ELSE
+    next_step = _next_step(pull, next_at)
     if need and new:
         next_step = f"I am asking for {need.render(code)}. {next_step}".strip()
     lines = "\n".join(filter(None, [next_step, _unanswered(pull)]))
     pull.set_section(CCS, render(pinged, unpinged, by_others, lines, caveats))
+
+
+def _is_worth_writing(pull: Thread, next_at: datetime | None, by_others: list[Ask]) -> bool:
+    """Whether to write the section although there is nobody new to name."""
+    if pull.section(CCS):
+        # A new time for the next ask is not by itself worth an edit.
+        return not next_at or is_outdated(pull)
+    has_something_to_say = next_at or any(ask.reason for ask in by_others)
+    # Without a greeting, the section might take a comment of its own, which it is not worth.
+    return bool(pull.section(GREETING) and has_something_to_say)
+
+
+def _next_step(pull: Thread, next_at: datetime | None) -> str:
+    if next_at:
+        return _promise(pull.now, next_at)
+    return "" if pull.review.waiting else NOBODY_ELSE
 
 
 def is_outdated(pull: Thread) -> bool:

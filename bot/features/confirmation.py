@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from bot.dispatch.feature import CommandCall, Refusal, Withdrawn
 from bot.dispatch.thread import Thread
+from bot.github.nodes import Comment, Review
 from bot.github.transport import Unavailable
 from bot.text.own_words import own_words
 
@@ -22,16 +23,12 @@ async def confirm(call: CommandCall, pull: Thread, outcome: str) -> None:
 
 async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
     text = call.comment.body or ""
-    comment = None if call.is_in_review else next((c for c in pull.node.comments if c.id == call.comment.id), None)
+    comment = _listed_comment(call, pull)
     if not call.is_in_review and not await pull.has_comment(call.comment.id):
         raise Withdrawn
     if pull.now - call.at > GOOD_FOR:
         return "I could not get to the command within an hour."
-    reviews = [
-        review
-        for review in pull.node.reviews or ()
-        if call.is_in_review and review.author == call.by and _is_same_second(review.submitted_at, call.at)
-    ]
+    reviews = _listed_reviews(call, pull)
     if not comment and not reviews:
         raise Unavailable("GitHub does not list the command yet")
     is_changed = comment and (comment.last_edited_at or comment.body.split() != text.split())
@@ -40,6 +37,21 @@ async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
     if comment and comment.created_via_email and not (call.is_first_line or own_words(text).is_mailed):
         return "I cannot tell your words from the mail that you answered, so put the command on the first line."
     return ""
+
+
+def _listed_comment(call: CommandCall, pull: Thread) -> Comment | None:
+    """The comment that holds the command, as GitHub shows it now."""
+    if call.is_in_review:
+        return None
+    return next((each for each in pull.node.comments if each.id == call.comment.id), None)
+
+
+def _listed_reviews(call: CommandCall, pull: Thread) -> list[Review]:
+    """The reviews that may hold the command, going by their author and time."""
+    if not call.is_in_review:
+        return []
+    reviews = pull.node.reviews or ()
+    return [each for each in reviews if each.author == call.by and _is_same_second(each.submitted_at, call.at)]
 
 
 async def _change_since(call: CommandCall, pull: Thread) -> str:
