@@ -12,7 +12,7 @@ from bot.dispatch.feature import PULL_CHANGED, TIMER, Actions, CommandCall, Even
 from bot.dispatch.markup import code, mentions, plain
 from bot.dispatch.thread import Thread
 from bot.features.advice import advise, not_yet_told
-from bot.features.subscribers import subscribers_of
+from bot.features.subscribers import Subscribers, subscribers_of
 from bot.features.waiting import must_wait
 from bot.owners.topics import topics_of, typed_topics
 from bot.records.limits import Quota
@@ -27,7 +27,8 @@ class Told(State):
     key = "topics"
     told: int = 0
     is_waiting: bool = False  # until the pull request can be reviewed
-    past_quota: dict[int, bool] = {}  # they are not told later either, or a flood would only be slower
+    # These accounts were past a limit on pings. They are not told later either, or a flood would only be slower.
+    past_quota: dict[int, bool] = {}
 
 
 def _at_once(config: Config) -> Actions:
@@ -44,16 +45,23 @@ feature = Feature("topics", Topics, needs=[ON_ISSUES], at_once=_at_once, notices
 async def tell_subscribers(event: Event, thread: Thread) -> None:
     if not topics_of(thread.node.title, thread.node.label_names) or not await thread.may_ping():
         return
-    state, subscribers = thread.state(Told), await subscribers_of(thread)
+    state = thread.state(Told)
+    subscribers = await subscribers_of(thread)
     if not subscribers.topics or (room := thread.settings(Topics).max - state.told) <= 0:
         return
-    has_waited, state.is_waiting = state.is_waiting, await must_wait(thread)
+    has_waited = state.is_waiting
+    state.is_waiting = await must_wait(thread)
     if state.is_waiting or (event.event == TIMER and not has_waited):
         return
     if not thread.is_pull:
         thread.set_notice("issues", lack := await thread.lacks(ON_ISSUES))
         if lack:
             return
+    await _tell(thread, state, subscribers, room)
+
+
+async def _tell(thread: Thread, state: Told, subscribers: Subscribers, room: int) -> None:
+    """Mentions at most `room` of the subscribers whom nothing has notified yet."""
     choice, accounts, *_ = await advise(thread, subscribers)
     topics = {accounts[name]: code(topic) for name, topic in choice.shortlist.subscribers.items() if name in accounts}
     notified = {*await thread.named_in_cc_lines(), *await thread.mentioned_in_description()}
@@ -89,7 +97,7 @@ def _left(call: CommandCall) -> dict[str, float]:
     }
 
 
-# Both say back what was understood: any words make a topic, so a slip would otherwise go unseen.
+# Both commands repeat what was understood. Any words make a topic, so a typo would otherwise go unseen.
 @feature.command("subscribe TOPIC", "Tell me of everything with this tag or label.", sets=_joined, on_issues=True)
 async def subscribe(call: CommandCall, thread: Thread) -> str:
     return f"{plain(call.by.login)} is now subscribed to {', '.join(map(code, _topics_in(call)))}."

@@ -1,4 +1,4 @@
-"""The events that no delivery told of, made up from the thread as it is now. A `sweep` event stands for them."""
+"""The events that no delivery reported, made up from the thread as it is now. A `sweep` event stands for them."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -11,8 +11,11 @@ from bot.records.memory import Memory
 from bot.review.head import unseen_push
 from bot.text.invocations import may_hold_commands
 
-SWEEP = "sweep"  # comments may have been missed from its thread's `updated_at`, or else from the installation
-MOST_COMMENTS = 40  # the newest; older commands of one thread are not answered, though their preferences count
+# A sweep event's `thread.updated_at` is the time since which comments may have been missed. If it has none, they may
+# have been missed since Usher was installed.
+SWEEP = "sweep"
+# Only this many of a thread's newest missed comments are answered. Preferences in the older ones still count.
+MOST_COMMENTS = 40
 
 
 def may_need_an_answer(text: str, app_name: str) -> bool:
@@ -27,26 +30,19 @@ def sweep_payload(repository_id: int, full_name: str, number: int, since: dateti
 def with_missed_events(
     events: list[Event], snapshot: ThreadSnapshot, memory: Memory, app_name: str, installed_at: datetime, now: datetime
 ) -> list[Event]:
-    """What came while Usher was holding back its pings counts as missed too. Comments come first, in their order."""
+    """Replaces any sweep events with the events that were missed. Comments then come first, oldest first.
+
+    Whatever happened while Usher was holding back its pings counts as missed too.
+    """
     real = [each for each in events if each.event != SWEEP]
     sweeps = [each.payload for each in events if each.event == SWEEP]
-    times = [each.thread.updated_at or installed_at for each in sweeps if each.thread]
-    if not (since := min(filter(None, (*times, memory.held_since)), default=None)):
+    if not (since := _missed_since(sweeps, memory, installed_at)):
         return events
-    node, project = snapshot.thread, snapshot.overview.project
-    said = comment_events(node, node.comments, project.id, app_name)
-    delivered = {(each.event, each.said.id) for each in real if each.said}
-    missed = [
-        (each.event, each.payload)
-        for each in said
-        if each.said and each.said.created_at >= since and (each.event, each.said.id) not in delivered
-    ][-MOST_COMMENTS:]
+    node = snapshot.thread
+    project = snapshot.overview.project
+    missed = _missed_comments(comment_events(node, node.comments, project.id, app_name), real, since)
     if node.type == "PullRequest":
-        actions = {each.payload.action for each in real if each.event == "pull_request"}
-        if "synchronize" not in actions and (pushed_at := unseen_push(node, memory, now)):
-            missed.append(("pull_request", Payload("synchronize", pull_request=ThreadPart(node.number, pushed_at))))
-        action = "closed" if node.closed else next((each.action for each in sweeps if each.action), "edited")
-        missed += [("pull_request", Payload(action)), (TIMER, Payload())]
+        missed += _missed_pull_events(node, real, sweeps, memory, now)
     for _, payload in missed:
         payload.repository = RepositoryPart(project.id, project.name_with_owner)
     # A failure is reported by delivery, so the made-up events take the id of one that really came.
@@ -54,14 +50,42 @@ def with_missed_events(
     return sorted(every, key=lambda each: (not each.said, each.said.created_at if each.said else now))
 
 
+def _missed_since(sweeps: list[Payload], memory: Memory, installed_at: datetime) -> datetime | None:
+    """The earliest time from which events may have been missed, or None if none were."""
+    times = [each.thread.updated_at or installed_at for each in sweeps if each.thread]
+    return min(filter(None, (*times, memory.held_since)), default=None)
+
+
+def _missed_comments(comments: list[Event], real: list[Event], since: datetime) -> list[tuple[str, Payload]]:
+    """The event name and payload of the newest comments since that time which are not among the real events."""
+    delivered = {(each.event, each.said.id) for each in real if each.said}
+    return [
+        (each.event, each.payload)
+        for each in comments
+        if each.said and each.said.created_at >= since and (each.event, each.said.id) not in delivered
+    ][-MOST_COMMENTS:]
+
+
+def _missed_pull_events(
+    node: ThreadNode, real: list[Event], sweeps: list[Payload], memory: Memory, now: datetime
+) -> list[tuple[str, Payload]]:
+    """The event name and payload for an unseen push if there was one, for any other change, and for a timer."""
+    missed = []
+    actions = {each.payload.action for each in real if each.event == "pull_request"}
+    if "synchronize" not in actions and (pushed_at := unseen_push(node, memory, now)):
+        missed.append(("pull_request", Payload("synchronize", pull_request=ThreadPart(node.number, pushed_at))))
+    action = "closed" if node.closed else next((each.action for each in sweeps if each.action), "edited")
+    return [*missed, ("pull_request", Payload(action)), (TIMER, Payload())]
+
+
 def comment_events(
     thread: ThreadNode | Listed, comments: Iterable[Comment], repository_id: int, app_name: str
 ) -> list[Event]:
-    """An event for each of these comments, each review and each inline comment, if it may need an answer."""
+    """Makes an event for each of these comments, each review and each inline comment that may need an answer."""
     where, found = ThreadPart(thread.number), list[tuple[str, Payload]]()
 
     def own_words_of(comments: Iterable[Comment]) -> list[CommentPart]:
-        # A maintainer can edit words into anyone's comment.
+        # A comment that someone else has edited is left out, since a maintainer can edit words into anyone's comment.
         return [
             CommentPart(id=each.id, user=each.author, body=each.body, created_at=each.published_at or each.created_at)
             for each in comments

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from bot.dispatch.feature import CommandCall, Refusal, Withdrawn
 from bot.dispatch.thread import Thread
+from bot.github.nodes import Comment, Review
 from bot.github.transport import Unavailable
 from bot.text.own_words import own_words
 
@@ -11,23 +12,23 @@ GOOD_FOR = timedelta(hours=1)
 
 
 async def confirm(call: CommandCall, pull: Thread, outcome: str) -> None:
-    """Returns if the command stands. Raises Refusal, whose message starts with the outcome, or Withdrawn."""
+    """Checks that the command still stands.
+
+    Raises Withdrawn if its comment was deleted. Raises Refusal if there is any other doubt, with a message that starts
+    with `outcome`, such as "Not merged".
+    """
     if cause := await _doubt_about_command(call, pull) or await _change_since(call, pull):
         raise Refusal(f"{outcome}. {cause} Please look at it and ask again.")
 
 
 async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
     text = call.comment.body or ""
-    comment = None if call.is_in_review else next((c for c in pull.node.comments if c.id == call.comment.id), None)
+    comment = _listed_comment(call, pull)
     if not call.is_in_review and not await pull.has_comment(call.comment.id):
         raise Withdrawn
     if pull.now - call.at > GOOD_FOR:
         return "I could not get to the command within an hour."
-    reviews = [
-        review
-        for review in pull.node.reviews or ()
-        if call.is_in_review and review.author == call.by and _is_same_second(review.submitted_at, call.at)
-    ]
+    reviews = _listed_reviews(call, pull)
     if not comment and not reviews:
         raise Unavailable("GitHub does not list the command yet")
     is_changed = comment and (comment.last_edited_at or comment.body.split() != text.split())
@@ -36,6 +37,21 @@ async def _doubt_about_command(call: CommandCall, pull: Thread) -> str:
     if comment and comment.created_via_email and not (call.is_first_line or own_words(text).is_mailed):
         return "I cannot tell your words from the mail that you answered, so put the command on the first line."
     return ""
+
+
+def _listed_comment(call: CommandCall, pull: Thread) -> Comment | None:
+    """The comment that holds the command, as GitHub shows it now."""
+    if call.is_in_review:
+        return None
+    return next((each for each in pull.node.comments if each.id == call.comment.id), None)
+
+
+def _listed_reviews(call: CommandCall, pull: Thread) -> list[Review]:
+    """The reviews that may hold the command, going by their author and time."""
+    if not call.is_in_review:
+        return []
+    reviews = pull.node.reviews or ()
+    return [each for each in reviews if each.author == call.by and _is_same_second(each.submitted_at, call.at)]
 
 
 async def _change_since(call: CommandCall, pull: Thread) -> str:
@@ -48,7 +64,7 @@ async def _change_since(call: CommandCall, pull: Thread) -> str:
         return "There was a push after the command."
     if state.base_changed_at and state.base_changed_at >= call.at:
         return "The base branch was changed after the command."
-    # GitHub's times are whole seconds, so the words that came with the command are compared too.
+    # GitHub's times are whole seconds, so the title and description that came with the command are compared too.
     differs = seen.title is not None and (seen.title, (seen.body or "").split()) != (node.title, node.body.split())
     if differs or (state.reworded_at and state.reworded_at > call.at):
         return "The title or the description was changed after the command."
