@@ -29,7 +29,8 @@ class NewApp(msgspec.Struct, kw_only=True):
     webhook_secret: str | None = None
 
     def __repr__(self) -> str:
-        return f"NewApp({self.slug})"  # it holds secrets
+        # The default repr would show the key and the webhook secret.
+        return f"NewApp({self.slug})"
 
 
 class _Refusal(msgspec.Struct):

@@ -46,7 +46,7 @@ class Plan(NamedTuple):
 
 
 def write_access(permissions: dict[str, str]) -> list[str]:
-    """What these let the App change, beyond what every Usher does on pull requests."""
+    """Describes what these permissions let the App change, beyond what Usher always does on pull requests."""
     return [_WRITES[name] for name, level in permissions.items() if level == "write" and name in _WRITES]
 
 

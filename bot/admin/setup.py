@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """What one tab has confirmed."""
+    """The plan and the platform that were confirmed in one browser tab."""
 
     plan: Plan
     platform: Platform
@@ -59,7 +59,7 @@ class Setup:
         self._choices: list[Choice] = []
         self._unfinished: dict[str, Choice] = {}  # by the code of an App that exists
         self._unsaved: dict[str, tuple[NewApp, Environment]] = {}
-        self._saving: dict[str, asyncio.Task[None]] = {}  # by code, until a page has told how it ended
+        self._saving: dict[str, asyncio.Task[None]] = {}  # by code, until a page has shown how the task ended
 
     @property
     def is_waiting_for_a_key(self) -> bool:
@@ -71,7 +71,7 @@ class Setup:
 
     @property
     def what_is_left(self) -> str:
-        """What to tell someone who stops it now. Empty if there is nothing to add."""
+        """The message for someone who stops set-up now, or "" if there is nothing to add."""
         if self._unfinished:
             apps = next(iter(self._unfinished.values())).plan.list_of_apps(self._site)
             if self.outcomes:
@@ -102,7 +102,8 @@ class Setup:
         if not is_same(request.query.get("state", ""), self.state):
             return message(403, "This link is not from this set-up", "Open the address that `usher setup` printed.")
         self.visited_at = time.monotonic()
-        if self.outcomes and not request.path.startswith("/created/"):  # as after Back, or in another tab
+        if self.outcomes and not request.path.startswith("/created/"):
+            # Set-up is already done. The visitor may have pressed Back, or be in another tab.
             return self._page("setup_done.html", outcome=next(reversed(self.outcomes.values())))
         return await handler(request)
 
@@ -149,7 +150,8 @@ class Setup:
         if not code:
             return failure(400, "GitHub sent no code", can_reload=False)
         if code not in self.outcomes:
-            # GitHub sends the key only once. So the wait for it goes on, however long it takes and whoever leaves.
+            # GitHub sends the key only once. So a task waits for it, however long that takes and even if the browser
+            # leaves.
             task = self._saving[code] = self._saving.get(code) or asyncio.create_task(self._finish(code, choice))
             await asyncio.wait([task], timeout=SECONDS_A_PAGE_WAITS)
             if not task.done():

@@ -1,6 +1,6 @@
-"""The server reading what it was not told of: after an outage, after failed deliveries, and what the Action has left.
+"""Catching up on what no delivery reported: after an outage or failed deliveries, and when taking over from the Action.
 
-Nobody is pinged while one of these jobs waits, since what it has yet to read may be an opt-out.
+Nobody is pinged while one of these jobs waits, since an unread comment may be an opt-out.
 """
 
 from contextlib import suppress
@@ -27,21 +27,23 @@ from bot.store import repositories
 from bot.store.inbox import Job
 from bot.writing.storage import NotKept
 
-# The App goes on with the Action's pull requests, unless they show that the Action has been gone for this long.
+# The App takes over the Action's pull requests, except those with no update or timer within this period.
 LEFT_FOR_GOOD_AFTER = timedelta(days=30)
-STILL_TO_GREET_FOR = timedelta(days=3)  # a pull request that the Action had not come to yet
-_PULLS_THAT_TELL = 30  # whether the Action has run here
+# A pull request that the Action never reached is still greeted if it is a draft or was updated within this period.
+STILL_TO_GREET_FOR = timedelta(days=3)
+# This many recent pull requests are searched for seals, to find out whether the Action has run here.
+_PULLS_THAT_TELL = 30
 
 
 class _Left(NamedTuple):
     """What the Action has left to do."""
 
-    unread_since: datetime  # it may have read no command since
-    pulls: dict[int, bool]  # those to go on with, and whether each has yet to be greeted
+    unread_since: datetime  # commands after this time may be unread
+    pulls: dict[int, bool]  # by number, for each one to take over: whether it still needs a greeting
 
 
 async def catch_up(services: Services, job: Job) -> None:
-    """Saves the preferences that it finds, and adds a job for each thread that needs one."""
+    """Reads missed comments, saves the preferences in them, and adds a job for each thread that needs one."""
     payload = decode_payload(job.payload)
     assert payload.repository and payload.thread and payload.thread.updated_at
     repository = await services.database.read(repositories.by_id, payload.repository.id)
@@ -56,7 +58,8 @@ async def catch_up(services: Services, job: Job) -> None:
             return
         left, search.since = found, found.unread_since
     unanswered, changed = await _read_since(services, context, overview, search)
-    if payload.action == ONLY_PREFERENCES:  # the deliveries themselves are asked for again
+    if payload.action == ONLY_PREFERENCES:
+        # No thread needs a job here, because GitHub is asked to send the failed deliveries again.
         return
     numbers = dict.fromkeys([*unanswered, *(left.pulls if payload.action == INSTALLED else reversed(changed))])
 
@@ -75,7 +78,10 @@ async def catch_up(services: Services, job: Job) -> None:
 async def _read_since(
     services: Services, context: Context, overview: Overview, search: Search
 ) -> tuple[list[int], list[int]]:
-    """Saves the preferences. Returns the threads with unanswered commands, and the pull requests that have changed."""
+    """Saves the preferences that were set since `search.since`.
+
+    Returns the numbers of the threads with unanswered commands, and of the pull requests that have changed.
+    """
     known, app_name = context.storage.known, await context.credentials.app_name()
     config = config_files(overview, context.schema, known.good_config, known.organisation_config).config
     reader = Reader(context.remote, known.id, services.features, config, app_name)
@@ -92,7 +98,7 @@ async def _read_since(
 
 
 async def _take_over(context: Context, overview: Overview) -> _Left | None:
-    """Saves the Action's preferences, and finds what it has left. None if it has not run here."""
+    """Saves the Action's preferences and returns its unfinished work, or None if the Action has not run here."""
     remote, trust, now = context.remote, Trust(context.remote, overview), context.remote.client.clock.now()
     homes = [await read_home(remote, home, trust) for home in (overview.homes.page if overview.homes else ())]
     kept = last_words(each for home in homes for said in home.values() for each in said)
@@ -113,7 +119,8 @@ async def _take_over(context: Context, overview: Overview) -> _Left | None:
         elif pull.created_at >= began_at and (pull.is_draft or pull.updated_at > now - STILL_TO_GREET_FOR):
             pulls[pull.number] = True
     notes = max(filter(None, (each.notes for each in carried)), key=lambda each: each.noted_at, default=None)
-    if notes and notes.people > len({each.person_id for each in kept}):  # some are lost, and only the commands tell
+    if notes and notes.people > len({each.person_id for each in kept}):
+        # Some stored preferences are lost, and only reading every command again can restore them.
         return _Left(began_at, pulls)
     return _Left(max(began_at, notes.read_until - OVERLAP if notes else now - LEFT_FOR_GOOD_AFTER), pulls)
 
@@ -125,5 +132,6 @@ async def _carried_on(pull: Listed, trust: Trust) -> Carried | None:
 
 async def _save(context: Context, commands: list[list[Preference]]) -> None:
     for said in commands:
-        with suppress(NotKept):  # its thread's job refuses it in words
+        # If a command cannot be saved, the job for its thread replies with the refusal.
+        with suppress(NotKept):
             await context.storage.save_preferences(said)

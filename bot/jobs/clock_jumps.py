@@ -1,4 +1,4 @@
-"""Putting the inbox right after the clock has been ahead: what was timed by it would wait as long as the jump."""
+"""Repairing the inbox after the clock has been ahead. Jobs timed by that clock would wait for as long as the jump."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -16,7 +16,8 @@ _LONGEST_BACKOFF, _LONGEST_WAIT = timedelta(minutes=15), timedelta(hours=1)  # f
 
 
 def undo_a_jump(connection: Connection, services: Services, now: datetime) -> None:
-    # The ids of Usher's own jobs hold their times, so one that is done would block the real one when that time comes.
+    # The GUIDs of Usher's own jobs include their times. A job that was finished under the wrong clock would make the
+    # real job for that time look like a duplicate.
     inbox.forget_own_jobs_after(connection, now + MOST_SKEW)
     for job in inbox.waiting_after(connection, now + MOST_SKEW):
         is_from_the_future = job.received_at > now + MOST_SKEW
@@ -30,9 +31,13 @@ def undo_a_jump(connection: Connection, services: Services, now: datetime) -> No
 def _correct_timer(
     connection: Connection, services: Services, job: Job, now: datetime, is_from_the_future: bool
 ) -> None:
-    """A thread counts on its timer coming at the time that was set, so none is brought forward past that."""
+    """Reschedules a timer that the jump has delayed, and adds one for now if the timer was set under the wrong clock.
+
+    No timer is moved to before the time that it was set for, because its thread relies on being woken then.
+    """
     set_for = datetime.fromtimestamp(float(job.guid.rpartition(":")[2]), UTC)
-    if job.run_at > max(set_for, now + _LONGEST_BACKOFF) + MOST_SKEW:  # it came early, failed, and was put off
+    if job.run_at > max(set_for, now + _LONGEST_BACKOFF) + MOST_SKEW:
+        # The timer fired early under the wrong clock and failed, so its retry is too far ahead.
         services.runner.put_back(connection, replace(job, run_at=max(set_for, now), attempts=0))
     if is_from_the_future:
         again = replace(job, guid=f"{job.key}:{now.timestamp()}", received_at=now, run_at=now, attempts=0)

@@ -30,7 +30,7 @@ from bot.writing.storage import TOO_MANY_TOPICS, Known, NotKept
 
 
 class NoSlot(Later):
-    """The job must wait for a turn to write. It will reserve one before it asks GitHub anything."""
+    """The job must wait for a slot to write in. Its next run reserves the slot before it asks GitHub anything."""
 
     def __init__(self, slot: pacing.Slot, now: datetime) -> None:
         super().__init__(max(now, slot.at - pacing.reach(slot.priority)), "pacing writes")
@@ -77,7 +77,8 @@ class DatabaseStorage:
     async def states_of(self, nodes: list[ThreadNode]) -> dict[int, StoredThread]:
         numbers = [node.number for node in nodes]
         own = await self._services.database.read_much(threads.load_many, self.known.id, numbers)
-        # Even where there is a row, the seals tell which comments the Action wrote with a person's token.
+        # Seals are read even for threads that have a row, since they show which comments the Action wrote with a
+        # person's token.
         return await sealed_states(Trust(self._remote), nodes) | own
 
     async def _save_thread(self, number: int, old: StoredThread, new: StoredThread) -> None:
@@ -86,7 +87,8 @@ class DatabaseStorage:
             return threads.save(connection, self.known.id, number, old, kept, self._services.clock.now())
 
         if not (self._services.dry_run or await self._write(save)):
-            # The other may have finished this job long ago, and nobody would look for a duplicate that we just posted.
+            # Another worker has saved first, and may have finished this job long ago. Without a new timer, no run would
+            # check whether we have just posted a duplicate.
             soon = self._services.clock.now() + timedelta(seconds=5)
             await self.record(number, [Timer(soon)])
             raise Later(soon, "another worker has taken this over")
@@ -139,7 +141,7 @@ class DatabaseStorage:
         self._has_slot = False
 
     async def reserve_awaited_slot(self) -> None:
-        """Reserves the turn that the jobs have waited for, before GitHub is read, so that waiting costs no queries."""
+        """Reserves the slot that the jobs waited for, before GitHub is read, so that waiting costs no queries."""
         if all(job.priority for job in self._jobs):
             await self._reserve(Priority(max(job.priority for job in self._jobs)), None)
             self._has_slot = True

@@ -1,4 +1,4 @@
-"""One thread on the server: its row in the database, and Usher's comments on it, the Action's among them."""
+"""One thread on the server: its row in the database, and Usher's comments on it, including any by the Action."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
@@ -35,11 +35,12 @@ class DatabaseThread:
         return self.state.memory.posts.get(sticky.STICKY) == OwnComment(deleted=True)
 
     async def find_own_comments(self, remote: Remote, app: Account, installed_at: datetime) -> None:
-        """Notes their ids in the state, which also takes in any that the Action has left in them."""
+        """Finds Usher's comments and notes their ids in the state, and merges in any state that the Action sealed."""
         node, memory = self._node, self.state.memory
 
         def is_by_the_app(comment: Comment) -> bool:
-            return comment.viewer_did_author or comment.author == app  # GitHub does not promise the first to an App
+            # GitHub does not promise to set `viewer_did_author` for an App, so the author is compared too.
+            return comment.viewer_did_author or comment.author == app
 
         if memory.attempts or (not self._saved.version and _may_have_comments(node, installed_at)):
             await remote.add_earlier_comments(node.number, node.comments, lambda each: bool(sticky.key_of(each.body)))
@@ -82,5 +83,8 @@ class DatabaseThread:
 
 
 def _may_have_comments(node: ThreadNode, installed_at: datetime) -> bool:
-    """Whether it is worth reading all the comments of a thread that has no row. An older one may be the Action's."""
+    """Whether a thread with no row may have comments by Usher, so that all its comments are worth reading.
+
+    A pull request from before the installation may have comments by the Action.
+    """
     return node.created_at >= installed_at or node.type == "PullRequest"

@@ -1,4 +1,4 @@
-"""Telling which comments need no look at GitHub. On a busy repository those are most of its deliveries."""
+"""Recognising comments that can be handled without reading GitHub. On a busy repository they are most deliveries."""
 
 from sqlalchemy import Connection
 
@@ -11,7 +11,7 @@ from bot.text.mentions import may_ask_someone
 
 
 async def is_only_discussion(services: Services, repository: StoredRepository, events: list[Event]) -> bool:
-    """Whether all are comments without commands: on an ordinary issue, or in a review that is under way."""
+    """Whether every event is a comment without commands, either on an issue or in a review that is under way."""
     app_name = await services.github.slug()
     if any(not event.said or may_hold_commands(event.said.body or "", app_name) for event in events):
         return False
@@ -29,7 +29,7 @@ async def is_only_discussion(services: Services, repository: StoredRepository, e
 def _is_under_way(
     connection: Connection, services: Services, repository: StoredRepository, events: list[Event]
 ) -> bool:
-    """Whether enough people have it, none of the speakers is waited for, and nobody who could have it is away."""
+    """Whether there are enough reviewers, no commenter is being waited for, and nobody in the account is away."""
     assert events[0].payload.thread
     thread = threads.load(connection, repository.id, events[0].payload.thread.number)
     speakers = {event.said.user.id for event in events if event.said and event.said.user}

@@ -15,17 +15,25 @@ from bot.store.inbox import Job
 from bot.store.repositories import StoredRepository
 
 UPKEEP = "upkeep"
-INSTALLED, ONLY_PREFERENCES = "installed", "failed deliveries"  # what a catch-up is for, if not a long outage
-LONG_OUTAGE = timedelta(hours=1)  # after which GitHub's list of failed deliveries is not relied on
+# These are the purposes that a catch-up can have. A catch-up after a long outage has none.
+INSTALLED, ONLY_PREFERENCES = "installed", "failed deliveries"
+# After an outage longer than this, GitHub's list of failed deliveries is not relied on.
+LONG_OUTAGE = timedelta(hours=1)
 DELIVERY_LAG = timedelta(hours=1)  # the longest that a delivery is taken to come after its event
-WAIT_FOR_A_CATCH_UP = timedelta(minutes=1)  # after that, a pull request is greeted without names
-_CHECKED = "checked for gaps"  # the key of the marks that say when that was last done
+# If a catch-up takes longer than this, pull requests are greeted without naming anyone.
+WAIT_FOR_A_CATCH_UP = timedelta(minutes=1)
+# Marks in the inbox under this key record when gaps were last checked for.
+_CHECKED = "checked for gaps"
 _AT_ONCE = 4  # catch-ups of one installation
-_ATTEMPTS_TO_CHECK = 2  # of a thread's job, before it goes on without pings
+# If the check for gaps still fails after this many attempts of a thread's job, the job goes on without pings.
+_ATTEMPTS_TO_CHECK = 2
 
 
 async def unread_preferences(services: Services, repository: StoredRepository, jobs: list[Job]) -> str:
-    """Why some of the account's preferences may be unread, if so. Raises Later while that is about to end."""
+    """The reason why some of the account's preferences may be unread, or "" if all have been read.
+
+    Raises Later while a catch-up is recent enough to be worth waiting for.
+    """
     try:
         async with services.listening.lock:
             if not services.listening.is_sure(services.clock.now()):
@@ -85,12 +93,12 @@ def start_catch_up(
     purpose: str | None = None,
     last_failure: int = 0,
 ) -> None:
-    """Adds the job once, however many rounds and processes ask for it."""
+    """Enqueues a catch-up for the repository. It is stored once, however many rounds and processes ask for it."""
     if repository.id < 0 or repository.suspended:
         return
     payload = sweep_payload(repository.id, repository.full_name, 0, since)
     payload.action = purpose
-    # What the Action has left concerns that repository alone, and so holds up no other.
+    # Taking over from the Action concerns one repository alone, so it gets its own key and holds up no other.
     is_installed = purpose == INSTALLED
     key = (
         _key_when_installed(repository) if is_installed else _key(repository.installation_id, repository.id % _AT_ONCE)

@@ -1,4 +1,4 @@
-"""Each repository's history: the busiest in memory, all of them in the database, and in step with the merges."""
+"""Keeping each repository's history up to date with its merges. All are stored, and the busiest are also in memory."""
 
 import asyncio
 from typing import NamedTuple
@@ -13,8 +13,11 @@ from bot.store.histories import HistoryAt
 from bot.store.repositories import StoredRepository
 
 MOST_BYTES = 30_000_000
-_MOST_ADDED = 100  # Adding more changes than this would hold up the event loop, so all are learned again in a thread.
-_STORED_EVERY = 20  # revisions. Storing half a megabyte after every merge would cost more than it saves.
+# Adding more changes than this would hold up the event loop, so the whole history is learned again in a thread.
+_MOST_ADDED = 100
+# A history is stored only after this many revisions. Storing half a megabyte after every merge would cost more than it
+# saves.
+_STORED_EVERY = 20
 
 
 class _Held(NamedTuple):
@@ -33,7 +36,7 @@ class Histories:
         self._learning = asyncio.Lock()
 
     async def of(self, repository: StoredRepository) -> History:
-        """A history at least as new as this row, which is how one process sees what another has learned."""
+        """The history, at least as new as the repository's row, so that it has the merges other processes stored."""
         async with self._repository_locks.setdefault(repository.id, asyncio.Lock()):
             held = self._held.pop(repository.id, None)
             if not held or held.learned.epoch < repository.epoch:
@@ -49,7 +52,7 @@ class Histories:
             return learned.history
 
     async def _with_new_merges(self, learned: HistoryAt, repository: StoredRepository) -> HistoryAt | None:
-        """None if they cannot simply be added."""
+        """Returns the history with the latest merges added, or None if it has to be learned again from the start."""
         if learned.revision >= repository.revision:
             return learned
         rows = await self._database.read_much(changes.revised, repository.id, learned.revision, repository.revision)

@@ -1,7 +1,7 @@
 """Learning merged pull requests: newest first, a page at a time, and later only what was missed.
 
 GitHub gives an installation's queries 60 seconds of its time a minute, and past that refuses greetings too. So all its
-imports share one key and take turns, and they leave half of that time unused.
+imports share one key and run one by one, and they leave half of that time unused.
 """
 
 from contextlib import suppress
@@ -22,7 +22,8 @@ from bot.store.repositories import StoredRepository
 
 IMPORT = "import"
 KEPT_FOR_LIVE_WORK = 0.4  # of the installation's GraphQL rate limit
-_QUICK_PAGE = timedelta(seconds=0.25)  # needs no pause after it
+# A page that is read within this time needs no pause after it.
+_QUICK_PAGE = timedelta(seconds=0.25)
 _GIVING_WAY = timedelta(seconds=2)
 
 
@@ -38,14 +39,19 @@ def being_imported(connection: Connection) -> set[int]:
 
 
 async def continue_import(services: Services, job: Job) -> None:
-    """Reads one page. First come repositories whose pull requests wait for some history, and then other greetings."""
+    """Imports one page of the job's repository, and raises Later if there is more to do.
+
+    Two things come first: imports for repositories whose pull requests are waiting for history, and then, once this
+    repository has enough history, the installation's thread jobs that are due.
+    """
     read, part = services.database.read, decode_payload(job.payload).repository
     repository = await read(repositories.by_id, part.id) if part else None
     if not repository or repository.suspended or repository.installation_id != job.installation_id:
         return
     busy = await read(inbox.repositories_with_threads, job.installation_id, services.clock.now())
     for each in busy.keys() - {repository.id}:
-        with suppress(Exception):  # its own job deals with a failure
+        # The other repository's own import job deals with any failure.
+        with suppress(Exception):
             while (
                 (other := await read(repositories.by_id, each))
                 and other.lacks_history
@@ -57,7 +63,8 @@ async def continue_import(services: Services, job: Job) -> None:
     if await _read_on(services, repository):
         raise Later(services.clock.now(), "the next page")
     if repository := await read(repositories.by_id, repository.id):
-        await services.histories.of(repository)  # learned now, so that no pull request has to wait for that
+        # The history is learned now, so that no pull request has to wait for it.
+        await services.histories.of(repository)
 
 
 async def _read_on(services: Services, repository: StoredRepository) -> bool:
@@ -74,7 +81,7 @@ async def _read_on(services: Services, repository: StoredRepository) -> bool:
         await database.write(repositories.update, repository.id, progress=with_smaller_pages(repository.progress))
         raise
     except (Gone, Uninstalled):
-        # Only a delivery erases history: the App's id being mistyped would look just like this.
+        # The history is kept, because a mistyped App id gives these same errors. Only a delivery can erase it.
         await database.write(repositories.set_notice, repository.id, "reach", "The App no longer reaches it.")
         return False
     finally:

@@ -35,7 +35,8 @@ async def follow_installation(services: Services, job: Job) -> None:
     elif payload.repository:
         await _follow_change(services, job, payload.repository, payload.action)
     else:
-        # Going from all repositories to some names none of those that are removed.
+        # When an installation changes from all repositories to a selection, the delivery does not list the removed
+        # ones.
         may_be_narrowed = payload.action == "removed" or payload.repository_selection == "selected"
         for part in payload.repositories_removed or (await _out_of_reach(services, job) if may_be_narrowed else ()):
             await _follow_change(services, job, part, "removed")
@@ -54,7 +55,7 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
     owner = part.owner or (installation and installation.account)
     if job.event == TIMER or not owner:
         return None
-    # With another repository known under this name, the name says nothing about this one.
+    # If another repository is stored under this name, a look-up by name may answer for the wrong one.
     namesake = await services.database.read(repositories.by_name, part.full_name)
     is_in_doubt = namesake and namesake.id > 0 and namesake.id != part.id
     if is_in_doubt or await services.github.installation_on(part.full_name) != job.installation_id:
@@ -70,7 +71,8 @@ async def repository_for(services: Services, job: Job, part: RepositoryPart) -> 
         since=job.received_at,
     )
 
-    app_name = await services.github.slug()  # intake needs it, even while GitHub is down
+    # The App's name is stored because intake needs it even while GitHub is down.
+    app_name = await services.github.slug()
 
     def add(connection: Connection) -> StoredRepository:
         added = repositories.add(connection, repository)
@@ -103,7 +105,10 @@ async def _follow_change(services: Services, job: Job, part: RepositoryPart, act
 
 
 async def _as_it_is_now(services: Services, installation_id: int, repository_id: int) -> RepositoryPart | None:
-    """The repository by its id, since its name may be another's by now, or None unless the installation has it."""
+    """Fetches the repository from GitHub, or returns None if the installation does not have it.
+
+    It is fetched by id, since its name may belong to another repository by now.
+    """
     try:
         answer = await services.github.installation(installation_id).getitem(f"/repositories/{repository_id}")
     except Uninstalled:
@@ -131,7 +136,8 @@ def _uninstall(connection: Connection, services: Services, installation_id: int)
     for repository in repositories.of_installation(connection, installation_id):
         repositories.take_from(connection, installation_id, repository.id)
     installations.erase(connection, installation_id)
-    _retry_parked(connection, services, installation_id)  # each will find its repository gone, and end
+    # Each parked job will find that its repository is gone, and finish.
+    _retry_parked(connection, services, installation_id)
 
 
 def _set_suspended(connection: Connection, services: Services, job: Job, suspended: bool) -> None:
@@ -139,7 +145,8 @@ def _set_suspended(connection: Connection, services: Services, job: Job, suspend
         repositories.update(connection, repository.id, suspended=suspended)
         if repository.suspended and not suspended:
             start_import(connection, services, repository)
-            # No deliveries were sent meanwhile. Merges were last read before the suspension began.
+            # GitHub sent no deliveries during the suspension. The last import of merges was before it, so start from
+            # there.
             since = repository.progress.caught_up_to or repository.since
             start_catch_up(connection, services, replace(repository, suspended=False), since)
     if not suspended:

@@ -19,7 +19,10 @@ Outcome = Literal["stored", "duplicate", "ignored"]
 
 
 async def accept(services: Services, event: str, guid: str, body: bytes) -> Outcome:
-    """Returns once a wanted delivery is on disk, with any preferences that it sets. Raises msgspec.DecodeError."""
+    """Stores a wanted delivery with any preferences that it sets, and returns once they are on disk.
+
+    Raises msgspec.DecodeError if the body is not a payload.
+    """
     if not _is_known(services.features, event):
         return "ignored"
     payload = decode_payload(body)
@@ -47,7 +50,10 @@ async def accept(services: Services, event: str, guid: str, body: bytes) -> Outc
 
 
 async def _preferences_in(services: Services, payload: Payload, app_name: str) -> list[tuple[int, list[Preference]]]:
-    """What each command sets, with the account that it holds in. The config as last read says what is switched on."""
+    """The preferences that each command in the comment sets, with the id of the account that they apply to.
+
+    The stored config decides which commands are switched on.
+    """
     assert payload.repository and payload.thread
     known = await services.database.read(repositories.by_id, payload.repository.id)
     thread = await services.database.read(threads.load, payload.repository.id, payload.thread.number)
@@ -75,7 +81,8 @@ def _key(event: str, payload: Payload) -> str | None:
     if event in installations.ACTIONS:
         return f"installation:{payload.installation.id}" if payload.installation else None
     if not payload.repository or (payload.comment and payload.sender and payload.sender.is_machine):
-        return None  # a machine's comments, ours among them, ask for nothing
+        # Comments by bots, including Usher's own, never need an answer.
+        return None
     if payload.thread:
         return thread_key(payload.repository.id, payload.thread.number)
     return payload.commit and f"commit:{payload.repository.id}"

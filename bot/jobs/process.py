@@ -31,7 +31,8 @@ async def working(
     ):
         await start_working(services)
         await start_upkeep(services)
-        gc.freeze()  # the collector need not walk the libraries again and again
+        # Freezing saves the garbage collector from walking the libraries' objects again and again.
+        gc.freeze()
         watching = asyncio.create_task(_keep_watching_the_clock(services))
         try:
             yield services
@@ -40,7 +41,7 @@ async def working(
 
 
 async def _keep_watching_the_clock(services: Services) -> None:
-    """Each job does this too, but after a jump there may be none that is due."""
+    """Checks the clock every minute. Each job checks it too, but after a jump no job may be due."""
     while True:
         await asyncio.sleep(60)
         with suppress(*DatabaseDown):
@@ -48,7 +49,7 @@ async def _keep_watching_the_clock(services: Services) -> None:
 
 
 def stop_signal() -> asyncio.Event:
-    """Set by SIGTERM or SIGINT, however often they come."""
+    """Returns an event that SIGTERM or SIGINT sets, however often they come."""
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)

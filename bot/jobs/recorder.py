@@ -28,7 +28,7 @@ def history_file(folder: Path, repository_id: int) -> Path:
 
 
 async def record(services: Services, jobs: list[Job], thread: Thread | None) -> None:
-    """Saves these deliveries, if recording is on. A failure is only logged, so that it costs them nothing."""
+    """Saves these deliveries, if recording is on. A failure is only logged, so that it never fails their jobs."""
     if not (folder := services.record_to):
         return
     try:

@@ -15,9 +15,10 @@ from bot.store import inbox
 MOST_FAILURES_READ = 10_000
 MOST_IN_A_ROUND = 500
 SECONDS_APART = 0.5  # GitHub allows 900 points a minute, and each request costs five
-MOST_TRIES = 10  # at one delivery, the first included: about 17 hours
+MOST_TRIES = 10  # per delivery, including the first; they span about 17 hours
 _SIGN_OF_AN_OUTAGE = 5  # requests that fail in a row
-_FIRST_PAUSE = timedelta(minutes=2)  # before asking for a delivery a second time; it doubles
+# This is the pause before a delivery is asked for a second time. Later pauses roughly double.
+_FIRST_PAUSE = timedelta(minutes=2)
 
 log = structlog.get_logger()
 
@@ -32,7 +33,7 @@ class Attempt(msgspec.Struct):
 
 
 async def failed_deliveries(services: Services, back_to: datetime | None = None) -> list[Attempt]:
-    """The newest first. An older server ignores the filter, and lists the successes too."""
+    """Lists failed deliveries, newest first. An older server ignores the filter, and lists the successes too."""
     found: list[Attempt] = []
     async for item in services.github.getiter("/app/hook/deliveries?status=failure&per_page=100"):
         attempt = msgspec.convert(item, Attempt)
@@ -43,7 +44,10 @@ async def failed_deliveries(services: Services, back_to: datetime | None = None)
 
 
 async def request_redeliveries(services: Services, failures: list[Attempt]) -> None:
-    """Asks for each. A request that fails holds up no other, but fails the round, which is then soon run again."""
+    """Asks GitHub to send failed deliveries again.
+
+    One failed request does not stop the others, but it fails this round of upkeep, which is then soon retried.
+    """
     wanted = (await _worth_asking_for(services, failures))[:MOST_IN_A_ROUND]
     failed = failed_in_a_row = 0
     for mark, failure in wanted:

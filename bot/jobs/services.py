@@ -31,9 +31,10 @@ A_CHECK_HOLDS_FOR = timedelta(seconds=10)  # GitHub itself waits this long befor
 class Listening:
     """What this process knows about gaps in its deliveries, and about its clock."""
 
-    checked_at: datetime | None = None  # for gaps; None if there may have been one since
+    # This is when gaps were last checked for. It is reset to None if a delivery may have been missed since.
+    checked_at: datetime | None = None
     checks_every: timedelta | None = None  # None where no rounds of upkeep run, as in a replay
-    latest_time: datetime | None = None  # that the clock has shown
+    latest_time: datetime | None = None  # the clock's time when it was last checked
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def is_sure(self, now: datetime) -> bool:
@@ -57,7 +58,7 @@ class Services:
     listening: Listening = field(default_factory=Listening)
 
     def stored_config(self, repository: StoredRepository | None) -> Config:
-        """As it was last read from GitHub."""
+        """The repository's config as it was last read from GitHub."""
         sources = [Source(*each) for each in repository.good_config.items()] if repository else []
         return load_config(sources, {}, schema_of(self.features))
 

@@ -1,4 +1,4 @@
-"""Reading each repository's settings now and then, since no delivery tells of a push to them."""
+"""Reading each repository's settings now and then, since no delivery reports a push that changes them."""
 
 from collections import Counter
 from contextlib import suppress
@@ -34,7 +34,10 @@ async def facts_of(services: Services, repository: StoredRepository) -> Reposito
 
 
 def plan_settings_checks(connection: Connection, services: Services, now: datetime) -> None:
-    """An installation's are spread out, or those of many repositories would use up GitHub's time for greetings."""
+    """Enqueues a settings check for each repository that is due one.
+
+    An installation's checks are spread out, or many repositories would use up the GitHub time that greetings need.
+    """
     busy, planned = inbox.keys_waiting(connection, f"{SETTINGS}:"), Counter[int]()
     for repository in repositories.every(connection):
         features = switched_on(services.features, services.stored_config(repository))
@@ -51,7 +54,8 @@ def plan_settings_checks(connection: Connection, services: Services, now: dateti
 async def run_settings_check(services: Services, job: Job) -> None:
     part = decode_payload(job.payload).repository
     if part and (repository := await services.database.read(repositories.by_id, part.id)):
-        with suppress(*GITHUB_FAILURES):  # the next look does the same
+        # A failed check needs no retry, since the next scheduled check does the same work.
+        with suppress(*GITHUB_FAILURES):
             await check_settings(services, repository)
 
 

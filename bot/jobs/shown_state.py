@@ -1,4 +1,4 @@
-"""The state of a thread that the App serves, as far as its comments show it, for those who cannot read its database."""
+"""Rebuilding the state of a thread that the App serves from its comments, for runs that cannot read its database."""
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from bot.text.remarks import MOST_READ
 async def state_from_the_apps_comments(
     remote: Remote, trust: Trust, node: ThreadNode, own: list[Comment]
 ) -> StoredThread:
-    """The App's database is out of reach. So this is who was asked, passed or claimed, as the thread shows it."""
+    """Works out who was asked, has passed or has claimed the review, as far as the thread shows it."""
     logins = list(dict.fromkeys(login for comment in own for login in suggested_in(comment) if "/" not in login))
     profiles = filter(None, await remote.profiles(logins) if logins else ())
     confirmed = [each for each in node.comments if any(kind.content == "THUMBS_UP" for kind in each.answer_reactions)]
@@ -42,7 +42,10 @@ async def state_from_the_apps_comments(
 
 
 def _those_who_may_have_passed(node: ThreadNode, logged: set[int]) -> list[Ask]:
-    """The App has taken their names out of its comment. They are logged as told, so that they are not asked again."""
+    """Entries for the people whose comments pass on the review or hand it over, unless they are logged already.
+
+    The App has taken their names out of its comment. They are logged as told, so that they are not asked again.
+    """
     found = {
         who.id: Ask(person_id=who.id, login=who.login, kind="told", asked_at=at)
         for who, at, text, _ in node.remarks
@@ -53,7 +56,10 @@ def _those_who_may_have_passed(node: ThreadNode, logged: set[int]) -> list[Ask]:
 
 
 def _add_details(state: StoredThread, welcome: Comment) -> None:
-    """Adds the reasons that the comment gives. The last name in it may have come with its last edit."""
+    """Copies each suggested reviewer's reason from the welcome.
+
+    The last reviewer is dated to the welcome's last edit, which may have added that name.
+    """
     lines = sticky.parse(welcome.body).get(sticky.CCS, "").splitlines()
     named = [ask for ask in state.asks if ask.kind == "suggested" and ask.asked_at == welcome.created_at]
     for ask in named:
@@ -64,7 +70,7 @@ def _add_details(state: StoredThread, welcome: Comment) -> None:
 
 
 def _note_replies(state: StoredThread, node: ThreadNode, welcome: Comment) -> None:
-    """A command in a review from before the App's last write has had its reply, even if that is gone now."""
+    """Marks commands in reviews from before the welcome's last write as answered, even if the reply is gone now."""
     for review in node.reviews or ():
         if review.submitted_at and review.submitted_at < welcome.written_at and may_hold_commands(review.body, ""):
             state.memory.posts[sticky.reply_key(review.id, is_in_review=True)] = OwnComment(deleted=True)

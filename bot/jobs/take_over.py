@@ -29,7 +29,8 @@ class TakeOver:
         self.unsealed = {sticky.key_of(each.body) or "": self.plain(each) for each in reversed(sealed.unsealed)}
         if sealed.found:
             carried, read_at = sealed.found.carried, state.memory.last_read_at
-            # A seal without notes is from a release that never wrote again once the App had a row.
+            # A seal without notes is from an earlier release, which stopped writing once the App had a row. So such a
+            # seal is only merged into a new row.
             if is_new or (carried.notes and (not read_at or carried.looked_at > read_at)):
                 _take_in(carried.thread, state)
         has_welcome = any(sticky.key_of(each.body) == sticky.STICKY for each in (*sealed.comments, *sealed.unsealed))
@@ -49,14 +50,18 @@ class TakeOver:
         return self._seals.get(comment.id, seals.TAKEN_OVER) != seals.TAKEN_OVER
 
     def marked(self, comment: Comment, body: str) -> str:
-        """A new body for the comment. If that has a seal, the seal now tells the Action to leave the thread alone."""
+        """The body to write. A sealed comment gets a new seal, which tells the Action to leave the thread alone."""
         if comment.id not in self._seals:
             return body
         self._seals[comment.id] = seals.TAKEN_OVER
         return seals.sealed(body, seals.Seal(self._number, comment.id, seals.TAKEN_OVER))
 
     def _had_a_comment(self, node: ThreadNode, sealed: Sealed) -> bool:
-        """On a thread that the App has seen from its start, the mark alone could be another workflow's reaction."""
+        """Whether the Action once had a comment here that is gone now.
+
+        On a thread that the App has seen from its start, the Action's marking reaction is not enough evidence, since
+        another workflow could have added it.
+        """
         has_a_sign = list(node.deletions) or any(
             self.trust.is_usher(each.author) and each.editor for each in node.comments
         )
@@ -65,7 +70,10 @@ class TakeOver:
 
 
 def _take_in(theirs: StoredThread, ours: StoredThread) -> None:
-    """The Action's state wins where the two differ. Its timer is left out, since the inbox has no job for it."""
+    """Merges the Action's state into the App's. The Action's values win, except for known posts, asks and the head.
+
+    The Action's timer is left out, since the inbox has no job for it.
+    """
     old, new = ours.memory, theirs.memory
     for name in (
         "saw_opening",

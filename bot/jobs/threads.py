@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception]:
-    """Returns the failures by GUID."""
+    """Runs the pipeline once for all these jobs of one thread, and returns the failures by GUID."""
     events = [Event(job.event, job.guid, decode_payload(job.payload)) for job in jobs]
     payload = events[-1].payload
     assert payload.repository and payload.thread
@@ -39,7 +39,7 @@ async def run_thread(services: Services, jobs: list[Job]) -> dict[str, Exception
         return {}
     _wait_for_history(services, repository, jobs)
     if timers := [job.run_at for job in jobs if job.event == TIMER and not job.attempts]:
-        # The clock that said that they were due may be ahead of ours.
+        # The clock that found these timers due may be ahead of ours, so wait for ours to catch up.
         await services.clock.sleep_until(min(max(timers), services.clock.now() + WAIT_FOR_OUR_CLOCK))
     context, storage = await open_context(services, repository, jobs)
     storage.known = storage.known._replace(unread_preferences=await unread_preferences(services, repository, jobs))
@@ -75,7 +75,8 @@ def _log_write(write: Write) -> None:
 
 
 def _wait_for_history(services: Services, repository: StoredRepository, jobs: list[Job]) -> None:
-    if any(job.event in dict(COMMENT_EVENTS) for job in jobs):  # a command waits for nothing
+    # A comment may hold a command, and commands never wait for history.
+    if any(job.event in dict(COMMENT_EVENTS) for job in jobs):
         return
     now = services.clock.now()
     if repository.lacks_history and now < jobs[0].received_at + WAIT_FOR_HISTORY:

@@ -18,7 +18,8 @@ from bot.text import sticky
 from bot.text.invocations import is_bare_stop
 from bot.text.mentions import handles_in
 
-OVERLAP = timedelta(minutes=5)  # with the last search, since GitHub's clock is not ours and its lists can lag
+# Each search overlaps the previous one by this much, since GitHub's clock is not ours and its lists can lag.
+OVERLAP = timedelta(minutes=5)
 STILL_READING = "I am still reading the comments that came while I was not running, and one may be an opt-out"
 _KINDS: tuple[ThreadKind, ...] = ("pulls", "issues")
 
@@ -29,8 +30,8 @@ class Search(msgspec.Struct, kw_only=True):
     since: datetime
     started_at: datetime  # of the pass that is under way
     cursors: dict[ThreadKind, str | None] = msgspec.field(default_factory=lambda: dict.fromkeys(_KINDS))
-    to_read_again: list[ThreadKind] = []  # those that took several pages
-    first_pass_at: datetime | None = None  # set during the second
+    to_read_again: list[ThreadKind] = []  # the kinds that took several pages
+    first_pass_at: datetime | None = None  # set during the second pass
 
     @property
     def is_done(self) -> bool:
@@ -44,10 +45,11 @@ async def changed_threads(
 
     The first pages come from the overview if it has them. A thread that changes while later pages are read moves to
     the front, where it would be missed. So a second pass then reads all that have changed since the first began.
-    The overlap has been read by the search before, so pages that hold nothing else need no second pass.
+    The previous search has read the overlap, so pages that hold only the overlap need no second pass.
     """
     first_pages = {"pulls": overview.active_pulls, "issues": overview.active_issues}
-    if not overview.homes:  # which are issues, so the token may not read those
+    # If GitHub refused to list the preferences issues, the token may not read issues at all.
+    if not overview.homes:
         search.cursors.pop("issues", None)
     while not search.is_done:
         if not search.cursors:
@@ -100,7 +102,10 @@ class Reader:
         self._app_name = app_name
 
     async def said_on(self, listed: Listed, since: datetime, *, with_older: bool = False) -> Said:
-        """All since that time. `with_older` adds the preferences in older comments that happen to be at hand."""
+        """Reads the commands on a thread since that time.
+
+        `with_older` adds the preferences in older comments that have been fetched anyway.
+        """
         if listed.updated_at < since and not with_older:
             return Said([], None)
         thread: Listed | ThreadNode = listed
@@ -125,13 +130,17 @@ class Reader:
     async def _preferences_in(
         self, event: Event, number: int, comments: Page[Comment], answered: Comment | None
     ) -> list[list[Preference]]:
-        """Even an answered command is read. The App may have answered it, or the person whose token we have."""
+        """The preferences that each command in a comment sets, unless Usher has refused the command.
+
+        An answered command is read too, since its reaction may come from the App or from the person whose token we use.
+        """
         assert event.said and event.said.user
         text, was_named = event.said.body or "", False
         is_refused = answered and any(
             e.content == "CONFUSED" and e.viewer_has_reacted for e in answered.answer_reactions
         )
-        if is_refused and "\n" not in text.strip():  # of several commands, only some may have been refused
+        # A comment of several lines is still read, since only some of its commands may have been refused.
+        if is_refused and "\n" not in text.strip():
             return []
         if is_bare_stop(text):
             await self._remote.add_earlier_comments(number, comments, self._is_wanted)

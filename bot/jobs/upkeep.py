@@ -19,7 +19,8 @@ from bot.store.inbox import Job
 
 SECONDS_BETWEEN = 300
 CATCH_UP_AFTER = timedelta(hours=6)
-CATCH_UP_AT_START_AFTER = timedelta(minutes=1)  # so that processes that start together do it once
+# At start, imports newer than this are not repeated, so that processes that start together import only once.
+CATCH_UP_AT_START_AFTER = timedelta(minutes=1)
 _ATTEMPTS = 4
 
 
@@ -39,24 +40,25 @@ async def watch_the_clock(services: Services) -> None:
 
 
 async def keep_up(services: Services, jobs: list[Job]) -> None:
-    """Runs one round, which stands for all that are due, as after several starts."""
+    """Runs one round of upkeep for all the jobs that are due. There can be several, as after several starts."""
     # Use the job's time if our clock is behind. Otherwise we would plan this same round again, it would be dropped as a
     # duplicate, and upkeep would stop.
     now = max(services.clock.now(), *(job.run_at for job in jobs))
     is_start = any(decode_payload(job.payload).action == "start" for job in jobs)
     if is_start:
         await services.database.write(undo_a_jump, services, now)
-    # On a grid, so that every process plans the same next round and it is stored once.
+    # Rounds fall on fixed times, so that every process plans the same next round and it is stored once.
     next_round = datetime.fromtimestamp((now.timestamp() // SECONDS_BETWEEN + 1) * SECONDS_BETWEEN, UTC)
     await _plan(services, next_round, "round")
     if all(job.attempts >= _ATTEMPTS for job in jobs):
-        return  # the next round will do it
+        # Stop retrying, since the next round does the same work.
+        return
     if is_start:
         await services.database.write(services.runner.retry_parked, _was_parked_by_an_outage, now)
     await services.database.write(_catch_up, services, now, is_start)
     await services.database.write(plan_settings_checks, services, now)
     failures = await check_for_gaps(services)
-    # GitHub has just accepted a token with our time in it. So the clock is right, and what looks old is old.
+    # GitHub has just accepted a token with our time in it. So the clock is right, and it is safe to prune by age.
     await services.database.write(_prune, now)
     if not services.dry_run:
         await request_redeliveries(services, failures)
@@ -89,7 +91,8 @@ def _catch_up(connection: Connection, services: Services, now: datetime, is_star
         is_behind = is_stale and repository.id > 0 and repository.id not in busy
         if repository.suspended:
             key = f"installation:{repository.installation_id}"
-            payload = Payload(action="unsuspend")  # which is never taken on trust
+            # This does not unsuspend anything by itself: the job asks GitHub whether the suspension has ended.
+            payload = Payload(action="unsuspend")
             job = services.job(f"{key}:{hour}", key, "installation", payload, repository.installation_id)
             services.runner.enqueue(connection, job)
         elif is_behind and (inbox.mark(connection, f"{key}:{hour}", now) or is_start):

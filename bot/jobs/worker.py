@@ -52,17 +52,19 @@ async def _work(services: Services, key: str, scheduled_for: datetime) -> None:
             await watch_the_clock(services)
             # Another process's clock may be a little ahead of ours.
             now = max(scheduled_for, services.clock.now())
-            # A thread's failed jobs run along with what is due, so that nothing is decided without their news.
+            # A thread's failed jobs run along with those that are due, so that no decision misses their events.
             jobs = await services.database.read(inbox.due, key, now, with_failed=key.startswith("thread:"))
             if jobs:
                 failures = await _run(services, jobs)
                 if any(isinstance(error, (Gone, BadRequest)) for error in failures.values()):
-                    # Another process may have received the news of new repositories or permissions.
+                    # The token may be stale: another process may have received a delivery about new repositories or
+                    # permissions.
                     services.github.installation(jobs[-1].installation_id).drop_token()
                 await services.database.write(_settle, services, jobs, failures)
         except Exception as error:
             log.warning("the inbox is out of reach", key=key, error=_describe(error))
-            services.listening.checked_at = None  # deliveries are refused too
+            # Deliveries are refused while the inbox is out of reach, so gaps must be checked for again.
+            services.listening.checked_at = None
             await asyncio.sleep(1)
         else:
             if len(jobs) < inbox.MOST_JOBS_IN_A_RUN:
@@ -141,13 +143,13 @@ def _settle(connection: Connection, services: Services, jobs: list[Job], failure
             log.warning(outcome, error=again.error, attempts=attempts, exc_info=is_a_bug and error, **details)
         JOBS.labels(outcome).inc()
     if not failures:
-        # What stopped these may be over, and this run may have done their work. One more attempt finds out.
+        # The cause that parked this key's jobs may be over, or this run may have done their work. Try each once more.
         for job in inbox.parked_of(connection, jobs[0].key):
             services.runner.put_back(connection, replace(job, attempts=ATTEMPTS - 1, run_at=now))
 
 
 def _is_outage(error: Exception) -> bool:
-    """Whether waiting will cure it. Rejected credentials count, as when a key is being replaced."""
+    """Whether waiting will cure the error. Rejected credentials count, as when a key is being replaced."""
     return isinstance(error, _OUTAGES) or (isinstance(error, BadRequest) and not is_final(error))
 
 

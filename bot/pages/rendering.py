@@ -21,7 +21,7 @@ def render(template: str, /, **values: Any) -> str:
 
 
 def with_code_spans(text: str) -> Markup:
-    """Of all Markdown, only code spans are honoured. The rest stays text."""
+    """Renders the text's Markdown code spans as HTML. All other Markdown stays plain text."""
     return Markup(_markdown().renderInline(text))
 
 

@@ -33,8 +33,12 @@ def revised(connection: Connection, repository_id: int, after: int, up_to: int) 
 
 
 def save(connection: Connection, repository_id: int, new: Iterable[Change], *, from_github: bool) -> int:
-    """Returns how many were new or different. A record from GitHub is never replaced, and only gains what it lacks."""
-    repository = repositories.locked(connection, repository_id)  # so revisions are committed in order
+    """Stores changes, and returns how many were new or different.
+
+    A record from GitHub is never replaced. It only gains the details that it lacks.
+    """
+    # The lock makes revisions commit in order.
+    repository = repositories.locked(connection, repository_id)
     if not repository:  # uninstalled meanwhile
         return 0
     records = iter({change.number: change for change in map(forgotten.load(connection).from_change, new)}.values())

@@ -12,7 +12,8 @@ from bot.store.repositories import StoredRepository
 
 def stored_facts(connection: Connection, repository: StoredRepository, now: datetime) -> StoredFacts:
     account_id = repository.account_id
-    if not account_id:  # imported ahead of its installation, but its owner may be known
+    if not account_id:
+        # The repository was imported before being installed. Another of the owner's repositories may give the account.
         owner = f"{repository.full_name.partition('/')[0].lower()}/"
         every = repositories.every(connection)
         account_id = max(each.account_id for each in every if each.full_name.lower().startswith(owner))

@@ -21,12 +21,14 @@ T = TypeVar("T")
 Query = Callable[Concatenate[Connection, P], T]
 
 DatabaseDown = (OperationalError, InterfaceError)
-# With the job queue's two, a process holds five connections: four processes fit in a small plan's twenty.
+# With the job queue's two connections, a process holds five. So four processes fit in a small plan's twenty.
 POSTGRES_CONNECTIONS = 3
-_SECONDS_FOR_A_LOCK = 4  # a write may wait out its predecessor's turn and its own, and GitHub waits for ten
+# A write may wait this long twice, for the commit before it and for its own. GitHub waits only ten seconds.
+_SECONDS_FOR_A_LOCK = 4
 POSTGRES_OPTIONS = {
     "connect_timeout": 5,
-    "keepalives_idle": 15,  # with the next: notice a server that has vanished without closing the connection
+    # These two options detect a server that has vanished without closing the connection.
+    "keepalives_idle": 15,
     "tcp_user_timeout": 30_000,
     "prepare_threshold": None,  # PgBouncer loses prepared statements
 }
@@ -40,20 +42,20 @@ class Database:
         self._threads = ThreadPoolExecutor(POSTGRES_CONNECTIONS, "database")
 
     def transact(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """One transaction, blocking."""
+        """Runs the query in one transaction, blocking the calling thread."""
         with self.engine.begin() as connection:
             self._begin(connection)
             return query(connection, *args, **kwargs)
 
     async def write(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Returns once the transaction is on disk."""
+        """Runs the query in a transaction, and returns once that is on disk."""
         return await self._in_thread(partial(self.transact, query, *args, **kwargs))
 
     async def read(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.read_much(query, *args, **kwargs)
 
     async def read_much(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """For a read that may take long enough to hold up the server."""
+        """Runs the query in a thread. Use this for a read that may take long enough to hold up the server."""
 
         def read() -> T:
             with self.engine.connect() as connection:
@@ -107,7 +109,7 @@ class SQLiteDatabase(Database):
         return await done
 
     def migrate(self) -> None:
-        """The file holds private repositories' history, so only its owner may read it."""
+        """Migrates, and lets only the owner read the database's files, which hold private repositories' history."""
         file = Path(f"{self.engine.url.database}")
         with suppress(OSError):  # SQLite gives the clearer error
             file.touch(0o600, exist_ok=False)
@@ -166,7 +168,7 @@ class SQLiteDatabase(Database):
         return results
 
     async def _take_lock(self, connection: Connection) -> None:
-        """A command such as `usher import` may be holding it."""
+        """Begins a transaction, waiting for the write lock, which a command such as `usher import` may be holding."""
         for _ in range(100):
             with suppress(OperationalError):
                 return self._begin(connection)
@@ -175,7 +177,10 @@ class SQLiteDatabase(Database):
 
 
 def open_database(address: str, *, is_scratch: bool = False) -> Database:
-    """Connects on first use. A scratch SQLite file need not survive a crash, so nothing waits for the disk."""
+    """Returns a database that connects on first use.
+
+    A scratch SQLite file need not survive a crash, so its writes do not wait for the disk.
+    """
     url = _parse(address)
     if url.drivername == "sqlite":
         engine = create_engine(

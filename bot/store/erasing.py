@@ -11,7 +11,8 @@ def forget(connection: Connection, login: str) -> int:
     """Erase a person under every login that their account has had, now and from later imports. Their preferences
     stay. Returns how many changes named them."""
     login = login.lower()
-    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)  # with the rows' locks, no import can slip past
+    # This lock and the row locks that `new_epoch` takes keep a concurrent import from storing the person again.
+    advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     repository_ids = [repository.id for repository in repositories.every(connection)]
     ids: set[int] = set()
     for table in (tables.asks, tables.preferences):
@@ -38,6 +39,6 @@ def _erase_from_threads(connection: Connection, person: Forgotten) -> None:
     for *place, touched_at in connection.execute(
         select(columns.repository_id, columns.number, columns.touched_at)
     ).all():
-        # A save fails if a worker has saved first.
+        # A save fails if a worker has saved first, so repeat until the stored thread is clean.
         while (cleaned := person.from_thread(stored := threads.load(connection, *place))) != stored:
             threads.save(connection, place[0], place[1], stored, cleaned, touched_at)

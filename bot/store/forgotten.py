@@ -55,7 +55,10 @@ class Forgotten(NamedTuple):
                 ask.reason = "handed it over"
 
     def _without_ids(self, value: Any) -> Any:
-        """Features keep what they know of a person under their account id, which may be part of a longer key."""
+        """The value without the keys and list items that contain a forgotten account's id.
+
+        Features keep what they know of a person under that id, which may be part of a longer key.
+        """
         if isinstance(value, dict):
             return {key: self._without_ids(each) for key, each in value.items() if not self._names_an_id(key)}
         if isinstance(value, list):

@@ -40,7 +40,7 @@ def learn(connection: Connection, repository: StoredRepository) -> HistoryAt:
 
 
 def save(connection: Connection, repository_id: int, learned: HistoryAt) -> None:
-    """Stores nothing if the epoch has changed meanwhile, since the history may name someone who has been forgotten."""
+    """Stores a learned history, unless the epoch has changed meanwhile: it may then name someone who was forgotten."""
     repository = repositories.locked(connection, repository_id)
     if repository and repository.epoch == learned.epoch:
         row = learned._asdict() | {"repository_id": repository_id, "history": store_history(learned.history)}

@@ -20,7 +20,8 @@ _OF_KEY = (
 )
 _DUE = Prepared(_OF_KEY.where(inbox.c.run_at <= bindparam("now")))
 _DUE_OR_FAILED = Prepared(_OF_KEY.where((inbox.c.run_at <= bindparam("now")) | (inbox.c.attempts > 0)))
-_FAILING = Prepared(select(inbox).where(IS_WAITING, inbox.c.attempts > 0))  # to order it, SQLite would read every row
+# This query has no ORDER BY, because SQLite would then read every row.
+_FAILING = Prepared(select(inbox).where(IS_WAITING, inbox.c.attempts > 0))
 _PARKED_OF_KEY = Prepared(select(inbox).where(IS_PARKED, inbox.c.key == bindparam("key")))
 _UPDATE = Prepared(inbox.update().where(inbox.c.guid == bindparam("which"), inbox.c.state != word("done")))
 
@@ -35,7 +36,7 @@ class Job(msgspec.Struct, kw_only=True):
     run_at: datetime
     attempts: int = 0
     error: str = ""
-    priority: int = 0  # of the write that it is waiting to make, if any
+    priority: int = 0  # of the write for which the job awaits a slot, or 0
 
 
 def add(connection: Connection, job: Job) -> bool:
@@ -105,7 +106,7 @@ def last_done(connection: Connection, key: str) -> datetime | None:
 
 
 def unfinished_since(connection: Connection, keys: list[str]) -> datetime | None:
-    """When the oldest job with one of these keys came that is waiting or parked."""
+    """When the oldest waiting or parked job with one of these keys was received."""
     values = {f"key{place}": key for place, key in enumerate(keys)}
     return min((row["received_at"] for row in _unfinished(len(keys)).rows(connection, values)), default=None)
 
@@ -135,7 +136,7 @@ def guids_waiting(connection: Connection, key_prefix: str) -> set[str]:
 
 
 def repositories_with_threads(connection: Connection, installation_id: int, now: datetime) -> dict[int, bool]:
-    """Those that have a thread's job coming up within minutes, and whether one is due."""
+    """The ids of the repositories with a thread's job due within five minutes, each with whether one is due already."""
     own = inbox.c.installation_id == installation_id, inbox.c.key.startswith("thread:"), inbox.c.attempts == 0
     soon = select(inbox.c.key, inbox.c.run_at).where(IS_WAITING, *own, inbox.c.run_at <= now + timedelta(minutes=5))
     found: dict[int, bool] = {}

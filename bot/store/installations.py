@@ -1,4 +1,4 @@
-"""What Usher last read from GitHub for an installation, kept for when it cannot read it."""
+"""What Usher last read from GitHub for an installation, kept for times when GitHub cannot be asked."""
 
 import msgspec
 from sqlalchemy import Connection, bindparam, select

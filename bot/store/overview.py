@@ -21,8 +21,8 @@ class Outcomes(msgspec.Struct):
 
     suggested: int = 0
     pings: int = 0
-    reviewed: int = 0  # by at least one of those suggested
-    missed: int = 0  # by none of them, and none is still awaited
+    reviewed: int = 0  # by at least one suggested reviewer
+    missed: int = 0  # no suggested reviewer has reviewed, and none is still awaited
 
     @property
     def settled(self) -> int:
@@ -78,7 +78,8 @@ class Backlog(msgspec.Struct):
 
 
 _IS_SUGGESTED, _IS_REVIEWED = asks.c.kind == "suggested", asks.c.state == "reviewed"
-_HAS_FAILED = (inbox.c.attempts > 0) | (inbox.c.error != "")  # a retry starts with no attempts, and keeps its error
+# Retrying a parked job resets its attempts but keeps its error, so both are checked.
+_HAS_FAILED = (inbox.c.attempts > 0) | (inbox.c.error != "")
 _IS_FAILING = IS_WAITING & _HAS_FAILED
 _KINDS_OF_A_REPOSITORY = "thread", "import", "commit", "sweep"
 _OF_A_REPOSITORY = re.compile(rf"(?:{'|'.join(_KINDS_OF_A_REPOSITORY)}):(\d+)")
@@ -118,7 +119,7 @@ def outcomes(connection: Connection, repository_ids: list[int], since: datetime)
 
 
 def people(connection: Connection, repository_id: int, since: datetime, most: int) -> list[Person]:
-    """Those who were asked for reviews, the most often suggested first."""
+    """The people who were asked for reviews, the most often suggested first."""
     suggested, waiting = (
         _count.filter(_IS_SUGGESTED).label("suggested"),
         _count.filter(asks.c.state == "waiting").label("waiting"),
@@ -149,13 +150,13 @@ def recent_threads(connection: Connection, repository_id: int, before: int, most
 
 
 def troubled_repositories(connection: Connection) -> set[int]:
-    """Those that have a failing or parked job."""
+    """The ids of the repositories that have a failing or parked job."""
     failed = (select(inbox.c.key, inbox.c.guid).where(state) for state in (IS_PARKED, _IS_FAILING))
     return {each for jobs in failed for key, guid in connection.execute(jobs) if (each := _repository_of(key, guid))}
 
 
 def _repository_of(key: str, guid: str) -> int | None:
-    """An installation's imports share a key, so there the GUID tells."""
+    """The id of a job's repository, if any. An installation's imports share a key, so their GUIDs give the id."""
     found = _OF_A_REPOSITORY.match(key) or _OF_A_REPOSITORY.match(guid)
     return int(found[1]) if found else None
 

@@ -11,7 +11,8 @@ from bot.store.sql import advisory_lock
 from bot.store.tables import writes
 
 APART, HOUR = timedelta(seconds=1), timedelta(hours=1)
-MOST_FOR_A_PERSON = 40  # writes that one person causes in an hour before theirs come last
+# Once a person has caused this many writes in an hour, their further writes get the lowest priority.
+MOST_FOR_A_PERSON = 40
 
 
 class Slot(NamedTuple):
@@ -33,7 +34,7 @@ def reserve(
     caused_by: int = 0,
     patience: timedelta | None = None,
 ) -> Slot:
-    """The earliest time for a write. It is reserved only if that is within the patience, by default the `reach`."""
+    """Finds the earliest slot for a write, and reserves it if it is within `patience` (by default, the `reach`)."""
     advisory_lock(connection, installation_id)
     is_recent = (writes.c.slot > now - HOUR) & (writes.c.slot < now + MOST_SKEW)
     recent = select(writes).where(writes.c.installation_id == installation_id, is_recent)

@@ -28,11 +28,15 @@ class PatientJobManager(JobManager):
             return None
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        """Until this is recorded the key stays locked. A job that another worker has taken over is left to it."""
+        """Records a job's end, retrying through an outage, since the key stays locked until then.
+
+        A job that another worker has taken over is left to that worker.
+        """
         sql = _FINISH if status == Status.SUCCEEDED else _HAND_BACK
         await _patiently(partial(self.connector.execute_query_async, sql, id=job.id, worker=job.worker_id))
 
-    # The library's worker runs on when either of these two has died, and would be taken for dead or be slow for good.
+    # procrastinate's worker keeps running if its heartbeat or its listener dies. It would then be presumed dead, or be
+    # slow to find jobs for good, so both are retried.
 
     async def update_heartbeat(self, worker_id: int) -> None:
         await _patiently(partial(super().update_heartbeat, worker_id))
@@ -44,7 +48,7 @@ class PatientJobManager(JobManager):
 def free_abandoned_jobs(connection: Connection, presumed_dead: float) -> None:
     """Hands back the jobs of dead workers. The library's way takes two steps, and could free one job twice."""
     advisory_lock(connection, Lock.TAKING_OVER)
-    # Nobody could send a heartbeat while the database was down.
+    # The database's start counts as a heartbeat, since no worker could send one while it was down.
     sql = """UPDATE procrastinate_jobs AS job SET status = 'todo' WHERE status = 'doing' AND NOT EXISTS (
                  SELECT 1 FROM procrastinate_workers AS worker WHERE worker.id = job.worker_id
                  AND greatest(last_heartbeat, pg_postmaster_start_time()) > now() - make_interval(secs => :seconds))"""

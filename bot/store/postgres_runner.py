@@ -29,7 +29,8 @@ class PostgresRunner(Runner):
         self._database = database
         self._clock = clock
         self._presumed_dead = presumed_dead
-        self._enqueuer = JobManager(procrastinate.SyncPsycopgConnector())  # it only ever borrows our connections
+        # This connector is never opened, since jobs are enqueued on our own connections.
+        self._enqueuer = JobManager(procrastinate.SyncPsycopgConnector())
         self._tasks: list[asyncio.Task[None]] = []
         self._is_working = False
 
@@ -63,7 +64,8 @@ class PostgresRunner(Runner):
         self._enqueuer.defer_job(queued, connection=connection.connection.driver_connection)
 
     def _app(self, work: Work) -> procrastinate.App:
-        url = self._database.engine.url  # as text, it would keep a space in the password, which libpq refuses
+        # The URL is passed in parts. As text it would keep a space in the password, which libpq refuses.
+        url = self._database.engine.url
         address = make_conninfo(**url.translate_connect_args(username="user", database="dbname"), **url.query)  # type: ignore[arg-type]
         connector = procrastinate.PsycopgConnector(
             conninfo=address,
@@ -72,7 +74,8 @@ class PostgresRunner(Runner):
             max_size=1,
             max_lifetime=300,
             timeout=self._presumed_dead / 6,
-            reconnect_timeout=2,  # or the pool's pauses between tries grow to minutes
+            # Without this, the pool's pauses between attempts grow to minutes.
+            reconnect_timeout=2,
         )
         app = procrastinate.App(connector=connector)
         app.job_manager = PatientJobManager(connector)
@@ -88,7 +91,7 @@ class PostgresRunner(Runner):
         return app
 
     async def _keep_working(self, work: Work) -> None:
-        """procrastinate's worker gives up when the database goes away."""
+        """Runs procrastinate's worker, and restarts it whenever it gives up because the database has gone away."""
         while True:
             try:
                 async with self._app(work).open_async() as app:
@@ -99,7 +102,8 @@ class PostgresRunner(Runner):
                         fetch_job_polling_interval=0.5,
                         shutdown_graceful_timeout=SECONDS_TO_STOP,
                         update_heartbeat_interval=self._presumed_dead / 6,
-                        stalled_worker_timeout=3600,  # only when a dead worker's row is deleted
+                        # This only decides when a dead worker's row is deleted. `free_abandoned_jobs` frees its jobs.
+                        stalled_worker_timeout=3600,
                     )
             except Exception as error:
                 log.warning("the worker lost the database", error=str(error.__cause__ or error))

@@ -42,13 +42,14 @@ _AWAY = Prepared(select(preferences).where(_OF_ACCOUNT, _IS_AWAY))
 def save(connection: Connection, account_id: int, said: list[Preference]) -> bool:
     """Saves what one command of one person sets, or returns False if that would make too many topics.
 
-    The last word counts, in whatever order the deliveries came.
+    The preference that was said last wins, in whatever order the deliveries came.
     """
     first, columns = said[0], preferences.c
     whose = columns.account_id == account_id, columns.person_id == first.person_id
     advisory_lock(connection, first.person_id)
     topics = {each.name for each in said if each.name.startswith(_TOPIC)}
-    if len(topics) == 1 and first.name.split(":", 2)[2] == EVERY_TOPIC:  # which overrules, and so makes room
+    if len(topics) == 1 and first.name.split(":", 2)[2] == EVERY_TOPIC:
+        # A preference for every topic overrules the earlier ones for single topics, so deleting those makes room.
         connection.execute(
             preferences.delete().where(*whose, columns.name.startswith(first.name), columns.said_at <= first.said_at)
         )
@@ -69,7 +70,10 @@ def named(connection: Connection, account_id: int, names: list[str]) -> list[Pre
 def unavailable(
     connection: Connection, account_id: int, now: datetime, person_ids: list[int] | None = None
 ) -> dict[int, tuple[str, WhyNot]]:
-    """The login of each person who has opted out, is away or is at their limit, and which. By default, of everyone."""
+    """By id, the login of each person who has opted out, is away or is at their limit, with which of those applies.
+
+    Without `person_ids`, everyone in the account is checked.
+    """
     wanted = _LIMITING if person_ids is None else _LIMITING_THESE
     every = fetch(connection, Preference, wanted, account=account_id, now=now.timestamp(), people=person_ids)
     return unavailable_among(
@@ -78,7 +82,7 @@ def unavailable(
 
 
 def is_anyone_away(connection: Connection, account_id: int, now: datetime) -> bool:
-    """Someone who has also opted out does not count."""
+    """Whether anyone in the account is away now. Someone who has also opted out does not count."""
     away = [each.person_id for each in fetch(connection, Preference, _AWAY, account=account_id, now=now.timestamp())]
     return bool(away) and any(why is WhyNot.AWAY for _, why in unavailable(connection, account_id, now, away).values())
 

@@ -13,11 +13,11 @@ Convert = Callable[[Any], Any] | None
 
 class _Compiled(NamedTuple):
     sql: str
-    parameters: list[tuple[str, Any, Convert]]  # each with the value that the statement itself gives it
+    parameters: list[tuple[str, Any, Convert]]  # name, default from the statement, and converter
 
 
 class Prepared:
-    """It is compiled once, and handed straight to SQLite. It cannot take a list as a value."""
+    """A statement that is compiled once and handed straight to SQLite. It cannot take a list as a value."""
 
     def __init__(self, statement: Any) -> None:
         self._statement = statement
@@ -40,7 +40,7 @@ class Prepared:
         ]
 
     def change(self, connection: Connection, values: Row | list[Row]) -> int:
-        """Runs it for each of the values, and returns how many rows it changed."""
+        """Runs the statement for each set of values, and returns how many rows it changed."""
         if connection.dialect.name != "sqlite":
             return connection.execute(self._statement, values).rowcount
         return self._run(connection, values if isinstance(values, list) else [values])[1]

@@ -29,7 +29,10 @@ class _Use(msgspec.Struct):
 def use(
     connection: Connection, limits: Sequence[Quota], account_id: int, person_id: int, subject: str, now: datetime
 ) -> bool:
-    """Counts one use of each, or none if one is used up. A retry costs nothing, but the use then counts from now."""
+    """Counts one use of each quota. If any is used up, it counts none and returns False.
+
+    Repeating a subject, as a retry does, is free, but its use then counts from now.
+    """
     advisory_lock(connection, person_id)
     whose = {"account_id": account_id, "person_id": person_id}
     uses = fetch(connection, _Use, _USES, **whose, now=now)

@@ -24,7 +24,7 @@ class StoredRepository(msgspec.Struct, kw_only=True):
     pruned_until: datetime | None = None  # threads opened before this may have been pruned
     suspended: bool = False
     revision: int = 0  # rises with every write to the history
-    epoch: int = 0  # differs after any write that did more than add
+    epoch: int = 0  # changes when the history is altered, and not only added to
     progress: Progress = msgspec.field(default_factory=Progress)
     good_config: dict[str, str] = {}
     notices: dict[str, str] = {}  # what needs a maintainer's attention, by subject
@@ -36,7 +36,7 @@ class StoredRepository(msgspec.Struct, kw_only=True):
 
     @property
     def installed_at(self) -> datetime | None:
-        """None for a history that was only imported."""
+        """When Usher was installed here, or None if the history was only imported."""
         return self.since if self.id > 0 else None
 
 
@@ -63,13 +63,16 @@ def of_installation(connection: Connection, installation_id: int) -> list[Stored
 
 
 def add(connection: Connection, repository: StoredRepository) -> StoredRepository:
-    """Starts afresh unless this installation has it already. History imported under its name becomes its own."""
+    """Adds a repository unless this installation has it already. Data from an earlier installation is erased.
+
+    History that was imported under the repository's name is moved to it.
+    """
     advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     known = by_id(connection, repository.id)
     if known and known.installation_id == repository.installation_id:
         return known
     erase(connection, repository.id)
-    # The epoch starts above any that an erased row of this repository, still in some process's cache, can have had.
+    # Some process may still cache a history from an erased row of this repository, so start above any epoch it had.
     repository = msgspec.structs.replace(repository, epoch=int(repository.since.timestamp() * 1e6))
     for imported in every(connection, repositories.c.id < 0, _is_named(repository.full_name)):
         own = changes.update().where(changes.c.repository_id == imported.id)
@@ -103,14 +106,14 @@ def set_notice(connection: Connection, repository_id: int, subject: str, text: s
 
 
 def take_from(connection: Connection, installation_id: int, repository_id: int) -> None:
-    """Erases it, unless it has passed to another installation, as it may be doing in another process right now."""
+    """Erases a repository, unless it has passed to another installation, which may be happening in another process."""
     advisory_lock(connection, Lock.ADDING_A_REPOSITORY)
     if (known := by_id(connection, repository_id)) and known.installation_id == installation_id:
         erase(connection, repository_id)
 
 
 def erase(connection: Connection, repository_id: int) -> None:
-    """Erases all but people's preferences, which belong to the account."""
+    """Erases a repository and its data. People's preferences stay, since they belong to the account."""
     connection.execute(repositories.delete().where(repositories.c.id == repository_id))
     for table in (changes, histories, threads, asks):
         connection.execute(table.delete().where(table.c.repository_id == repository_id))

@@ -11,13 +11,14 @@ from bot.store import inbox
 from bot.store.inbox import Job
 
 Work = Callable[[str, datetime], Awaitable[None]]  # given the key and the time that it was scheduled for
-SECONDS_TO_STOP = 3  # what is cut off after that is resumed, as after a crash
+# Work that is still running after this long is cut off, and later resumed as after a crash.
+SECONDS_TO_STOP = 3
 
 
 class Runner(ABC):
     @abstractmethod
     def schedule(self, connection: Connection, job: Job) -> None:
-        """Takes effect when the connection's transaction commits."""
+        """Arranges for the job's key to run at the job's time. This takes effect when the transaction commits."""
 
     @abstractmethod
     async def start(self, work: Work) -> None: ...
@@ -29,7 +30,7 @@ class Runner(ABC):
     def is_working(self) -> bool: ...
 
     def enqueue(self, connection: Connection, job: Job) -> bool:
-        """False if the job's GUID is known."""
+        """Stores and schedules a job, or returns False if its GUID is known."""
         if is_new := inbox.add(connection, job):
             self.schedule(connection, job)
         return is_new

@@ -13,7 +13,7 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def state_of_tables(connection: Connection) -> Literal["current", "older", "newer"]:
-    """How the tables compare with this version's. It does without Alembic, whose import is slow."""
+    """Whether the tables match this version of Usher. It avoids Alembic, whose import is slow."""
     known = sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
     has_tables = inspect(connection).has_table("usher_version")
     version = connection.scalar(select(versions)) if has_tables else None

@@ -52,12 +52,12 @@ def upsert(
 
 
 def word(text: str) -> ColumnElement[str]:
-    """One of our own constants, written into the SQL so that the database can use a partial index."""
+    """A constant of ours as literal SQL, not as a parameter, so that the database can use a partial index."""
     return literal_column(f"'{text}'")
 
 
 def advisory_lock(connection: Connection, subject: int) -> None:
-    """Waits for other transactions that hold this lock. SQLite has one writer anyway."""
+    """Takes a lock until the transaction ends. On SQLite it does nothing, since there is only one writer anyway."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(cast(int(subject), BigInteger))))
 

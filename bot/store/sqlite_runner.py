@@ -20,7 +20,8 @@ from bot.store.runner import SECONDS_TO_STOP, Runner, Work
 
 MOST_AT_ONCE = 48
 MOST_FOR_AN_INSTALLATION = 8
-_LONGEST_SLEEP = 60  # seconds; the wall clock may be set while we sleep
+# No sleep lasts more seconds than this, because the wall clock may be set while we sleep.
+_LONGEST_SLEEP = 60
 
 
 class SQLiteRunner(Runner):
@@ -31,7 +32,9 @@ class SQLiteRunner(Runner):
         self._lock: IO[str] | None = None
         self._alarm: asyncio.TimerHandle | None = None
         self._timers: list[tuple[float, int, str]] = []
-        self._ready: dict[int, dict[str, None]] = {}  # each installation's keys, and both in order of their turn
+        # These are the keys that are due, by installation. Both installations and keys are in order of their place in
+        # line.
+        self._ready: dict[int, dict[str, None]] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
         self._shares: Counter[int] = Counter()
 
@@ -98,7 +101,10 @@ class SQLiteRunner(Runner):
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
 
     def _next_key(self) -> tuple[int, str] | None:
-        """The installation with the fewest runs under way comes first, and among equals the one that has waited."""
+        """Takes the next key to run out of the line, and returns it with its installation's id.
+
+        The installation with the fewest runs under way comes first, and among equals the one that has waited longest.
+        """
         for installation_id in sorted(self._ready, key=self._shares.__getitem__):
             keys = self._ready[installation_id]
             if self._shares[installation_id] >= MOST_FOR_AN_INSTALLATION:
@@ -120,7 +126,10 @@ class SQLiteRunner(Runner):
 
 
 def _lock(database_file: str) -> IO[str]:
-    """Held until the file is closed, which the system does for a killed process."""
+    """Takes the lock that lets only one process serve from this database.
+
+    It is held until the returned file is closed, which the system does for a killed process.
+    """
     lock = Path(f"{Path(database_file).resolve()}.lock").open("w")  # noqa: SIM115
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

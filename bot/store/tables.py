@@ -11,7 +11,7 @@ metadata = MetaData()
 
 
 class Time(TypeDecorator[datetime]):
-    """Seconds since 1970."""
+    """A datetime, stored as seconds since 1970."""
 
     impl, cache_ok = Double, True
 
@@ -23,7 +23,7 @@ class Time(TypeDecorator[datetime]):
 
 
 class Text(TypeDecorator[str]):
-    """Without NUL, which PostgreSQL's text cannot hold."""
+    """Text in which NUL is replaced, since PostgreSQL's text cannot hold it."""
 
     impl, cache_ok = RawText, True
 

@@ -86,7 +86,7 @@ def save(
 
 
 def with_head(connection: Connection, repository_id: int, sha: str, *, has_passed: bool) -> list[int]:
-    """The open pull requests that follow this commit's checks, and want to hear of one with such a result."""
+    """The open pull requests that follow this commit's checks. A passed check leaves out those that ignore passes."""
     own = select(threads).filter_by(repository_id=repository_id, head=sha, closed=False)
     found = fetch(connection, _NumberedThread, own)
     return [each.number for each in found if not (has_passed and each.memory.ignores_passed_checks)]
@@ -115,7 +115,7 @@ def waiting_for(connection: Connection, account_id: int, person_id: int, now: da
 
 
 def prune(connection: Connection, now: datetime) -> None:
-    """Erases old threads. Each repository notes how far this has come, so that none is later taken for a new one."""
+    """Erases old threads. Each repository notes the cut-off, so that no erased thread is taken for a new one."""
     touched_at = threads.c.touched_at
     is_old = (touched_at < now - UNTOUCHED_KEPT_FOR) | threads.c.closed & (touched_at < now - CLOSED_KEPT_FOR)
     old = select(threads.c.repository_id, threads.c.number).where(is_old)

@@ -1,6 +1,6 @@
 """Backtests for the dashboard, made on demand, one at a time, and kept until the history or the config changes.
 
-They run in another process. A thread would take turns with intake for the interpreter, and keep its memory.
+They run in another process. A thread would compete with intake for the interpreter, and not give its memory back.
 """
 
 import asyncio
@@ -43,10 +43,10 @@ class Backtests:
         self._turn = asyncio.Lock()
 
     async def of(self, repository: StoredRepository, policy: Policy) -> Made | None:
-        """The result, or None while it is being made. One that only lacks the latest merges is shown meanwhile.
+        """Returns the repository's backtest, or None while it is being made.
 
-        One that was made under another config is not, and nor is one from another epoch, which may name someone who
-        has been erased.
+        A result that only lacks the latest merges is returned while a new one is made. A result from another config is
+        not, and nor is one from another epoch, which may name someone who has been erased.
         """
         made = self._usable(repository, policy)
         if not (made and made.revision >= repository.revision) and repository.id not in self._making:
@@ -55,7 +55,8 @@ class Backtests:
             await asyncio.wait([self._making[repository.id]], timeout=SECONDS_A_PAGE_WAITS)
             made = self._usable(repository, policy)
         if made and not made.result:
-            del self._made[repository.id]  # a failure is told once, and a reload tries again
+            # A failure is shown once, and a reload tries again.
+            del self._made[repository.id]
         return made
 
     async def close(self) -> None:
@@ -83,7 +84,8 @@ class Backtests:
 
 
 async def _in_a_process(function: Callable[..., Backtest], *arguments: object) -> Backtest:
-    with multiprocessing.get_context("spawn").Pool(1, os.nice, (19,)) as pool:  # leaving it ends the process
+    # Leaving the `with` block ends the process.
+    with multiprocessing.get_context("spawn").Pool(1, os.nice, (19,)) as pool:
         pending = pool.apply_async(function, arguments)
         while not pending.ready():  # noqa: ASYNC110 (a thread that waited for it could not be cancelled)
             await asyncio.sleep(0.05)

@@ -61,7 +61,8 @@ class Dashboard:
         self._backtests = Backtests(services.database)
         self._queue_page = QueuePage(services)
         self._waits: Readings[WaitLog] = Readings(services, self._read_waits, MOST_WAIT_LOGS)
-        self._reading = asyncio.Lock()  # so that pages never take every connection from intake
+        # Pages read one by one, so that they never take every database connection from intake.
+        self._reading = asyncio.Lock()
 
     def add_to(self, app: web.Application) -> None:
         place = r"/repositories/{id:-?[0-9]{1,18}}"
@@ -153,7 +154,7 @@ class Dashboard:
         )
 
     async def _renew_notices(self, repository: StoredRepository) -> None:
-        """Whoever looks at a notice may just have fixed its cause."""
+        """Checks the settings again if there are notices, since the visitor may just have fixed their cause."""
         if repository.notices:
             await self._read_settings(repository)
 
@@ -168,7 +169,7 @@ class Dashboard:
         return await self._page("queue.html", repository=repository, view=view, url=request.rel_url, headings=HEADINGS)
 
     async def _one_queue(self, request: web.Request) -> web.Response:
-        """Of all the repositories that the App serves, or of one owner's."""
+        """Shows one queue for all the repositories that the App serves, or for those of one owner."""
         every = await self._services.database.read_much(repositories.every)
         by_owner = defaultdict[str, list[StoredRepository]](list)
         for repository in (each for each in every if each.installed_at and not each.suspended):
@@ -207,7 +208,8 @@ class Dashboard:
         return {}
 
     async def _backtest(self, request: web.Request, repository: StoredRepository) -> web.Response:
-        if "again" not in request.query:  # no delivery tells of a change to the config
+        # No delivery reports a change to the config, so read it, except when the waiting page reloads itself.
+        if "again" not in request.query:
             await self._read_settings(repository)
             renewed = await self._services.database.read(repositories.by_id, repository.id)
             repository = renewed or repository

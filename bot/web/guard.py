@@ -16,12 +16,16 @@ _COOKIE = "usher_known"
 
 
 class Guard:
-    """A browser that once knew the password gets a cookie, which exempts it from the limits on its address."""
+    """Requires the password for a handler, and the form token for a POST.
+
+    A browser that once gave the password gets a cookie, which exempts it from the limits on its address.
+    """
 
     def __init__(self, environment: Environment, clock: Clock) -> None:
         self._password = environment.usher_password.encode(errors="surrogateescape")
         self._guesses = Guesses(clock, environment.platform)
-        # Derived, so that every process agrees; with the webhook secret, so that neither helps to guess the password.
+        # The form token and the cookie are derived, so that every process agrees on them. The key includes the webhook
+        # secret, so that neither value helps to guess the password.
         key = b"dashboard\0" + environment.gh_secret.encode() + b"\0" + self._password
         self.form_token, self._cookie = (hmac.digest(key, use, "sha256").hex() for use in (b"form", b"cookie"))
 
@@ -47,7 +51,7 @@ class Guard:
                 refusal = message(429, "Too many wrong passwords", "Try again in a minute.")
                 refusal.headers["Retry-After"] = f"{WINDOW.seconds}"
                 return refusal
-            # Of digests, so that not even the length shows in the time taken.
+            # Digests are compared, so that not even the password's length shows in the time taken.
             if hmac.compare_digest(*(hmac.digest(b"", each, "sha256") for each in (given, self._password))):
                 return None
             self._guesses.add(request, given)
@@ -56,7 +60,10 @@ class Guard:
         return refusal
 
     async def _check_form(self, request: web.Request) -> web.Response | None:
-        """A browser sends the password with another site's form too, but that site cannot read the token."""
+        """Returns a refusal unless the form is readable, small enough and has our token.
+
+        A browser sends the password with another site's form too, but that site cannot read the token.
+        """
         if request.content_length is None or request.content_length > LARGEST_FORM:
             return message(413, "That form is too large", f"It needs a length of at most {LARGEST_FORM:,} bytes.")
         try:

@@ -10,7 +10,8 @@ from cachetools import TTLCache
 from bot.clock import Clock
 
 MOST_BY_A_CLIENT = 10
-MOST_FROM_AN_ADDRESS = 100  # which clients can share, while a guesser can pose as any number of clients
+# Clients can share an address, so its limit is higher. It needs one because a guesser can pose as many clients.
+MOST_FROM_AN_ADDRESS = 100
 WINDOW = timedelta(minutes=1)
 
 # These routers add addresses of their own to X-Forwarded-For, and give the visitor's in another header.
@@ -18,7 +19,10 @@ _ADDRESS_HEADERS = {"Fly.io": "Fly-Client-IP", "Render": "True-Client-IP"}
 
 
 class Guesses:
-    """Only different passwords count, so a scraper that repeats an old one locks out nobody, not even itself."""
+    """Counts the different wrong passwords of each client and address.
+
+    Repeats do not count, so a scraper with an old password locks out nobody, not even itself.
+    """
 
     def __init__(self, clock: Clock, platform: str) -> None:
         self._address_header = _ADDRESS_HEADERS.get(platform, "X-Forwarded-For")
@@ -40,7 +44,10 @@ class Guesses:
 
 
 def _first_public(hops: list[str]) -> str:
-    """Takes the nearest first. A private address may be a router's, which is believed about the one before it."""
+    """The first public address among the hops, which are listed nearest first, or else the nearest hop.
+
+    A private address may be a router's, so its report of the hop before it is believed. IPv6 counts by /64 network.
+    """
     for hop in hops:
         try:
             address = ip_address(hop.strip())

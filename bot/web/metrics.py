@@ -33,7 +33,8 @@ async def expose(services: Services) -> web.Response:
     now = services.clock.now()
     try:
         backlog = await services.database.read_much(overview.backlog, now)
-    except DatabaseDown:  # when the counters matter most
+    # The counters are still served, since they matter most while the database is down.
+    except DatabaseDown:
         backlog = None
     body = generate_latest() + generate_latest(_Inbox(backlog, now))
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4, "Cache-Control": "no-store"})

@@ -26,7 +26,7 @@ SECONDS_FOR_A_TEAM = 2
 
 class QueueView(NamedTuple):
     readings: dict[str, Live[Queue]]  # by the repository's name
-    counts: dict[Group, int]  # of all that the look-up has found
+    counts: dict[Group, int]  # of all matching entries, on every page
     shown: Groups
     page: int
     pages: int
@@ -39,7 +39,7 @@ class QueuePage:
         self.readings: Readings[Queue] = Readings(services, self._read, MOST_IN_ONE_QUEUE)
 
     async def view(self, repositories: list[StoredRepository], query: Mapping[str, str]) -> QueueView:
-        """The query has `for`, which is a login, a team or a pull request's number, and `group` and `page`."""
+        """Builds a page of the queue. The query has `group`, `page` and `for` (a login, a team or a pull request)."""
         fresh_for = MANY_ARE_FRESH_FOR if len(repositories) > 1 else FRESH_FOR
         lives = await self.readings.of_each(repositories, fresh_for)
         readings = {repository.full_name: live for repository, live in zip(repositories, lives, strict=True)}
@@ -61,7 +61,7 @@ class QueuePage:
         if not typed:
             return entries, ["" if entries else why_empty(queues.values())]
         if number := typed_number(typed):
-            # An address also names the repository.
+            # A pull request's URL names its repository as well as its number.
             named = [name for name in queues if re.search(rf"(?:^|/){re.escape(name)}[/#]", typed, re.IGNORECASE)]
             if "/" in typed and not named:
                 return [], ["That pull request is of a repository which this queue does not show."]

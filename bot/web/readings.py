@@ -18,9 +18,11 @@ from bot.store.repositories import StoredRepository
 T = TypeVar("T")
 
 SECONDS_A_PAGE_WAITS = 3
-FRESH_FOR = timedelta(seconds=30)  # so that paging and reloading ask GitHub nothing
+# A result is reused for this long, so that paging and reloading ask GitHub nothing.
+FRESH_FOR = timedelta(seconds=30)
 AT_ONCE = 4  # reads
-KEPT_FOR_PULL_REQUESTS = 0.5  # of an installation's requests, which a page about many repositories leaves alone
+# A page about many repositories leaves this share of an installation's rate limit unused.
+KEPT_FOR_PULL_REQUESTS = 0.5
 NOT_INSTALLED = "The App is not installed here, so it cannot read the pull requests."
 
 log = structlog.get_logger()
@@ -39,7 +41,10 @@ class Live(Generic[T]):
 
 
 class Readings(Generic[T]):
-    """`read` is given a repository and what was last found for it. The results of `most` repositories are held."""
+    """Reads something from GitHub for each repository in the background, and holds the results of `most` repositories.
+
+    `read` is given a repository and what was last found for it.
+    """
 
     def __init__(
         self, services: Services, read: Callable[[StoredRepository, T | None], Awaitable[T]], most: int
@@ -54,7 +59,7 @@ class Readings(Generic[T]):
         return (await self.of_each([repository], FRESH_FOR))[0]
 
     async def of_each(self, repositories: list[StoredRepository], fresh_for: timedelta) -> list[Live[T]]:
-        """Starts to read those whose last read is older, and waits for them briefly."""
+        """Starts a read for each repository with no fresh result, waits briefly, and returns what is held for each."""
         every, now = [], self._services.clock.now()
         for repository in repositories:
             every.append(live := self._held.setdefault(repository.id, Live()))

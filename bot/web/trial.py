@@ -45,7 +45,10 @@ def typed_paths(text: str) -> list[str]:
 
 
 async def try_out(services: Services, repository: StoredRepository, paths: list[str], title: str, author: str) -> Trial:
-    """Asks GitHub what a real pull request would, and writes nothing. Without GitHub it goes by the database."""
+    """Works out whom Usher would ask on such a pull request, and writes nothing to GitHub.
+
+    It makes the requests that a real pull request would. If GitHub cannot be asked, it uses the database alone.
+    """
     if not paths and not title:
         raise BadInput("Give some paths, a title, or both.")
     if len(paths) > MOST_FILES or max(map(len, (*paths, title, author))) > LONGEST_LINE:
@@ -64,7 +67,7 @@ async def _with_github(
     context, storage = await open_context(services, repository, [])
     overview = await context.remote.overview()
     history, now = await storage.history(), services.clock.now()
-    # The history may know them under an earlier login, and their account's id ties the two together.
+    # The history may know the author under an earlier login, so they are matched by account id.
     [profile] = await context.remote.profiles([author]) if is_login(author) else [None]
     account_id = profile.id if profile else history.ids.get(author.lower(), _NEW_ACCOUNT)
     node = _made_up_pull(paths, title, Account(id=account_id, login=author), now)
@@ -82,7 +85,8 @@ def _made_up_pull(paths: list[str], title: str, author: Account, now: datetime) 
         number=_NEWEST_NUMBER,
         title=title,
         author=author,
-        author_association="NONE" if author.login else "CONTRIBUTOR",  # with no login, it is no newcomer's
+        # If no author was typed, the pull request is not treated as a newcomer's.
+        author_association="NONE" if author.login else "CONTRIBUTOR",
         created_at=now,
         files=Page([ChangedFile(path) for path in paths]),
     )

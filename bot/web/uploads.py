@@ -23,14 +23,18 @@ class _Upload:
 
 
 class Uploads:
-    """When memory runs out the oldest upload is cut off. A real delivery arrives quickly, so it is never the oldest."""
+    """The request bodies that are still arriving.
+
+    When together they exceed MOST_BYTES, the oldest is cut off. A real delivery arrives quickly, so it is never the
+    oldest.
+    """
 
     def __init__(self) -> None:
         self._unfinished: dict[_Upload, None] = {}
         self._size = 0
 
     async def read(self, request: web.Request) -> bytes:
-        """Raises TooLarge, or TimeoutError."""
+        """Returns the request's body. Raises TooLarge, or TimeoutError if the upload is too slow or is cut off."""
         if (request.content_length or 0) > LARGEST_PAYLOAD:
             raise TooLarge
         if request.content.is_eof():

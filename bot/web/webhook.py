@@ -21,7 +21,8 @@ log = structlog.get_logger()
 
 
 async def receive(services: Services, uploads: Uploads, request: web.Request) -> web.Response:
-    # Checked here, because gidgethub would accept SHA-1, and would parse all of a payload of which we want little.
+    # We check the signature ourselves, because gidgethub would accept SHA-1 and would parse the whole payload, of which
+    # we need little.
     if not (signature := _SIGNATURE.fullmatch(request.headers.get("x-hub-signature-256", ""))):
         return _refuse(401, "X-Hub-Signature-256 is missing or malformed. Is the App's webhook secret set?")
     try:
