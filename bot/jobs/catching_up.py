@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 from bot.dispatch.config_files import config_files
 from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.dispatch.repository import Context
-from bot.github.nodes import Listed, Overview
+from bot.github.nodes import Home, Listed, Overview
 from bot.github.payloads import decode_payload
-from bot.github.remote import WORKFLOW_PATH
+from bot.github.remote import WORKFLOW_PATH, Remote
 from bot.jobs.gaps import INSTALLED, ONLY_PREFERENCES
 from bot.jobs.services import Services, thread_key
 from bot.jobs.threads import open_context
@@ -32,7 +32,7 @@ LEFT_FOR_GOOD_AFTER = timedelta(days=30)
 # A pull request that the Action never reached is still greeted if it is a draft or was updated within this period.
 STILL_TO_GREET_FOR = timedelta(days=3)
 # This many recent pull requests are searched for seals, to find out whether the Action has run here.
-_PULLS_THAT_TELL = 30
+_RECENT_PULLS = 30
 
 
 class _Left(NamedTuple):
@@ -99,33 +99,68 @@ async def _read_since(
 
 async def _take_over(context: Context, overview: Overview) -> _Left | None:
     """Saves the Action's preferences and returns its unfinished work, or None if the Action has not run here."""
-    remote, trust, now = context.remote, Trust(context.remote, overview), context.remote.client.clock.now()
-    homes = [await read_home(remote, home, trust) for home in (overview.homes.page if overview.homes else ())]
-    kept = last_words(each for home in homes for said in home.values() for each in said)
+    remote = context.remote
+    trust = Trust(remote, overview)
+    now = remote.client.clock.now()
+    kept = await _stored_preferences(remote, overview, trust)
     await _save(context, [[each] for each in kept])
-    recent = await remote.pulls("OPEN", "CLOSED", "MERGED", most=_PULLS_THAT_TELL)
-    carried = [held for pull in recent if (held := await _carried_on(pull, trust))]
-    began_at = min((each.installed_at for each in carried), default=None)
-    if not began_at and (homes or any(pull.is_draft and not pull.closed for pull in recent)):
-        # This query is slow for GitHub, so it is not made for every repository.
-        began_at = await remote.added_at(WORKFLOW_PATH)
+    recent = await remote.pulls("OPEN", "CLOSED", "MERGED", most=_RECENT_PULLS)
+    states = [state for pull in recent if (state := await _sealed_state_of(pull, trust))]
+    began_at = await _when_the_action_began(remote, overview, recent, states)
     if not began_at:
         return None
+    pulls = await _pulls_to_take_over(remote, trust, began_at, now)
+    return _Left(_unread_since(states, kept, began_at, now), pulls)
+
+
+async def _stored_preferences(remote: Remote, overview: Overview, trust: Trust) -> list[Preference]:
+    """The latest preferences that the Action has stored on its preferences issues."""
+    by_issue = [await read_home(remote, issue, trust) for issue in _preferences_issues(overview)]
+    return last_words(each for stored in by_issue for said in stored.values() for each in said)
+
+
+def _preferences_issues(overview: Overview) -> list[Home]:
+    return list(overview.homes.page) if overview.homes else []
+
+
+async def _when_the_action_began(
+    remote: Remote, overview: Overview, recent: list[Listed], states: list[Carried]
+) -> datetime | None:
+    """When the Action was installed, or None if there is no sign of it."""
+    if states:
+        return min(each.installed_at for each in states)
+    has_open_draft = any(pull.is_draft and not pull.closed for pull in recent)
+    if _preferences_issues(overview) or has_open_draft:
+        # This query is slow for GitHub, so it is not made for every repository.
+        return await remote.added_at(WORKFLOW_PATH)
+    return None
+
+
+async def _pulls_to_take_over(remote: Remote, trust: Trust, began_at: datetime, now: datetime) -> dict[int, bool]:
+    """The numbers of the open pull requests that the App takes over, each with whether it still needs a greeting."""
     pulls = {}
     for pull in reversed(await remote.pulls("OPEN")):
-        if held := await _carried_on(pull, trust):
-            if max(pull.updated_at, held.thread.memory.alarm or pull.updated_at) > now - LEFT_FOR_GOOD_AFTER:
+        if state := await _sealed_state_of(pull, trust):
+            active_at = max(pull.updated_at, state.thread.memory.alarm or pull.updated_at)
+            if active_at > now - LEFT_FOR_GOOD_AFTER:
                 pulls[pull.number] = False
         elif pull.created_at >= began_at and (pull.is_draft or pull.updated_at > now - STILL_TO_GREET_FOR):
             pulls[pull.number] = True
-    notes = max(filter(None, (each.notes for each in carried)), key=lambda each: each.noted_at, default=None)
-    if notes and notes.people > len({each.person_id for each in kept}):
+    return pulls
+
+
+def _unread_since(states: list[Carried], kept: list[Preference], began_at: datetime, now: datetime) -> datetime:
+    """The time from which commands must be read again, going by the Action's newest notes on the repository."""
+    notes = max((each.notes for each in states if each.notes), key=lambda each: each.noted_at, default=None)
+    if not notes:
+        return max(began_at, now - LEFT_FOR_GOOD_AFTER)
+    if notes.people > len({each.person_id for each in kept}):
         # Some stored preferences are lost, and only reading every command again can restore them.
-        return _Left(began_at, pulls)
-    return _Left(max(began_at, notes.read_until - OVERLAP if notes else now - LEFT_FOR_GOOD_AFTER), pulls)
+        return began_at
+    return max(began_at, notes.read_until - OVERLAP)
 
 
-async def _carried_on(pull: Listed, trust: Trust) -> Carried | None:
+async def _sealed_state_of(pull: Listed, trust: Trust) -> Carried | None:
     await trust.examine(pull.comments, pull.number)
     return found.carried if (found := carried_in(pull.comments, pull.number, trust)) else None
 

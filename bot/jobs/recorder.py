@@ -13,6 +13,7 @@ from bot.config.loading import CONFIG_PATHS
 from bot.dispatch.feature import COMMENT_EVENTS, TIMER
 from bot.dispatch.missed_events import SWEEP
 from bot.dispatch.thread import Thread
+from bot.github.nodes import Account
 from bot.github.payloads import decode_payload
 from bot.history.accounts import under_latest_logins
 from bot.history.jsonl import write_history
@@ -45,15 +46,14 @@ async def record(services: Services, jobs: list[Job], thread: Thread | None) -> 
 
 
 async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
-    sender, checkout = decode_payload(job.payload).sender, dict(await thread.owner_texts())
+    """What a replay needs to know about the thread and its repository, beyond the delivery itself."""
+    sender = decode_payload(job.payload).sender
+    checkout = dict(await thread.owner_texts())
     if thread.own_config:
         checkout[CONFIG_PATHS[0]] = thread.own_config.text
     reviews = thread.node.submitted_reviews
-    writers = {who.login for who, review in reviews if review.author_can_push_to_repository}
-    if sender and job.event in dict(COMMENT_EVENTS) and await thread.people.can_write(sender):
-        writers.add(sender.login)
-    listed = await thread.collaborators()
-    writers |= {who.login for who in listed.by_id.values() if who.id in (listed.writers or ())}
+    commenter = sender if job.event in dict(COMMENT_EVENTS) else None
+    writers = await _writers(thread, commenter)
     rule = thread.node.base_ref and thread.node.base_ref.review_rule
     others = await thread.authors_other_pulls() if thread.is_pull else None
     return {
@@ -71,6 +71,15 @@ async def _facts(thread: Thread, job: Job) -> dict[str, Any]:
             for who, review in reviews
         ],
     }
+
+
+async def _writers(thread: Thread, commenter: Account | None) -> set[str]:
+    """The logins that are known to have write access, among the reviewers, the commenter and the collaborators."""
+    writers = {who.login for who, review in thread.node.submitted_reviews if review.author_can_push_to_repository}
+    if commenter and await thread.people.can_write(commenter):
+        writers.add(commenter.login)
+    listed = await thread.collaborators()
+    return writers | {who.login for who in listed.by_id.values() if who.id in (listed.writers or ())}
 
 
 async def _keep_history(services: Services, thread: Thread, folder: Path) -> None:

@@ -18,27 +18,43 @@ async def state_from_the_apps_comments(
     remote: Remote, trust: Trust, node: ThreadNode, own: list[Comment]
 ) -> StoredThread:
     """Works out who was asked, has passed or has claimed the review, as far as the thread shows it."""
-    logins = list(dict.fromkeys(login for comment in own for login in suggested_in(comment) if "/" not in login))
-    profiles = filter(None, await remote.profiles(logins) if logins else ())
-    confirmed = [each for each in node.comments if any(kind.content == "THUMBS_UP" for kind in each.answer_reactions)]
-    people = {Account(id=each.id, login=each.login) for each in profiles} | {
-        each.author for each in confirmed if each.author and each.author.is_person
-    }
-    in_order = sorted([*own, *confirmed], key=lambda each: each.created_at)
-    shown = replace(node, body="", comments=Page([*in_order]))
-    state = StoredThread(asks=[ask for ask in shown_asks(shown, people, {}) if ask.person_id > 0])
+    state = StoredThread(asks=await _asks_in_comments(remote, node, own))
     state.memory.saw_opening = True
     state.asks += _those_who_may_have_passed(node, {ask.person_id for ask in state.asks})
-    asked = {ask.person_id for ask in state.asks}
-    for event in node.timeline_items:
-        is_by_usher = event.actor and (event.actor.is_machine or trust.is_usher(event.actor))
-        if (who := event.assignee) and event.created_at and is_by_usher and who.id in asked:
-            state.asks.append(Ask(person_id=who.id, login=who.login, kind="assigned", asked_at=event.created_at))
+    state.asks += _assignments_by_usher(node, trust, {ask.person_id for ask in state.asks})
     for comment in own:
         if sticky.key_of(comment.body) == sticky.STICKY:
             _add_details(state, comment)
             _note_replies(state, node, comment)
     return state
+
+
+async def _asks_in_comments(remote: Remote, node: ThreadNode, own: list[Comment]) -> list[Ask]:
+    """The asks that show in the App's comments, and in the commands that were confirmed with a thumbs-up."""
+    suggested = await _suggested_people(remote, own)
+    confirmed = [each for each in node.comments if any(kind.content == "THUMBS_UP" for kind in each.answer_reactions)]
+    commenters = {each.author for each in confirmed if each.author and each.author.is_person}
+    in_order = sorted([*own, *confirmed], key=lambda each: each.created_at)
+    shown = replace(node, body="", comments=Page([*in_order]))
+    return [ask for ask in shown_asks(shown, suggested | commenters, {}) if ask.person_id > 0]
+
+
+async def _suggested_people(remote: Remote, own: list[Comment]) -> set[Account]:
+    """The accounts that the App's comments suggest as reviewers. Teams are left out."""
+    logins = list(dict.fromkeys(login for comment in own for login in suggested_in(comment) if "/" not in login))
+    if not logins:
+        return set()
+    return {Account(id=each.id, login=each.login) for each in await remote.profiles(logins) if each}
+
+
+def _assignments_by_usher(node: ThreadNode, trust: Trust, logged: set[int]) -> list[Ask]:
+    """An entry for each time that Usher, or any bot, assigned someone who is already logged."""
+    found = []
+    for event in node.timeline_items:
+        is_by_usher = event.actor and (event.actor.is_machine or trust.is_usher(event.actor))
+        if (who := event.assignee) and event.created_at and is_by_usher and who.id in logged:
+            found.append(Ask(person_id=who.id, login=who.login, kind="assigned", asked_at=event.created_at))
+    return found
 
 
 def _those_who_may_have_passed(node: ThreadNode, logged: set[int]) -> list[Ask]:

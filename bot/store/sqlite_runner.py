@@ -95,8 +95,8 @@ class SQLiteRunner(Runner):
         self._start_ready()
 
     def _start_ready(self) -> None:
-        while self._work and len(self._running) < MOST_AT_ONCE and (turn := self._next_key()):
-            installation_id, key = turn
+        while self._work and len(self._running) < MOST_AT_ONCE and (first_in_line := self._next_key()):
+            installation_id, key = first_in_line
             self._shares[installation_id] += 1
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
 

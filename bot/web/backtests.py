@@ -40,7 +40,7 @@ class Backtests:
         self._database = database
         self._made: LRUCache[int, Made] = LRUCache(MOST_KEPT)
         self._making: dict[int, asyncio.Task[None]] = {}
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
 
     async def of(self, repository: StoredRepository, policy: Policy) -> Made | None:
         """Returns the repository's backtest, or None while it is being made.
@@ -71,7 +71,7 @@ class Backtests:
     async def _make(self, repository: StoredRepository, policy: Policy) -> None:
         result = None
         try:
-            async with self._turn, asyncio.timeout(SECONDS_FOR_ONE):
+            async with self._one_at_a_time, asyncio.timeout(SECONDS_FOR_ONE):
                 records = await self._database.read_much(overview.newest_records, repository.id, MOST_LEARNED)
                 is_served, command = bool(repository.installed_at), f"`usher backtest --repo {repository.full_name}`"
                 origin = Origin(is_from_github=is_served, is_served=is_served, to_rank_all=command)

@@ -67,7 +67,7 @@ class Dashboard:
     def add_to(self, app: web.Application) -> None:
         place = r"/repositories/{id:-?[0-9]{1,18}}"
         routes: list[tuple[Callable[[str, Handler], web.RouteDef], str, Handler]] = [
-            (web.get, "/", self._home),
+            (web.get, "/", self._front_page),
             (web.get, "/metrics", lambda request: expose(self._services)),
             (web.get, "/queue", self._one_queue),
             (web.post, "/retry", self._retry),
@@ -103,7 +103,7 @@ class Dashboard:
         async with self._reading:
             return await self._services.database.read_much(query)
 
-    async def _home(self, request: web.Request) -> web.Response:
+    async def _front_page(self, request: web.Request) -> web.Response:
         search, now = request.query.get("q", "").strip(), self._services.clock.now()
 
         def read(connection: Connection) -> dict[str, Any]:
