@@ -14,7 +14,7 @@ from bot.action.inputs import WORKFLOW_PATH, read_inputs
 from bot.action.run import Failed, Run
 from bot.github.queries import PREFERENCES_LABEL
 from bot.sealed import seals
-from bot.sealed.threads import Carried, as_if_landed
+from bot.sealed.threads import SealedState, as_if_landed
 from tests.world import World
 
 PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "actions"), "write")
@@ -71,7 +71,7 @@ class ActionWorld(World):
             finally:
                 self.output, self.summary = printed.getvalue(), inputs.summary_file.read_text()
                 self._notices = run._notices()
-                self._alarms |= {(inputs.repository, n): look.alarm for n, look in run._cache.looks.items()}
+                self._alarms |= {(inputs.repository, n): look.alarm for n, look in run._cache.last_seen.items()}
 
     async def deliver(self, *deliveries):
         for delivery in deliveries:
@@ -102,7 +102,7 @@ class ActionWorld(World):
 
     def state_of(self, pull):
         found = (seals.SEAL.search(comment.body) for comment in pull.comments)
-        states = (seals.decode(seals.Seal(0, 0, seal[3]), Carried) for seal in found if seal)
+        states = (seals.decode(seals.Seal(0, 0, seal[3]), SealedState) for seal in found if seal)
         return max(
             (as_if_landed(each.thread) for each in states if each), key=lambda thread: thread.version, default=None
         )

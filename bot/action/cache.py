@@ -48,7 +48,7 @@ class Cache(KeptMerges):
     made_for: str
     notes: RepositoryNotes | None = None
     swept_at: datetime | None = None
-    looks: dict[int, LastSeen] = msgspec.field(default_factory=dict, name="last_looks")
+    last_seen: dict[int, LastSeen] = msgspec.field(default_factory=dict, name="last_looks")
     search: Search | None = None  # for unread commands, if one is under way
     unanswered: dict[int, datetime] = {}  # the unanswered commands that the search has found, by thread
     preferences: list[Preference] = []  # a spare copy

@@ -15,7 +15,7 @@ from bot.github.nodes import Account, Listed, Overview
 from bot.jobs.unread import OVERLAP, STILL_READING, Reader, Search, changed_threads
 from bot.records.preferences import Preference
 from bot.sealed.preferences import last_words
-from bot.sealed.threads import Carried, Found, RepositoryNotes, carried_in
+from bot.sealed.threads import Found, RepositoryNotes, SealedState, newest_state_in
 from bot.sealed.trust import Trust
 from bot.writing.storage import NotKept
 
@@ -102,7 +102,7 @@ class CatchUp:
         """Finds the newest sealed state in the comments that came with a listed thread."""
         comments = [*thread.comments, *(each for each in thread.latest if each.body)]
         await self.trust.examine(comments, thread.number)
-        self.sharing.note(comments, thread.number, found := carried_in(comments, thread.number, self.trust))
+        self.sharing.note(comments, thread.number, found := newest_state_in(comments, thread.number, self.trust))
         return found
 
     async def save(self, said: list[Preference]) -> None:
@@ -136,8 +136,8 @@ class CatchUp:
         # GitHub gave up on the full overview query, so the pull requests need a request of their own.
         return list(await anext(self._remote.active("pulls")))
 
-    async def _sealed_states_on(self, threads: Iterable[Listed]) -> list[Carried]:
-        return [found.carried for thread in threads if (found := await self.found_on(thread))]
+    async def _sealed_states_on(self, threads: Iterable[Listed]) -> list[SealedState]:
+        return [found.state for thread in threads if (found := await self.found_on(thread))]
 
     async def _restore_lost_preferences(self) -> int:
         """Puts back what has gone missing from the preferences issues.
@@ -186,7 +186,7 @@ class CatchUp:
         await self._save_commands(commands)
         return search
 
-    def _choose_start(self, search: Search, sealed_states: list[Carried]) -> None:
+    def _choose_start(self, search: Search, sealed_states: list[SealedState]) -> None:
         """Moves the start of a first search away from the installation, if the threads show a better time."""
         assert self._notes
         if noted := [each.notes for each in sealed_states if each.notes]:

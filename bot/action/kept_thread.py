@@ -20,7 +20,7 @@ from bot.github.nodes import Account, Comment
 from bot.github.remote import Remote, ThreadSnapshot
 from bot.records.memory import REQUESTS, OwnComment, StoredThread, copy_of
 from bot.sealed import seals
-from bot.sealed.threads import MARK, Carried, Sealed, comes_with_the_mark, is_the_apps
+from bot.sealed.threads import MARK, Sealed, SealedState, comes_with_the_mark, is_the_apps
 from bot.text import sticky
 from bot.text.mentions import mentioned_in
 from bot.writing.own_comments import note_own_comments, sticky_among
@@ -55,7 +55,7 @@ class SealedThread:
         self._unsealed = {sticky.key_of(each.body) or "": each for each in reversed(sealed.unsealed)}
         self._bodies = {each.id: each.body for each in own}  # with their seals, as GitHub last showed them
         self._written_at: dict[int, datetime] = {}  # by this run
-        self._written = copy_of(sealed.found.carried.thread) if sealed.found else None
+        self._written = copy_of(sealed.found.state.thread) if sealed.found else None
         self._posted: StoredThread | None = None  # the state in the last comment that this run posted
         self._has_pending_state = False
         self._version = state.version
@@ -64,7 +64,7 @@ class SealedThread:
             each.content == MARK and each.viewer_has_reacted for each in self._node.reaction_groups or ()
         )
         self._mentioned_at = None
-        if sealed.found and sealed.found.carried.adds_a_mention:
+        if sealed.found and sealed.found.state.adds_a_mention:
             self._mentioned_at = sealed.found.comment.last_edited_at
         self.snapshot = snapshot
         self.state = state
@@ -181,7 +181,9 @@ class SealedThread:
         self._version += 1
         notes, number = self._catch_up.notes, self._node.number
         state = replace(state, version=self._version, memory=replace(state.memory, last_read_at=None))
-        sealed_state = Carried(state, self._read_at, notes.installed_at, notes, self._quotas.on(number), adds_a_mention)
+        sealed_state = SealedState(
+            state, self._read_at, notes.installed_at, notes, self._quotas.on(number), adds_a_mention
+        )
         if len(data := seals.encode(sealed_state)) > LONGEST_STATE:
             data = seals.encode(replace(sealed_state, thread=shortened(state)))
         return seals.sealed(body, seals.Seal(number, comment.id, data))

@@ -13,12 +13,12 @@ from bot.action.cache import Cache
 from bot.action.posting import rewrite_and_list
 from bot.dispatch.markup import plain
 from bot.github.client import QueryRefused, is_final
-from bot.github.nodes import Account, Home, Page
+from bot.github.nodes import Account, Page, PreferencesIssue
 from bot.github.queries import PREFERENCES_LABEL
 from bot.github.remote import Remote
 from bot.records.preferences import MOST_TOPICS, Preference, is_subscription
 from bot.sealed import seals
-from bot.sealed.preferences import last_words, read_home
+from bot.sealed.preferences import last_words, read_preferences_issue
 from bot.sealed.trust import Trust
 from bot.writing.storage import TOO_MANY_TOPICS, NotKept
 
@@ -45,7 +45,7 @@ class KeptPreferences:
         self._trust = trust
         self._cache = cache
         self._by_comment: dict[int, list[Preference]] = {}
-        self._writable: list[Home] = []
+        self._writable: list[PreferencesIssue] = []
         self._can_make_an_issue = True
         self.issue_numbers: list[int] = []
         self.all: list[Preference] = []  # oldest first
@@ -54,12 +54,14 @@ class KeptPreferences:
     def people(self) -> int:
         return len({each.person_id for each in self.all})
 
-    async def read(self, issues: list[Home], viewer: Account | None, *, whole: bool) -> None:
+    async def read(self, issues: list[PreferencesIssue], viewer: Account | None, *, whole: bool) -> None:
         """Reads the preferences issues. Unless `whole` is set, the cache's copy stands in for older comments."""
         read_until = {} if whole else self._cache.homes_read_until
         for issue in issues:
             newest = max((each.id for each in issue.comments), default=0)
-            self._by_comment |= await read_home(self._remote, issue, self._trust, read_until.get(issue.number, 0))
+            self._by_comment |= await read_preferences_issue(
+                self._remote, issue, self._trust, read_until.get(issue.number, 0)
+            )
             if not issue.comments.page_info.more:
                 self._cache.homes_read_until[issue.number] = newest
         is_cut = any(issue.comments.page_info.more for issue in issues)
@@ -75,8 +77,8 @@ class KeptPreferences:
         copies = list(self._cache.preferences)
         for number in set(former_numbers) - set(self.issue_numbers):
             async for page in self._remote.comment_pages(number):
-                unlabelled = Home(number, comments=Page(page.nodes))
-                copies += _flat((await read_home(self._remote, unlabelled, self._trust)).values())
+                unlabelled = PreferencesIssue(number, comments=Page(page.nodes))
+                copies += _flat((await read_preferences_issue(self._remote, unlabelled, self._trust)).values())
         return self._new_among(copies)
 
     def check(self, said: list[Preference]) -> None:
@@ -148,13 +150,13 @@ class KeptPreferences:
         if issue.locked:
             await self._send("PUT", f"issues/{issue.number}/lock")
 
-    async def _make_issue(self) -> Home:
+    async def _make_issue(self) -> PreferencesIssue:
         if not self._can_make_an_issue:
             raise NotKept(NOWHERE_TO_KEEP)
         made = await self._remote.client.send("POST", f"{self._remote.path}/issues", _ISSUE)
         # A run makes at most one issue.
         self._can_make_an_issue = False
-        issue = Home(made["number"])
+        issue = PreferencesIssue(made["number"])
         # GitHub silently drops the labels if the token may not set them.
         if not made["labels"]:
             await self._close(issue)
@@ -162,7 +164,7 @@ class KeptPreferences:
         self.issue_numbers.append(issue.number)
         return issue
 
-    async def _close(self, issue: Home) -> None:
+    async def _close(self, issue: PreferencesIssue) -> None:
         await self._send("PATCH", f"issues/{issue.number}", {"state": "closed"})
         issue.closed = True
 

@@ -98,9 +98,9 @@ class Quotas:
                 thread.number, thread.latest, lambda comment: bool(claimed_seal(comment, thread.number))
             )
             found = await self._catch_up.found_on(thread)
-        if is_marked and (not found or found.carried.thread.memory.posts.get(STICKY, OwnComment()).deleted):
+        if is_marked and (not found or found.state.thread.memory.posts.get(STICKY, OwnComment()).deleted):
             self._counted.lost[thread.number] = thread.created_at
-        self.note(thread.number, found.carried.quota_uses if found else {})
+        self.note(thread.number, found.state.quota_uses if found else {})
         # An answer that is only a reaction may be on a thread with no seal.
         answers = ANSWERS_TO_AN_OUTSIDER
         for comment in thread.latest:

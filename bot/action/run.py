@@ -231,7 +231,7 @@ class Run:
             # GitHub's times are whole seconds, so a change in the same second as the read must still count.
             ended_at = self._clock.now() if storage.writes > writes_before else at - timedelta(seconds=1)
             created_at = thread.snapshot.thread.created_at
-            self._cache.looks[number] = last_seen_from(thread.last_saved, created_at, at, ended_at)
+            self._cache.last_seen[number] = last_seen_from(thread.last_saved, created_at, at, ended_at)
         storage.catch_up.unanswered.pop(number, None)
 
     def _notices(self) -> dict[str, str]:

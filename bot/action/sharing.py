@@ -41,7 +41,7 @@ class Sharing:
                 wrote_at = comment.written_at if by_a_machine else comment.created_at
                 self._app_wrote_at = max(wrote_at, self._app_wrote_at or wrote_at)
         if found:
-            self._action_wrote_at = max(found.carried.looked_at, self._action_wrote_at or found.carried.looked_at)
+            self._action_wrote_at = max(found.state.looked_at, self._action_wrote_at or found.state.looked_at)
 
     def note_deletions(self, node: ThreadNode) -> None:
         """Learns the App's account from its other comments, on a thread where its welcome has been deleted."""

@@ -119,11 +119,11 @@ class ActionStorage:
         if apps_welcome and not _is_newer_than(sealed, apps_welcome):
             state = await state_from_the_apps_comments(self._remote, trust, node, own)
             # Keep the version number, or an outdated state in an earlier reply of the Action's would seem the newest.
-            state.version = sealed.found.carried.thread.version if sealed.found else 0
+            state.version = sealed.found.state.thread.version if sealed.found else 0
             sealed = sealed._replace(found=None)
         else:
             state = self._state_in(sealed, own, node)
-        self.quotas.note(node.number, sealed.found.carried.quota_uses if sealed.found else {})
+        self.quotas.note(node.number, sealed.found.state.quota_uses if sealed.found else {})
         wait = partial(self.wait_to_write, Priority.ROUTINE, timedelta())
         return SealedThread(self._remote, self.catch_up, self.quotas, wait, snapshot, read_at, sealed, own, state)
 
@@ -136,9 +136,9 @@ class ActionStorage:
             raise Later(until, "the time that is left to Usher's App")
 
     def _state_in(self, sealed: Sealed, own: list[Comment], node: ThreadNode) -> StoredThread:
-        state = without_what_is_done(copy_of(sealed.found.carried.thread), node) if sealed.found else StoredThread()
+        state = without_what_is_done(copy_of(sealed.found.state.thread), node) if sealed.found else StoredThread()
         memory = state.memory
-        seen = self._cache.looks.get(node.number)
+        seen = self._cache.last_seen.get(node.number)
         if seen and seen.head == memory.seen_head:
             memory.last_read_at = max(seen.at, memory.last_read_at or seen.at)
         if not any(sticky.key_of(each.body) == sticky.STICKY for each in (*own, *sealed.unsealed)):
@@ -245,7 +245,7 @@ class ActionStorage:
                 every = thread.last_saved.asks
             else:
                 found = await self.catch_up.found_on(pull)
-                every = as_if_landed(found.carried.thread).asks if found else []
+                every = as_if_landed(found.state.thread).asks if found else []
             asks = (ask for ask in every if ask.kind in REVIEW_KINDS and ask.asked_at >= now - LOAD_WINDOW)
             by_number[pull.number] = [replace(ask, state="over") if pull.closed else ask for ask in asks]
         return by_number
@@ -253,4 +253,4 @@ class ActionStorage:
 
 def _is_newer_than(sealed: Sealed, welcome: Comment) -> bool:
     """Whether the Action has written a state since the App last wrote its comment."""
-    return bool(sealed.found and sealed.found.carried.looked_at > welcome.written_at)
+    return bool(sealed.found and sealed.found.state.looked_at > welcome.written_at)

@@ -64,13 +64,14 @@ async def find_due(
 async def last_seen_of_each(pulls: list[Listed], catch_up: CatchUp, cache: Cache) -> dict[int, LastSeen | None]:
     """Returns what was last seen of each pull request, by number."""
     return {
-        pull.number: last_seen_of(pull, await catch_up.found_on(pull), cache.looks.get(pull.number)) for pull in pulls
+        pull.number: last_seen_of(pull, await catch_up.found_on(pull), cache.last_seen.get(pull.number))
+        for pull in pulls
     }
 
 
 def _forget_all_but(pulls: list[Listed], cache: Cache) -> None:
     """Drops from the cache what was last seen of any other pull request."""
-    cache.looks = {pull.number: cache.looks[pull.number] for pull in pulls if pull.number in cache.looks}
+    cache.last_seen = {pull.number: cache.last_seen[pull.number] for pull in pulls if pull.number in cache.last_seen}
 
 
 def _welcomed_by_the_app(pulls: list[Listed], trust: Trust) -> dict[int, datetime]:

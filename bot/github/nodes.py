@@ -458,7 +458,7 @@ class Listed(Node, kw_only=True):
         return [comment for review in self.reviews or () if review.submitted_at for comment in review.comments or ()]
 
 
-class Home(Node):
+class PreferencesIssue(Node):
     """A preferences issue: an issue in whose comments the Action keeps preferences."""
 
     number: int
@@ -528,7 +528,7 @@ class Overview(Node):
     organisation: RepositoryNode | None = None  # the organisation's .github repository
     viewer: Account | None = None  # the account that the token acts as
     assignable: Apart[Profile] | None = None
-    homes: Apart[Home] | None = None
+    homes: Apart[PreferencesIssue] | None = None
     active_pulls: Apart[Listed] | None = None
     active_issues: Apart[Listed] | None = None
 

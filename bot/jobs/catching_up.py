@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from bot.dispatch.config_files import config_files
 from bot.dispatch.missed_events import SWEEP, sweep_payload
 from bot.dispatch.repository import Context
-from bot.github.nodes import Home, Listed, Overview
+from bot.github.nodes import Listed, Overview, PreferencesIssue
 from bot.github.payloads import decode_payload
 from bot.github.remote import WORKFLOW_PATH, Remote
 from bot.jobs.gaps import INSTALLED, ONLY_PREFERENCES
@@ -20,8 +20,8 @@ from bot.jobs.services import Services, thread_key
 from bot.jobs.threads import open_context
 from bot.jobs.unread import OVERLAP, Reader, Search, changed_threads
 from bot.records.preferences import Preference
-from bot.sealed.preferences import last_words, read_home
-from bot.sealed.threads import Carried, carried_in
+from bot.sealed.preferences import last_words, read_preferences_issue
+from bot.sealed.threads import SealedState, newest_state_in
 from bot.sealed.trust import Trust
 from bot.store import repositories
 from bot.store.inbox import Job
@@ -115,16 +115,16 @@ async def _take_over(context: Context, overview: Overview) -> _Left | None:
 
 async def _stored_preferences(remote: Remote, overview: Overview, trust: Trust) -> list[Preference]:
     """The latest preferences that the Action has stored on its preferences issues."""
-    by_issue = [await read_home(remote, issue, trust) for issue in _preferences_issues(overview)]
+    by_issue = [await read_preferences_issue(remote, issue, trust) for issue in _preferences_issues(overview)]
     return last_words(each for stored in by_issue for said in stored.values() for each in said)
 
 
-def _preferences_issues(overview: Overview) -> list[Home]:
+def _preferences_issues(overview: Overview) -> list[PreferencesIssue]:
     return list(overview.homes.page) if overview.homes else []
 
 
 async def _when_the_action_began(
-    remote: Remote, overview: Overview, recent: list[Listed], states: list[Carried]
+    remote: Remote, overview: Overview, recent: list[Listed], states: list[SealedState]
 ) -> datetime | None:
     """When the Action was installed, or None if there is no sign of it."""
     if states:
@@ -149,7 +149,7 @@ async def _pulls_to_take_over(remote: Remote, trust: Trust, began_at: datetime, 
     return pulls
 
 
-def _unread_since(states: list[Carried], kept: list[Preference], began_at: datetime, now: datetime) -> datetime:
+def _unread_since(states: list[SealedState], kept: list[Preference], began_at: datetime, now: datetime) -> datetime:
     """The time from which commands must be read again, going by the Action's newest notes on the repository."""
     notes = max((each.notes for each in states if each.notes), key=lambda each: each.noted_at, default=None)
     if not notes:
@@ -160,9 +160,9 @@ def _unread_since(states: list[Carried], kept: list[Preference], began_at: datet
     return max(began_at, notes.read_until - OVERLAP)
 
 
-async def _sealed_state_of(pull: Listed, trust: Trust) -> Carried | None:
+async def _sealed_state_of(pull: Listed, trust: Trust) -> SealedState | None:
     await trust.examine(pull.comments, pull.number)
-    return found.carried if (found := carried_in(pull.comments, pull.number, trust)) else None
+    return found.state if (found := newest_state_in(pull.comments, pull.number, trust)) else None
 
 
 async def _save(context: Context, commands: list[list[Preference]]) -> None:

@@ -28,11 +28,11 @@ class TakeOver:
         sealed = await read_sealed(node, self.trust)
         self.unsealed = {sticky.key_of(each.body) or "": self.plain(each) for each in reversed(sealed.unsealed)}
         if sealed.found:
-            carried, read_at = sealed.found.carried, state.memory.last_read_at
+            sealed_state, read_at = sealed.found.state, state.memory.last_read_at
             # A seal without notes is from an earlier release, which stopped writing once the App had a row. So such a
             # seal is only merged into a new row.
-            if is_new or (carried.notes and (not read_at or carried.looked_at > read_at)):
-                _take_in(carried.thread, state)
+            if is_new or (sealed_state.notes and (not read_at or sealed_state.looked_at > read_at)):
+                _take_in(sealed_state.thread, state)
         has_welcome = any(sticky.key_of(each.body) == sticky.STICKY for each in (*sealed.comments, *sealed.unsealed))
         if not has_welcome and sticky.STICKY not in state.memory.posts and self._had_a_comment(node, sealed):
             state.memory.posts[sticky.STICKY] = OwnComment(deleted=True)

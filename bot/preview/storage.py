@@ -15,7 +15,7 @@ from bot.records.preferences import Preference, WhyNot, unavailable_among
 from bot.review.shown_asks import suggested_in
 from bot.reviewers.history import History
 from bot.reviewers.load import workloads_of
-from bot.sealed.preferences import last_words, read_home
+from bot.sealed.preferences import last_words, read_preferences_issue
 from bot.sealed.threads import is_by_an_app, is_the_apps, sealed_states
 from bot.sealed.trust import Trust
 from bot.text import sticky
@@ -48,7 +48,7 @@ class PreviewStorage:
     async def read_preferences(self) -> None:
         """Reads the preferences that the Action keeps on GitHub. The App's are in its database, out of reach."""
         for issue in self._overview.homes.page if self._overview.homes else ():
-            for said in (await read_home(self._remote, issue, self._trust)).values():
+            for said in (await read_preferences_issue(self._remote, issue, self._trust)).values():
                 self._said += said
         self._said = last_words(self._said)
 

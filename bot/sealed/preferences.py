@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
-from bot.github.nodes import Home
+from bot.github.nodes import PreferencesIssue
 from bot.github.remote import Remote
 from bot.records.preferences import Preference, is_overruled
 from bot.sealed import seals
 from bot.sealed.trust import Trust
 
 
-async def read_home(remote: Remote, issue: Home, trust: Trust, known_until: int = 0) -> dict[int, list[Preference]]:
+async def read_preferences_issue(
+    remote: Remote, issue: PreferencesIssue, trust: Trust, known_until: int = 0
+) -> dict[int, list[Preference]]:
     """Returns the preferences in each comment of a preferences issue, by comment id.
 
     Earlier pages of comments are read only until one reaches the id `known_until`.

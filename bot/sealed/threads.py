@@ -31,7 +31,7 @@ class RepositoryNotes(msgspec.Struct, kw_only=True, omit_defaults=True):
     accounts: list[Account] = []  # under which Usher has written
 
 
-class Carried(msgspec.Struct, omit_defaults=True):
+class SealedState(msgspec.Struct, omit_defaults=True):
     """What a seal holds. Changing a field's name or meaning takes a new version of the seal."""
 
     thread: StoredThread
@@ -44,15 +44,15 @@ class Carried(msgspec.Struct, omit_defaults=True):
 
 class Found(NamedTuple):
     comment: Comment
-    carried: Carried
+    state: SealedState
 
 
-def carried_in(comments: Iterable[Comment], number: int, trust: Trust) -> Found | None:
+def newest_state_in(comments: Iterable[Comment], number: int, trust: Trust) -> Found | None:
     """Returns the newest sealed state in these comments, with the comment that holds it. The first of equals wins."""
-    found = [Found(each, held) for each in comments if (held := seals.decode(trust.seal_of(each, number), Carried))]
-    newest = max(found, key=lambda each: each.carried.thread.version, default=None)
+    found = [Found(each, held) for each in comments if (held := seals.decode(trust.seal_of(each, number), SealedState))]
+    newest = max(found, key=lambda each: each.state.thread.version, default=None)
     if newest:
-        newest.carried.thread.memory.last_read_at = newest.carried.looked_at
+        newest.state.thread.memory.last_read_at = newest.state.looked_at
     return newest
 
 
@@ -72,7 +72,7 @@ async def sealed_states(trust: Trust, nodes: list[ThreadNode]) -> dict[int, Stor
     states = {}
     for node in nodes:
         if found := (await read_sealed(node, trust)).found:
-            states[node.number] = as_if_landed(found.carried.thread)
+            states[node.number] = as_if_landed(found.state.thread)
     return states
 
 
@@ -95,7 +95,7 @@ async def read_sealed(node: ThreadNode, trust: Trust) -> Sealed:
     sealed = Sealed(
         [each for each in node.comments if trust.seal_of(each, node.number)],
         [each for each in node.comments if trust.is_unsealed(each, node.number)],
-        carried_in(node.comments, node.number, trust),
+        newest_state_in(node.comments, node.number, trust),
     )
     usher = Account(login=WORKFLOWS_LOGIN, type="Bot")
     _credit_comments_and_labels(usher, node, sealed, trust)
@@ -115,7 +115,7 @@ def _credit_comments_and_labels(usher: Account, node: ThreadNode, sealed: Sealed
 
 def _credit_requests_and_assignments(usher: Account, node: ThreadNode, sealed: Sealed, trust: Trust) -> None:
     """Makes `usher` the actor of the review requests and assignments that the sealed state records as Usher's."""
-    state = as_if_landed(copy_of(sealed.found.carried.thread)) if sealed.found else StoredThread()
+    state = as_if_landed(copy_of(sealed.found.state.thread)) if sealed.found else StoredThread()
     assigned = {ask.person_id for ask in state.asks if ask.kind == "assigned"}
     for event in (each for each in node.timeline_items if trust.is_usher(each.actor)):
         reviewer = event.requested_reviewer if event.type == "ReviewRequestedEvent" else None
@@ -155,7 +155,7 @@ def had_a_comment(node: ThreadNode, sealed: Sealed, trust: Trust, marks_since: d
     deletions = [each for each in node.deletions if trust.is_usher(each.deleted_comment_author)]
     if sealed.found and _has_a_comment_that_marks(node, sealed):
         # The mark came with a comment that is still there, so only a deletion after the last read counts.
-        return any(each.created_at and each.created_at > sealed.found.carried.looked_at for each in deletions)
+        return any(each.created_at and each.created_at > sealed.found.state.looked_at for each in deletions)
     if _has_ushers_mark(node, deletions, trust):
         return True
     if node.created_at >= marks_since or node.is_draft:
