@@ -261,7 +261,9 @@ async def _ask(pull: Thread, state: Suggestions, advice: Advice) -> None:
     next_at = choice.later[0].due if any(each not in mentioned for each in choice.later) else None
     turn = await pull.turn()
     _plan_next(pull, state, next_at or _time_to_search_again(pull, turn, advice), has_asked=bool(new))
-    if new or not pull.state(PutOff).until:
+    # While a suggestion stands, finding nobody new is not worth storing: in the Action that would take an edit.
+    has_a_suggestion = any(ask.kind == "suggested" for ask in pull.review.waiting)
+    if new or not (pull.state(PutOff).until or has_a_suggestion):
         state.why_nobody = choice.why_no_reviewers
     _assign_the_first(pull, advice)
     if new or cc_section.is_outdated(pull) or not turn.is_under_way:

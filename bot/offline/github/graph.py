@@ -26,7 +26,6 @@ from bot.offline.github.shapes import (
     comment_shape,
     commit_shape,
     config_shape,
-    full_review_shape,
     merge_shape,
     mergeable_shape,
     review_shape,
@@ -185,11 +184,14 @@ class Answer(Shapes):
         return {"id": repository.id, "pullRequests": page | {"totalCount": len(pulls)}}
 
     def _waits(self, repository: Repository) -> Json:
+        def with_access(review: Review) -> Json:
+            can_push = {"authorCanPushToRepository": repository.can_write(review.author)}
+            return review_shape(review) | _association(repository, review.author) | can_push
+
         def describe(pull: Pull) -> Json:
             basics = {key: value for key, value in basics_shape(pull).items() if key not in ("body", "labels")}
             events = [self._event(each) for each in pull.timeline if each.kind in _READINESS_EVENTS]
             comments = [comment_shape(each) | _association(repository, each.author) for each in pull.comments[:20]]
-            reviews = [full_review_shape(pull, each) | _association(repository, each.author) for each in pull.reviews]
             return (
                 basics
                 | merge_shape(pull)
@@ -197,7 +199,7 @@ class Answer(Shapes):
                     "updatedAt": stamp(pull.updated_at),
                     "closedAt": stamp(pull.closed_at),
                     "isDraft": pull.draft,
-                    "reviews": {"nodes": reviews[:20]},
+                    "reviews": {"nodes": list(map(with_access, pull.reviews[:20]))},
                     "comments": {"nodes": comments},
                     "timelineItems": {"nodes": events[:20]},
                 }
