@@ -1,13 +1,19 @@
-"""The manual's links lead somewhere, and its example of a feature works in both forms."""
+"""The manual's links lead somewhere, its example of a feature works in both forms, and the Action runs by hand."""
 
+import asyncio
 import re
+import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
 
 import pytest
 
+from bot.clock import Clock
+from bot.listening import LOOPBACK, listening
 from handlers import FEATURES
+from tests.by_hand import Prompt
+from tests.faulty_github import FaultyGitHub
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,3 +44,17 @@ async def test_the_example_of_a_feature_passes_its_own_test(with_the_example, wo
     exec(ITS_TEST, names := {})
     [test] = (function for name, function in names.items() if name.startswith("test_"))
     await test(world)
+
+
+async def test_the_action_can_be_tried_by_hand(tmp_path, capsys):
+    (tmp_path / ".github/workflows").mkdir(parents=True)
+    (tmp_path / ".github/workflows/usher.yml").write_text("name: Usher")
+    github = FaultyGitHub(Clock())
+    async with listening(github.web_app(), LOOPBACK, 0) as api:
+        prompt = Prompt(github, api, tmp_path)
+        await prompt.run(f"commit {tmp_path}")
+        await prompt.run("open tomas src/parser/lexer.py")
+        command = ["sh", "-c", '. "$0/offline.env" && "$1" -m bot action', tmp_path, sys.executable]
+        await asyncio.to_thread(subprocess.run, command, cwd=ROOT, check=True, capture_output=True)
+        await prompt.run("show 301")
+    assert "cc @ada" in capsys.readouterr().out
