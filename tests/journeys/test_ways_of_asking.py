@@ -17,7 +17,7 @@ from bot.cli import app
 from bot.history.change import Change
 from bot.history.jsonl import write_history
 from bot.offline.made_up import AREAS
-from bot.store import changes, threads
+from bot.store import changes, repositories, threads
 from tests.web.visiting import PASSWORD, Watched
 from tests.world import plain_history
 
@@ -112,6 +112,7 @@ async def test_suggest_cc_try_it_and_why_agree_with_the_pull_request(project, co
     for change in history:
         addressed = replace(change, addresses={person: f"{person} <{person}@x.example>" for person in change.people()})
         await project.services.database.write(changes.replace_record, project.repository.id, addressed)
+    await project.services.database.write(repositories.new_epoch, project.repository.id)
     check_out(project, tmp_path)
     (tmp_path / "p.patch").write_text(as_patch(**(new := random_pull(draw))))
     source = "--repo", "made-up/lantern", "--checkout", "."
