@@ -4,12 +4,15 @@ from bot.config.loading import CONFIG_PATHS, BrokenConfig, Source, check
 from bot.dispatch.feature import PULL_CHANGED, Event, Feature
 from bot.dispatch.thread import Thread
 
-feature = Feature("config_errors", at_once={})
+SECTION = "config"
+
+feature = Feature("config_errors", ignores_talk=True, at_once={})
 
 
-@feature.register("pull_request", action=PULL_CHANGED)
+@feature.register_for_moves
 async def report(event: Event, pull: Thread) -> None:
-    if not pull.is_ready:
+    # An error that is shown is checked again after any event, so that it goes once the config is fixed.
+    if not (pull.is_ready and (event.payload.action in PULL_CHANGED or pull.section(SECTION))):
         return
     meanwhile = "the last good version applies" if pull.config.may_ping else "nobody is pinged"
     lines = [f"Config error, so {meanwhile}: {problem.public}" for problem in pull.config.problems]
@@ -19,4 +22,4 @@ async def report(event: Event, pull: Thread) -> None:
             check(Source(path, text), pull.config.schema)
         except BrokenConfig as error:
             lines.append(f"This pull request's config has an error: {error.problem.public}")
-    pull.set_section("config", "\n".join(lines))
+    pull.set_section(SECTION, "\n".join(lines))

@@ -324,7 +324,9 @@ async def _caveats(pull: Thread, advice: Advice) -> list[str]:
 )
 async def why(call: CommandCall, pull: Thread) -> str:
     asks, cause = [ask for ask in pull.review.asks if ask.reason], pull.state(Suggestions).why_nobody
-    named, passed_over = ([ask for ask in asks if (ask.kind == "passed_over") == wanted] for wanted in (False, True))
+    named = [ask for ask in asks if ask.kind != "passed_over"]
+    explained = {(ask.login, ask.reason) for ask in named}
+    passed_over = [ask for ask in asks if (ask.login, ask.reason) not in explained]
     blockers = [] if pull.node.closed else (await pull.turn()).blockers
     has_nobody = any(each.kind is Kind.APPROVALS and not each.people for each in blockers)
     parts = [_in_a_list(blockers), cc_section.reasons(named)]

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import secrets
 import shlex
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import aiohttp
 from bot.clock import Clock
 from bot.listening import LOOPBACK, listening
 from bot.offline.github.api import PERSONAL_TOKEN
-from bot.offline.github.model import Review
+from bot.offline.github.model import DeliveryAttempt, Review
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull
 from bot.offline.made_up import add_made_up_project
 from tests.action_world import PERMISSIONS, TRIGGERS
@@ -22,7 +23,7 @@ from tests.faulty_github import FaultyGitHub
 class Prompt:
     """Each method in `COMMANDS` is a command, and its docstring is its help."""
 
-    COMMANDS = ("install", "commit", "open", "say", "approve", "show")
+    COMMANDS = ("install", "commit", "open", "say", "approve", "push", "label", "merge", "show")
 
     def __init__(self, github, api, folder):
         self._github, self._api, self._folder = github, api, folder
@@ -39,7 +40,7 @@ class Prompt:
             command, words = self.help, []
         try:
             await command(*words)
-        except (ValueError, OSError, aiohttp.ClientError) as error:
+        except (ValueError, OSError) as error:
             print(error)
 
     async def help(self, *ignored):
@@ -81,24 +82,60 @@ class Prompt:
         pull.add_review(Review(reviewer, "APPROVED", pull.head, self._github.clock.now()))
         await self._deliver(about_pull(pull, "submitted", "pull_request_review", reviewer))
 
+    async def push(self, number):
+        """push NUMBER              Push a commit, as the author."""
+        pull = self._pull(number)
+        pull.head, pull.updated_at = secrets.token_hex(20), self._github.clock.now()
+        await self._deliver(about_pull(pull, "synchronize"))
+
+    async def label(self, number, name):
+        """label NUMBER NAME        Add a label, or take it off, as ada."""
+        pull, maintainer = self._pull(number), self._github.user("ada")
+        has_it = name in pull.labels
+        (pull.remove_label if has_it else pull.add_label)(name, maintainer)
+        await self._deliver(about_pull(pull, "unlabeled" if has_it else "labeled", sender=maintainer))
+
+    async def merge(self, number):
+        """merge NUMBER             Merge it, as ada."""
+        pull = self._pull(number)
+        pull.merge(self._github.user("ada"), self._github.clock.now())
+        await self._deliver(about_pull(pull, "closed"))
+
     async def show(self, number):
-        """show NUMBER              Print its labels and comments."""
+        """show NUMBER              Print its labels, requests, comments and reactions."""
         pull = self._pull(number)
         print(f"Labels: {', '.join(pull.labels) or 'none'}")
+        print(f"Requested: {', '.join(who.login for who in pull.requested) or 'nobody'}")
         for comment in pull.comments:
-            print(f"── {comment.author.login} wrote:\n{comment.body}")
+            print(f"── {comment.author.login} wrote:\n{comment.body}", *(f"[{each}]" for each in comment.reactions))
 
-    def _pull(self, number):
-        if not (pull := self._project.pulls.get(int(number.lstrip("#")))):
-            raise ValueError(f"There is no pull request {number}.")
+    async def keep_redelivering(self):
+        """Sends again each delivery that the server asks for, as it does after an outage."""
+        while True:
+            while self._github.to_redeliver:
+                await self._send(self._github.to_redeliver.pop(0))
+            await asyncio.sleep(0.2)
+
+    def _pull(self, typed):
+        number = typed.removeprefix("#")
+        if not (pull := number.isdecimal() and self._project.pulls.get(int(number))):
+            raise ValueError(f"There is no pull request {typed}.")
         return pull
 
     async def _deliver(self, delivery):
         self._save_for_the_action(TRIGGERS.get(delivery.event, "schedule"), delivery.payload)
         if self._server:
-            headers, body = delivery.signed(self._github.app.hook["secret"])
+            await self._send(delivery)
+
+    async def _send(self, delivery):
+        headers, body = delivery.signed(self._github.app.hook["secret"])
+        try:
             async with aiohttp.request("POST", f"{self._server}/webhook", headers=headers, data=body) as reply:
-                print(f"The server answered {reply.status}.")
+                status = reply.status
+        except aiohttp.ClientError:
+            status = 503
+        print(f"Delivering {delivery.event} gave the status {status}.")
+        self._github.attempts.append(DeliveryAttempt(delivery, self._github.clock.now(), status < 300, status))
 
     def _save_for_the_action(self, trigger, payload):
         """Writes what a runner would give the run for this event, and the variables that other commands need."""
@@ -114,7 +151,8 @@ class Prompt:
             "GITHUB_EVENT_PATH": str(event),
         }
         lines = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
-        (self._folder / "offline.env").write_text("".join(lines))
+        path = f"export PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH\n"
+        (self._folder / "offline.env").write_text("".join([path, *lines]))
 
 
 async def main(folder):
@@ -124,9 +162,11 @@ async def main(folder):
         prompt = Prompt(github, api, folder.resolve())
         print(f"The offline GitHub is at {api}, with the project made-up/lantern. Ctrl-D stops it.")
         await prompt.help()
+        redelivering = asyncio.create_task(prompt.keep_redelivering())
         while line := await asyncio.to_thread(sys.stdin.readline):
             if line.strip():
                 await prompt.run(line)
+        redelivering.cancel()
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from tests.faulty_github import FaultyGitHub
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-FEATURE, ITS_TEST = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/handlers.md").read_text())
+FEATURE, ITS_TEST, ITS_COMMAND = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/handlers.md").read_text())
 
 
 def anchors(page):
@@ -35,7 +35,7 @@ def test_every_link_to_another_page_leads_somewhere(page):
 @pytest.fixture
 def with_the_example(monkeypatch):
     monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
-    exec(FEATURE, vars(module))
+    exec(FEATURE + ITS_COMMAND, vars(module))
     monkeypatch.setattr("tests.world.FEATURES", (*FEATURES, module.feature))
 
 
@@ -44,6 +44,18 @@ async def test_the_example_of_a_feature_passes_its_own_test(with_the_example, wo
     exec(ITS_TEST, names := {})
     [test] = (function for name, function in names.items() if name.startswith("test_"))
     await test(world)
+
+
+@pytest.mark.both_forms
+async def test_the_example_of_a_command_is_for_writers(with_the_example, world):
+    world.configure("migrations:")
+    pull = await world.open(files=["src/app.py"])
+    await world.change(pull, "synchronize", files=["migrations/0002.sql"])
+    await world.say(pull, "tomas", "/usher harmless")
+    assert pull.labels == ["database"]
+    await world.say(pull, "ada", "/usher harmless")
+    await world.push(pull)
+    assert pull.labels == []
 
 
 async def test_the_action_can_be_tried_by_hand(tmp_path, capsys):

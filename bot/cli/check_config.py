@@ -45,6 +45,7 @@ def run(
         return print(json.dumps(json_schema(features), indent=1) if schema else reference_page(features).rstrip())
     root = checkout or (path if path.is_dir() else None)
     if root == Path():
+        root = Path.cwd()
         with suppress(BadInput):
             root = Clone(root).work_tree or root
     if root and path.is_dir():
@@ -53,7 +54,7 @@ def run(
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             sources = [Source(str(path), file.read(LARGEST_CONFIG + 1))]
     policy = checked_config(sources, schema_of(features)).policy
-    print(printable(f"{sources[0].name}: no errors") if sources else "There is no config, so the defaults apply.")
+    print(printable(f"{sources[0].name}: no errors" if sources else f"{root} has no config, so the defaults apply."))
     if root:
         if advice := advice_on_other_bots(root):
             note(printable(advice))

@@ -26,8 +26,8 @@ _ON_GITHUB = re.compile(r"github\.com[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?$")
 _RUNS_A_PULL_REQUEST = 4
 _ADVICE = """\
 Wrote {path}, with the permissions {permissions}.
-Commit it to the default branch. Pull requests from before that are left alone. After you switch on `merge`, `rerun`,
-`links`, `labels`, `stages` or `topics`, delete it and run this again.
+Commit it to the default branch. Pull requests from before that are left alone. After you switch on a feature that
+is off by default, delete it and run this again.
 
 Cost: each run is billed as a whole minute. The hourly sweep takes {sweeps} minutes a month, and a pull request about
 {runs}. At this clone's {commits} in the last 30 days, that is about {minutes:,} minutes a month. A private

@@ -158,7 +158,9 @@ class Labels(Struct):
     paths: Annotated[dict[Pattern, list[Label]], Meta(description="The labels for each path. Every match counts.")] = {}
 
     def of_paths(self, changed: list[str]) -> list[str]:
-        found = (label for pattern, labels in self.paths.items() if _matching([pattern], changed) for label in labels)
+        found = (
+            label for pattern, labels in self.paths.items() if matching_paths([pattern], changed) for label in labels
+        )
         return list({label.lower(): label for label in found}.values())
 
 
@@ -208,9 +210,9 @@ class Policy(NamedTuple):
         return bool(self.ignore.paths or self.reviewers.always or self.reviewers.pools)
 
     def paths(self, changed: list[str]) -> Paths:
-        ignored = _matching(self.ignore.paths, changed)
+        ignored = matching_paths(self.ignore.paths, changed)
         counted, rules = [path for path in changed if path not in ignored], self.reviewers.always
-        always = (login for pattern, logins in rules.items() if _matching([pattern], counted) for login in logins)
+        always = (login for pattern, logins in rules.items() if matching_paths([pattern], counted) for login in logins)
         return Paths(counted, bool(changed) and not counted, tuple(always), self._pool(counted))
 
     def all_at_once(self) -> "Policy":
@@ -219,13 +221,14 @@ class Policy(NamedTuple):
 
     def _pool(self, paths: list[str]) -> dict[str, float]:
         pools = self.reviewers.pools
-        pool_of = {path: pools[pattern] for pattern in pools for path in _matching([pattern], paths)}
+        pool_of = {path: pools[pattern] for pattern in pools for path in matching_paths([pattern], paths)}
         pooled = [dict.fromkeys(members) for members in pool_of.values() if members]
         counts = Counter(login for members in pooled for login in members)
         return {login: count / len(pooled) for login, count in counts.items()}
 
 
-def _matching(patterns: Iterable[str], paths: list[str]) -> set[str]:
+def matching_paths(patterns: Iterable[str], paths: list[str]) -> set[str]:
+    """The paths that match any of these patterns."""
     simple = (_pattern(each) for pattern in patterns for each in alternatives(pattern))
     return {path for pattern in simple for path in paths if pattern.matches(path)}
 

@@ -70,16 +70,21 @@ async def _lines_for_reply(said: CommentPart, writer: Account, pull: Thread, lin
     text = said.body or ""
     names = await without_blocking([text], lambda: asked_in(text)) if pull.review.released else ()
     asked_for = list((await pull.people.insiders_by_name(names)).values())
-    # Someone who dropped out earlier has no line yet.
-    earlier = [
-        who
-        for who in asked_for
-        if who not in lines and pull.review.released.get(who.id, said.created_at) < said.created_at
-    ]
+    earlier = [who for who in asked_for if who not in lines and _was_released_untold(pull, who, said)]
     replies = [lines.pop(who) for who in asked_for if who in lines]
     replies += [_cannot_be_asked(who.login, why) for who, why in (await pull.people.why_not(earlier)).items()]
     answered = {who.login.lower() for who in asked_for if who.id in pull.review.released}
     return replies + await _failed_hand_overs(pull, writer, text, skip=answered)
+
+
+def _was_released_untold(pull: Thread, who: Account, said: CommentPart) -> bool:
+    """Whether an earlier run stopped waiting for this person, and the writer of this comment has not heard of it."""
+    if who.id not in pull.review.released:
+        return False
+    if pull.review.released[who.id] < said.created_at:
+        return True
+    # A run for another event can read this comment's cc line before the comment's own run does.
+    return who.id in pull.state(Unavailable).to_tell and f"{plain(who.login)} " not in pull.section(SECTION)
 
 
 async def _failed_hand_overs(

@@ -92,7 +92,13 @@ def _promise(now: datetime, due: datetime) -> str:
 
 
 def reasons(asks: Iterable[Ask]) -> str:
-    return "\n".join(f"- **{plain(ask.login)}** {ask.reason}" for ask in asks)
+    """A list with one line for each person, which begins with the latest reason."""
+    by_login: dict[str, list[str]] = {}
+    for ask in asks:
+        by_login.setdefault(ask.login, []).append(ask.reason)
+    return "\n".join(
+        f"- **{plain(login)}** {'; '.join(dict.fromkeys(reversed(own)))}" for login, own in by_login.items()
+    )
 
 
 def _named_in(section: str, asks: Iterable[Ask]) -> list[Ask]:

@@ -88,7 +88,7 @@ def _setting_rows(kind: type[msgspec.Struct], prefix: str) -> Iterator[tuple[str
         base, note = _unwrapped(field)
         default = getattr(kind(), key)
         values = default if isinstance(default, list) else [default] if default or default is False else []
-        shown = _codes(str(value).lower() for value in values)
+        shown = _codes(str(value).lower() if isinstance(value, bool) else str(value) for value in values)
         yield f"`{prefix}{key}`", _takes(field), shown, note.description or ""
         if get_origin(base) is dict and _is_section(inner := get_args(base)[1]):
             yield from _setting_rows(inner, f"{prefix}{key}.NAME.")
@@ -103,7 +103,9 @@ def _takes(kind: Any) -> str:
     if get_origin(base) is dict:
         key, value = get_args(base)
         return f"{_unwrapped(key)[1].title or 'name'} → {'settings' if _is_section(value) else _takes(value)}"
-    return {str: "text", bool: "`true`, `false`"}.get(base) or f"{note.ge:,} to {note.le:,}"
+    if note.ge is not None and note.le is not None:
+        return f"{note.ge:,} to {note.le:,}"
+    return {str: "text", bool: "`true`, `false`"}.get(base, "a number")
 
 
 def _codes(words: Iterable[str]) -> str:

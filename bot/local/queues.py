@@ -84,8 +84,8 @@ async def queue_on(remote: Remote, schema: Schema, history: History) -> Queue:
     overview = await remote.overview(asToken=True)
     config, project = config_files(overview, schema).config, overview.project
     remote.full_name = project.name_with_owner
-    for problem in config.problems:
-        note(f"{remote.full_name}: the config is not used: {problem.in_full}")
+    for line in (line for problem in config.problems for line in problem.in_full.splitlines()):
+        note(f"{remote.full_name}: the config is not used: {line}")
 
     def report(count: int) -> None:
         if count % 200 < 50 and count >= 200:

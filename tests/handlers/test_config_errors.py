@@ -57,3 +57,14 @@ async def test_a_pull_request_that_edits_the_config_is_told_of_its_errors(world)
     pull.head_files = {".github/usher.yml": "welcome:\n  audience: nobody"}
     await world.push(pull)
     assert "error" not in world.said(pull)[0]
+
+
+async def test_the_error_goes_once_the_config_is_fixed(world):
+    world.configure("reviewers: {max: 2}")
+    await world.open("priya")
+    world.configure("reviewer: {max: 2}")
+    pull = await world.open()
+    assert "Config error" in world.said(pull)[0]
+    world.configure("reviewers: {max: 2}")
+    await world.say(pull, "ada", "/usher why")
+    assert "Config error" not in world.said(pull)[0]

@@ -41,6 +41,7 @@ def installations(call: Call) -> Any:
             "suspended_at": stamp(call.github.clock.now()) if each.suspended else None,
         }
         for each in call.github.installations.values()
+        if not each.login  # the others stand for workflows' and people's tokens
     ]
     return call.page(listed)
 
