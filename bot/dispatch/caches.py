@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # A new Busy status, collaborator or entry in the team issue goes unseen for at most this many seconds.
 FRESH_FOR = 300
-_TEXT_BYTES = 24_000_000
+_TEXT_BYTES = 12_000_000
 _QUEUE_ENTRIES = 30_000
 
 

@@ -12,7 +12,7 @@ from bot.store.database import Database
 from bot.store.histories import HistoryAt
 from bot.store.repositories import StoredRepository
 
-MOST_BYTES = 30_000_000
+MOST_BYTES = 20_000_000
 # Adding more changes than this would hold up the event loop, so the whole history is learned again in a thread.
 _MOST_ADDED = 100
 # A history is stored only after this many revisions. Storing half a megabyte after every merge would cost more than it
@@ -33,7 +33,6 @@ class Histories:
         # One history is learned at a time, to bound memory. Each account has one place in the line for that, so an
         # account with many new repositories does not hold up the others.
         self._account_locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._learning = asyncio.Lock()
 
     async def of(self, repository: StoredRepository) -> History:
         """The history, at least as new as the repository's row, so that it has the merges other processes stored."""
@@ -61,8 +60,8 @@ class Histories:
         return None
 
     async def _learn(self, repository: StoredRepository) -> HistoryAt:
-        async with self._account_locks.setdefault(repository.account_id, asyncio.Lock()), self._learning:
-            return await self._database.read_much(histories.learn, repository)
+        async with self._account_locks.setdefault(repository.account_id, asyncio.Lock()):
+            return await self._database.read_one_at_a_time(histories.learn, repository)
 
 
 def _size_of(held: _Held) -> int:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import signal
+import sys
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -33,6 +34,9 @@ async def working(
         await start_upkeep(services)
         # Freezing saves the garbage collector from walking the libraries' objects again and again.
         gc.freeze()
+        # While a thread learns a history, the event loop waits this many seconds after each system call. The default is
+        # ten times as long.
+        sys.setswitchinterval(0.0005)
         watching = asyncio.create_task(_keep_watching_the_clock(services))
         try:
             yield services

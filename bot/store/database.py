@@ -40,6 +40,7 @@ class Database:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self._threads = ThreadPoolExecutor(POSTGRES_CONNECTIONS, "database")
+        self._heavy_thread = ThreadPoolExecutor(1, "heavy")
 
     def transact(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs the query in one transaction, blocking the calling thread."""
@@ -56,12 +57,12 @@ class Database:
 
     async def read_much(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs the query in a thread. Use this for a read that may take long enough to hold up the server."""
+        return await self._in_thread(partial(self._read, query, *args, **kwargs))
 
-        def read() -> T:
-            with self.engine.connect() as connection:
-                return query(connection.execution_options(isolation_level="AUTOCOMMIT"), *args, **kwargs)
-
-        return await self._in_thread(read)
+    async def read_one_at_a_time(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Runs a read that needs much memory. These share one thread, because a thread keeps the memory it has used."""
+        work = partial(self._read, query, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._heavy_thread, work)
 
     def migrate(self) -> None:
         try:
@@ -70,8 +71,13 @@ class Database:
             raise BadInput(f"DATABASE_URL: {without_credentials(str(error.orig).splitlines()[0])}") from None
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._threads.shutdown)
+        for threads in (self._threads, self._heavy_thread):
+            await asyncio.to_thread(threads.shutdown)
         self.engine.dispose()
+
+    def _read(self, query: Query[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with self.engine.connect() as connection:
+            return query(connection.execution_options(isolation_level="AUTOCOMMIT"), *args, **kwargs)
 
     def _begin(self, connection: Connection) -> None:
         # A process that freezes, or whose machine vanishes, must not keep its locks from the others.

@@ -32,11 +32,11 @@ class SQLiteRunner(Runner):
         self._lock: IO[str] | None = None
         self._alarm: asyncio.TimerHandle | None = None
         self._timers: list[tuple[float, int, str]] = []
-        # These are the keys that are due, by installation. Both installations and keys are in order of their place in
-        # line.
+        # These are the keys that are due, by installation, in the order in which they became due.
         self._ready: dict[int, dict[str, None]] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
         self._shares: Counter[int] = Counter()
+        self._is_starting = False
 
     def schedule(self, connection: Connection, job: Job) -> None:
         self._database.after_commit.append(partial(self._add, job.key, job.installation_id, job.run_at.timestamp()))
@@ -95,28 +95,37 @@ class SQLiteRunner(Runner):
         self._start_ready()
 
     def _start_ready(self) -> None:
-        while self._work and len(self._running) < MOST_AT_ONCE and (first_in_line := self._next_key()):
+        """Starts one run, and the next only in the next pass of the event loop.
+
+        While the processor is the limit, few runs are then under way at once, so an urgent one shares it with few.
+        """
+        if self._is_starting or not self._work or len(self._running) >= MOST_AT_ONCE:
+            return
+        if first_in_line := self._next_key():
             installation_id, key = first_in_line
+            self._is_starting = True
             self._shares[installation_id] += 1
             self._running[key] = asyncio.create_task(self._run(self._work, installation_id, key))
 
     def _next_key(self) -> tuple[int, str] | None:
         """Takes the next key to run out of the line, and returns it with its installation's id.
 
-        The installation with the fewest runs under way comes first, and among equals the one that has waited longest.
+        The installation with the fewest runs under way comes first, and among equals the one with the shortest backlog.
         """
-        for installation_id in sorted(self._ready, key=self._shares.__getitem__):
+        for installation_id in sorted(self._ready, key=lambda each: (self._shares[each], len(self._ready[each]))):
             keys = self._ready[installation_id]
             if self._shares[installation_id] >= MOST_FOR_AN_INSTALLATION:
                 continue
             if key := next((key for key in keys if key not in self._running), None):
-                del keys[key], self._ready[installation_id]
-                if keys:
-                    self._ready[installation_id] = keys  # to the back of the line
+                del keys[key]
+                if not keys:
+                    del self._ready[installation_id]
                 return installation_id, key
         return None
 
     async def _run(self, work: Work, installation_id: int, key: str) -> None:
+        self._is_starting = False
+        self._start_ready()
         try:
             await work(key, self._clock.now())
         finally:

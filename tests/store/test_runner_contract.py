@@ -1,6 +1,7 @@
 """What a runner promises. Every test runs on SQLite and on PostgreSQL."""
 
 import asyncio
+import shutil
 
 import pytest
 
@@ -106,3 +107,17 @@ async def test_a_busy_installation_does_not_starve_another(database_url):
         await one.start()
         await until(lambda: "quiet" in one.notes.started)
         assert one.notes.started.index("quiet") < 10
+
+
+async def test_a_quiet_installation_goes_before_more_busy_ones_than_can_run(tmp_path, migrated_file):
+    busy = range(1, sqlite_runner.MOST_AT_ONCE + 3)
+    async with shift(f"sqlite:///{shutil.copy(migrated_file, tmp_path / 'usher.db')}") as one:
+        await one.enqueue(*(job(f"gated {each} {n}", installation_id=each) for each in busy for n in range(3)))
+        await until(lambda: len(one.notes.started) == sqlite_runner.MOST_AT_ONCE)
+        await one.enqueue(job("quiet", installation_id=0))
+        one.notes.gates[one.notes.started[0]].set()
+        await until(lambda: len(one.notes.started) > sqlite_runner.MOST_AT_ONCE)
+        assert one.notes.started[sqlite_runner.MOST_AT_ONCE] == "quiet"
+        for each in busy:
+            for n in range(3):
+                one.notes.gates[f"gated {each} {n}"].set()
