@@ -20,13 +20,9 @@ feature = Feature("hand_over", ignores_talk=True, at_once={})
 @feature.command("pass", "Not me: ask the next.", also_accepts=("sorry", "on this", "on this one"))
 async def pass_on(call: CommandCall, pull: Thread) -> None:
     _check_is_open(pull)
-    if await pull.is_held_by(call.by):
-        pull.log_ask(call.by, "passed", "passed")
-    elif call.by != pull.author and call.by.id not in pull.review.asked and await pull.people.insiders([call.by]):
-        # Nobody has to be replaced, but this person must not be asked later.
-        pull.log_ask(call.by, "passed_over", WhyNot.PASSED.value)
-    else:
+    if not await pull.is_held_by(call.by):
         raise Refusal("This is not waiting for your review, so there is nothing to pass on.")
+    pull.log_ask(call.by, "passed", "passed")
 
 
 @feature.command("claim", "I'll take it: ask nobody else.", also_accepts=("it", "this", "this one"))

@@ -72,10 +72,7 @@ class ReviewState:
     @cached_property
     def declined(self) -> dict[int, WhyNot]:
         """The accounts that are not asked again here."""
-        passed = {ask.person_id for ask in self.log if ask.kind == "passed" and ask.person_id in self.released}
-        # Someone who passes before they are asked is logged as passed over.
-        unasked = (ask for ask in self.log if ask.kind == "passed_over" and ask.person_id not in self.asked)
-        passed |= {ask.person_id for ask in unasked if ask.reason == WhyNot.PASSED}
+        passed = (ask.person_id for ask in self.log if ask.kind == "passed" and ask.person_id in self.released)
         # Usher withdraws its own request when it releases someone, and that says nothing against them.
         removals = (each for each in self._node.timeline_items if each.type == "ReviewRequestRemovedEvent")
         by_people = {

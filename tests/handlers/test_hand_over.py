@@ -25,7 +25,7 @@ async def test_passes_reach_one_best_guess_and_then_the_comment_says_so(world):
     assert "No other available reviewer" in world.said(pull)[0]
 
 
-@pytest.mark.parametrize(("login", "verb"), [("tomas", "pass"), ("stranger", "pass"), ("stranger", "claim")])
+@pytest.mark.parametrize(("login", "verb"), [("noor", "pass"), ("stranger", "pass"), ("stranger", "claim")])
 async def test_those_who_have_no_part_in_it_are_refused(world, login, verb):
     pull = await world.open()
     assert (await world.say(pull, login, f"/usher {verb}")).reactions == ["confused"]
@@ -147,15 +147,6 @@ async def test_a_write_that_fails_loses_no_hand_over_and_adds_none(world, failin
     await world.advance(minutes=20)
     assert (world.pinged(asked), world.pinged(passed)) == (["ada", "lin"], ["ines"])
     assert "noor is away" in world.said(asked)[1]
-
-
-async def test_someone_who_passes_before_being_asked_is_not_asked_later(world):
-    pull = await world.open()
-    said = await world.say(pull, "lin", "/usher pass")
-    assert (said.reactions, world.pinged(pull)) == (["+1"], ["ada"])
-    await world.say(pull, "ada", "/usher pass")
-    await world.advance(days=10)
-    assert world.pinged(pull) and "lin" not in world.pinged(pull)
 
 
 @pytest.mark.parametrize("after_a_pass", [False, True])
