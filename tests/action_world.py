@@ -22,6 +22,19 @@ PERMISSIONS |= dict.fromkeys(("checks", "statuses"), "read")
 TRIGGERS = {"pull_request": "pull_request_target", "issue_comment": "issue_comment", "issues": "issues"}
 
 
+def runner_variables(api, token, repository, trigger, payload, event_file):
+    """The variables that a runner gives a run. The payload, if there is one, is written to `event_file`."""
+    if payload:
+        event_file.write_text(json.dumps({key: value for key, value in payload.items() if key != "installation"}))
+    return {
+        "GITHUB_TOKEN": token,
+        "GITHUB_API_URL": api,
+        "GITHUB_REPOSITORY": repository.full_name,
+        "GITHUB_EVENT_NAME": trigger,
+        "GITHUB_EVENT_PATH": str(event_file),
+    }
+
+
 class ActionWorld(World):
     """A delivery starts a run if a workflow can be triggered by it. For any other, a sweep follows."""
 
@@ -50,16 +63,9 @@ class ActionWorld(World):
     def variables(self, name="schedule", payload=None, repository=None):
         repository = repository or self.repository
         event = self.folder / f"event-{self.github.new_id()}.json"
-        if payload:
-            event.write_text(json.dumps({key: value for key, value in payload.items() if key != "installation"}))
-        return {
-            "GITHUB_TOKEN": self.github.token_for(repository, self.login, **self.permissions),
-            "GITHUB_API_URL": "http://127.0.0.1",
-            "GITHUB_REPOSITORY": repository.full_name,
-            "GITHUB_EVENT_NAME": name,
-            "GITHUB_EVENT_PATH": str(event),
-            "GITHUB_STEP_SUMMARY": str(self.folder / "summary.md"),
-        }
+        token = self.github.token_for(repository, self.login, **self.permissions)
+        summary = {"GITHUB_STEP_SUMMARY": str(self.folder / "summary.md")}
+        return runner_variables("http://127.0.0.1", token, repository, name, payload, event) | summary
 
     async def run(self, name="schedule", payload=None, repository=None):
         inputs = read_inputs(self.variables(name, payload, repository))

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 import secrets
 import shlex
 import sys
@@ -16,7 +15,7 @@ from bot.offline.github.api import PERSONAL_TOKEN
 from bot.offline.github.model import DeliveryAttempt, Review
 from bot.offline.github.webhooks import about_comment, about_installation, about_pull
 from bot.offline.made_up import add_made_up_project
-from tests.action_world import PERMISSIONS, TRIGGERS
+from tests.action_world import PERMISSIONS, TRIGGERS, runner_variables
 from tests.faulty_github import FaultyGitHub
 
 
@@ -139,17 +138,9 @@ class Prompt:
 
     def _save_for_the_action(self, trigger, payload):
         """Writes what a runner would give the run for this event, and the variables that other commands need."""
-        event = self._folder / "event.json"
-        event.write_text(json.dumps({key: value for key, value in payload.items() if key != "installation"}))
-        variables = {
-            "GH_API_URL": self._api,
-            "GH_TOKEN": PERSONAL_TOKEN,
-            "GITHUB_API_URL": self._api,
-            "GITHUB_TOKEN": self._github.token_for(self._project, **PERMISSIONS),
-            "GITHUB_REPOSITORY": self._project.full_name,
-            "GITHUB_EVENT_NAME": trigger,
-            "GITHUB_EVENT_PATH": str(event),
-        }
+        token = self._github.token_for(self._project, **PERMISSIONS)
+        variables = runner_variables(self._api, token, self._project, trigger, payload, self._folder / "event.json")
+        variables |= {"GH_API_URL": self._api, "GH_TOKEN": PERSONAL_TOKEN}
         lines = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
         path = f"export PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH\n"
         (self._folder / "offline.env").write_text("".join([path, *lines]))

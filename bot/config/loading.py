@@ -55,6 +55,11 @@ class Config:
     may_ping: bool
     has_own_max: bool
 
+    @property
+    def problem_lines(self) -> list[str]:
+        """The problems in full, with one error on each line."""
+        return [line for problem in self.problems for line in problem.in_full.splitlines()]
+
     def settings(self, kind: type[S]) -> S:
         found = self.sections[kind]
         assert isinstance(found, kind)

@@ -84,7 +84,7 @@ async def queue_on(remote: Remote, schema: Schema, history: History) -> Queue:
     overview = await remote.overview(asToken=True)
     config, project = config_files(overview, schema).config, overview.project
     remote.full_name = project.name_with_owner
-    for line in (line for problem in config.problems for line in problem.in_full.splitlines()):
+    for line in config.problem_lines:
         note(f"{remote.full_name}: the config is not used: {line}")
 
     def report(count: int) -> None:

@@ -116,7 +116,7 @@ async def _learn(remote: PreviewRemote, overview: Overview) -> _Learned:
 
 
 async def _describe(pull: Thread, found: Preview) -> None:
-    found.problems = [line for each in pull.config.problems for line in each.in_full.splitlines()]
+    found.problems = pull.config.problem_lines
     if pull.node.closed or pull.project.is_archived or pull.is_ruled_out:
         found.why_nobody = "it is closed" if pull.node.closed else await pull.why_quiet()
         return
