@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
@@ -74,7 +74,8 @@ class Readings(Generic[T]):
                 live.task.add_done_callback(self._tasks.discard)
         if tasks := [live.task for live in every if live.task]:
             await asyncio.wait(tasks, timeout=SECONDS_A_PAGE_WAITS)
-        return every
+        # Pages get copies. If a read ended while a page was being made, the page would have neither rows nor a reload.
+        return [replace(live) for live in every]
 
     async def close(self) -> None:
         for task in self._tasks:
